@@ -1,0 +1,3 @@
+//! The layout calculator.
+
+fn main() {}

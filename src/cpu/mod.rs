@@ -1,0 +1,4 @@
+//! The SIMD CPU backend.
+
+mod device;
+mod matmul;

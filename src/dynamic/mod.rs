@@ -1,0 +1,1 @@
+//! Layouts of run-time rank.

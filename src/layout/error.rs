@@ -1,0 +1,122 @@
+//! Why an operation on layouts was refused.
+
+use core::fmt;
+
+/// A refused operation on a layout or a view: which operation, and the numbers that ruled it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{operation}: {reason}")]
+pub struct LayoutError {
+    operation: &'static str,
+    reason: Refusal,
+}
+
+impl LayoutError {
+    /// The name of the refused operation, such as `"compose"`.
+    pub const fn operation(&self) -> &'static str {
+        self.operation
+    }
+
+    /// What ruled the operation out.
+    pub const fn reason(&self) -> Refusal {
+        self.reason
+    }
+}
+
+/// Declares each refusal once, with the text that both the compiler and `Display` print.
+macro_rules! refusals {
+    ($($name:ident { $($field:ident: $type:ty),* } = $text:literal,)*) => {
+        /// The reason inside a [`LayoutError`]. Each `{}` of a text stands for the next field.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        #[allow(missing_docs, reason = "a variant's text explains its fields")]
+        pub enum Refusal {
+            $(#[doc = $text] #[non_exhaustive] $name { $($field: $type),* },)*
+        }
+
+        impl Refusal {
+            /// The text, and the numbers for its holes.
+            pub(crate) const fn parts(self) -> (&'static str, [i128; MOST_FIELDS]) {
+                match self {
+                    $(Self::$name { $($field),* } => ($text, padded(&[$($field as i128),*])),)*
+                }
+            }
+        }
+    };
+}
+
+const MOST_FIELDS: usize = 4;
+
+const fn padded(numbers: &[i128]) -> [i128; MOST_FIELDS] {
+    let mut all = [0; MOST_FIELDS];
+    all.split_at_mut(numbers.len()).0.copy_from_slice(numbers);
+    all
+}
+
+refusals! {
+    Overflow { left: i128, right: i128 } = "arithmetic on {} and {} overflows an `isize`",
+    NegativeExtent { extent: isize } = "extent {} is negative",
+    RankMismatch { expected: usize, found: usize } = "expected {} entries, one per mode, but found {}",
+    TupleForLeaf { entries: usize } = "a tuple of {} entries stands where the layout has a single integer",
+    LeafForTuple { modes: usize } = "a single entry stands where the layout has {} nested modes",
+    TooManyModes { modes: usize, limit: usize } = "{} modes exceed the limit of {}",
+    TooDeep { limit: usize } = "the nesting is deeper than the limit of {} levels",
+    NoSuchMode { mode: usize, rank: usize } = "there is no mode {} in a layout of rank {}",
+    RepeatedMode { mode: usize } = "mode {} is named twice",
+    OutOfRange { index: i128, extent: usize } = "index {} is out of range for extent {}",
+    StaticMismatch { expected: isize, found: i128 } = "the type fixes a value at {}, but it is {}",
+    SizeMismatch { expected: usize, found: usize } = "expected {} elements, but found {}",
+    Empty {} = "an extent of 0 leaves nothing to work on",
+    NotPositive { value: isize } = "expected a positive number, but found {}",
+
+    TilerTooLong { entries: usize, rank: usize } = "the tiler has {} modes, but the layout only {}",
+    Straddles { count: usize, step: isize, extent: usize } =
+        "{} steps of {} do not split evenly over a mode of extent {}",
+    Carries { reach: usize, extent: usize } =
+        "together the tiler's modes reach index {} of a mode of extent {}, and carry into the next",
+    MixedSigns {} = "a tiler with strides of both signs must stay within one mode",
+    NegativeStride { stride: isize } = "stride {} is negative",
+    Interleaved { stride: isize, span: isize } =
+        "modes overlap or interleave: stride {} is below {}, where the mode before it ends",
+    LeavesHoles { stride: isize, span: isize } = "stride {} is no multiple of {}, which leaves holes",
+    UnsortedStrides { stride: isize, previous: isize } =
+        "run-time strides must come in increasing order, but {} follows {}",
+    NotDivisible { value: isize, divisor: isize } = "{} is not divisible by {}",
+    TiedOrder { entry: isize } = "the order holds {} twice",
+    UnitStrides { found: usize } = "exactly one mode must have stride 1 or -1, but {} do",
+    ThreadsNotBijective { size: usize } = "the thread layout does not number its {} threads from 0, each once",
+    SwizzleOverlap { bits: usize, shift: isize } = "fields of {} bits overlap when they are {} apart",
+    SwizzleTooWide { top_bit: usize } = "the swizzle reaches bit {}, beyond an offset's width",
+
+    Unbatched { rank: usize } =
+        "a layout of rank {} has no batch mode: it needs a leading integer mode, then one nested mode or at least two modes",
+    NotSqueezable { mode: usize, size: usize } = "mode {} has size {}, not 1",
+    SplitsBlock { origin: usize, extent: usize, block: usize } =
+        "a window at {} of extent {} cuts across blocks of {}",
+    Padded { extent: usize, padded: usize } = "a mode of extent {} is padded to {}, and the padding is not part of it",
+    NoBroadcast { left: usize, right: usize } = "extents {} and {} do not broadcast",
+    NoView { extent: usize, stride: isize, next_stride: isize } =
+        "no view has that shape: a mode {}:{} cannot merge with one of stride {}",
+    BadGroups { axis: usize } = "groups must list every axis once and in order, which fails at axis {}",
+
+    Overhang { reach: i128, size: usize } = "the result reaches index {}, outside the {} elements it was cut from",
+    Overlap { extent: usize, stride: isize } = "a mutable view must not overlap itself, but mode {}:{} revisits elements",
+    ShortBuffer { needed: i128, length: usize } = "the layout needs {} elements, but the buffer holds {}",
+    BeforeBuffer { offset: i128, origin: usize } = "the layout reaches offset {} from origin {}, before the buffer starts",
+    TooManyBytes { elements: usize, element_size: usize } = "{} elements of {} bytes each cannot be allocated",
+}
+
+impl Refusal {
+    /// Names the operation that this refuses.
+    pub(crate) const fn of(self, operation: &'static str) -> LayoutError {
+        LayoutError { operation, reason: self }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (text, numbers) = self.parts();
+        let mut pieces = text.split("{}");
+        f.write_str(pieces.next().unwrap_or_default())?;
+        pieces.zip(numbers).try_for_each(|(piece, number)| write!(f, "{number}{piece}"))
+    }
+}

@@ -1,0 +1,3 @@
+//! Elements, memory locations, engines and tensors.
+
+mod element;

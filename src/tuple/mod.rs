@@ -1,0 +1,1 @@
+//! Nested tuples of integers.
