@@ -1,0 +1,146 @@
+//! The choice of SIMD instructions, made at run time.
+
+use core::cell::Cell;
+use core::fmt;
+
+use pulp::Arch;
+
+/// A set of SIMD instructions that operations can run with.
+///
+/// Operations use the best one that the processor has. A test can [`force`](Self::force) another.
+///
+/// ```
+/// use tile_algebra::cpu::SimdLevel;
+///
+/// for level in SimdLevel::available() {
+///     level.force(|| assert_eq!(SimdLevel::current(), level));
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SimdLevel {
+    /// Only what the compilation target guarantees.
+    Scalar,
+    /// NEON, on AArch64.
+    Neon,
+    /// AVX2 with FMA and F16C.
+    Avx2,
+    /// AVX-512 F, BW, CD, DQ and VL.
+    Avx512,
+}
+
+/// The processor lacks the instructions that [`SimdLevel::try_force`] was asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("this processor does not have {level}")]
+#[non_exhaustive]
+pub struct SimdUnavailable {
+    /// The level that was asked for.
+    pub level: SimdLevel,
+}
+
+std::thread_local! {
+    /// Only ever holds an available level.
+    static FORCED: Cell<Option<SimdLevel>> = const { Cell::new(None) };
+}
+
+impl SimdLevel {
+    const BEST_FIRST: [Self; 4] = [Self::Avx512, Self::Avx2, Self::Neon, Self::Scalar];
+
+    /// The levels that this processor has, best first. The last is always `Scalar`.
+    pub fn available() -> impl Iterator<Item = Self> + Clone {
+        Self::BEST_FIRST.into_iter().filter(|level| level.token().is_some())
+    }
+
+    /// The level that an operation called now, on this thread, runs with.
+    #[must_use]
+    #[inline]
+    pub fn current() -> Self {
+        FORCED.get().or_else(|| Self::available().next()).unwrap_or(Self::Scalar)
+    }
+
+    /// Runs `work` with this level. It holds for the operations that `work` calls on this thread,
+    /// including the tasks that they hand to rayon. Other threads are not affected.
+    ///
+    /// # Panics
+    /// If the processor does not have this level.
+    #[track_caller]
+    pub fn force<R>(self, work: impl FnOnce() -> R) -> R {
+        match self.try_force(work) {
+            Ok(result) => result,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// As [`force`](Self::force).
+    ///
+    /// # Errors
+    /// If the processor does not have this level. Then `work` is not run.
+    pub fn try_force<R>(self, work: impl FnOnce() -> R) -> Result<R, SimdUnavailable> {
+        self.token().ok_or(SimdUnavailable { level: self })?;
+        let _restore = Override::replace(Some(self));
+        Ok(work())
+    }
+
+    /// The proof that this level's instructions exist, if they do.
+    #[inline]
+    fn token(self) -> Option<Arch> {
+        match self {
+            Self::Scalar => Some(Arch::Scalar),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => pulp::aarch64::Neon::try_new().map(Arch::Neon),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 if std::is_x86_feature_detected!("f16c") => {
+                pulp::x86::V3::try_new().map(Arch::V3)
+            }
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 if std::is_x86_feature_detected!("f16c") => {
+                pulp::x86::V4::try_new().map(Arch::V4)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for SimdLevel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Scalar => "scalar",
+            Self::Neon => "NEON",
+            Self::Avx2 => "AVX2",
+            Self::Avx512 => "AVX-512",
+        })
+    }
+}
+
+/// The token of [`SimdLevel::current`]. On x86, `V3` and `V4` from here also prove F16C.
+#[inline]
+pub(crate) fn arch() -> Arch {
+    SimdLevel::current().token().unwrap_or(Arch::Scalar)
+}
+
+/// Puts back this thread's forced level when dropped.
+pub(super) struct Override(Option<SimdLevel>);
+
+impl Override {
+    fn replace(level: Option<SimdLevel>) -> Self {
+        Self(FORCED.replace(level))
+    }
+
+    /// Lifts this thread's forced level, as rayon may run a stranger's task here while we wait.
+    #[cfg(feature = "rayon")]
+    pub(super) fn suspend() -> Self {
+        Self::replace(None)
+    }
+
+    /// Applies the suspended level to the calling thread.
+    #[cfg(feature = "rayon")]
+    pub(super) fn resume_here(&self) -> Self {
+        Self::replace(self.0)
+    }
+}
+
+impl Drop for Override {
+    fn drop(&mut self) {
+        FORCED.set(self.0);
+    }
+}
