@@ -1,0 +1,206 @@
+//! What a core can be told to do.
+
+use super::GlobalView;
+use crate::device::{
+    Comparison, ElementType, FormatId, Img2Col, Memory, PipeId, Reduction, Rounding,
+};
+
+/// A buffer of a core, numbered in order of allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferId(pub usize);
+
+/// An on-chip buffer of `batches` matrices, densely packed. Its element count is at most 2³¹, and may be 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferSpec {
+    pub name: &'static str,
+    /// The place in a ring, if it belongs to one.
+    pub slot: Option<usize>,
+    pub memory: Memory,
+    pub format: FormatId,
+    pub element: ElementType,
+    pub batches: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+/// A window of a buffer, in logical `[batch, row, column]` coordinates. It lies inside the buffer and is not empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    pub buffer: BufferId,
+    pub element: ElementType,
+    pub origin: [usize; 3],
+    pub extent: [usize; 3],
+}
+
+impl Region {
+    /// The `index`-th matrix of the window.
+    pub fn batch(self, index: usize) -> Self {
+        let ([first, row, column], [_, rows, columns]) = (self.origin, self.extent);
+        Self { origin: [first + index, row, column], extent: [1, rows, columns], ..self }
+    }
+}
+
+/// One end of a copy.
+#[derive(Clone, Copy, Debug)]
+pub enum Operand<'a> {
+    Local(Region),
+    Global(&'a GlobalView<'a>),
+}
+
+impl Operand<'_> {
+    pub fn element(&self) -> ElementType {
+        match self {
+            Self::Local(region) => region.element,
+            Self::Global(view) => view.element(),
+        }
+    }
+
+    pub fn extent(&self) -> [usize; 3] {
+        match self {
+            Self::Local(region) => region.extent,
+            Self::Global(view) => view.extent(),
+        }
+    }
+}
+
+/// A one-bit event that pipe `from` sets and pipe `to` waits for. Neither the pair nor the id has been checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Flag {
+    pub from: PipeId,
+    pub to: PipeId,
+    pub id: usize,
+}
+
+/// Columns of `value` added to each row of a copy into UB. Each side is at most 32 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Padding {
+    pub left: usize,
+    pub right: usize,
+    /// The bits of one element.
+    pub value: u64,
+}
+
+/// The factors of a matrix multiplication: `m × k` in L0A and `k × n` in L0B.
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    pub lhs: Region,
+    pub rhs: Region,
+    /// The MX scales, `m × k/32` and `k/32 × n`; `k` is then a multiple of 64.
+    pub scales: Option<(Region, Region)>,
+}
+
+/// What a matrix multiplication adds its product to.
+#[derive(Clone, Copy, Debug)]
+pub enum Init {
+    Zero,
+    Accumulate,
+    /// One row of `n` in the bias table.
+    Bias(Region),
+}
+
+/// The quantisation words of a copy out of L0C.
+#[derive(Clone, Copy, Debug)]
+pub enum Quantize {
+    None,
+    Scalar(u64),
+    /// One row of `n` words in the fixpipe buffer.
+    PerColumn(Region),
+}
+
+/// An input of a vector operation. A region with one row or one column is repeated to fit the target.
+#[derive(Clone, Copy, Debug)]
+pub enum VectorInput {
+    Region(Region),
+    /// The bits of one element of this type.
+    Scalar(ElementType, u64),
+}
+
+/// An operation of the vector unit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum VectorOp {
+    /// Fill or broadcast: the input itself.
+    Repeat,
+    /// `start + row · row_step + column · column_step`, with no input.
+    Ramp {
+        start: i32,
+        row_step: i32,
+        column_step: i32,
+    },
+    Abs,
+    Exp,
+    Ln,
+    Sqrt,
+    Not,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    Prelu,
+    AbsDiff,
+    ExpDiff,
+    MulAdd,
+    Cast {
+        rounding: Rounding,
+        saturate: bool,
+    },
+    /// Into a `u8` mask.
+    Compare(Comparison),
+    /// The inputs are a `u8` mask and the values for true and for false.
+    Select,
+    /// Each row of the input to one element: the target has one column.
+    ReduceRows(Reduction),
+    /// Each column of the input to one element: the target has one row.
+    ReduceColumns(Reduction),
+}
+
+/// One instruction. Its routes, formats and types are legal on the 3510, and its extents agree.
+#[derive(Clone, Copy, Debug)]
+pub enum Instruction<'a> {
+    /// `target(b, r, c) = source(b, r, c)`. The types are equal, except that the bias table widens to `f32`.
+    Copy {
+        pipe: PipeId,
+        source: Operand<'a>,
+        target: Operand<'a>,
+        padding: Option<Padding>,
+    },
+    /// On the feed pipe: the block at `origin` of the unfolded `source`, a map of `size` pixels, into L0A.
+    Img2Col {
+        source: Region,
+        size: [usize; 2],
+        window: Img2Col,
+        origin: [usize; 2],
+        target: Region,
+    },
+    /// On the cube pipe: `target = init + product`. There is no product when a sum has no terms.
+    Mma {
+        product: Option<Product>,
+        init: Init,
+        target: Region,
+    },
+    /// On the fix pipe: out of L0C, converting to the target's type.
+    Fixpipe {
+        source: Region,
+        target: Operand<'a>,
+        relu: bool,
+        quantize: Quantize,
+    },
+    /// On the vector pipe, over single matrices in UB. An input may be the target.
+    Vector {
+        op: VectorOp,
+        inputs: &'a [VectorInput],
+        target: Region,
+    },
+    SetFlag(Flag),
+    WaitFlag(Flag),
+    /// A barrier on one pipe, or on all.
+    Barrier(Option<PipeId>),
+    /// A ring took the buffer back, so its contents are dead. This is a hint, not work for any pipe.
+    Release(BufferId),
+}

@@ -1,0 +1,156 @@
+//! The parts of a device as run-time values, for reports and chip descriptions.
+
+use core::fmt;
+
+/// Declares an enum whose variants print as the given names.
+macro_rules! named {
+    ($(#[$doc:meta])* $enum:ident { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum $enum {
+            $($(#[$variant_doc])* $variant,)*
+        }
+
+        impl $enum {
+            /// Every value, in the order of declaration.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            /// The name that reports use.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+
+        impl fmt::Display for $enum {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+
+named! {
+    /// An instruction queue of a core. Pipes run concurrently unless flags order them.
+    PipeId {
+        /// Copies out of global memory.
+        Load = "load (MTE2)",
+        /// Copies out of L1.
+        Feed = "feed (MTE1)",
+        /// Matrix multiplication.
+        Cube = "cube (M)",
+        /// Copies out of L0C.
+        Fix = "fix (FIX)",
+        /// Arithmetic in UB.
+        Vector = "vector (V)",
+        /// Copies out of UB.
+        Store = "store (MTE3)",
+    }
+}
+
+named! {
+    /// A memory that a core can reach.
+    Memory {
+        /// Global memory, shared by all cores.
+        Global = "GM",
+        /// The staging memory of matrix operands.
+        L1 = "L1",
+        /// The left operand of a matrix multiplication.
+        L0A = "L0A",
+        /// The right operand of a matrix multiplication.
+        L0B = "L0B",
+        /// The accumulator of a matrix multiplication.
+        L0C = "L0C",
+        /// The block scales of a left operand.
+        L0ScaleA = "L0ScaleA",
+        /// The block scales of a right operand.
+        L0ScaleB = "L0ScaleB",
+        /// The bias row of a matrix multiplication.
+        BiasTable = "bias table",
+        /// Per-column quantisation words.
+        FixpipeBuffer = "fixpipe buffer",
+        /// The unified buffer, which holds vector operands.
+        Ub = "UB",
+    }
+}
+
+named! {
+    /// The storage order of an on-chip buffer.
+    FormatId {
+        /// Row-major.
+        Nd = "ND",
+        /// Column-major.
+        Dn = "DN",
+        /// Row-major fractals in column-major order.
+        Nz = "NZ",
+        /// Column-major fractals in row-major order.
+        Zn = "ZN",
+        /// Row-major fractals in row-major order, for the scales of a left operand.
+        Zz = "ZZ",
+        /// Column-major fractals in column-major order, for the scales of a right operand.
+        Nn = "NN",
+        /// A feature map, with a row per pixel and a column per channel, in strips of 32 bytes of channels.
+        Nc1hwc0 = "NC1HWC0",
+    }
+}
+
+named! {
+    /// The type of the elements that a device operation moves or computes.
+    #[allow(missing_docs, reason = "the variants are named after their types")]
+    ElementType {
+        I8 = "i8",
+        U8 = "u8",
+        I16 = "i16",
+        U16 = "u16",
+        I32 = "i32",
+        U32 = "u32",
+        I64 = "i64",
+        U64 = "u64",
+        F16 = "f16",
+        Bf16 = "bf16",
+        F32 = "f32",
+        Fp8E4M3 = "fp8 e4m3",
+        Fp8E5M2 = "fp8 e5m2",
+        Fp4E2M1 = "fp4 e2m1",
+        ScaleE8M0 = "e8m0",
+    }
+}
+
+impl ElementType {
+    /// The width of one element.
+    pub const fn bits(self) -> usize {
+        match self {
+            Self::Fp4E2M1 => 4,
+            Self::I8 | Self::U8 | Self::Fp8E4M3 | Self::Fp8E5M2 | Self::ScaleE8M0 => 8,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 16,
+            Self::I32 | Self::U32 | Self::F32 => 32,
+            Self::I64 | Self::U64 => 64,
+        }
+    }
+
+    /// The number of elements in 32 bytes.
+    pub const fn c0(self) -> usize {
+        256 / self.bits()
+    }
+
+    /// The bytes that an element takes when it is not packed.
+    pub(crate) const fn unpacked_bytes(self) -> usize {
+        self.bits().div_ceil(8)
+    }
+
+    pub(crate) const fn is_integer(self) -> bool {
+        matches!(
+            self,
+            Self::I8
+                | Self::U8
+                | Self::I16
+                | Self::U16
+                | Self::I32
+                | Self::U32
+                | Self::I64
+                | Self::U64
+        )
+    }
+}
