@@ -1,3 +1,5 @@
 //! Elements, memory locations, engines and tensors.
 
 mod element;
+
+pub use element::{Float, Number};
