@@ -48,4 +48,7 @@ pub enum Misuse {
     #[error("{what} must be {expected}, but is {found}")]
     #[non_exhaustive]
     Mismatch { what: &'static str, expected: usize, found: usize },
+    #[error("a quantisation offset must be from -256 to 255, but is {offset}")]
+    #[non_exhaustive]
+    QuantizerOffset { offset: i16 },
 }

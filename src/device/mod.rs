@@ -5,11 +5,14 @@ pub(crate) mod backend;
 mod error;
 mod names;
 mod options;
+mod quantizer;
+pub(crate) mod semantics;
 mod tiling;
 
 pub use self::error::{KernelError, Misuse};
 pub use self::names::{ElementType, FormatId, Memory, PipeId};
 pub use self::options::{Comparison, Img2Col, Reduction, Rounding};
+pub use self::quantizer::Quantizer;
 pub use self::tiling::Tiling;
 
 /// Something that runs kernels.

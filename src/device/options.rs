@@ -58,3 +58,59 @@ pub struct Img2Col {
     /// The columns of zeros left and right of the map, up to 255.
     pub pad_columns: (usize, usize),
 }
+
+impl Img2Col {
+    /// A filter of `(height, width)` taps, with stride 1, dilation 1 and no padding.
+    #[must_use]
+    pub const fn new(filter: (usize, usize)) -> Self {
+        Self { filter, stride: (1, 1), dilation: (1, 1), pad_rows: (0, 0), pad_columns: (0, 0) }
+    }
+
+    /// With this step between windows.
+    #[must_use]
+    pub const fn stride(self, stride: (usize, usize)) -> Self {
+        Self { stride, ..self }
+    }
+
+    /// With this step between taps.
+    #[must_use]
+    pub const fn dilation(self, dilation: (usize, usize)) -> Self {
+        Self { dilation, ..self }
+    }
+
+    /// With `(top, bottom)` rows and `(left, right)` columns of zeros around the map.
+    #[must_use]
+    pub const fn padding(self, rows: (usize, usize), columns: (usize, usize)) -> Self {
+        Self { pad_rows: rows, pad_columns: columns, ..self }
+    }
+
+    /// The `(height, width)` of the output for a map of this size. It is 0 along an axis where no window fits.
+    ///
+    /// ```
+    /// use tile_algebra::device::Img2Col;
+    ///
+    /// let window = Img2Col::new((3, 3)).stride((2, 1)).padding((1, 1), (0, 0));
+    /// assert_eq!(window.positions((5, 5)), (3, 3));
+    /// ```
+    #[must_use]
+    pub fn positions(&self, (height, width): (usize, usize)) -> (usize, usize) {
+        let along = |size: usize, (before, after): (usize, usize), reach: usize, stride: usize| {
+            let room = size.saturating_add(before).saturating_add(after).checked_sub(reach);
+            room.and_then(|room| room.checked_div(stride))
+                .map_or(0, |steps| steps.saturating_add(1))
+        };
+        let reach = self.reach();
+        (
+            along(height, self.pad_rows, reach.0, self.stride.0),
+            along(width, self.pad_columns, reach.1, self.stride.1),
+        )
+    }
+
+    /// The pixels from a window's first tap to its last.
+    pub(crate) fn reach(&self) -> (usize, usize) {
+        let along = |taps: usize, dilation: usize| {
+            taps.saturating_sub(1).saturating_mul(dilation).saturating_add(1)
+        };
+        (along(self.filter.0, self.dilation.0), along(self.filter.1, self.dilation.1))
+    }
+}

@@ -37,4 +37,48 @@ impl Block {
     pub fn row_bytes(&self) -> usize {
         self.columns * self.element.unpacked_bytes()
     }
+
+    /// A single element, whose bits are the low ones of `bits`.
+    pub fn scalar(element: ElementType, bits: u64) -> Self {
+        let mut block = Self::zeros(element, 1, 1);
+        match element.unpacked_bytes() {
+            1 => block.values_mut()[0] = bits as u8,
+            2 => block.values_mut()[0] = bits as u16,
+            4 => block.values_mut()[0] = bits as u32,
+            _ => block.values_mut()[0] = bits,
+        }
+        block
+    }
+
+    pub fn extent(&self) -> [usize; 2] {
+        [self.rows, self.columns]
+    }
+
+    pub fn row(&self, row: usize) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[row * self.row_bytes()..][..self.row_bytes()]
+    }
+
+    pub fn row_mut(&mut self, row: usize) -> &mut [u8] {
+        let length = self.row_bytes();
+        &mut bytemuck::cast_slice_mut(&mut self.words)[row * length..][..length]
+    }
+
+    /// Repeats a single row, a single column or both, to reach `extent`.
+    pub fn repeated(self, extent: [usize; 2]) -> Self {
+        if self.extent() == extent {
+            return self;
+        }
+        let mut whole = Self::zeros(self.element, extent[0], extent[1]);
+        for row in 0..whole.rows {
+            let (from, to) = (self.row(row.min(self.rows - 1)), whole.row_mut(row));
+            to[..from.len()].copy_from_slice(from);
+            let mut done = from.len();
+            while done < to.len() {
+                let more = done.min(to.len() - done);
+                to.copy_within(..more, done);
+                done += more;
+            }
+        }
+        whole
+    }
 }

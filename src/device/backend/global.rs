@@ -1,77 +1,7 @@
 //! A view of global memory with its layout type erased.
 
-use core::marker::PhantomData;
-use std::vec::Vec;
-
-use crate::device::ElementType;
-
-/// The offset, in elements, of each index along one axis.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Offsets {
-    Strided {
-        extent: usize,
-        stride: isize,
-    },
-    /// Offsets that no stride describes. An entry of [`Offsets::HOLE`] has no memory and reads as zero.
-    Table(Vec<isize>),
-}
-
-impl Offsets {
-    pub const HOLE: isize = isize::MIN;
-
-    pub fn extent(&self) -> usize {
-        match self {
-            Self::Strided { extent, .. } => *extent,
-            Self::Table(table) => table.len(),
-        }
-    }
-
-    #[inline]
-    pub fn at(&self, index: usize) -> isize {
-        match self {
-            Self::Strided { stride, .. } => index as isize * stride,
-            Self::Table(table) => table[index],
-        }
-    }
-
-    /// Whether consecutive indices are `step` elements apart.
-    fn steps_by(&self, step: usize) -> bool {
-        matches!(*self, Self::Strided { extent, stride } if extent <= 1 || stride == step as isize)
-    }
-
-    fn ascends_evenly(&self) -> bool {
-        matches!(*self, Self::Strided { extent, stride } if extent <= 1 || stride > 0)
-    }
-
-    /// The maximal stretches of adjacent elements, as (first index, length).
-    fn stretches(&self) -> Vec<(usize, usize)> {
-        if self.steps_by(1) {
-            return std::vec![(0, self.extent())];
-        }
-        let mut stretches: Vec<(usize, usize)> = Vec::new();
-        for index in (0..self.extent()).filter(|&index| self.at(index) != Self::HOLE) {
-            match stretches.last_mut() {
-                Some((first, length))
-                    if *first + *length == index
-                        && self.at(*first) + *length as isize == self.at(index) =>
-                {
-                    *length += 1
-                }
-                _ => stretches.push((index, 1)),
-            }
-        }
-        stretches
-    }
-
-    /// Whether the axis is cut into evenly spaced strips of `width` adjacent elements.
-    fn is_strips_of(&self, width: usize) -> bool {
-        let Self::Table(table) = self else { return false };
-        let Some(&pitch) = table.get(width).filter(|&&pitch| pitch > 0) else { return false };
-        table.iter().enumerate().all(|(i, &offset)| {
-            offset == ((i / width) as isize).wrapping_mul(pitch) + (i % width) as isize
-        })
-    }
-}
+use super::{Block, Offsets, WriteLog};
+use crate::device::{ElementType, semantics};
 
 /// The storage order of a global operand, as far as a copy engine can follow it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,8 +29,9 @@ pub struct Run {
 /// `[batch, row, column]` elements of global memory.
 ///
 /// Invariants, for every coordinate whose offsets hold no hole: (1) the element at the sum of its offsets from `base`
-/// is initialised and may be read during `'a`; (2) if `writable`, no other thread touches it during `'a`.
-#[derive(Debug)]
+/// is initialised and may be read during `'a`; (2) if `writable` and there is no `log`, it may be written, and no other
+/// thread touches its bytes during `'a`.
+#[derive(Clone, Debug)]
 pub struct GlobalView<'a> {
     base: *mut u8,
     element: ElementType,
@@ -112,7 +43,8 @@ pub struct GlobalView<'a> {
     pub shared: bool,
     /// Whether the cache hint asks to bypass L2.
     pub bypasses_l2: bool,
-    borrow: PhantomData<&'a ()>,
+    /// Where writes wait while other cores may be running.
+    log: Option<&'a WriteLog>,
 }
 
 impl GlobalView<'_> {
@@ -132,7 +64,7 @@ impl GlobalView<'_> {
             adds: false,
             shared: false,
             bypasses_l2: false,
-            borrow: PhantomData,
+            log: None,
         }
     }
 
@@ -191,5 +123,122 @@ impl GlobalView<'_> {
                 visit(Run { offset, length, coordinate, axis });
             }
         }
+    }
+
+    /// Matrix `batch`, as this core sees it.
+    pub fn read(&self, batch: usize) -> Block {
+        let [_, rows, columns] = self.extent();
+        let mut block = Block::zeros(self.element, rows, columns);
+        match self.element.bits() {
+            4 => self.for_each_element(batch, |offset, index| {
+                // SAFETY: the byte holds an element of the view, so (1) covers it.
+                let byte = unsafe { self.base.wrapping_offset(offset >> 1).read() };
+                block.values_mut::<u8>()[index] = (byte >> (4 * (offset & 1))) & 0xf;
+            }),
+            8 => self.gather::<u8>(batch, block.values_mut()),
+            16 => self.gather::<u16>(batch, block.values_mut()),
+            32 => self.gather::<u32>(batch, block.values_mut()),
+            _ => self.gather::<u64>(batch, block.values_mut()),
+        }
+        if let Some(log) = self.log {
+            log.replay_onto(self, batch, &mut block);
+        }
+        block
+    }
+
+    /// Overwrites matrix `batch`, or adds to it.
+    pub fn write(&self, batch: usize, block: &Block) {
+        let [_, rows, columns] = self.extent();
+        assert!(
+            self.writable && block.element == self.element && block.extent() == [rows, columns]
+        );
+        if let Some(log) = self.log {
+            let Self { base, element, writable, adds, shared, bypasses_l2, .. } = *self;
+            let direct = GlobalView {
+                base,
+                element,
+                axes: self.axes.clone(),
+                writable,
+                adds,
+                shared,
+                bypasses_l2,
+                log: None,
+            };
+            return log.push(direct, batch, block.clone());
+        }
+        let total = self.adds.then(|| semantics::add(&self.read(batch), block));
+        let block = total.as_ref().unwrap_or(block);
+        match self.element.bits() {
+            4 => self.for_each_element(batch, |offset, index| {
+                // SAFETY: the byte holds an element of the view, so by (2) it is ours alone.
+                let byte = unsafe { &mut *self.base.wrapping_offset(offset >> 1) };
+                let shift = 4 * (offset & 1);
+                *byte = (*byte & !(0xf << shift)) | ((block.values::<u8>()[index] & 0xf) << shift);
+            }),
+            8 => self.scatter::<u8>(batch, block.values()),
+            16 => self.scatter::<u16>(batch, block.values()),
+            32 => self.scatter::<u32>(batch, block.values()),
+            _ => self.scatter::<u64>(batch, block.values()),
+        }
+    }
+
+    /// Visits the offset of each element of matrix `batch`, with its row-major index.
+    pub(super) fn for_each_element(&self, batch: usize, mut visit: impl FnMut(isize, usize)) {
+        self.for_each_indexed_run(batch, |run, first, step| {
+            (0..run.length).for_each(|i| visit(run.offset + i as isize, first + i * step));
+        });
+    }
+
+    /// Visits each run with the row-major index of its first element and the step to the next.
+    fn for_each_indexed_run(&self, batch: usize, mut visit: impl FnMut(Run, usize, usize)) {
+        let columns = self.axes[2].extent();
+        self.for_each_run(batch, |run| {
+            visit(
+                run,
+                run.coordinate[1] * columns + run.coordinate[2],
+                if run.axis == 2 { 1 } else { columns },
+            );
+        });
+    }
+
+    /// `T` is an integer as wide as the element.
+    fn gather<T: Copy>(&self, batch: usize, values: &mut [T]) {
+        self.for_each_indexed_run(batch, |run, first, step| {
+            // SAFETY: a run holds nothing but elements of the view, which (1) lets us read.
+            let run = unsafe {
+                core::slice::from_raw_parts(
+                    self.base.cast::<T>().wrapping_offset(run.offset),
+                    run.length,
+                )
+            };
+            match step {
+                1 => values[first..][..run.len()].copy_from_slice(run),
+                _ => values[first..]
+                    .iter_mut()
+                    .step_by(step)
+                    .zip(run)
+                    .for_each(|(slot, &x)| *slot = x),
+            }
+        });
+    }
+
+    /// `T` is an integer as wide as the element, the view is writable, and it has no log.
+    fn scatter<T: Copy>(&self, batch: usize, values: &[T]) {
+        self.for_each_indexed_run(batch, |run, first, step| {
+            // SAFETY: a run holds nothing but elements of the view, which by (2) are ours alone.
+            let run = unsafe {
+                core::slice::from_raw_parts_mut(
+                    self.base.cast::<T>().wrapping_offset(run.offset),
+                    run.length,
+                )
+            };
+            match step {
+                1 => run.copy_from_slice(&values[first..][..run.len()]),
+                _ => run
+                    .iter_mut()
+                    .zip(values[first..].iter().step_by(step))
+                    .for_each(|(slot, &x)| *slot = x),
+            }
+        });
     }
 }

@@ -5,12 +5,16 @@
 mod block;
 mod global;
 mod instruction;
+mod log;
+mod offsets;
 
 use core::panic::Location;
 
 pub(crate) use self::block::Block;
-pub(crate) use self::global::{GlobalView, Offsets, Pattern, Run};
+pub(crate) use self::global::{GlobalView, Pattern, Run};
 pub(crate) use self::instruction::*;
+pub(crate) use self::log::WriteLog;
+pub(crate) use self::offsets::Offsets;
 use super::{ElementType, KernelError, Memory, Tiling};
 
 /// The line of the kernel that issued an instruction.
