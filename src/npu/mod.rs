@@ -1,1 +1,118 @@
-//! The simulated NPU.
+//! A simulated NPU that runs kernels, reports what would hang or corrupt a real one, and estimates their time.
+//!
+//! [`Npu`] is the device, and a [`Chip`] describes what it simulates. A launch returns a [`Profile`], or stops at its
+//! first [`Fault`]. `docs/npu.md` describes the model and its limits.
+
+mod check;
+mod chip;
+mod cost;
+mod fault;
+mod launch;
+mod memory;
+mod profile;
+mod tables;
+mod trace;
+mod work;
+
+use std::prelude::rust_2024::*;
+
+pub use self::chip::{Chip, ChipBuilder, ChipError};
+use self::fault::Checked;
+pub use self::fault::{Fault, FaultKind, Flag, Hazard, Operation, Place, Remedy};
+use self::launch::Launch;
+pub use self::profile::{Bottleneck, Profile};
+pub use self::trace::Trace;
+use crate::device::backend::{Backend, Program};
+use crate::device::{Device, ElementType, KernelError, Memory, Tiling};
+
+/// The simulated NPU. By default it is an [Ascend 3510](Chip::ascend_3510) with every check on.
+///
+/// Each launch starts afresh, and is deterministic.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Npu {
+    chip: Chip,
+    moves_data: bool,
+    traces: bool,
+    omitted_syncs: Vec<usize>,
+}
+
+impl Npu {
+    /// A device that simulates `chip`.
+    #[must_use]
+    pub fn new(chip: Chip) -> Self {
+        Self { chip, moves_data: true, traces: false, omitted_syncs: Vec::new() }
+    }
+
+    /// Makes launches skip the data, to estimate large problems quickly. The profile is the same.
+    ///
+    /// Outputs stay as they were. Races, unwritten reads and conflicts between cores go unreported; all other faults
+    /// are still found.
+    #[must_use]
+    pub fn timing_only(self) -> Self {
+        Self { moves_data: false, ..self }
+    }
+
+    /// Makes launches record a [`Trace`], which takes memory for every instruction.
+    #[must_use]
+    pub fn tracing(self) -> Self {
+        Self { traces: true, ..self }
+    }
+
+    /// Makes launches skip some sets, waits and barriers, to test whether a kernel needs them.
+    ///
+    /// They are numbered from 0 to [`Profile::syncs`] in program order, core after core.
+    #[must_use]
+    pub fn omitting_syncs(self, numbers: impl IntoIterator<Item = usize>) -> Self {
+        Self { omitted_syncs: numbers.into_iter().collect(), ..self }
+    }
+
+    /// What this device simulates.
+    pub fn chip(&self) -> &Chip {
+        &self.chip
+    }
+
+    fn cores(&self, vector_only: bool) -> usize {
+        if vector_only { self.chip.vector_cores } else { self.chip.cores }
+    }
+}
+
+impl Default for Npu {
+    fn default() -> Self {
+        Self::new(Chip::default())
+    }
+}
+
+impl Device for Npu {
+    type Report = Profile;
+}
+
+impl Backend for Npu {
+    type Outcome = Profile;
+
+    fn cores_for(&self, items: usize, vector_only: bool) -> usize {
+        items.min(self.cores(vector_only))
+    }
+
+    fn memory_bytes(&self, memory: Memory) -> usize {
+        self.chip.capacity(memory)
+    }
+
+    fn default_tiling(&self, element: ElementType) -> Tiling {
+        self.chip.tiling(element)
+    }
+
+    fn runs_cores_in_order(&self) -> bool {
+        true
+    }
+
+    fn run(
+        &mut self,
+        cores: usize,
+        vector_only: bool,
+        program: &Program<'_>,
+    ) -> Result<Profile, KernelError> {
+        let mut launch = Launch::new(self, vector_only);
+        (0..cores).try_for_each(|core| launch.run_core(core, program))?;
+        Ok(Profile::new(launch, cores))
+    }
+}

@@ -1,0 +1,187 @@
+//! What a chip demands of each instruction on its own: routes, types, alignments and sizes.
+
+use std::format;
+use std::prelude::rust_2024::*;
+
+use crate::device::backend::{Instruction, Pattern, Product, Quantize, Region, Site};
+use crate::device::{FormatId, Memory, PipeId};
+use crate::npu::memory::{BAND, Buffer, Memories, SCALED_FP8_ALIGNMENT};
+use crate::npu::work::{GlobalOperand, Work};
+use crate::npu::{Checked, Chip, FaultKind};
+
+/// The most that a 12-bit field of an instruction can count.
+const MOST_COUNT: usize = 4095;
+const MOST_FRACTAL_STEPS: usize = 255;
+const MOST_IMG2COL_ROW: usize = 32767;
+
+pub(crate) fn unsupported(chip: &Chip, feature: String, site: Site) -> Box<FaultKind> {
+    Box::new(FaultKind::Unsupported { chip: chip.name.clone(), feature, site })
+}
+
+pub(crate) fn check(work: &Work<'_>, memories: &Memories, chip: &Chip) -> Checked {
+    let rules = Rules { work, memories, chip };
+    if let Some((from, to)) = work.route {
+        rules.supports(chip.has_route(from, to), || format!("copy route from {from} to {to}"))?;
+    }
+    for region in work.reads.iter().chain(&work.write) {
+        rules.origin(region)?;
+        rules.at_most("number of batches", region.extent[0], MOST_COUNT)?;
+        if let Some(global) = &work.global {
+            rules.global_copy(global, region)?;
+        }
+    }
+    if work.operation.pipe == PipeId::Vector {
+        rules.no_partial_overlap()?;
+    }
+    match (*work.instruction, work.write) {
+        (Instruction::Copy { .. }, Some(target)) if rules.feeds_cube() => {
+            rules.fractal_copy(&work.reads[0], &target)
+        }
+        (Instruction::Img2Col { origin: [row, column], target, .. }, _) => {
+            rules.at_most("first row", row, MOST_IMG2COL_ROW)?;
+            rules.multiple(&target, "first column of the unfolded map", column, target.element.c0())
+        }
+        (Instruction::Mma { product: Some(product), .. }, _) => rules.product(&product),
+        (Instruction::Fixpipe { source, target, quantize, .. }, _) => {
+            let (from, to) = (source.element, target.element());
+            let is_legal =
+                matches!(quantize, Quantize::None) || chip.quantizations.contains(&(from, to));
+            rules.supports(is_legal, || format!("quantisation from {from} to {to}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+struct Rules<'a> {
+    work: &'a Work<'a>,
+    memories: &'a Memories,
+    chip: &'a Chip,
+}
+
+impl Rules<'_> {
+    fn buffer(&self, region: &Region) -> &Buffer {
+        &self.memories[region.buffer]
+    }
+
+    fn feeds_cube(&self) -> bool {
+        matches!(self.work.route, Some((_, Memory::L0A | Memory::L0B)))
+    }
+
+    fn supports(&self, holds: bool, feature: impl FnOnce() -> String) -> Checked {
+        if holds {
+            Ok(())
+        } else {
+            Err(unsupported(self.chip, feature(), self.work.operation.site))
+        }
+    }
+
+    fn at_most(&self, quantity: &'static str, value: usize, limit: usize) -> Checked {
+        if value <= limit {
+            return Ok(());
+        }
+        Err(FaultKind::TooLarge { operation: self.work.operation, quantity, value, limit }.into())
+    }
+
+    fn multiple(
+        &self,
+        of: &Region,
+        quantity: &'static str,
+        value: usize,
+        multiple: usize,
+    ) -> Checked {
+        if value.is_multiple_of(multiple) {
+            return Ok(());
+        }
+        let (operation, place) = (self.work.operation, self.buffer(of).place(of.origin));
+        Err(FaultKind::Misaligned { operation, place, quantity, value, multiple }.into())
+    }
+
+    /// A window starts at a block or strip; on the way to the cube and in it, at a fractal.
+    fn origin(&self, region: &Region) -> Checked {
+        let buffer = self.buffer(region);
+        let (geometry, [_, row, column]) = (&buffer.geometry, region.origin);
+        let in_fractals = matches!(self.work.operation.pipe, PipeId::Feed | PipeId::Cube);
+        let line_unit = if in_fractals { geometry.line_unit } else { 1 };
+        let (row_unit, column_unit) = geometry.orient(line_unit, geometry.lane_unit);
+        self.multiple(region, "first row", row, row_unit)?;
+        self.multiple(region, "first column", column, column_unit)?;
+        let alignment = self.chip.alignment(buffer.spec.memory);
+        self.multiple(region, "byte address", buffer.address(region), alignment)
+    }
+
+    fn global_copy(&self, global: &GlobalOperand<'_>, region: &Region) -> Checked {
+        let buffer = self.buffer(region);
+        let ([_, rows, columns], bits) = (global.view.extent(), region.element.bits());
+        match (buffer.spec.memory, buffer.spec.format, global.view.strides()) {
+            // One row can go by the converting route instead, which takes any length.
+            (Memory::L1, FormatId::Nd, Some([_, pitch, _]))
+                if rows > 1 && global.pattern == Pattern::Nd =>
+            {
+                self.multiple(region, "row length", columns, 256 / bits)?;
+                self.multiple(
+                    region,
+                    "row pitch in global memory",
+                    pitch.unsigned_abs(),
+                    256 / bits,
+                )
+            }
+            (Memory::Ub, FormatId::Nd | FormatId::Dn, _) => {
+                let (blocks, _) = buffer.geometry.orient(rows, columns);
+                self.at_most("number of rows or columns", blocks, MOST_COUNT)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A copy into L0A or L0B counts fractals, and transposes them in squares.
+    fn fractal_copy(&self, source: &Region, target: &Region) -> Checked {
+        let transposes =
+            self.buffer(source).geometry.transposed != self.buffer(target).geometry.transposed;
+        let side = BAND.max(source.element.c0());
+        for region in [source, target] {
+            let geometry = &self.buffer(region).geometry;
+            let window = geometry.whole_fractals(&geometry.window(region));
+            let steps = (window.lines.len() / BAND).max(window.lanes.len() / geometry.lane_unit);
+            self.at_most("number of fractals along a side", steps, MOST_FRACTAL_STEPS)?;
+            for (range, end) in [(window.lines, geometry.lines), (window.lanes, geometry.lanes)] {
+                if transposes && range.start + range.len().next_multiple_of(side) > end {
+                    let quantity =
+                        "extent, which a transposing copy rounds up past the buffer's end,";
+                    self.multiple(region, quantity, range.len(), side)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn product(&self, Product { lhs, rhs, scales }: &Product) -> Checked {
+        for operand in [lhs, rhs] {
+            let element = operand.element;
+            self.supports(self.chip.multiplies(element), || {
+                format!("matrix multiplication of {element}")
+            })?;
+            self.at_most("longest side", operand.extent[1].max(operand.extent[2]), MOST_COUNT)?;
+            if scales.is_some() && element.bits() == 8 {
+                let address = self.buffer(operand).address(operand);
+                self.multiple(operand, "byte address", address, SCALED_FP8_ALIGNMENT)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn no_partial_overlap(&self) -> Checked {
+        let Some(target) = self.work.write else { return Ok(()) };
+        for input in self.work.reads.iter().filter(|input| input.buffer == target.buffer) {
+            let first: [usize; 3] =
+                core::array::from_fn(|axis| input.origin[axis].max(target.origin[axis]));
+            let holds = |region: &Region| {
+                (0..3).all(|axis| first[axis] < region.origin[axis] + region.extent[axis])
+            };
+            if *input != target && holds(input) && holds(&target) {
+                let place = self.buffer(&target).place(first);
+                return Err(FaultKind::Overlap { operation: self.work.operation, place }.into());
+            }
+        }
+        Ok(())
+    }
+}

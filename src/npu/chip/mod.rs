@@ -1,0 +1,152 @@
+//! A chip is data: capacities, routes, types and rates.
+
+mod builder;
+mod presets;
+
+use std::collections::BTreeMap;
+use std::prelude::rust_2024::*;
+
+pub use self::builder::{ChipBuilder, ChipError};
+use super::cost::Banks;
+use crate::device::{ElementType, Memory, PipeId, Tiling};
+
+/// The description of an NPU: its cores, memories, copy routes, matrix types and rates.
+///
+/// The default is [`Chip::ascend_3510`]. To describe another, change a preset with [`Chip::builder`].
+///
+/// ```
+/// use tile_algebra::{device::Memory, npu::Chip};
+///
+/// let chip = Chip::ascend_2201();
+/// assert_eq!((chip.cores(), chip.capacity(Memory::L0C)), (24, 128 * 1024));
+/// assert!(!chip.has_route(Memory::L0C, Memory::Ub));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Chip {
+    pub(super) name: String,
+    pub(super) cores: usize,
+    pub(super) vector_cores: usize,
+    pub(super) clock_hz: f64,
+    pub(super) memories: BTreeMap<Memory, Space>,
+    /// The bytes per cycle of each copy route, for one core.
+    pub(super) routes: BTreeMap<(Memory, Memory), f64>,
+    /// The inner extent that the cube covers in a cycle, for each operand type.
+    pub(super) matrix_depths: BTreeMap<ElementType, usize>,
+    /// The (accumulator, output) types between which a copy out of L0C can quantise.
+    pub(super) quantizations: Vec<(ElementType, ElementType)>,
+    /// The pairs of distinct pipes that have no flags, in either direction.
+    pub(super) unpaired_pipes: Vec<(PipeId, PipeId)>,
+    pub(super) flag_ids: usize,
+    pub(super) overlaps_vector_operations: bool,
+    /// Whether a copy into L1 can turn a column-major matrix into NZ.
+    pub(super) loads_dn_as_nz: bool,
+    pub(super) left_operand_is_zz: bool,
+    pub(super) banks: Banks,
+    /// The elements per cycle of `exp`, `ln`, `sqrt` and division.
+    pub(super) slow_vector_rate: f64,
+    pub(super) global: GlobalMemory,
+    pub(super) latencies: Latencies,
+    pub(super) launch_seconds: f64,
+}
+
+/// One on-chip memory, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Space {
+    capacity: usize,
+    alignment: usize,
+}
+
+/// What all cores share. Rates are bytes per second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct GlobalMemory {
+    pub(super) rate: f64,
+    pub(super) l2_rate: f64,
+    pub(super) l2_bytes: usize,
+    /// Each run of adjacent bytes is moved in pieces of this size.
+    pub(super) piece_bytes: usize,
+    /// The least cycles for which a copy holds its pipe.
+    pub(super) least_cycles: f64,
+}
+
+/// The cycles between an instruction's last step and its result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Latencies {
+    pub(super) global_copy: f64,
+    pub(super) local_copy: f64,
+    pub(super) cube: f64,
+    pub(super) vector: f64,
+}
+
+impl Chip {
+    /// The name that reports use.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The cores of a launch, each with a cube and a vector unit.
+    pub fn cores(&self) -> usize {
+        self.cores
+    }
+
+    /// The cores of a launch that uses vector units alone.
+    pub fn vector_cores(&self) -> usize {
+        self.vector_cores
+    }
+
+    /// Cycles per second.
+    pub fn clock_hz(&self) -> f64 {
+        self.clock_hz
+    }
+
+    /// The usable bytes of an on-chip memory, per core: 0 if the chip lacks it, or for global memory.
+    pub fn capacity(&self, memory: Memory) -> usize {
+        self.memories.get(&memory).map_or(0, |space| space.capacity)
+    }
+
+    /// The number of bytes of which every operand's address in `memory` must be a multiple.
+    pub fn alignment(&self, memory: Memory) -> usize {
+        self.memories.get(&memory).map_or(1, |space| space.alignment)
+    }
+
+    /// Whether the chip can copy from one memory to the other.
+    pub fn has_route(&self, from: Memory, to: Memory) -> bool {
+        self.routes.contains_key(&(from, to))
+    }
+
+    /// Whether the cube takes operands of this type.
+    pub fn multiplies(&self, element: ElementType) -> bool {
+        self.matrix_depths.contains_key(&element)
+    }
+
+    pub(super) fn pairs(&self, a: PipeId, b: PipeId) -> bool {
+        a != b && !self.unpaired_pipes.iter().any(|&pair| pair == (a, b) || pair == (b, a))
+    }
+
+    /// The largest double-buffered tiles, up to 256 × 256, that the memories hold.
+    pub(super) fn tiling(&self, element: ElementType) -> Tiling {
+        // Block scales cover the inner extent in steps of 64, and only types of a byte or less have them.
+        let step = if element.bits() <= 8 { 64 } else { 16 };
+        let depth_in = |memory, lines: usize, buffers: usize| {
+            self.capacity(memory) / (lines * buffers) * 8 / element.bits() / step * step
+        };
+        // A quarter of L1 stays free for scales, bias and quantisation words.
+        let l1_k = |m: usize, n: usize| depth_in(Memory::L1, (m + n) * 4 / 3, 2);
+        let l0_k = |m, n| depth_in(Memory::L0A, m, 2).min(depth_in(Memory::L0B, n, 2));
+        let fits = |m, n| m * n * 4 <= self.capacity(Memory::L0C) && l0_k(m, n).min(l1_k(m, n)) > 0;
+        let (mut m, mut n) = (256, 256);
+        while n > 16 && !fits(m, n) {
+            if m == n { m /= 2 } else { n /= 2 }
+        }
+        let k = l0_k(m, n).min(l1_k(m, n)).clamp(step, 1024);
+        let mut tiling = Tiling::new(m, n, k);
+        tiling.l1_k = k * (l1_k(m, n) / k).clamp(1, 2);
+        tiling
+    }
+}
+
+impl Default for Chip {
+    fn default() -> Self {
+        Self::ascend_3510()
+    }
+}

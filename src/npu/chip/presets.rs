@@ -1,0 +1,142 @@
+//! The two architectures. `docs/npu.md` says which figures are published, fitted or assumed.
+
+use std::prelude::rust_2024::*;
+use std::vec;
+
+use super::{Chip, GlobalMemory, Latencies, Space};
+use crate::device::ElementType::{Bf16, F16, F32, Fp4E2M1, Fp8E4M3, Fp8E5M2, I8, I32, U8};
+use crate::device::Memory::{
+    self, BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub,
+};
+use crate::device::PipeId::{Cube, Feed, Fix, Store, Vector};
+use crate::npu::cost::Banks;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+const L2_RATE: f64 = 5e12;
+
+fn space(memory: Memory, capacity: usize, alignment: usize) -> (Memory, Space) {
+    (memory, Space { capacity, alignment })
+}
+
+/// The routes to and from global memory. One core's rate is not published: take its share of L2's.
+fn global_routes(cores: usize, clock_hz: f64) -> [((Memory, Memory), f64); 4] {
+    let rate = L2_RATE / cores as f64 / clock_hz;
+    [(Global, L1), (Global, Ub), (Ub, Global), (L0C, Global)].map(|route| (route, rate))
+}
+
+impl Chip {
+    /// Architecture 3510, with the clock and core counts of the Ascend 950PR.
+    pub fn ascend_3510() -> Self {
+        let (cores, clock_hz) = (32, 1.65e9);
+        let local_routes = [
+            ((L1, L0A), 256.0),
+            ((L1, L0B), 256.0),
+            ((L1, L0ScaleA), 32.0),
+            ((L1, L0ScaleB), 32.0),
+            ((L1, BiasTable), 32.0),
+            ((L1, FixpipeBuffer), 32.0),
+            ((L1, Ub), 128.0),
+            ((Ub, L1), 128.0),
+            ((L0C, L1), 128.0),
+            ((L0C, Ub), 128.0),
+            ((Ub, Ub), 256.0),
+        ];
+        let from_f32 = [I8, U8, Fp8E4M3, F16, Bf16, F32].map(|output| (F32, output));
+        let from_i32 = [I8, U8, F16, Bf16].map(|output| (I32, output));
+        Self {
+            name: "Ascend 3510".into(),
+            cores,
+            vector_cores: 2 * cores,
+            clock_hz,
+            memories: [
+                space(L1, 512 * KIB, 32),
+                space(L0A, 64 * KIB, 512),
+                space(L0B, 64 * KIB, 512),
+                space(L0C, 256 * KIB, 64),
+                space(L0ScaleA, 4 * KIB, 32),
+                space(L0ScaleB, 4 * KIB, 32),
+                space(BiasTable, 4 * KIB, 64),
+                space(FixpipeBuffer, 4 * KIB, 128),
+                space(Ub, 248 * KIB, 32),
+            ]
+            .into(),
+            routes: local_routes.into_iter().chain(global_routes(cores, clock_hz)).collect(),
+            matrix_depths: [
+                (F16, 16),
+                (Bf16, 16),
+                (F32, 1),
+                (I8, 32),
+                (Fp8E4M3, 32),
+                (Fp8E5M2, 32),
+                (Fp4E2M1, 64),
+            ]
+            .into(),
+            quantizations: from_f32.into_iter().chain(from_i32).collect(),
+            unpaired_pipes: vec![(Cube, Store), (Cube, Vector)],
+            flag_ids: 6,
+            overlaps_vector_operations: false,
+            loads_dn_as_nz: true,
+            left_operand_is_zz: false,
+            banks: Banks::Alternating,
+            slow_vector_rate: 16.0,
+            global: GlobalMemory {
+                rate: 1.6e12,
+                l2_rate: L2_RATE,
+                l2_bytes: 128 * MIB,
+                piece_bytes: 128,
+                least_cycles: 40.0,
+            },
+            latencies: Latencies { global_copy: 630.0, local_copy: 27.0, cube: 92.0, vector: 63.0 },
+            launch_seconds: 0.0,
+        }
+    }
+
+    /// Architecture 2201, with the clock and core counts of the Atlas A2.
+    pub fn ascend_2201() -> Self {
+        let (cores, clock_hz) = (24, 1.85e9);
+        let local_routes = [
+            ((L1, L0A), 256.0),
+            ((L1, L0B), 128.0),
+            ((L1, BiasTable), 32.0),
+            ((L1, FixpipeBuffer), 32.0),
+            ((L0C, L1), 128.0),
+            ((Ub, Ub), 256.0),
+        ];
+        Self {
+            name: "Ascend 2201".into(),
+            cores,
+            vector_cores: 2 * cores,
+            clock_hz,
+            memories: [
+                space(L1, 512 * KIB - 256, 32),
+                space(L0A, 64 * KIB, 512),
+                space(L0B, 64 * KIB, 512),
+                space(L0C, 128 * KIB, 64),
+                space(BiasTable, KIB, 64),
+                space(FixpipeBuffer, 2 * KIB, 128),
+                space(Ub, 184 * KIB - 256, 32),
+            ]
+            .into(),
+            routes: local_routes.into_iter().chain(global_routes(cores, clock_hz)).collect(),
+            matrix_depths: [(F16, 16), (Bf16, 16), (F32, 4), (I8, 32)].into(),
+            quantizations: vec![(I32, F16), (I32, I8), (I32, U8), (F32, I8), (F32, U8)],
+            unpaired_pipes: vec![(Cube, Store), (Cube, Vector), (Feed, Vector), (Fix, Vector)],
+            flag_ids: 6,
+            overlaps_vector_operations: true,
+            loads_dn_as_nz: false,
+            left_operand_is_zz: true,
+            banks: Banks::Stacked,
+            slow_vector_rate: 32.0,
+            global: GlobalMemory {
+                rate: 1.54e12,
+                l2_rate: L2_RATE,
+                l2_bytes: 192 * MIB,
+                piece_bytes: 128,
+                least_cycles: 21.0,
+            },
+            latencies: Latencies { global_copy: 548.0, local_copy: 47.0, cube: 62.0, vector: 54.0 },
+            launch_seconds: 20e-6,
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! What the simulator reports.
+
+mod text;
+
+use core::panic::Location;
+use std::prelude::rust_2024::*;
+
+use crate::device::{Memory, PipeId, backend};
+
+/// A bug that would hang a real NPU, corrupt its data or be refused by it.
+///
+/// A launch stops at its first fault, before the faulty instruction has any effect. Get the fault from the launch's
+/// error with [`KernelError::fault`](crate::device::KernelError::fault). It prints as a full report.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The core that ran into it.
+    pub core: usize,
+    /// What happened.
+    pub kind: FaultKind,
+}
+
+impl core::error::Error for Fault {}
+
+pub(super) type Checked<T = ()> = Result<T, Box<FaultKind>>;
+
+/// The kinds of [`Fault`]. Each `Location` is a line of the kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "a variant's text explains its fields")]
+pub enum FaultKind {
+    /// Two operations of a core touch `place`, one writes it, and nothing makes `later` wait for `earlier`.
+    #[non_exhaustive]
+    Race { hazard: Hazard, place: Place, earlier: Operation, later: Operation, remedy: Remedy },
+    /// A `wait` for a flag that is not set. If it ever was, the wait at `lowered` took that.
+    #[non_exhaustive]
+    Hang {
+        flag: Flag,
+        wait: &'static Location<'static>,
+        lowered: Option<&'static Location<'static>>,
+    },
+    /// A flag set at `first` and again at `second`, with no wait between them, or a `wait` that `second` can overtake.
+    #[non_exhaustive]
+    SetTwice {
+        flag: Flag,
+        first: &'static Location<'static>,
+        second: &'static Location<'static>,
+        wait: Option<&'static Location<'static>>,
+    },
+    /// A flag that is still up from `set` when the core's program ends.
+    #[non_exhaustive]
+    LeftSet { flag: Flag, set: &'static Location<'static> },
+    /// A flag whose id is not below `ids`.
+    #[non_exhaustive]
+    OutOfIds { flag: Flag, ids: usize, site: &'static Location<'static> },
+    /// A `read` of `place`, which holds no value, in the buffer made at `allocated`. If it is padding, `padded_by` left it so.
+    #[non_exhaustive]
+    Unwritten {
+        place: Place,
+        read: Operation,
+        allocated: &'static Location<'static>,
+        padded_by: Option<Operation>,
+    },
+    /// A `buffer` of `bytes` bytes brings the use of `memory` to `needed`, beyond its `capacity`.
+    #[non_exhaustive]
+    Overflow {
+        memory: Memory,
+        buffer: String,
+        bytes: usize,
+        needed: usize,
+        capacity: usize,
+        site: &'static Location<'static>,
+    },
+    /// A `quantity` of the operand that starts at `place` is `value`, and not a multiple of `multiple`.
+    #[non_exhaustive]
+    Misaligned {
+        operation: Operation,
+        place: Place,
+        quantity: &'static str,
+        value: usize,
+        multiple: usize,
+    },
+    /// An input of `operation` shares `place` with its target, but is not the same window.
+    #[non_exhaustive]
+    Overlap { operation: Operation, place: Place },
+    /// The operation `ours` touches `place`, as `theirs` did on `other_core`, and one of them writes it.
+    #[non_exhaustive]
+    CoreConflict {
+        hazard: Hazard,
+        place: Place,
+        ours: Operation,
+        other_core: usize,
+        theirs: Operation,
+    },
+    /// A `quantity` of `operation` is `value`, more than the `limit` that an instruction can encode.
+    #[non_exhaustive]
+    TooLarge { operation: Operation, quantity: &'static str, value: usize, limit: usize },
+    /// The `chip` lacks a `feature`: a memory, a route, a type, or flags between two pipes.
+    #[non_exhaustive]
+    Unsupported { chip: String, feature: String, site: &'static Location<'static> },
+}
+
+/// The order, in the program, of two accesses to the same bytes. An atomic add counts as a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub enum Hazard {
+    ReadAfterWrite,
+    WriteAfterRead,
+    WriteAfterWrite,
+}
+
+/// What would order the two operations of a race.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Set this flag after the earlier one, and wait for it before the later one.
+    Flag(Flag),
+    /// Put a barrier on this pipe between them.
+    Barrier(PipeId),
+}
+
+/// A one-bit event between two pipes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Flag {
+    /// The pipe that sets it.
+    pub from: PipeId,
+    /// The pipe that waits for it.
+    pub to: PipeId,
+    /// Which of the pair's flags it is.
+    pub id: usize,
+}
+
+impl Flag {
+    pub(super) fn new(backend::Flag { from, to, id }: backend::Flag) -> Self {
+        Self { from, to, id }
+    }
+}
+
+/// An instruction that moves or computes data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Operation {
+    /// What it does, such as `"copy"` or `"mma"`.
+    pub name: &'static str,
+    /// The pipe that runs it.
+    pub pipe: PipeId,
+    /// The line of the kernel that issued it.
+    pub site: &'static Location<'static>,
+}
+
+/// An element of a buffer, or of the view of global memory that the faulty operation was given.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Place {
+    /// The name of an on-chip buffer, with its slot if it belongs to a ring, as in `a1[0]`.
+    pub buffer: Option<String>,
+    /// The memory that holds it.
+    pub memory: Memory,
+    /// The matrix, if there are several.
+    pub batch: Option<usize>,
+    /// The row.
+    pub row: usize,
+    /// The column.
+    pub column: usize,
+}

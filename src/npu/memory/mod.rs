@@ -1,0 +1,108 @@
+//! The on-chip memories of one core, and the buffers placed in them.
+
+mod footprint;
+mod geometry;
+mod transfer;
+
+use core::ops::{Index, Range};
+use std::format;
+use std::prelude::rust_2024::*;
+
+pub(super) use self::footprint::Footprint;
+pub(super) use self::geometry::{BAND, Geometry, Window};
+use super::tables::PerMemory;
+use super::{Checked, Chip, FaultKind, Place};
+use crate::device::backend::{BufferId, BufferSpec, Region, Site};
+use crate::device::{ElementType, FormatId, Memory};
+
+/// The alignment of block-scaled fp8 operands in L0A and L0B.
+pub(super) const SCALED_FP8_ALIGNMENT: usize = 1024;
+
+#[derive(Debug)]
+pub(super) struct Buffer {
+    pub(super) spec: BufferSpec,
+    pub(super) geometry: Geometry,
+    pub(super) bytes: Range<usize>,
+    pub(super) site: Site,
+}
+
+impl Buffer {
+    pub(super) fn runs(&self, window: &Window) -> Vec<Range<usize>> {
+        self.geometry.runs(window, self.bytes.start)
+    }
+
+    pub(super) fn address(&self, region: &Region) -> usize {
+        let [batch, row, column] = region.origin;
+        let (line, lane) = self.geometry.orient(row, column);
+        self.bytes.start + self.geometry.offset(batch, line, lane) * self.geometry.bits / 8
+    }
+
+    pub(super) fn place(&self, [batch, row, column]: [usize; 3]) -> Place {
+        let (buffer, memory) = (Some(name(&self.spec)), self.spec.memory);
+        Place { buffer, memory, batch: (self.spec.batches > 1).then_some(batch), row, column }
+    }
+
+    pub(super) fn place_of_byte(&self, address: usize) -> Place {
+        self.place(self.geometry.coordinate(address - self.bytes.start))
+    }
+}
+
+pub(super) fn name(spec: &BufferSpec) -> String {
+    match spec.slot {
+        Some(slot) => format!("{}[{slot}]", spec.name),
+        None => spec.name.into(),
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Memories {
+    buffers: Vec<Buffer>,
+    used: PerMemory<usize>,
+    /// The contents, in words so that they are aligned for every element type.
+    words: PerMemory<Vec<u64>>,
+}
+
+impl Memories {
+    /// Places a buffer after the last one of its memory.
+    pub(super) fn allocate(&mut self, spec: &BufferSpec, site: Site, chip: &Chip) -> Checked {
+        let memory = spec.memory;
+        let is_zz = memory == Memory::L0A && chip.left_operand_is_zz;
+        let format = if is_zz { FormatId::Zz } else { spec.format };
+        let geometry = Geometry::new(memory, format, spec.element, [spec.rows, spec.columns]);
+        let may_be_scaled = matches!(memory, Memory::L0A | Memory::L0B)
+            && matches!(spec.element, ElementType::Fp8E4M3 | ElementType::Fp8E5M2);
+        let alignment =
+            chip.alignment(memory).max(if may_be_scaled { SCALED_FP8_ALIGNMENT } else { 1 });
+        let start = self.used[memory].next_multiple_of(alignment);
+        let (bytes, capacity) = (geometry.bytes(spec.batches), chip.capacity(memory));
+        let needed = start.saturating_add(bytes);
+        if bytes > 0 {
+            if needed > capacity {
+                let buffer = name(spec);
+                return Err(
+                    FaultKind::Overflow { memory, buffer, bytes, needed, capacity, site }.into()
+                );
+            }
+            self.used[memory] = needed;
+        }
+        self.buffers.push(Buffer { spec: *spec, geometry, bytes: start..needed, site });
+        Ok(())
+    }
+
+    /// Gives every buffer of `memory` its bytes. A launch that only keeps time never asks.
+    pub(super) fn materialize(&mut self, memory: Memory) {
+        self.words[memory].resize(self.used[memory].div_ceil(8), 0);
+    }
+
+    pub(super) fn used(&self) -> &PerMemory<usize> {
+        &self.used
+    }
+}
+
+impl Index<BufferId> for Memories {
+    type Output = Buffer;
+
+    fn index(&self, id: BufferId) -> &Buffer {
+        &self.buffers[id.0]
+    }
+}

@@ -1,0 +1,197 @@
+//! What a launch moved and held, and how long it would take.
+
+use core::fmt;
+use core::time::Duration;
+use std::collections::BTreeMap;
+use std::format;
+use std::prelude::rust_2024::*;
+
+use super::launch::Launch;
+use super::tables::{PerMemory, PerPipe};
+use super::{Chip, Trace};
+use crate::device::{Memory, PipeId};
+
+/// What limits the speed of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Bottleneck {
+    /// The cores, of whose pipes this one is busy for longest.
+    Pipe(PipeId),
+    /// The bandwidth of global memory.
+    GlobalMemory,
+    /// The bandwidth of the L2 cache.
+    L2,
+    /// Starting the launch, which takes no less than its work.
+    Launch,
+}
+
+/// The report of a launch on the [`Npu`](super::Npu). It prints as a table.
+///
+/// Its times are estimates from a simple model, which is not cycle-accurate.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Profile {
+    chip: Chip,
+    cores: usize,
+    seconds: f64,
+    bottleneck: Bottleneck,
+    busy_seconds: PerPipe<f64>,
+    routes: BTreeMap<(Memory, Memory), u64>,
+    peaks: PerMemory<usize>,
+    gathered_bytes: u64,
+    bank_conflict_cycles: u64,
+    operations: u64,
+    syncs: usize,
+    trace: Option<Trace>,
+}
+
+impl Profile {
+    /// A launch takes as long as its slowest core, or as the memory that all cores share needs.
+    pub(super) fn new(launch: Launch<'_>, cores: usize) -> Self {
+        let chip = launch.npu.chip();
+        let all_cores = launch.npu.cores(launch.vector_only);
+        let overhead = chip.launch_seconds * cores as f64 / all_cores as f64;
+        let busy_seconds = PerPipe(launch.busy_cycles.0.map(|cycles| cycles / chip.clock_hz));
+        let busiest =
+            longest(PipeId::Load, busy_seconds.iter().map(|(pipe, &busy)| (pipe, busy))).0;
+        let limits = [
+            (Bottleneck::Pipe(busiest), launch.cycles / chip.clock_hz),
+            (Bottleneck::GlobalMemory, launch.traffic.global_seconds(chip)),
+            (Bottleneck::L2, launch.traffic.l2_seconds(chip)),
+        ];
+        let (limit, seconds) = longest(Bottleneck::Launch, limits.into_iter());
+        Self {
+            chip: chip.clone(),
+            cores,
+            seconds: overhead + seconds,
+            bottleneck: if overhead >= seconds { Bottleneck::Launch } else { limit },
+            busy_seconds,
+            routes: launch.traffic.routes,
+            peaks: launch.peaks,
+            gathered_bytes: launch.traffic.gathered_bytes,
+            bank_conflict_cycles: launch.traffic.bank_conflict_cycles,
+            operations: launch.operations,
+            syncs: launch.syncs,
+            trace: launch.trace,
+        }
+    }
+
+    /// The number of cores that had work.
+    pub fn cores(&self) -> usize {
+        self.cores
+    }
+
+    /// The estimated time from the start of the launch to the end of its last core.
+    pub fn estimated_time(&self) -> Duration {
+        duration(self.seconds)
+    }
+
+    /// What limits [`estimated_time`](Self::estimated_time).
+    pub fn bottleneck(&self) -> Bottleneck {
+        self.bottleneck
+    }
+
+    /// For how long a pipe has an instruction in flight, on the core where that is longest.
+    pub fn busy_time(&self, pipe: PipeId) -> Duration {
+        duration(self.busy_seconds[pipe])
+    }
+
+    /// The bytes that all cores copied along a route, without padding.
+    pub fn bytes(&self, from: Memory, to: Memory) -> u64 {
+        self.routes.get(&(from, to)).copied().unwrap_or(0)
+    }
+
+    /// The bytes of global memory whose strides no route takes, so that they moved slowly, piece by piece.
+    pub fn gathered_bytes(&self) -> u64 {
+        self.gathered_bytes
+    }
+
+    /// The most bytes of an on-chip memory that any core held, with padding.
+    pub fn peak_bytes(&self, memory: Memory) -> usize {
+        self.peaks[memory]
+    }
+
+    /// The cycles that vector operations lost to bank conflicts in UB, over all cores.
+    pub fn bank_conflict_cycles(&self) -> u64 {
+        self.bank_conflict_cycles
+    }
+
+    /// The number of instructions that moved or computed data, over all cores.
+    pub fn operations(&self) -> u64 {
+        self.operations
+    }
+
+    /// The number of sets, waits and barriers, over all cores.
+    pub fn syncs(&self) -> usize {
+        self.syncs
+    }
+
+    /// The timeline, if the device was [`tracing`](super::Npu::tracing).
+    pub fn trace(&self) -> Option<&Trace> {
+        self.trace.as_ref()
+    }
+}
+
+/// The first of the longest entries, or `idle` if none takes any time.
+fn longest<T>(idle: T, entries: impl Iterator<Item = (T, f64)>) -> (T, f64) {
+    entries.fold((idle, 0.0), |best, entry| if entry.1 > best.1 { entry } else { best })
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+}
+
+fn size(bytes: u64) -> String {
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.into_iter().find(|&(shift, _)| bytes >> shift > 0) {
+        Some((shift, unit)) => format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
+        None => format!("{bytes} B"),
+    }
+}
+
+impl fmt::Display for Bottleneck {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pipe(pipe) => pipe.name(),
+            Self::GlobalMemory => "global memory bandwidth",
+            Self::L2 => "L2 bandwidth",
+            Self::Launch => "launch overhead",
+        })
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { chip, cores, bottleneck, operations, syncs, .. } = self;
+        let time = |seconds: f64| format!("{:.2} µs", seconds * 1e6);
+        let plural = if *cores == 1 { "" } else { "s" };
+        writeln!(
+            f,
+            "{}, {cores} core{plural}: about {}, bound by {bottleneck}",
+            chip.name,
+            time(self.seconds)
+        )?;
+
+        writeln!(f, "\n{:<22}{:>14}{:>12}", "pipe", "busy", "of total")?;
+        for (pipe, &busy) in self.busy_seconds.iter().filter(|&(_, &busy)| busy > 0.0) {
+            writeln!(f, "{pipe:<22}{:>14}{:>11.0}%", time(busy), 100.0 * busy / self.seconds)?;
+        }
+        writeln!(f, "\n{:<22}{:>14}{:>12}", "memory", "peak", "capacity")?;
+        for (memory, &peak) in self.peaks.iter().filter(|&(_, &peak)| peak > 0) {
+            let (peak, capacity) = (size(peak as u64), size(chip.capacity(memory) as u64));
+            writeln!(f, "{memory:<22}{peak:>14}{capacity:>12}")?;
+        }
+        writeln!(f, "\n{:<22}{:>14}", "route", "moved")?;
+        for ((from, to), &bytes) in &self.routes {
+            writeln!(f, "{:<22}{:>14}", format!("{from} -> {to}"), size(bytes))?;
+        }
+        if self.gathered_bytes > 0 {
+            writeln!(f, "{:<22}{:>14}", "of these, gathered", size(self.gathered_bytes))?;
+        }
+        let conflicts = self.bank_conflict_cycles;
+        write!(
+            f,
+            "\n{operations} operations, {syncs} syncs, {conflicts} cycles of UB bank conflicts"
+        )
+    }
+}

@@ -1,0 +1,147 @@
+//! The timeline of a launch, in Chrome's trace format.
+
+use core::ops::Range;
+use std::prelude::rust_2024::*;
+use std::{format, io};
+
+use serde_json::{Value, json};
+
+use super::Flag;
+use crate::device::backend::Site;
+use crate::device::{Memory, PipeId};
+
+/// The instructions of a launch in time, recorded by [`Npu::tracing`](super::Npu::tracing).
+///
+/// It holds at most [`Trace::MOST_EVENTS`] instructions, and counts the rest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trace {
+    events: Vec<Event>,
+    dropped: u64,
+    microseconds_per_cycle: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Event {
+    pub(super) core: usize,
+    /// None, for a barrier on all pipes.
+    pub(super) pipe: Option<PipeId>,
+    pub(super) name: &'static str,
+    pub(super) site: Site,
+    pub(super) cycle: f64,
+    pub(super) detail: Detail,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Detail {
+    Work { cycles: f64, operands: Vec<TracedOperand> },
+    Sync { number: usize, flag: Option<Flag> },
+}
+
+/// An on-chip operand, from its first byte to its last.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct TracedOperand {
+    pub(super) buffer: String,
+    pub(super) memory: Memory,
+    pub(super) bytes: Range<usize>,
+    pub(super) written: bool,
+}
+
+impl Trace {
+    /// The most instructions that a trace holds.
+    pub const MOST_EVENTS: usize = 1 << 20;
+
+    pub(super) fn new(clock_hz: f64) -> Self {
+        Self { events: Vec::new(), dropped: 0, microseconds_per_cycle: 1e6 / clock_hz }
+    }
+
+    pub(super) fn record(&mut self, event: impl FnOnce() -> Event) {
+        if self.events.len() < Self::MOST_EVENTS {
+            self.events.push(event());
+        } else {
+            self.dropped += 1;
+        }
+    }
+
+    /// The number of instructions that came after the trace was full.
+    pub fn dropped(&self) -> u64 {
+        self.dropped
+    }
+
+    /// Writes the JSON that Perfetto and `chrome://tracing` open: a process per core and a track per pipe.
+    ///
+    /// Events come in program order, with their source lines. An operation is a slice for the time that it adds to its
+    /// pipe's busy time, and lists its on-chip operands. A set, wait or barrier is an instant, whose `sync` is its
+    /// number for [`Npu::omitting_syncs`](super::Npu::omitting_syncs).
+    ///
+    /// # Errors
+    /// Those of `writer`.
+    pub fn write_json(&self, writer: impl io::Write) -> io::Result<()> {
+        self.write_to(&mut io::BufWriter::new(writer))
+    }
+
+    fn write_to(&self, writer: &mut dyn io::Write) -> io::Result<()> {
+        let cores = self.events.last().map_or(0, |event| event.core + 1);
+        let events = (0..cores)
+            .flat_map(track_names)
+            .chain(self.events.iter().map(|event| self.json(event)));
+        write!(
+            writer,
+            r#"{{"displayTimeUnit":"ns","otherData":{{"dropped":{}}},"traceEvents":["#,
+            self.dropped
+        )?;
+        for (index, event) in events.enumerate() {
+            write!(writer, "{}\n{event}", if index == 0 { "" } else { "," })?;
+        }
+        writeln!(writer, "\n]}}")?;
+        writer.flush()
+    }
+
+    fn json(&self, event: &Event) -> Value {
+        // Viewers count whole nanoseconds, and reject slices that overlap by a rounding error.
+        let nanoseconds = |cycle: f64| (cycle * self.microseconds_per_cycle * 1e3).round();
+        let mut json = json!({
+            "name": event.name,
+            "pid": event.core,
+            "tid": track(event.pipe.unwrap_or(PipeId::Load)),
+            "ts": nanoseconds(event.cycle) / 1e3,
+            "args": { "line": event.site.to_string() },
+        });
+        match &event.detail {
+            Detail::Work { cycles, operands } => {
+                json["ph"] = "X".into();
+                json["dur"] =
+                    ((nanoseconds(event.cycle + cycles) - nanoseconds(event.cycle)) / 1e3).into();
+                json["args"]["operands"] = operands.iter().map(operand_json).collect();
+            }
+            Detail::Sync { number, flag } => {
+                json["ph"] = "i".into();
+                json["s"] = if event.pipe.is_some() { "t" } else { "p" }.into();
+                json["args"]["sync"] = (*number).into();
+                if let Some(flag) = flag {
+                    json["args"]["flag"] = flag.to_string().into();
+                }
+            }
+        }
+        json
+    }
+}
+
+/// Perfetto takes thread 0 for the idle task.
+fn track(pipe: PipeId) -> usize {
+    pipe as usize + 1
+}
+
+fn track_names(core: usize) -> impl Iterator<Item = Value> {
+    let name = move |kind: &str, track: usize, name: &str| json!({ "ph": "M", "name": kind, "pid": core, "tid": track, "args": { "name": name } });
+    let pipes = PipeId::ALL.iter().map(move |&pipe| name("thread_name", track(pipe), pipe.name()));
+    [name("process_name", 0, &format!("core {core}"))].into_iter().chain(pipes)
+}
+
+fn operand_json(operand: &TracedOperand) -> Value {
+    json!({
+        "buffer": operand.buffer,
+        "memory": operand.memory.name(),
+        "bytes": [operand.bytes.start, operand.bytes.end],
+        "written": operand.written,
+    })
+}

@@ -1,0 +1,160 @@
+//! What an instruction reads and writes, in the one form that the checker, the cost model and the trace share.
+
+use std::prelude::rust_2024::*;
+
+use super::Operation;
+use super::memory::{Footprint, Memories};
+use crate::device::backend::{
+    GlobalView, Init, Instruction, Operand, Pattern, Quantize, Region, Site, VectorInput, VectorOp,
+};
+use crate::device::{FormatId, Memory, PipeId};
+
+/// What a write does to the padding beyond its extent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Spill {
+    None,
+    /// Each line is filled with zeros up to 32 bytes. The other lines of its fractal are stale.
+    Zeros,
+    /// Whole 32-byte blocks are written, and the excess is undefined.
+    Blocks,
+    /// Whole fractals are written, and the excess is undefined.
+    Fractals,
+}
+
+/// The operand of an instruction that lies in global memory. None has two.
+#[derive(Debug)]
+pub(super) struct GlobalOperand<'a> {
+    pub(super) view: &'a GlobalView<'a>,
+    pub(super) footprint: Footprint,
+    pub(super) pattern: Pattern,
+}
+
+/// An instruction that moves or computes data.
+#[derive(Debug)]
+pub(super) struct Work<'a> {
+    pub(super) instruction: &'a Instruction<'a>,
+    pub(super) operation: Operation,
+    /// The on-chip inputs. That of a copy comes first.
+    pub(super) reads: Vec<Region>,
+    /// The target, unless it is the global operand.
+    pub(super) write: Option<Region>,
+    pub(super) spill: Spill,
+    pub(super) global: Option<GlobalOperand<'a>>,
+    /// The memories that a copy goes from and to.
+    pub(super) route: Option<(Memory, Memory)>,
+}
+
+impl<'a> Work<'a> {
+    /// Nothing, for an instruction that only orders others.
+    pub(super) fn of(
+        instruction: &'a Instruction<'a>,
+        site: Site,
+        memories: &Memories,
+    ) -> Option<Self> {
+        let mut reads = Vec::new();
+        let (name, pipe, source, target) = match *instruction {
+            Instruction::Copy { pipe, source, target, .. } => ("copy", pipe, Some(source), target),
+            Instruction::Img2Col { source, target, .. } => {
+                ("img2col", PipeId::Feed, Some(Operand::Local(source)), Operand::Local(target))
+            }
+            Instruction::Fixpipe { source, target, quantize, .. } => {
+                if let Quantize::PerColumn(words) = quantize {
+                    reads.push(words);
+                }
+                ("store", PipeId::Fix, Some(Operand::Local(source)), target)
+            }
+            Instruction::Mma { product, init, target } => {
+                if let Some(product) = product {
+                    reads.extend([product.lhs, product.rhs]);
+                    reads.extend(product.scales.into_iter().flat_map(<[_; 2]>::from));
+                }
+                match init {
+                    Init::Zero => {}
+                    Init::Accumulate => reads.push(target),
+                    Init::Bias(bias) => reads.push(bias),
+                }
+                ("mma", PipeId::Cube, None, Operand::Local(target))
+            }
+            Instruction::Vector { op, inputs, target } => {
+                reads.extend(inputs.iter().filter_map(|input| match *input {
+                    VectorInput::Region(region) => Some(region),
+                    VectorInput::Scalar(..) => None,
+                }));
+                (vector_name(op), PipeId::Vector, None, Operand::Local(target))
+            }
+            Instruction::SetFlag(_)
+            | Instruction::WaitFlag(_)
+            | Instruction::Barrier(_)
+            | Instruction::Release(_) => return None,
+        };
+        let memory = |operand| match operand {
+            Operand::Local(region) => memories[region.buffer].spec.memory,
+            Operand::Global(_) => Memory::Global,
+        };
+        let route = source.map(|source| (memory(source), memory(target)));
+        let global = match (source, target) {
+            (Some(Operand::Global(view)), _) | (_, Operand::Global(view)) => Some(GlobalOperand {
+                view,
+                footprint: Footprint::of(view),
+                pattern: view.pattern(),
+            }),
+            _ => None,
+        };
+        if let Some(Operand::Local(region)) = source {
+            reads.insert(0, region);
+        }
+        let write = if let Operand::Local(region) = target { Some(region) } else { None };
+        let format = write.map(|region| memories[region.buffer].spec.format);
+        let spill =
+            spill(pipe, memory(target), format, global.as_ref().map(|global| global.pattern));
+        let operation = Operation { name, pipe, site };
+        Some(Self { instruction, operation, reads, write, spill, global, route })
+    }
+}
+
+fn spill(pipe: PipeId, memory: Memory, format: Option<FormatId>, source: Option<Pattern>) -> Spill {
+    let converts = match format {
+        Some(FormatId::Nz) => source != Some(Pattern::Nz),
+        Some(FormatId::Zn) => source != Some(Pattern::Zn),
+        Some(FormatId::Nc1hwc0) => true,
+        _ => false,
+    };
+    match (pipe, memory) {
+        (PipeId::Vector, _) => Spill::None,
+        (PipeId::Load, Memory::L1) if converts => Spill::Zeros,
+        (PipeId::Fix, _) => Spill::Blocks,
+        _ => Spill::Fractals,
+    }
+}
+
+fn vector_name(op: VectorOp) -> &'static str {
+    match op {
+        VectorOp::Repeat => "broadcast",
+        VectorOp::Ramp { .. } => "ramp",
+        VectorOp::Abs => "abs",
+        VectorOp::Exp => "exp",
+        VectorOp::Ln => "ln",
+        VectorOp::Sqrt => "sqrt",
+        VectorOp::Not => "not",
+        VectorOp::Add => "add",
+        VectorOp::Sub => "sub",
+        VectorOp::Mul => "mul",
+        VectorOp::Div => "div",
+        VectorOp::Min => "min",
+        VectorOp::Max => "max",
+        VectorOp::And => "and",
+        VectorOp::Or => "or",
+        VectorOp::Xor => "xor",
+        VectorOp::ShiftLeft => "shift_left",
+        VectorOp::ShiftRight => "shift_right",
+        VectorOp::Prelu => "prelu",
+        VectorOp::AbsDiff => "abs_diff",
+        VectorOp::ExpDiff => "exp_diff",
+        VectorOp::MulAdd => "mul_add",
+        VectorOp::Cast { .. } => "cast",
+        VectorOp::Compare(_) => "compare",
+        VectorOp::Select => "select",
+        VectorOp::ReduceRows(_) => "reduce_rows",
+        VectorOp::ReduceColumns(_) => "reduce_columns",
+    }
+}
