@@ -87,6 +87,8 @@ refusals! {
     SwizzleOverlap { bits: usize, shift: isize } = "fields of {} bits overlap when they are {} apart",
     SwizzleTooWide { top_bit: usize } = "the swizzle reaches bit {}, beyond an offset's width",
 
+    SkippedMode {} = "a zipped, tiled or flat result has no place for a mode that the tiler skips",
+    NestedMode { mode: usize } = "mode {} is nested, but a flat layout is needed",
     Unbatched { rank: usize } =
         "a layout of rank {} has no batch mode: it needs a leading integer mode, then one nested mode or at least two modes",
     NotSqueezable { mode: usize, size: usize } = "mode {} has size {}, not 1",
