@@ -1,0 +1,100 @@
+//! Cutting a layout into tiles.
+
+use super::coalesce::merged;
+use super::complement::Gaps;
+use super::compose::compose;
+use super::tiler::Grouping;
+use crate::dynamic::leaf::Mode;
+use crate::dynamic::tree::{Outcome, Tree};
+use crate::dynamic::{DynLayout, DynTiler};
+use crate::layout::LayoutError;
+
+impl DynLayout {
+    /// Splits the layout into `(tile, tiles)`; with a tuple tiler, each mode in its place.
+    ///
+    /// Law: each element is reached exactly once, not counting stride-0 leaves of the tiler. A tile
+    /// that does not divide rounds the count up, so the last one overhangs.
+    ///
+    /// # Errors
+    /// If copies of the tile overlap or miss an element, or the result is no layout.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new(10, 1).logical_divide(4).to_string(), "(4,3):(1,4)");
+    /// assert!(DynLayout::new((6, 4), (1, 8)).try_logical_divide(4).is_err());
+    /// ```
+    pub fn try_logical_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
+        self.divided("logical_divide", Grouping::Logical, &tiler.into())
+    }
+
+    /// The divide grouped as `((tile, ..), (tiles, .., further modes))`.
+    ///
+    /// # Errors
+    /// As for [`Self::try_logical_divide`], and if the tiler holds `..`.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// let tiles = DynLayout::col_major((8, 6)).zipped_divide((4, 2));
+    /// assert_eq!(tiles.to_string(), "((4,2),(2,3)):((1,8),(4,16))");
+    /// ```
+    pub fn try_zipped_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
+        self.divided("zipped_divide", Grouping::Zipped, &tiler.into())
+    }
+
+    /// The divide grouped as `((tile, ..), tiles, .., further modes)`.
+    ///
+    /// # Errors
+    /// As for [`Self::try_zipped_divide`].
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// let tiles = DynLayout::col_major((8, 6)).tiled_divide((4, 2));
+    /// assert_eq!(tiles.to_string(), "((4,2),2,3):((1,8),4,16)");
+    /// ```
+    pub fn try_tiled_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
+        self.divided("tiled_divide", Grouping::Tiled, &tiler.into())
+    }
+
+    /// The divide grouped as `(tile, .., tiles, .., further modes)`.
+    ///
+    /// # Errors
+    /// As for [`Self::try_zipped_divide`].
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// let tiles = DynLayout::col_major((8, 6)).flat_divide((4, 2));
+    /// assert_eq!(tiles.to_string(), "(4,2,2,3):(1,8,4,16)");
+    /// ```
+    pub fn try_flat_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
+        self.divided("flat_divide", Grouping::Flat, &tiler.into())
+    }
+
+    fn divided(
+        &self,
+        operation: &'static str,
+        grouping: Grouping,
+        tiler: &DynTiler,
+    ) -> Result<Self, LayoutError> {
+        Self::finish(operation, grouping.apply(divide, self.root(), &tiler.0))
+    }
+
+    panicking! {
+        fn logical_divide = try_logical_divide(&self, tiler: impl Into<DynTiler>) -> Self;
+        fn zipped_divide = try_zipped_divide(&self, tiler: impl Into<DynTiler>) -> Self;
+        fn tiled_divide = try_tiled_divide(&self, tiler: impl Into<DynTiler>) -> Self;
+        fn flat_divide = try_flat_divide(&self, tiler: impl Into<DynTiler>) -> Self;
+    }
+}
+
+pub(super) fn divide(layout: &Mode, tile: &Mode) -> Outcome<[Mode; 2]> {
+    let gaps = Gaps::of(tile)?;
+    if let Some((hole, refusal)) = gaps.first_hole
+        && hole < layout.size()
+    {
+        return Err(refusal);
+    }
+    let tiles = gaps.repeated(gaps.periods_in(&merged(layout.leaves())));
+    let both = compose(layout, &Tree::pair(tile.clone(), tiles))?;
+    both.check()?;
+    Ok([0, 1].map(|half| both.modes()[half].clone()))
+}

@@ -1,0 +1,14 @@
+//! CuTe's algebra by value, a file per family of operations.
+
+mod coalesce;
+mod complement;
+mod compose;
+mod divide;
+mod inverse;
+mod partition;
+mod product;
+mod recast;
+mod tiler;
+
+pub(super) use coalesce::merged;
+pub(super) use compose::compose_from;

@@ -1,0 +1,321 @@
+//! `DynLayout`: its invariant, its constructors and its queries.
+
+use alloc::vec::Vec;
+use core::fmt;
+
+use super::leaf::{Leaf, Mode, extent, narrow};
+use super::tree::{Outcome, Tree};
+use super::{DynTuple, MAX_DEPTH};
+use crate::layout::{LayoutError, Refusal};
+
+/// A layout whose rank and nesting are run-time values.
+///
+/// It has the operations of the typed layouts under the same names, and treats every value as they
+/// treat a static one. Equality compares structure: `4:1`, `(4):(1)` and `(2,2):(1,2)` all differ.
+///
+/// ```
+/// use tile_algebra::dynamic::DynLayout;
+/// let layout: DynLayout = "(_6, _2):(_8, _2)".parse()?;
+/// assert_eq!(layout, DynLayout::new((6, 2), (8, 2)));
+/// let tiler = DynLayout::new((4, 3), (3, 1));
+/// assert_eq!(layout.compose(tiler).to_string(), "((2,2),3):((24,2),8)");
+/// # Ok::<(), tile_algebra::dynamic::ParseError>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct DynLayout {
+    /// Passes [`Mode::check`], and is at most [`MAX_DEPTH`] deep.
+    root: Mode,
+}
+
+impl DynLayout {
+    pub(super) fn checked(root: Mode) -> Outcome<Self> {
+        if root.depth() > MAX_DEPTH {
+            return Err(Refusal::TooDeep { limit: MAX_DEPTH });
+        }
+        root.check()?;
+        Ok(Self { root })
+    }
+
+    /// For a result that is no larger, wider or deeper than a layout that exists.
+    pub(super) fn rearranged(root: Mode) -> Self {
+        Self::checked(root).expect("rearranging a layout keeps it valid")
+    }
+
+    /// Checks what an operation computed, and names the operation if it is refused.
+    pub(super) fn finish(
+        operation: &'static str,
+        root: Outcome<Mode>,
+    ) -> Result<Self, LayoutError> {
+        root.and_then(Self::checked).map_err(|reason| reason.of(operation))
+    }
+
+    /// Like [`Self::finish`], for an operation that moves the origin. An empty result stays put.
+    pub(super) fn finish_moved(
+        operation: &'static str,
+        moved: Outcome<(Mode, isize)>,
+    ) -> Result<(Self, isize), LayoutError> {
+        let (root, offset) = moved.map_err(|reason| reason.of(operation))?;
+        let layout = Self::finish(operation, Ok(root))?;
+        let offset = if layout.size() == 0 { 0 } else { offset };
+        Ok((layout, offset))
+    }
+
+    pub(super) fn root(&self) -> &Mode {
+        &self.root
+    }
+
+    /// The layout `shape:stride`.
+    ///
+    /// # Errors
+    /// If the two nest differently or deeper than [`MAX_DEPTH`], an extent is negative, or the size
+    /// or the span of the offsets overflows an `isize`.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((4, (2, 3)), (1, (4, -8))).to_string(), "(4,(2,3)):(1,(4,-8))");
+    /// assert!(DynLayout::try_new((4, 2), 1).is_err());
+    /// ```
+    pub fn try_new(
+        shape: impl Into<DynTuple>,
+        stride: impl Into<DynTuple>,
+    ) -> Result<Self, LayoutError> {
+        Self::finish("new", zip(&shape.into().0, &stride.into().0))
+    }
+
+    /// The gapless layout whose last mode is fastest. Within a nested mode the first leaf is.
+    ///
+    /// # Errors
+    /// If an extent is negative or the size overflows.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::row_major([2, 3, 4]).to_string(), "(2,3,4):(12,4,1)");
+    /// ```
+    pub fn try_row_major(shape: impl Into<DynTuple>) -> Result<Self, LayoutError> {
+        Self::finish("row_major", Mode::of_shape(&shape.into().0).map(|shape| row_major(&shape)))
+    }
+
+    /// The gapless layout whose first leaf is fastest.
+    ///
+    /// # Errors
+    /// If an extent is negative or the size overflows.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::col_major([2, 3, 4]).to_string(), "(2,3,4):(1,2,6)");
+    /// ```
+    pub fn try_col_major(shape: impl Into<DynTuple>) -> Result<Self, LayoutError> {
+        let shape = Mode::of_shape(&shape.into().0);
+        Self::finish("col_major", shape.map(|shape| gapless(&shape, &mut 1)))
+    }
+
+    /// The gapless layout in which the part with the smallest entry in `order` is fastest.
+    ///
+    /// `order` follows the nesting of `shape`, but may stop early. An extent of 1 gets stride 0.
+    ///
+    /// # Errors
+    /// If two entries are equal, `order` does not fit `shape`, or the shape is invalid.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::ordered((2, 3, 4), (2, 0, 1)).to_string(), "(2,3,4):(12,1,3)");
+    /// ```
+    pub fn try_ordered(
+        shape: impl Into<DynTuple>,
+        order: impl Into<DynTuple>,
+    ) -> Result<Self, LayoutError> {
+        let shape = Mode::of_shape(&shape.into().0);
+        Self::finish("ordered", shape.and_then(|shape| ordered(&shape, &order.into().0)))
+    }
+
+    /// The extents, nested as in the layout.
+    #[must_use]
+    pub fn shape(&self) -> DynTuple {
+        DynTuple(self.root.map(|leaf| leaf.extent as i128))
+    }
+
+    /// The strides, nested as in the layout.
+    #[must_use]
+    pub fn stride(&self) -> DynTuple {
+        DynTuple(self.root.map(|leaf| leaf.stride as i128))
+    }
+
+    /// The extent and stride of each leaf, from left to right.
+    #[must_use]
+    pub fn leaves(&self) -> Vec<(usize, isize)> {
+        self.root.leaves().iter().map(|leaf| (leaf.extent.unsigned_abs(), leaf.stride)).collect()
+    }
+
+    /// The size of each mode: the shape, in NumPy's sense.
+    #[must_use]
+    pub fn mode_sizes(&self) -> Vec<usize> {
+        self.root.modes().iter().map(|mode| mode.size().unsigned_abs()).collect()
+    }
+
+    /// The number of modes. A bare leaf has one.
+    #[must_use]
+    pub fn rank(&self) -> usize {
+        self.root.rank()
+    }
+
+    /// The height of the nesting: 0 for a bare leaf, 1 for a flat tuple.
+    #[must_use]
+    pub fn depth(&self) -> usize {
+        self.root.depth()
+    }
+
+    /// The number of `extent:stride` pairs.
+    #[must_use]
+    pub fn leaf_count(&self) -> usize {
+        self.root.leaves().len()
+    }
+
+    /// The number of coordinates: the product of the extents.
+    #[must_use]
+    pub fn size(&self) -> usize {
+        self.root.size().unsigned_abs()
+    }
+
+    /// The span from the lowest offset to the highest, both included; 0 if the layout is empty.
+    #[must_use]
+    pub fn cosize(&self) -> usize {
+        self.root.cosize().unsigned_abs()
+    }
+
+    /// The largest `extent * |stride|` of any leaf. Bound memory by [`Self::cosize`], not by this.
+    #[must_use]
+    pub fn capacity(&self) -> usize {
+        // No overflow: `(extent - 1) * |stride|` and `|stride|` both fit an `isize`.
+        let ends = self.leaves().into_iter().map(|(extent, stride)| extent * stride.unsigned_abs());
+        ends.max().unwrap_or(1)
+    }
+
+    /// The value at a coordinate. An integer splits over the leaves it meets, leftmost fastest.
+    ///
+    /// # Errors
+    /// If the coordinate does not fit the nesting or is out of range.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// let layout = DynLayout::new((4, (2, 3)), (6, (3, 1)));
+    /// assert_eq!([layout.offset(13), layout.offset((1, 3)), layout.offset((1, (1, 1)))], [10; 3]);
+    /// ```
+    pub fn try_offset(&self, coord: impl Into<DynTuple>) -> Result<isize, LayoutError> {
+        offset(&self.root, &coord.into().0).map_err(|reason| reason.of("offset"))
+    }
+
+    /// The coordinate of an index, nested like the shape. A tuple of indices is split mode by mode.
+    ///
+    /// Law: `layout.offset(layout.coordinate(i)) == layout.offset(i)`.
+    ///
+    /// # Errors
+    /// If the index does not fit the nesting or is out of range.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::row_major((4, (2, 3))).coordinate(13), (1, (1, 1)).into());
+    /// ```
+    pub fn try_coordinate(&self, index: impl Into<DynTuple>) -> Result<DynTuple, LayoutError> {
+        digits(&self.root, &index.into().0).map(DynTuple).map_err(|reason| reason.of("coordinate"))
+    }
+
+    panicking! {
+        fn new = try_new(shape: impl Into<DynTuple>, stride: impl Into<DynTuple>) -> Self;
+        fn row_major = try_row_major(shape: impl Into<DynTuple>) -> Self;
+        fn col_major = try_col_major(shape: impl Into<DynTuple>) -> Self;
+        fn ordered = try_ordered(shape: impl Into<DynTuple>, order: impl Into<DynTuple>) -> Self;
+    }
+
+    panicking! {
+        fn offset = try_offset(&self, coord: impl Into<DynTuple>) -> isize;
+        fn coordinate = try_coordinate(&self, index: impl Into<DynTuple>) -> DynTuple;
+    }
+}
+
+impl fmt::Display for DynLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.shape(), self.stride())
+    }
+}
+
+impl fmt::Debug for DynLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+fn zip(shape: &Tree<i128>, stride: &Tree<i128>) -> Outcome<Mode> {
+    match (shape, stride) {
+        (&Tree::Leaf(size), &Tree::Leaf(step)) => {
+            Ok(Tree::Leaf(Leaf::new(extent(size)?, narrow(step)?)))
+        }
+        (Tree::Leaf(_), Tree::Tuple(steps)) => Err(Refusal::TupleForLeaf { entries: steps.len() }),
+        (Tree::Tuple(sizes), Tree::Leaf(_)) => Err(Refusal::LeafForTuple { modes: sizes.len() }),
+        (Tree::Tuple(_), Tree::Tuple(steps)) => {
+            shape.modes_for(steps.len())?.iter().zip(steps).map(|(s, d)| zip(s, d)).collect()
+        }
+    }
+}
+
+/// Unlike [`Mode::compact`], this gives an extent of 1 the stride that any other would get.
+fn gapless(shape: &Mode, next: &mut isize) -> Mode {
+    shape.map(|&Leaf { extent, .. }| Leaf::new(extent, core::mem::replace(next, *next * extent)))
+}
+
+pub(super) fn row_major(shape: &Mode) -> Mode {
+    let Tree::Tuple(modes) = shape else { return gapless(shape, &mut 1) };
+    let mut next = 1;
+    let reversed: Vec<Mode> = modes.iter().rev().map(|mode| gapless(mode, &mut next)).collect();
+    reversed.into_iter().rev().collect()
+}
+
+pub(super) fn ordered(shape: &Mode, order: &Tree<i128>) -> Outcome<Mode> {
+    fn parts<'a>(shape: &'a Mode, order: &Tree<i128>) -> Outcome<Tree<(isize, &'a Mode)>> {
+        match order {
+            &Tree::Leaf(entry) => Ok(Tree::Leaf((narrow(entry)?, shape))),
+            Tree::Tuple(entries) => {
+                let modes = shape.modes_for(entries.len())?.iter().zip(entries);
+                let parts: Tree<_> = modes.map(|(s, o)| parts(s, o)).collect::<Outcome<_>>()?;
+                Ok(if let Tree::Leaf(_) = shape { parts.modes()[0].clone() } else { parts })
+            }
+        }
+    }
+
+    let parts = parts(shape, order)?;
+    let mut sorted = parts.leaves();
+    sorted.sort_unstable_by_key(|&(entry, _)| entry);
+    let mut next = 1;
+    let mut placed = alloc::collections::BTreeMap::new();
+    for (entry, part) in sorted {
+        if placed.insert(entry, part.compact(&mut next)).is_some() {
+            return Err(Refusal::TiedOrder { entry });
+        }
+    }
+    parts.graft(&mut |(entry, _)| Ok(placed[entry].clone()))
+}
+
+fn offset(mode: &Mode, coord: &Tree<i128>) -> Outcome<isize> {
+    match coord {
+        &Tree::Leaf(index) => Ok(mode.offset(mode.index(index)?)),
+        Tree::Tuple(entries) => {
+            mode.modes_for(entries.len())?.iter().zip(entries).map(|(m, c)| offset(m, c)).sum()
+        }
+    }
+}
+
+fn digits(mode: &Mode, coord: &Tree<i128>) -> Outcome<Tree<i128>> {
+    match (mode, coord) {
+        (_, &Tree::Leaf(index)) => {
+            let mut rest = mode.index(index)?;
+            Ok(mode.map(|leaf| {
+                let digit = rest % leaf.extent;
+                rest /= leaf.extent;
+                digit as i128
+            }))
+        }
+        (Tree::Leaf(_), Tree::Tuple(entries)) if entries.len() == 1 => digits(mode, &entries[0]),
+        (_, Tree::Tuple(entries)) => {
+            mode.modes_for(entries.len())?.iter().zip(entries).map(|(m, c)| digits(m, c)).collect()
+        }
+    }
+}

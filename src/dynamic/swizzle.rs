@@ -1,0 +1,214 @@
+//! XOR swizzles, and layouts seen through them.
+
+use core::fmt;
+
+use super::leaf::add;
+use super::{DynCoord, DynLayout, DynTiler, DynTuple};
+use crate::layout::{LayoutError, Refusal};
+
+/// CuTe's `Sw<bits,base,shift>`, which XORs one field of an offset into another.
+///
+/// For a positive `shift`, the field at bit `base + shift` goes into the one at `base`. For a
+/// negative one, the field at `base` goes into the one at `base - shift`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct DynSwizzle {
+    bits: usize,
+    base: usize,
+    shift: isize,
+}
+
+impl DynSwizzle {
+    /// The swizzle of two fields of `bits` bits, the lower at bit `base`.
+    ///
+    /// # Errors
+    /// If the fields overlap, or reach the sign bit of an `isize`.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynSwizzle;
+    /// assert_eq!(DynSwizzle::new(3, 3, 3).to_string(), "Sw<3,3,3>");
+    /// assert!(DynSwizzle::try_new(3, 3, 2).is_err());
+    /// ```
+    pub fn try_new(bits: usize, base: usize, shift: isize) -> Result<Self, LayoutError> {
+        let end = base.saturating_add(shift.unsigned_abs()).saturating_add(bits);
+        if shift.unsigned_abs() < bits {
+            Err(Refusal::SwizzleOverlap { bits, shift }.of("swizzle"))
+        } else if end >= isize::BITS as usize {
+            Err(Refusal::SwizzleTooWide { top_bit: end - 1 }.of("swizzle"))
+        } else {
+            Ok(Self { bits, base, shift })
+        }
+    }
+
+    /// The swizzled offset.
+    ///
+    /// Law: applying the swizzle twice gives the offset back.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynSwizzle;
+    /// assert_eq!(DynSwizzle::new(2, 0, 2).apply(0b0110), 0b0111);
+    /// ```
+    #[must_use]
+    pub fn apply(self, offset: isize) -> isize {
+        let lower = ((1 << self.bits) - 1) << self.base;
+        offset
+            ^ if self.shift < 0 {
+                (offset & lower) << -self.shift
+            } else {
+                (offset >> self.shift) & lower
+            }
+    }
+
+    panicking! {
+        fn new = try_new(bits: usize, base: usize, shift: isize) -> Self;
+    }
+}
+
+/// The layout `c -> swizzle(origin + layout(c))`.
+///
+/// A swizzle does not distribute over a sum, so a part of a swizzled layout keeps its offset inside,
+/// as `origin`. Any operation on the inner layout is available through [`Self::try_map`].
+///
+/// ```
+/// use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+/// let tile = DynLayout::row_major((4, 4)).swizzled(DynSwizzle::new(2, 0, 2));
+/// let row = tile.fix((1, ..));
+/// assert_eq!(row.to_string(), "Sw<2,0,2> o 4 o (4):(1)");
+/// assert_eq!([0, 1, 2, 3].map(|j| row.offset(j)), [5, 4, 7, 6]);
+/// ```
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct DynSwizzled {
+    swizzle: DynSwizzle,
+    /// Adding any offset of `layout` to this does not overflow.
+    origin: isize,
+    layout: DynLayout,
+}
+
+impl DynLayout {
+    /// The layout whose offsets are those of `self`, swizzled.
+    #[must_use]
+    pub fn swizzled(&self, swizzle: DynSwizzle) -> DynSwizzled {
+        DynSwizzled { swizzle, origin: 0, layout: self.clone() }
+    }
+
+    /// `origin + offset`, if the layout's own offsets can be added to that.
+    pub(super) fn placed_at(&self, origin: isize, offset: isize) -> Result<isize, LayoutError> {
+        let (lowest, highest) = self.root().bounds();
+        let origin = add(origin, offset).and_then(|origin| {
+            add(origin, lowest)?;
+            add(origin, highest)?;
+            Ok(origin)
+        });
+        origin.map_err(|reason| reason.of("offset"))
+    }
+}
+
+impl DynSwizzled {
+    /// The swizzle.
+    #[must_use]
+    pub fn swizzle(&self) -> DynSwizzle {
+        self.swizzle
+    }
+
+    /// What is added to each offset before it is swizzled.
+    #[must_use]
+    pub fn origin(&self) -> isize {
+        self.origin
+    }
+
+    /// The layout inside the swizzle, which has the same shape.
+    #[must_use]
+    pub fn layout(&self) -> &DynLayout {
+        &self.layout
+    }
+
+    /// The value at a coordinate.
+    ///
+    /// # Errors
+    /// As for [`DynLayout::try_offset`].
+    pub fn try_offset(&self, coord: impl Into<DynTuple>) -> Result<isize, LayoutError> {
+        Ok(self.swizzle.apply(self.origin + self.layout.try_offset(coord)?))
+    }
+
+    /// Replaces the inner layout by the layout and offset that `operation` makes of it.
+    ///
+    /// # Errors
+    /// If `operation` fails, or the offsets overflow.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+    /// let atom = DynLayout::row_major((8, 8)).swizzled(DynSwizzle::new(3, 0, 3));
+    /// let tall = atom.try_map(|atom| Ok((atom.try_tile_to_shape((16, 8))?, 0)))?;
+    /// assert_eq!(tall.offset((9, 0)), 64 + 9);
+    /// # Ok::<(), tile_algebra::layout::LayoutError>(())
+    /// ```
+    pub fn try_map(
+        &self,
+        operation: impl FnOnce(&DynLayout) -> Result<(DynLayout, isize), LayoutError>,
+    ) -> Result<Self, LayoutError> {
+        let (layout, offset) = operation(&self.layout)?;
+        Ok(Self { swizzle: self.swizzle, origin: layout.placed_at(self.origin, offset)?, layout })
+    }
+
+    pub(super) fn moved(&self, offset: isize) -> Result<Self, LayoutError> {
+        self.try_map(|layout| Ok((layout.clone(), offset)))
+    }
+
+    /// [`DynLayout::fix`] inside the swizzle.
+    ///
+    /// # Errors
+    /// As for [`DynLayout::try_fix`].
+    pub fn try_fix(&self, coord: impl Into<DynCoord>) -> Result<Self, LayoutError> {
+        self.try_map(|layout| layout.try_fix(coord))
+    }
+
+    /// [`DynLayout::slice`] inside the swizzle.
+    ///
+    /// # Errors
+    /// As for [`DynLayout::try_slice`].
+    pub fn try_slice(
+        &self,
+        origin: impl Into<DynTuple>,
+        extent: impl Into<DynTuple>,
+    ) -> Result<Self, LayoutError> {
+        self.try_map(|layout| layout.try_slice(origin, extent))
+    }
+
+    /// [`DynLayout::compose`] inside the swizzle.
+    ///
+    /// # Errors
+    /// As for [`DynLayout::try_compose`].
+    pub fn try_compose(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
+        self.try_map(|layout| Ok((layout.try_compose(tiler)?, 0)))
+    }
+
+    panicking! {
+        fn offset = try_offset(&self, coord: impl Into<DynTuple>) -> isize;
+        fn fix = try_fix(&self, coord: impl Into<DynCoord>) -> Self;
+        fn slice = try_slice(&self, origin: impl Into<DynTuple>, extent: impl Into<DynTuple>) -> Self;
+        fn compose = try_compose(&self, tiler: impl Into<DynTiler>) -> Self;
+    }
+}
+
+impl fmt::Display for DynSwizzle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Sw<{},{},{}>", self.bits, self.base, self.shift)
+    }
+}
+
+impl fmt::Display for DynSwizzled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} o {} o {}", self.swizzle, self.origin, self.layout)
+    }
+}
+
+impl fmt::Debug for DynSwizzle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Debug for DynSwizzled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

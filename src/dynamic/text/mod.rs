@@ -1,0 +1,11 @@
+//! Reading CuTe's notation, and evaluating expressions over it.
+
+mod error;
+mod evaluate;
+mod operations;
+mod read;
+mod syntax;
+
+pub use error::{EvalError, ParseError, ParseErrorKind};
+pub use evaluate::{Value, evaluate};
+pub use operations::operations;
