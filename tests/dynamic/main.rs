@@ -1,0 +1,12 @@
+//! Layouts of run-time rank, their text and their pictures.
+#![cfg(feature = "alloc")]
+
+mod array;
+mod hazards;
+mod laws;
+mod program;
+mod random;
+mod reference;
+mod text;
+mod vectors;
+mod windows;

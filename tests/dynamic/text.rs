@@ -1,0 +1,115 @@
+//! The parser and the calculator.
+
+use tile_algebra::dynamic::{
+    DynCoord, DynLayout, DynSwizzled, DynTiler, MAX_DEPTH, MAX_TEXT_BYTES, ParseErrorKind,
+    evaluate, operations,
+};
+
+use crate::random::{check, layouts};
+use crate::reference::layout;
+
+const EXAMPLES: &str = include_str!("../data/calculator.txt");
+
+#[test]
+fn printed_text_reads_back() {
+    check(layouts(4), |a| {
+        assert_eq!(a.to_string().parse(), Ok(a));
+        true
+    });
+    let tiler = DynTiler::from((layout("(2,2):(1,4)"), (.., 3)));
+    assert_eq!(tiler.to_string().parse(), Ok(tiler));
+    assert_eq!("(_,(_1,_))".parse(), Ok(DynCoord::from((.., (1, ..)))));
+}
+
+#[test]
+fn pasted_forms_are_read() {
+    for text in [
+        "(_4,(_2)):(_-1,(_8))",
+        " ( 4 , ( 2 , ) ) : ( -1 , ( 8 , ) , ) ",
+        "(4,(2)):(-1,(8)),\r\n",
+        "\u{feff}(4,\r\n\t(2))\u{a0}:(\u{2212}1,(8))",
+        "[4, [2]]:[-1, [8]]",
+    ] {
+        assert_eq!(text.parse(), Ok(DynLayout::new((4, [2]), (-1, [8]))), "{text:?}");
+    }
+    for text in ["Sw<3,3,3> o _0 o _8:_1", "S<3,3,3> o 0 o 8:1", "Swizzle<3, 3, 3> o 8:1"] {
+        assert_eq!(text.parse::<DynSwizzled>().unwrap().to_string(), "Sw<3,3,3> o 0 o 8:1");
+    }
+}
+
+#[test]
+fn errors_point_at_the_column() {
+    for (text, message) in [
+        ("", "column 1: expected an integer or `(`, but the text ends"),
+        ("(4,2)", "column 1: expected a layout `SHAPE:STRIDE`, but found a tuple"),
+        ("(4,2):(1,4", "column 11: expected `,` or `)`, but the text ends"),
+        ("(4,,2):(1,4)", "column 4: expected an integer or `(`, but found ','"),
+        ("(4,2):(1,4))", "column 12: expected the end of the text, but found ')'"),
+        ("(4 2):(1,4)", "column 4: expected `,` or `)`, but found '2'"),
+        ("(4,m):(1,4)", "column 4: expected a number or a call, but found a name"),
+        ("(4,_):(1,4)", "column 4: expected an integer, but found `_`"),
+        ("(4,-2):(1,4)", "column 4: extent -2 is negative"),
+        ("4:1.5", "column 4: expected the end of the text, but found '.'"),
+        ("\u{a0}4:\u{a0}?", "column 5: expected an integer or `(`, but found '?'"),
+        ("(4,(2,3)):(1,4)", "column 14: a single entry stands where the layout has 2 nested modes"),
+        ("(4,2)\r\n:(1,4,8)", "line 2, column 2: expected 2 entries, one per mode, but found 3"),
+    ] {
+        assert_eq!(text.parse::<DynLayout>().unwrap_err().to_string(), message, "{text:?}");
+    }
+}
+
+fn fault(text: &str) -> (usize, ParseErrorKind) {
+    let error = text.parse::<DynLayout>().unwrap_err();
+    (error.column(), error.kind().clone())
+}
+
+#[test]
+fn limits_are_exact() {
+    let nested = |depth| format!("{}2{}", "(".repeat(depth), ")".repeat(depth));
+    let deepest = format!("{0}:{0}", nested(MAX_DEPTH));
+    assert_eq!(layout(&deepest).to_string(), deepest);
+    assert_eq!(fault(&format!("{0}:{0}", nested(MAX_DEPTH + 1))), (65, ParseErrorKind::TooDeep));
+    assert_eq!(fault(&"(".repeat(60_000)), (65, ParseErrorKind::TooDeep));
+    assert_eq!(fault(&"(".repeat(100_000)).1, ParseErrorKind::TooLong);
+
+    let calls = |depth| format!("{}{deepest}{}", "flatten(".repeat(depth), ")".repeat(depth));
+    assert_eq!(evaluate(&calls(MAX_DEPTH)).unwrap().to_string(), "(2):(2)");
+    assert!(evaluate(&calls(MAX_DEPTH + 1)).is_err());
+
+    let longest = "4:1".to_owned() + &" ".repeat(MAX_TEXT_BYTES - 3);
+    assert_eq!(layout(&longest), layout("4:1"));
+    assert_eq!(fault(&(longest + " ")).1, ParseErrorKind::TooLong);
+    assert_eq!(fault(&format!(" {}", "é".repeat(MAX_TEXT_BYTES))).1, ParseErrorKind::TooLong);
+
+    assert_eq!(layout(&format!("1:{}", isize::MAX)).leaves(), [(1, isize::MAX)]);
+    assert_eq!(
+        fault(&format!("1:{}", isize::MAX as i128 + 1)),
+        (3, ParseErrorKind::IntegerTooLarge)
+    );
+    assert_eq!(fault(&format!("1:{}", "9".repeat(999))), (3, ParseErrorKind::IntegerTooLarge));
+}
+
+#[test]
+fn no_repeated_token_overflows_the_stack() {
+    for token in ["1+", "Sw<", "Sw<1,0,1> o ", "size(", "<", "[", "1:", "1:(", "(size(", "_", "-"] {
+        assert!(evaluate(&token.repeat(MAX_TEXT_BYTES / token.len())).is_err(), "{token}");
+    }
+}
+
+#[test]
+fn the_calculator_gives_each_example() {
+    for line in EXAMPLES.lines() {
+        let (expression, expected) = line.split_once(" => ").unwrap();
+        let printed =
+            evaluate(expression).map_or_else(|e| format!("error: {e}"), |v| v.to_string());
+        assert_eq!(printed, expected, "{expression}");
+    }
+}
+
+#[test]
+fn each_operation_has_an_example() {
+    for usage in operations() {
+        let call = &usage[..=usage.find('(').unwrap()];
+        assert!(EXAMPLES.lines().any(|line| line.starts_with(call)), "{usage}");
+    }
+}
