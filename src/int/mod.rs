@@ -1,1 +1,63 @@
-//! Static and run-time integers.
+//! Static and run-time integers: the leaves of shapes, strides and coordinates.
+//!
+//! A static integer is a [`typenum`] number, which has no size and is known to the compiler.
+//! A run-time extent is a `usize`, and a run-time stride an `isize`. [`ints!`](crate::ints) writes
+//! either kind.
+
+pub(crate) mod arithmetic;
+pub(crate) mod boolean;
+#[doc(hidden)]
+pub mod literal;
+pub(crate) mod natural;
+
+use arithmetic::Int;
+use natural::Natural;
+use typenum::{NInt, NonZero};
+
+/// A count or an index: a static number, or a `usize`.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// fn area(rows: impl Extent, columns: impl Extent) -> usize {
+///     rows.get() * columns.get()
+/// }
+/// assert_eq!(area(ints!(16), 3), 48);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "an extent must be a `usize` or a static number that is not negative",
+    note = "write a static one as `ints!(8)`"
+)]
+pub trait Extent: Int {
+    /// The value.
+    #[inline(always)]
+    fn get(self) -> usize {
+        self.value() as usize
+    }
+}
+
+/// A distance between elements: a static number of either sign, or an `isize`.
+#[diagnostic::on_unimplemented(
+    message = "a stride must be an `isize` or a static number",
+    note = "`layout!` converts other integers"
+)]
+pub trait Stride: Int {}
+
+/// A number that is known at compile time and is not negative, such as `ints!(8)` or [`typenum::U8`].
+#[diagnostic::on_unimplemented(
+    message = "this number must be known at compile time",
+    note = "write it as `ints!(1)`"
+)]
+pub trait Static: Extent + Stride + Natural {}
+
+#[diagnostic::do_not_recommend]
+impl<N: Natural> Extent for N {}
+impl Extent for usize {}
+
+#[diagnostic::do_not_recommend]
+impl<N: Natural> Stride for N {}
+#[diagnostic::do_not_recommend]
+impl<N: Natural + NonZero> Stride for NInt<N> {}
+impl Stride for isize {}
+
+#[diagnostic::do_not_recommend]
+impl<N: Natural> Static for N {}

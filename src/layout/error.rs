@@ -61,6 +61,7 @@ refusals! {
     TooManyModes { modes: usize, limit: usize } = "{} modes exceed the limit of {}",
     TooDeep { limit: usize } = "the nesting is deeper than the limit of {} levels",
     NoSuchMode { mode: usize, rank: usize } = "there is no mode {} in a layout of rank {}",
+    NotStatic {} = "this argument decides the result's type, so it must be static: write it with `ints!` and literals",
     RepeatedMode { mode: usize } = "mode {} is named twice",
     OutOfRange { index: i128, extent: usize } = "index {} is out of range for extent {}",
     StaticMismatch { expected: isize, found: i128 } = "the type fixes a value at {}, but it is {}",
@@ -94,6 +95,7 @@ refusals! {
     NotSqueezable { mode: usize, size: usize } = "mode {} has size {}, not 1",
     SplitsBlock { origin: usize, extent: usize, block: usize } =
         "a window at {} of extent {} cuts across blocks of {}",
+    TileSplitsBlock { tile: usize, block: usize } = "tiles of {} cut across blocks of {}: one must be a multiple of the other",
     Padded { extent: usize, padded: usize } = "a mode of extent {} is padded to {}, and the padding is not part of it",
     NoBroadcast { left: usize, right: usize } = "extents {} and {} do not broadcast",
     NoView { extent: usize, stride: isize, next_stride: isize } =
@@ -104,6 +106,8 @@ refusals! {
     Overlap { extent: usize, stride: isize } = "a mutable view must not overlap itself, but mode {}:{} revisits elements",
     ShortBuffer { needed: i128, length: usize } = "the layout needs {} elements, but the buffer holds {}",
     BeforeBuffer { offset: i128, origin: usize } = "the layout reaches offset {} from origin {}, before the buffer starts",
+    WrongElementWidth { format_bits: usize, element_bits: usize } = "the format is for elements of {} bits, but these have {}",
+    WrongC0 { found: usize, expected: usize } = "the format has C0 = {}, but fractals in this memory have C0 = {}",
     TooManyBytes { elements: usize, element_size: usize } = "{} elements of {} bytes each cannot be allocated",
 }
 
@@ -112,6 +116,23 @@ impl Refusal {
     pub(crate) const fn of(self, operation: &'static str) -> LayoutError {
         LayoutError { operation, reason: self }
     }
+}
+
+/// The plain form of a fallible operation: it panics at its caller's line, with the error's text.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn or_panic<T>(result: Result<T, Refusal>, operation: &'static str) -> T {
+    match result {
+        Ok(value) => value,
+        Err(refusal) => fail(refusal, operation),
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+fn fail(refusal: Refusal, operation: &'static str) -> ! {
+    panic!("{}", refusal.of(operation))
 }
 
 impl fmt::Display for Refusal {

@@ -1,0 +1,177 @@
+//! What lets one operation serve layouts and views alike.
+
+use super::{
+    FixedRank, Refusal,
+    kind::{Bare, Dressed, Kind, KindOf, Rearranged, Structured, TreeOf, described},
+    locate::check_unpadded,
+    sealed::{TRUSTED, Trusted},
+    tree::Tree,
+};
+use crate::tuple::outline::Outline;
+
+/// What an operation must guarantee about the layout that it derives.
+#[derive(Clone, Copy)]
+pub enum Access {
+    /// Only its law: there is no memory.
+    None,
+    /// Each coordinate also stands for a coordinate of the parent.
+    Shared,
+    /// No two stand for the same one, either.
+    Exclusive,
+}
+
+impl Access {
+    pub const fn is_bounded(self) -> bool {
+        !matches!(self, Self::None)
+    }
+
+    pub const fn is_exclusive(self) -> bool {
+        matches!(self, Self::Exclusive)
+    }
+}
+
+/// A layout of fixed rank, or a view that has one.
+///
+/// [`Trusted`] stands for the caller's promise that the new layout meets `ACCESS`.
+pub trait Arranged: Sized {
+    const ACCESS: Access;
+
+    type Layout: FixedRank;
+    /// The layout `L` itself, or a view with it.
+    type With<L: FixedRank>;
+    /// The layout `L` and its offset, or a view with it that starts there.
+    type At<L: FixedRank>;
+
+    fn arrangement(&self) -> Self::Layout;
+    fn with<L: FixedRank>(self, layout: L, trusted: Trusted) -> Self::With<L>;
+    fn at<L: FixedRank>(self, layout: L, offset: isize, trusted: Trusted) -> Self::At<L>;
+}
+
+impl<Own: FixedRank> Arranged for Own {
+    const ACCESS: Access = Access::None;
+
+    type Layout = Own;
+    type With<L: FixedRank> = L;
+    type At<L: FixedRank> = (L, isize);
+
+    #[inline(always)]
+    fn arrangement(&self) -> Own {
+        *self
+    }
+    #[inline(always)]
+    fn with<L: FixedRank>(self, layout: L, _: Trusted) -> L {
+        layout
+    }
+    #[inline(always)]
+    fn at<L: FixedRank>(self, layout: L, offset: isize, _: Trusted) -> (L, isize) {
+        (layout, offset)
+    }
+}
+
+pub type TreeIn<A> = TreeOf<<A as Arranged>::Layout>;
+
+pub const fn shape_of<A: Arranged>() -> Outline {
+    TreeIn::<A>::SHAPE
+}
+
+pub const fn name_of<A: Arranged>() -> Outline {
+    described::<A::Layout>()
+}
+
+#[inline(always)]
+pub fn tree_of<A: Arranged>(parent: &A) -> TreeIn<A> {
+    parent.arrangement().tree()
+}
+
+#[inline(always)]
+pub fn kind_of<A: Arranged>(parent: &A) -> KindOf<A::Layout> {
+    parent.arrangement().kind()
+}
+
+/// The parent's tree for the algebra, which sees leaves and not logical extents.
+#[inline(always)]
+pub fn unpadded_tree_of<A: Arranged>(parent: &A) -> Result<TreeIn<A>, Refusal> {
+    #[inline(always)]
+    fn check<T: Tree>(tree: T) -> Result<(), Refusal> {
+        if const { T::SHAPE.is_tuple() && T::SHAPE.has_clips() } {
+            check(tree.head())?;
+            check(tree.tail())
+        } else {
+            check_unpadded(tree)
+        }
+    }
+    let tree = tree_of(parent);
+    check(tree).map(|()| tree)
+}
+
+/// A result that drops modes keeps their index 0, which an empty parent does not have.
+#[inline(always)]
+pub fn check_inhabited<A: Arranged>(parent: &A, result: impl Tree) -> Result<(), Refusal> {
+    let conjured = A::ACCESS.is_bounded() && tree_of(parent).count() == 0 && result.count() != 0;
+    if conjured { Err(Refusal::Empty {}) } else { Ok(()) }
+}
+
+#[inline(always)]
+pub fn rearranged<A: Arranged, T: Tree>(parent: A, tree: T) -> A::With<Rearranged<A::Layout, T>> {
+    let layout = kind_of(&parent).untagged().dress(tree, TRUSTED);
+    parent.with(layout, TRUSTED)
+}
+
+#[inline(always)]
+pub fn bare<A: Arranged, T: Tree>(parent: A, tree: T) -> A::With<Bare<A::Layout, T>> {
+    let layout = kind_of(&parent).bare().dress(tree, TRUSTED);
+    parent.with(layout, TRUSTED)
+}
+
+#[inline(always)]
+pub fn moved<A: Arranged, K: Kind, T: Tree>(
+    parent: A,
+    kind: K,
+    tree: T,
+    offset: isize,
+) -> A::At<Dressed<K, T>> {
+    let (kind, offset) = kind.moved(offset);
+    parent.at(kind.dress(tree, TRUSTED), offset, TRUSTED)
+}
+
+/// Declares an operation in its two forms, which share a signature, a compile-time refusal and a body.
+///
+/// Neither form calls the other, because the compiler shows only the direct caller of a refused function.
+macro_rules! operation {
+    (
+        $(#[$documentation:meta])*
+        $visibility:vis fn $name:ident / $try_name:ident $(<$($Parameter:ident: $bound:path),+>)? ($($arguments:tt)*) -> $Output:ty,
+        errors $errors:literal,
+        $(refuse $refusal:tt,)?
+        $body:block
+    ) => {
+        $(#[$documentation])*
+        ///
+        /// # Panics
+        #[doc = $errors]
+        #[inline(always)]
+        #[track_caller]
+        #[must_use]
+        $visibility fn $name$(<$($Parameter: $bound),+>)?($($arguments)*) -> $Output {
+            $($crate::layout::verdict::refuse! $refusal;)?
+            $crate::layout::error::or_panic($crate::layout::arranged::run(#[inline(always)] || $body), stringify!($name))
+        }
+
+        #[doc = concat!("`", stringify!($name), "`, returning a refusal instead of panicking.")]
+        ///
+        /// # Errors
+        #[doc = $errors]
+        #[inline(always)]
+        $visibility fn $try_name$(<$($Parameter: $bound),+>)?($($arguments)*) -> Result<$Output, $crate::layout::LayoutError> {
+            $($crate::layout::verdict::refuse! $refusal;)?
+            $crate::layout::arranged::run(#[inline(always)] || $body).map_err(|refusal| refusal.of(stringify!($name)))
+        }
+    };
+}
+pub(crate) use operation;
+
+/// Gives `?` in an operation's body somewhere to return to.
+#[inline(always)]
+pub fn run<T>(body: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+    body()
+}

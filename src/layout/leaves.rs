@@ -1,0 +1,95 @@
+//! The leaves of a tree as plain numbers, for laws that run both at compile time and at run time.
+
+use super::{Refusal, tree::Tree};
+use crate::tuple::outline::Outline;
+
+/// The most leaves in an operand of a law that compares leaves with each other.
+pub const MOST_LEAVES: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Leaves {
+    /// 1 where the value is not known.
+    pub extents: [isize; MOST_LEAVES],
+    /// 0 where the value is not known.
+    pub strides: [isize; MOST_LEAVES],
+    pub count: usize,
+    /// How many extents are known, from the left.
+    pub known_extents: usize,
+    /// How many strides are known, from the left.
+    pub known_strides: usize,
+}
+
+impl Leaves {
+    pub const EMPTY: Self = Self {
+        extents: [1; MOST_LEAVES],
+        strides: [0; MOST_LEAVES],
+        count: 0,
+        known_extents: 0,
+        known_strides: 0,
+    };
+
+    pub const fn of_type<T: Tree>() -> Result<Self, Refusal> {
+        Self::of_outline(T::SHAPE, T::STRIDE)
+    }
+
+    pub const fn of_outline(shape: Outline, stride: Outline) -> Result<Self, Refusal> {
+        let mut leaves = Self::EMPTY;
+        leaves.gather(shape, stride);
+        leaves.within_limit()
+    }
+
+    pub fn of(tree: impl Tree) -> Result<Self, Refusal> {
+        let mut leaves = Self::EMPTY;
+        tree.for_each_leaf(&mut |extent, stride| leaves.push(extent as isize, stride));
+        leaves.within_limit()
+    }
+
+    pub const fn is_known(&self) -> bool {
+        self.known_extents == self.count && self.known_strides == self.count
+    }
+
+    pub const fn push(&mut self, extent: isize, stride: isize) {
+        self.push_if_known(Some(extent), Some(stride));
+    }
+
+    /// The tree with these leaves, and `1:0` for any further ones.
+    pub fn into_tree<T: Tree>(self) -> T {
+        let mut leaves = self.extents.into_iter().zip(self.strides).take(self.count);
+        T::from_leaves(&mut || leaves.next().unwrap_or((1, 0)))
+    }
+
+    const fn gather(&mut self, shape: Outline, stride: Outline) {
+        match (shape.opened(), stride) {
+            (Outline::Int(extent), Outline::Int(stride)) => self.push_if_known(extent, stride),
+            (Outline::Cons(first_shape, shapes), Outline::Cons(first_stride, strides)) => {
+                self.gather(*first_shape, *first_stride);
+                self.gather(*shapes, *strides);
+            }
+            _ => {}
+        }
+    }
+
+    const fn push_if_known(&mut self, extent: Option<isize>, stride: Option<isize>) {
+        let at = self.count;
+        self.count += 1;
+        if at >= MOST_LEAVES {
+            return;
+        }
+        if let Some(extent) = extent {
+            self.extents[at] = extent;
+            self.known_extents += (self.known_extents == at) as usize;
+        }
+        if let Some(stride) = stride {
+            self.strides[at] = stride;
+            self.known_strides += (self.known_strides == at) as usize;
+        }
+    }
+
+    const fn within_limit(self) -> Result<Self, Refusal> {
+        if self.count > MOST_LEAVES {
+            Err(Refusal::TooManyModes { modes: self.count, limit: MOST_LEAVES })
+        } else {
+            Ok(self)
+        }
+    }
+}

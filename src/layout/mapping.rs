@@ -1,0 +1,331 @@
+//! [`Mapping`]: all that a tensor asks of its layout.
+
+use super::{
+    Coord, Coordinates, LayoutError, Refusal,
+    error::or_panic,
+    extents::Extents,
+    locate::{Locate, suits},
+    measure::Measure,
+    swizzle::Scramble,
+    verdict::{Verdict, refuse},
+};
+use crate::tuple::outline::Outline;
+use core::fmt::{Debug, Display};
+
+/// One step of a walk through a mapping: an axis, then each of its leaves from the fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// A top-level mode, or one of the logical axes in it, fastest first. Its leaves may hold more indices than `extent`.
+    Axis {
+        mode: usize,
+        extent: usize,
+    },
+    Leaf {
+        extent: usize,
+        stride: isize,
+    },
+}
+
+/// What a fractal format asks of the memory that it describes.
+#[derive(Clone, Copy)]
+pub struct FormatRule {
+    pub element_bits: usize,
+    pub c0: usize,
+}
+
+/// The part of [`Mapping`] that unsafe code believes, sealed by being private.
+///
+/// An implementation keeps these promises:
+/// 1. Equal calls give equal answers.
+/// 2. An index below `element_count` splits over the axes of `for_each_part` and then over their leaves,
+///    leftmost fastest. `sum_at_index` is the sum of those digits times their strides, and `sum_at` returns
+///    that sum for some such index, or refuses.
+/// 3. If `check_injective` passes, no two such indices have the same sum.
+pub trait Addressing: Clone + Debug + Display + Eq + Send + Sync + 'static {
+    /// The logical shape.
+    const SHAPE: Outline;
+    /// Shape and stride, for messages.
+    const DESCRIPTION: Outline = Self::SHAPE;
+    const INJECTIVE: Verdict = Verdict::Undecided;
+    const FORMAT: Option<FormatRule> = None;
+
+    type Coordinate: Coord + Clone + Debug + Eq + Send + Sync;
+    type Extents: Extents;
+
+    fn mode_count(&self) -> usize;
+    fn element_count(&self) -> usize;
+    /// For `mode < mode_count()`.
+    fn size_of_mode(&self, mode: usize) -> usize;
+    fn height(&self) -> usize;
+    fn for_each_part(&self, visit: impl FnMut(Part));
+    fn sum_at<C: Locate>(&self, coordinate: &C) -> Result<isize, Refusal>;
+    fn sum_at_index(&self, index: usize) -> isize;
+    fn coordinate_at(&self, index: usize) -> Self::Coordinate;
+    fn check_injective(&self) -> Result<(), Refusal>;
+
+    /// The one-to-one map from sums to offsets, if it is not the identity.
+    #[inline(always)]
+    fn scramble(&self) -> Option<Scramble> {
+        None
+    }
+
+    #[inline(always)]
+    fn offset_of_sum(&self, sum: isize) -> isize {
+        match self.scramble() {
+            Some(scramble) => scramble.apply(sum),
+            None => sum,
+        }
+    }
+
+    #[inline(always)]
+    fn locate<C: Locate>(&self, coordinate: &C) -> Result<isize, Refusal> {
+        Ok(self.offset_of_sum(self.sum_at(coordinate)?))
+    }
+
+    #[inline(always)]
+    fn all_mode_sizes<const RANK: usize>(&self) -> Result<[usize; RANK], Refusal> {
+        let expected = self.mode_count();
+        Verdict::unless(expected != RANK, Refusal::RankMismatch { expected, found: RANK })
+            .into_result()?;
+        Ok(core::array::from_fn(|mode| self.size_of_mode(mode)))
+    }
+
+    /// Visits every extent and stride, padding included.
+    #[inline(always)]
+    fn for_each_leaf(&self, mut visit: impl FnMut(usize, isize)) {
+        self.for_each_part(|part| {
+            if let Part::Leaf { extent, stride } = part {
+                visit(extent, stride);
+            }
+        });
+    }
+
+    /// Bounds on the offsets, padding included.
+    #[inline(always)]
+    fn measure(&self) -> Result<Measure, Refusal> {
+        let mut measure = Ok(Measure::POINT);
+        self.for_each_leaf(|extent, stride| {
+            measure = measure.and_then(|so_far| so_far.with(extent, stride))
+        });
+        match self.scramble() {
+            Some(scramble) => {
+                scramble.bound(measure?, self.element_count(), &|index| self.sum_at_index(index))
+            }
+            None => measure,
+        }
+    }
+}
+
+/// The coordinates of the mapping `L`: nested like its logical shape, with a `usize` for each extent.
+pub type Coordinate<L> = <L as Addressing>::Coordinate;
+
+/// Any layout that a tensor can have: a function from coordinates to offsets, counted in elements.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// let layout = layout!((3, (2, 2)):(7, (1, 2)));
+/// assert_eq!((layout.rank(), layout.depth(), layout.leaf_count()), (2, 2, 3));
+/// assert_eq!((layout.size(), layout.cosize(), layout.capacity()), (12, 18, 21));
+/// assert_eq!(layout.mode_sizes(), [3, 4]);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a layout",
+    note = "a shape alone has no order: write `row_major(shape)` or `col_major(shape)`"
+)]
+pub trait Mapping: Addressing {
+    /// The number of top-level modes. A bare leaf has rank 1.
+    #[inline(always)]
+    fn rank(&self) -> usize {
+        self.mode_count()
+    }
+
+    /// The number of coordinates. Padding does not count.
+    #[inline(always)]
+    fn size(&self) -> usize {
+        self.element_count()
+    }
+
+    /// The number of indices along one top-level mode.
+    ///
+    /// # Panics
+    /// If there is no such mode.
+    #[inline(always)]
+    #[track_caller]
+    fn mode_size(&self, mode: usize) -> usize {
+        let rank = self.rank();
+        or_panic(
+            if mode < rank { Ok(()) } else { Err(Refusal::NoSuchMode { mode, rank }) },
+            "mode_size",
+        );
+        self.size_of_mode(mode)
+    }
+
+    /// The size of every mode, as in `let [rows, columns] = layout.mode_sizes()`.
+    ///
+    /// # Panics
+    /// If a run-time rank is not `RANK`. A static one does not compile.
+    #[inline(always)]
+    #[track_caller]
+    fn mode_sizes<const RANK: usize>(&self) -> [usize; RANK] {
+        refuse!(
+            suits::<[usize; RANK]>(Self::SHAPE),
+            "cannot list the mode sizes of {}",
+            Self::DESCRIPTION
+        );
+        or_panic(self.all_mode_sizes(), "mode_sizes")
+    }
+
+    /// The number of offsets from the lowest to the highest, padding included: the memory that the layout
+    /// needs. It is 0 for an empty layout.
+    #[inline]
+    fn cosize(&self) -> usize {
+        self.measure().map_or(usize::MAX, Measure::cosize)
+    }
+
+    /// The largest `extent * |stride|` of any leaf, as in the Ascend tensor API, which spaces batches by it.
+    /// It can be below [`cosize`](Self::cosize), so never allocate by it.
+    fn capacity(&self) -> usize {
+        let mut capacity = 0;
+        self.for_each_leaf(|extent, stride| {
+            capacity = capacity.max(extent.saturating_mul(stride.unsigned_abs()))
+        });
+        capacity
+    }
+
+    /// The height of the nesting, as in CuTe: 0 for a bare leaf, and 1 for a flat tuple.
+    fn depth(&self) -> usize {
+        self.height()
+    }
+
+    /// The number of `extent:stride` pairs, which the Ascend tensor API calls depth.
+    fn leaf_count(&self) -> usize {
+        let mut count = 0;
+        self.for_each_leaf(|_, _| count += 1);
+        count
+    }
+
+    /// The layout's value at a coordinate.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let layout = row_major((4, 6));
+    /// assert_eq!(layout.offset((1, 1)), 7);
+    /// assert_eq!(layout.offset(5), 7); // the leftmost mode runs fastest
+    /// assert!(layout.try_offset((4, 0)).is_err());
+    /// ```
+    ///
+    /// # Panics
+    /// Where [`try_offset`](Self::try_offset) returns an error.
+    #[inline(always)]
+    #[track_caller]
+    fn offset<C: Coord>(&self, coordinate: C) -> isize {
+        refuse!(
+            suits::<C>(Self::SHAPE),
+            "coordinate {} does not fit {}",
+            C::COORDINATE,
+            Self::DESCRIPTION
+        );
+        or_panic(self.locate(&coordinate), "offset")
+    }
+
+    /// [`offset`](Self::offset), returning a refusal instead of panicking.
+    ///
+    /// # Errors
+    /// If an index is out of range.
+    #[inline(always)]
+    fn try_offset<C: Coord>(&self, coordinate: C) -> Result<isize, LayoutError> {
+        refuse!(
+            suits::<C>(Self::SHAPE),
+            "coordinate {} does not fit {}",
+            C::COORDINATE,
+            Self::DESCRIPTION
+        );
+        self.locate(&coordinate).map_err(|refusal| refusal.of("offset"))
+    }
+
+    /// The coordinate of a flat index: `offset(coordinate(i)) == offset(i)`.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(row_major((4, (2, 3))).coordinate(13), (1, (1, 1)));
+    /// ```
+    ///
+    /// # Panics
+    /// Where [`try_coordinate`](Self::try_coordinate) returns an error.
+    #[inline]
+    #[track_caller]
+    fn coordinate(&self, index: usize) -> Coordinate<Self> {
+        or_panic(in_range(index, self.size()), "coordinate");
+        self.coordinate_at(index)
+    }
+
+    /// [`coordinate`](Self::coordinate), returning a refusal instead of panicking.
+    ///
+    /// # Errors
+    /// If `index` is not below the size.
+    #[inline]
+    fn try_coordinate(&self, index: usize) -> Result<Coordinate<Self>, LayoutError> {
+        in_range(index, self.size())
+            .map(|()| self.coordinate_at(index))
+            .map_err(|refusal| refusal.of("coordinate"))
+    }
+
+    /// Every coordinate, with the leftmost index running fastest.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert!(row_major((2, 2)).coordinates().eq([(0, 0), (1, 0), (0, 1), (1, 1)]));
+    /// ```
+    #[inline]
+    fn coordinates(&self) -> Coordinates<Self> {
+        Coordinates::new(self.clone())
+    }
+
+    /// Whether the offsets are `0..size` when the last mode runs fastest. Strides of extent-1 modes do not
+    /// matter, and an empty layout is contiguous.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert!(layout!((1, 2048):(16384, 1)).is_row_major());
+    /// assert!(!layout!((2, 2048):(16384, 1)).is_row_major());
+    /// ```
+    fn is_row_major(&self) -> bool {
+        is_contiguous(self, |mode| {
+            (mode + 1..self.rank()).map(|faster| self.size_of_mode(faster)).product()
+        })
+    }
+
+    /// [`is_row_major`](Self::is_row_major), for the first mode running fastest.
+    fn is_col_major(&self) -> bool {
+        is_contiguous(self, |mode| (0..mode).map(|faster| self.size_of_mode(faster)).product())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<L: Addressing> Mapping for L {}
+
+#[inline(always)]
+pub(crate) fn in_range(index: usize, extent: usize) -> Result<(), Refusal> {
+    if index < extent { Ok(()) } else { Err(Refusal::OutOfRange { index: index as i128, extent }) }
+}
+
+/// Whether index `i` of each mode is at offset `i * stride_of_mode(mode)`.
+fn is_contiguous(mapping: &impl Addressing, stride_of_mode: impl Fn(usize) -> usize) -> bool {
+    if mapping.element_count() == 0 {
+        return true;
+    }
+    let (mut contiguous, mut current_mode) = (mapping.scramble().is_none(), None);
+    // The strides that this leaf and the next axis should have, and the indices left in this axis.
+    let (mut expected, mut next_axis, mut left) = (0usize, 0, 0);
+    mapping.for_each_part(|part| match part {
+        Part::Axis { mode, extent } => {
+            expected = if current_mode == Some(mode) { next_axis } else { stride_of_mode(mode) };
+            (current_mode, next_axis, left) = (Some(mode), expected * extent, extent);
+        }
+        Part::Leaf { extent, stride } => {
+            contiguous &= left == 1 || extent == 1 || usize::try_from(stride) == Ok(expected);
+            (expected, left) = (expected.saturating_mul(extent), left.div_ceil(extent));
+        }
+    });
+    contiguous
+}
