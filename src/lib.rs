@@ -7,7 +7,7 @@ extern crate alloc;
 extern crate std;
 
 pub mod int;
-pub mod tuple;
+mod tuple;
 
 pub mod layout;
 
@@ -28,6 +28,8 @@ pub mod npu;
 
 #[cfg(feature = "nn")]
 pub mod nn;
+
+pub mod prelude;
 
 pub use half::{bf16, f16};
 pub use typenum;

@@ -1,5 +1,32 @@
-//! Elements, memory locations, engines and tensors.
+//! Elements, memory locations, storage formats, engines and tensors.
 
-mod element;
+mod base;
+pub(crate) mod element;
+pub(crate) mod engine;
+pub(crate) mod formats;
+#[cfg(feature = "alloc")]
+mod heap;
+mod image_formats;
+mod inline;
+mod iter;
+mod location;
+pub(crate) mod placement;
+mod tiles;
 
+pub use base::{Tensor, View, ViewMut};
 pub use element::{Float, Number};
+pub use engine::{Engine, EngineMut, ViewEngine, ViewMutEngine};
+pub use formats::{
+    Accumulated, BatchedLayout, BlockScale, Dn, DnExt, FractalElement, MatrixFormat, MatrixLayout,
+    Nd, NdExt, Nn, Nz, ScaleADn, ScaleANd, ScaleBDn, ScaleBNd, Zn, Zz,
+};
+#[cfg(feature = "alloc")]
+pub use heap::{HeapEngine, Owned};
+pub use image_formats::{ImageFormat, ImageLayout, Nc1hwc0, Ncdhw, Nchw, Ndc1hwc0, Nhwc};
+pub use inline::{Array, InlineEngine};
+pub use iter::{Iter, IterMut};
+pub use location::{
+    BiasTable, CacheHint, Cached, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1,
+    Local, Location, Ub,
+};
+pub use tiles::{GridPosition, TileIter, TileOf, Tiles};

@@ -1,0 +1,20 @@
+//! The names that most programs need: `use tile_algebra::prelude::*`.
+
+pub use crate::{
+    Ints, Layout, bf16, f16,
+    int::{Extent, Static},
+    ints, layout,
+    layout::{
+        Coord, FixedRank, IntTuple, Layout, LayoutError, Mapping, Modes, Pattern, PlainLayout,
+        ResultLayouts, Slicing, Squeezing, Swizzle, Tiler, col_major, ordered, row_major,
+    },
+    tensor::{
+        Accumulated, Array, BiasTable, BlockScale, CacheHint, Dn, DnExt, Engine, EngineMut,
+        FixpipeBuffer, Float, Global, ImageFormat, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1,
+        MatrixFormat, Nc1hwc0, Ncdhw, Nchw, Nd, NdExt, Ndc1hwc0, Nhwc, Nn, Number, Nz, ScaleADn,
+        ScaleANd, ScaleBDn, ScaleBNd, Tensor, Ub, View, ViewMut, Zn, Zz,
+    },
+};
+
+#[cfg(feature = "alloc")]
+pub use crate::tensor::Owned;

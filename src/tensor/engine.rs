@@ -1,0 +1,149 @@
+//! Engines: what holds a tensor's elements. This file has the traits, and the two engines that borrow.
+
+use super::{Global, Location, location::sealed::Properties};
+use crate::layout::{arranged::Access, sealed::Trusted};
+use core::marker::PhantomData;
+
+pub(crate) type HintOf<E> = <<E as Engine>::Location as Properties>::Hint;
+
+/// Holds the elements of a [`Tensor`](super::Tensor), and knows where they live. It knows no shape.
+pub trait Engine: sealed::Sealed {
+    /// The type of the elements.
+    type Element;
+    /// The memory that they are in.
+    type Location: Location;
+
+    /// Points at offset 0, and may reach all that the engine holds.
+    #[doc(hidden)]
+    fn origin(&self) -> *const Self::Element;
+    #[doc(hidden)]
+    fn hint(&self) -> HintOf<Self>;
+    #[doc(hidden)]
+    fn hint_mut(&mut self) -> &mut HintOf<Self>;
+}
+
+/// An [`Engine`] whose elements can be written.
+#[diagnostic::on_unimplemented(
+    message = "this tensor is a shared view, so it cannot be written",
+    note = "make it with `ViewMut::new` or `view_mut`"
+)]
+pub trait EngineMut: Engine {
+    #[doc(hidden)]
+    fn origin_mut(&mut self) -> *mut Self::Element;
+}
+
+pub(crate) mod sealed {
+    use super::{Access, Engine, EngineMut, Location, Trusted};
+
+    pub trait Sealed {}
+
+    /// An engine that is a pointer.
+    pub trait Borrowed: Engine {
+        const ACCESS: Access;
+
+        /// A second engine for the same borrow, `offset` elements on. The caller keeps the two apart.
+        fn shifted(&self, offset: isize, trusted: Trusted) -> Self;
+    }
+
+    /// An engine that owns a buffer.
+    pub trait Owning: EngineMut {
+        fn storage(&self) -> &[Self::Element];
+        fn storage_mut(&mut self) -> &mut [Self::Element];
+    }
+
+    /// An engine of global memory, which can be declared to be elsewhere.
+    pub trait Relocate: Engine {
+        type In<Memory: Location>: Engine<Element = Self::Element, Location = Memory>;
+        fn relocated<Memory: Location>(self) -> Self::In<Memory>;
+    }
+}
+
+/// The engine of a [`View`](super::View): a shared borrow of elements that need not be adjacent.
+pub struct ViewEngine<'a, T, Memory: Location = Global> {
+    origin: *const T,
+    hint: Memory::Hint,
+    borrow: PhantomData<&'a T>,
+}
+
+/// The engine of a [`ViewMut`](super::ViewMut): an exclusive borrow of elements that need not be adjacent.
+pub struct ViewMutEngine<'a, T, Memory: Location = Global> {
+    origin: *mut T,
+    hint: Memory::Hint,
+    borrow: PhantomData<&'a mut T>,
+}
+
+macro_rules! borrowing_engine {
+    ($Engine:ident, $Pointer:ty, $access:ident) => {
+        impl<T, Memory: Location> $Engine<'_, T, Memory> {
+            /// An engine alone gives no access: pairing it with a layout is the unsafe step.
+            #[inline(always)]
+            pub(crate) fn new(origin: $Pointer, hint: Memory::Hint) -> Self {
+                Self { origin, hint, borrow: PhantomData }
+            }
+        }
+
+        impl<T, Memory: Location> sealed::Sealed for $Engine<'_, T, Memory> {}
+
+        impl<T, Memory: Location> Engine for $Engine<'_, T, Memory> {
+            type Element = T;
+            type Location = Memory;
+
+            #[inline(always)]
+            fn origin(&self) -> *const T {
+                self.origin
+            }
+            #[inline(always)]
+            fn hint(&self) -> Memory::Hint {
+                self.hint
+            }
+            #[inline(always)]
+            fn hint_mut(&mut self) -> &mut Memory::Hint {
+                &mut self.hint
+            }
+        }
+
+        impl<T, Memory: Location> sealed::Borrowed for $Engine<'_, T, Memory> {
+            const ACCESS: Access = Access::$access;
+
+            #[inline(always)]
+            fn shifted(&self, offset: isize, _: Trusted) -> Self {
+                // The origin of an empty view may lie outside the buffer.
+                Self::new(self.origin.wrapping_offset(offset), self.hint)
+            }
+        }
+
+        impl<'a, T> sealed::Relocate for $Engine<'a, T> {
+            type In<Memory: Location> = $Engine<'a, T, Memory>;
+
+            fn relocated<Memory: Location>(self) -> Self::In<Memory> {
+                $Engine::new(self.origin, Default::default())
+            }
+        }
+    };
+}
+borrowing_engine!(ViewEngine, *const T, Shared);
+borrowing_engine!(ViewMutEngine, *mut T, Exclusive);
+
+#[diagnostic::do_not_recommend]
+impl<T, Memory: Location> EngineMut for ViewMutEngine<'_, T, Memory> {
+    #[inline(always)]
+    fn origin_mut(&mut self) -> *mut T {
+        self.origin
+    }
+}
+
+impl<T, Memory: Location> Copy for ViewEngine<'_, T, Memory> {}
+impl<T, Memory: Location> Clone for ViewEngine<'_, T, Memory> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+// SAFETY: the engine stands for a `&'a T` to each element (tensor invariant 2), so it takes that type's rules.
+unsafe impl<T: Sync, Memory: Location> Send for ViewEngine<'_, T, Memory> {}
+// SAFETY: as above.
+unsafe impl<T: Sync, Memory: Location> Sync for ViewEngine<'_, T, Memory> {}
+// SAFETY: the engine stands for a `&'a mut T` to each element (tensor invariant 2), so it takes that type's rules.
+unsafe impl<T: Send, Memory: Location> Send for ViewMutEngine<'_, T, Memory> {}
+// SAFETY: as above.
+unsafe impl<T: Sync, Memory: Location> Sync for ViewMutEngine<'_, T, Memory> {}

@@ -1,0 +1,228 @@
+//! Tensors that own an aligned buffer on the heap.
+
+use super::{
+    Engine, EngineMut, Global, Location, Number, Tensor,
+    engine::sealed::{Owning, Relocate, Sealed},
+    placement::{Allocation, suits},
+};
+use crate::layout::{
+    Coordinate, LayoutError, Mapping, Refusal, ResultLayouts, results::Dense, verdict::refuse,
+};
+use aligned_vec::{AVec, RuntimeAlign};
+use alloc::vec::Vec;
+use core::iter;
+
+/// A cache line, and the widest SIMD register.
+const ALIGNMENT: usize = 64;
+
+type Buffer<T> = AVec<T, RuntimeAlign>;
+
+/// The engine of an [`Owned`] tensor: a buffer that starts on a 64-byte boundary.
+#[derive(Clone)]
+pub struct HeapEngine<T, Memory: Location = Global> {
+    buffer: Buffer<T>,
+    origin: usize,
+    hint: Memory::Hint,
+}
+
+/// A tensor that owns a heap buffer, aligned to 64 bytes and as long as its layout spans.
+///
+/// Every constructor refuses a layout that overlaps itself or cannot be allocated.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// let nz = Owned::from_fn(Nz::<f32>::layout(20, 10), |(row, column)| (row * column) as f32)?;
+/// assert_eq!((nz[(19, 9)], nz.size(), nz.storage().len()), (171.0, 200, 32 * 16));
+/// # Ok::<(), LayoutError>(())
+/// ```
+pub type Owned<T, L, Memory = Global> = Tensor<HeapEngine<T, Memory>, L>;
+
+impl<T, L: Mapping> Owned<T, L> {
+    /// `fill` gets an empty buffer with room for the length that it must reach.
+    fn filled(
+        layout: L,
+        operation: &'static str,
+        fill: impl FnOnce(&mut Buffer<T>, usize),
+    ) -> Result<Self, LayoutError> {
+        let Allocation { origin, length } =
+            Allocation::of(&layout).map_err(|refusal| refusal.of(operation))?;
+        let mut buffer = Buffer::new(ALIGNMENT.max(align_of::<T>()));
+        let too_large = Refusal::TooManyBytes { elements: length, element_size: size_of::<T>() };
+        buffer.try_reserve_exact(length).map_err(|_| too_large.of(operation))?;
+        fill(&mut buffer, length);
+        if buffer.len() < length {
+            return Err(
+                Refusal::ShortBuffer { needed: length as i128, length: buffer.len() }.of(operation)
+            );
+        }
+        // SAFETY: the allocation gives invariants 1 and 3, and the engine owns its elements.
+        Ok(unsafe {
+            Self::from_parts(HeapEngine { buffer, origin, hint: Default::default() }, layout)
+        })
+    }
+
+    fn collected(
+        layout: L,
+        operation: &'static str,
+        items: impl Iterator<Item = T>,
+    ) -> Result<Self, LayoutError> {
+        Self::filled(layout, operation, |buffer, length| {
+            items.take(length).for_each(|item| buffer.push(item))
+        })
+    }
+
+    /// Skips zeroing a buffer that is about to be overwritten. `write` gets the start of the storage.
+    ///
+    /// # Safety
+    /// If `write` returns, it must have initialised the whole storage: for a dense layout, every element.
+    #[cfg(feature = "cpu")]
+    #[allow(dead_code)]
+    pub(crate) unsafe fn init_with(
+        layout: L,
+        write: impl FnOnce(*mut T),
+    ) -> Result<Self, LayoutError>
+    where
+        T: Copy,
+    {
+        Self::filled(layout, "allocation", |buffer, length| {
+            write(buffer.as_mut_ptr());
+            // SAFETY: there is room for `length` elements, and the caller promises that they were written.
+            unsafe { buffer.set_len(length) }
+        })
+    }
+
+    /// Zeros, in the padding too.
+    ///
+    /// # Errors
+    /// If the layout overlaps itself or cannot be allocated.
+    pub fn zeros(layout: L) -> Result<Self, LayoutError>
+    where
+        T: Number,
+    {
+        refuse!(suits::<T, L>(true), "an `Owned` tensor cannot have the layout {}", L::DESCRIPTION);
+        Self::filled(layout, "Owned::zeros", |buffer, length| {
+            // SAFETY: there is room for `length` elements, and a `Number` is `Pod`, so zero bytes are a value.
+            unsafe {
+                buffer.as_mut_ptr().write_bytes(0, length);
+                buffer.set_len(length);
+            }
+        })
+    }
+
+    /// `element(coordinate)` at each coordinate, and the default value in gaps and padding.
+    ///
+    /// # Errors
+    /// If the layout overlaps itself or cannot be allocated.
+    pub fn from_fn(
+        layout: L,
+        mut element: impl FnMut(Coordinate<L>) -> T,
+    ) -> Result<Self, LayoutError>
+    where
+        T: Default,
+    {
+        refuse!(suits::<T, L>(true), "an `Owned` tensor cannot have the layout {}", L::DESCRIPTION);
+        let mut tensor = Self::collected(layout, "Owned::from_fn", iter::repeat_with(T::default))?;
+        tensor.indexed_iter_mut().for_each(|(coordinate, place)| *place = element(coordinate));
+        Ok(tensor)
+    }
+
+    /// Fills the [`storage`](Self::storage) in memory order, taking no more items than it needs.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(Owned::from_iter(0.., row_major((2, 3)))?[(1, 0)], 3);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there are too few items, or the layout overlaps itself or cannot be allocated.
+    pub fn from_iter(items: impl IntoIterator<Item = T>, layout: L) -> Result<Self, LayoutError> {
+        refuse!(suits::<T, L>(true), "an `Owned` tensor cannot have the layout {}", L::DESCRIPTION);
+        Self::collected(layout, "Owned::from_iter", items.into_iter())
+    }
+
+    /// Moves `data` into an aligned buffer, as the [`storage`](Self::storage). To avoid that copy, use a view.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(Owned::from_vec(vec![1, 2, 3, 4], col_major((2, 2)))?[(1, 0)], 2);
+    /// assert!(Owned::from_vec(vec![1, 2, 3, 4], col_major((3, 3))).is_err());
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `data` is not exactly as long as the layout spans, or the layout overlaps itself.
+    pub fn from_vec(data: Vec<T>, layout: L) -> Result<Self, LayoutError> {
+        refuse!(suits::<T, L>(true), "an `Owned` tensor cannot have the layout {}", L::DESCRIPTION);
+        let expected =
+            Allocation::of(&layout).map_err(|refusal| refusal.of("Owned::from_vec"))?.length;
+        if data.len() != expected {
+            return Err(Refusal::SizeMismatch { expected, found: data.len() }.of("Owned::from_vec"));
+        }
+        Self::collected(layout, "Owned::from_vec", data.into_iter())
+    }
+}
+
+impl<E: Engine<Element: Number>, L: Mapping> Tensor<E, L> {
+    /// Row-major zeros with this tensor's element type and mode sizes.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let zeros = View::new(&[1.0], layout!((2, 3):(0, 0)))?.zeros_like()?;
+    /// assert_eq!(zeros.storage(), [0.0; 6]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If they cannot be allocated.
+    pub fn zeros_like(&self) -> Result<Owned<E::Element, Dense<L>>, LayoutError> {
+        Owned::zeros(self.layout().dense())
+    }
+}
+
+impl<T, Memory: Location> Sealed for HeapEngine<T, Memory> {}
+
+impl<T, Memory: Location> Engine for HeapEngine<T, Memory> {
+    type Element = T;
+    type Location = Memory;
+
+    #[inline(always)]
+    fn origin(&self) -> *const T {
+        self.buffer.as_ptr().wrapping_add(self.origin)
+    }
+    #[inline(always)]
+    fn hint(&self) -> Memory::Hint {
+        self.hint
+    }
+    #[inline(always)]
+    fn hint_mut(&mut self) -> &mut Memory::Hint {
+        &mut self.hint
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, Memory: Location> EngineMut for HeapEngine<T, Memory> {
+    #[inline(always)]
+    fn origin_mut(&mut self) -> *mut T {
+        self.buffer.as_mut_ptr().wrapping_add(self.origin)
+    }
+}
+
+impl<T, Memory: Location> Owning for HeapEngine<T, Memory> {
+    #[inline(always)]
+    fn storage(&self) -> &[T] {
+        &self.buffer
+    }
+    #[inline(always)]
+    fn storage_mut(&mut self) -> &mut [T] {
+        &mut self.buffer
+    }
+}
+
+impl<T> Relocate for HeapEngine<T> {
+    type In<Memory: Location> = HeapEngine<T, Memory>;
+
+    fn relocated<Memory: Location>(self) -> Self::In<Memory> {
+        HeapEngine { buffer: self.buffer, origin: self.origin, hint: Default::default() }
+    }
+}

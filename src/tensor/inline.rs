@@ -1,0 +1,205 @@
+//! Tensors that hold their elements inline, with no allocation.
+
+use super::{
+    Engine, EngineMut, Global, Location, Number, Tensor,
+    engine::sealed::{Owning, Relocate, Sealed},
+    placement::{check_fits, suits},
+};
+use crate::{
+    int::{arithmetic::Magnitude, natural::Natural},
+    layout::{
+        Coordinate, FixedRank, Layout, LayoutError, Refusal,
+        error::or_panic,
+        flat::Flat,
+        kind::TreeOf,
+        measure::Measure,
+        tree::LeavesOf,
+        verdict::{Verdict, refuse},
+    },
+};
+use core::slice;
+
+type Length<L> = Magnitude<<LeavesOf<TreeOf<L>> as Flat>::Cosize>;
+
+/// The engine of an [`Array`]: as many elements as the static layout `L` spans.
+pub struct InlineEngine<T, L: FixedRank, Memory: Location = Global> {
+    elements: <Length<L> as Natural>::Array<T>,
+    hint: Memory::Hint,
+}
+
+/// A tensor with a static layout that holds its elements inline, like `[T; N]`.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// let mut scratch = Array::<f32, _>::zeros(row_major(ints!((4, 8))));
+/// scratch[(1, 2)] = 1.0;
+/// assert_eq!(scratch.storage()[10], 1.0);
+/// ```
+pub type Array<T, L, Memory = Global> = Tensor<InlineEngine<T, L, Memory>, L>;
+
+impl<T, L: FixedRank, Memory: Location> InlineEngine<T, L, Memory> {
+    const LENGTH: usize = <Length<L> as Natural>::SATURATED as usize;
+    const ORIGIN: usize = match Measure::of_type::<L::Tree>() {
+        Ok(measure) => measure.lowest.unsigned_abs(),
+        Err(_) => 0,
+    };
+}
+
+const fn holds<T, L: FixedRank>() -> Verdict {
+    Verdict::unless(size_of::<L>() > 0, Refusal::NotStatic {}).and(suits::<T, L>(true))
+}
+
+impl<T, L: FixedRank> Array<T, L> {
+    #[inline(always)]
+    #[track_caller]
+    fn holding(elements: <Length<L> as Natural>::Array<T>, layout: L) -> Self {
+        // A swizzle can reach beyond the span that the type counts.
+        or_panic(
+            check_fits(&layout, InlineEngine::<T, L>::ORIGIN, InlineEngine::<T, L>::LENGTH),
+            "Array",
+        );
+        or_panic(layout.check_injective(), "Array");
+        // SAFETY: the checks give invariants 1 and 3, and the engine owns its elements.
+        unsafe { Self::from_parts(InlineEngine { elements, hint: Default::default() }, layout) }
+    }
+
+    /// Zeros, in the padding too.
+    ///
+    /// # Panics
+    /// Every constructor of an `Array` panics if a swizzle reaches beyond the span of the layout under it.
+    #[inline(always)]
+    #[track_caller]
+    pub fn zeros(layout: L) -> Self
+    where
+        T: Number,
+    {
+        refuse!(holds::<T, L>(), "an `Array` cannot have the layout {}", L::DESCRIPTION);
+        // SAFETY: the array consists of `T`s alone, and a `Number` is `Pod`, so zero bytes are a value.
+        Self::holding(unsafe { core::mem::zeroed() }, layout)
+    }
+
+    /// `element(coordinate)` at each coordinate, and the default value in gaps and padding.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let table = Array::from_fn(row_major(ints!((2, 3))), |(i, j)| 10 * i + j);
+    /// assert_eq!(table.storage(), [0, 1, 2, 10, 11, 12]);
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn from_fn(layout: L, mut element: impl FnMut(Coordinate<L>) -> T) -> Self
+    where
+        T: Default,
+    {
+        refuse!(holds::<T, L>(), "an `Array` cannot have the layout {}", L::DESCRIPTION);
+        let mut array = Self::holding(Length::<L>::array(&mut T::default), layout);
+        array.indexed_iter_mut().for_each(|(coordinate, place)| *place = element(coordinate));
+        array
+    }
+
+    /// Fills the [`storage`](Self::storage) in memory order, taking no more items than it needs.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(Array::from_iter(0.., col_major(ints!((2, 3))))?[(1, 2)], 5);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there are too few items.
+    #[track_caller]
+    pub fn from_iter(items: impl IntoIterator<Item = T>, layout: L) -> Result<Self, LayoutError>
+    where
+        T: Default,
+    {
+        refuse!(holds::<T, L>(), "an `Array` cannot have the layout {}", L::DESCRIPTION);
+        let mut array = Self::holding(Length::<L>::array(&mut T::default), layout);
+        let length =
+            array.storage_mut().iter_mut().zip(items).map(|(place, item)| *place = item).count();
+        let needed = if layout.size() == 0 { 0 } else { array.storage().len() };
+        if length < needed {
+            return Err(
+                Refusal::ShortBuffer { needed: needed as i128, length }.of("Array::from_iter")
+            );
+        }
+        Ok(array)
+    }
+}
+
+impl<T> Array<T, Layout<(), ()>> {
+    /// A tensor of rank 0: one element, at the coordinate `()`.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(Tensor::scalar(2.5)[()], 2.5);
+    /// ```
+    pub fn scalar(value: T) -> Self {
+        let mut value = Some(value);
+        Self::holding(
+            typenum::U1::array(&mut || value.take().expect("a scalar has one element")),
+            Layout::new((), ()),
+        )
+    }
+}
+
+impl<T, L: FixedRank, Memory: Location> Sealed for InlineEngine<T, L, Memory> {}
+
+impl<T, L: FixedRank, Memory: Location> Engine for InlineEngine<T, L, Memory> {
+    type Element = T;
+    type Location = Memory;
+
+    #[inline(always)]
+    fn origin(&self) -> *const T {
+        self.storage().as_ptr().wrapping_add(Self::ORIGIN)
+    }
+    #[inline(always)]
+    fn hint(&self) -> Memory::Hint {
+        self.hint
+    }
+    #[inline(always)]
+    fn hint_mut(&mut self) -> &mut Memory::Hint {
+        &mut self.hint
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, L: FixedRank, Memory: Location> EngineMut for InlineEngine<T, L, Memory> {
+    #[inline(always)]
+    fn origin_mut(&mut self) -> *mut T {
+        self.storage_mut().as_mut_ptr().wrapping_add(Self::ORIGIN)
+    }
+}
+
+impl<T, L: FixedRank, Memory: Location> Owning for InlineEngine<T, L, Memory> {
+    #[inline(always)]
+    fn storage(&self) -> &[T] {
+        // SAFETY: `Natural::Array<T>` has the memory layout of `[T; LENGTH]`.
+        unsafe { slice::from_raw_parts((&raw const self.elements).cast(), Self::LENGTH) }
+    }
+    #[inline(always)]
+    fn storage_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `storage`.
+        unsafe { slice::from_raw_parts_mut((&raw mut self.elements).cast(), Self::LENGTH) }
+    }
+}
+
+impl<T, L: FixedRank> Relocate for InlineEngine<T, L> {
+    type In<Memory: Location> = InlineEngine<T, L, Memory>;
+
+    fn relocated<Memory: Location>(self) -> Self::In<Memory> {
+        InlineEngine { elements: self.elements, hint: Default::default() }
+    }
+}
+
+impl<T: Clone, L: FixedRank, Memory: Location> Clone for InlineEngine<T, L, Memory> {
+    fn clone(&self) -> Self {
+        let mut elements = self.storage().iter().cloned();
+        let mut next = || elements.next().expect("both arrays have the same length");
+        Self { elements: Length::<L>::array(&mut next), hint: self.hint }
+    }
+}
+
+// SAFETY: the engine holds `T`s and a hint, and nothing else. Generic code cannot see that through the array's type.
+unsafe impl<T: Send, L: FixedRank, Memory: Location> Send for InlineEngine<T, L, Memory> {}
+// SAFETY: as above.
+unsafe impl<T: Sync, L: FixedRank, Memory: Location> Sync for InlineEngine<T, L, Memory> {}

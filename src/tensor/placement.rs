@@ -1,0 +1,66 @@
+//! The checks that a layout must pass before it is laid over a buffer.
+
+use super::location::sealed::Properties;
+use crate::layout::{Mapping, Refusal, verdict::Verdict};
+
+/// What the types decide about `L` over elements of `element_bits` bits.
+pub(crate) const fn suits_elements<L: Mapping>(element_bits: usize, mutable: bool) -> Verdict {
+    let format = match L::FORMAT {
+        Some(rule) => Verdict::unless(
+            rule.element_bits != element_bits,
+            Refusal::WrongElementWidth { format_bits: rule.element_bits, element_bits },
+        ),
+        None => Verdict::Holds,
+    };
+    if mutable { format.and(L::INJECTIVE) } else { format }
+}
+
+/// [`suits_elements`], for the elements of an ordinary engine.
+pub(crate) const fn suits<T, L: Mapping>(mutable: bool) -> Verdict {
+    suits_elements::<L>(size_of::<T>().saturating_mul(8), mutable)
+}
+
+pub(super) const fn suits_memory<L: Mapping, Memory: Properties>() -> Verdict {
+    match (L::FORMAT, Memory::C0) {
+        (Some(rule), Some(expected)) => {
+            Verdict::unless(rule.c0 != expected, Refusal::WrongC0 { found: rule.c0, expected })
+        }
+        _ => Verdict::Holds,
+    }
+}
+
+/// Checks that every offset from `origin`, padding included, is inside a buffer of `length` elements.
+#[inline(always)]
+pub(crate) fn check_fits(
+    layout: &impl Mapping,
+    origin: usize,
+    length: usize,
+) -> Result<(), Refusal> {
+    let measure = layout.measure()?;
+    if !measure.is_empty && origin as i128 + (measure.lowest as i128) < 0 {
+        return Err(Refusal::BeforeBuffer { offset: measure.lowest as i128, origin });
+    }
+    let needed =
+        origin as i128 + if measure.is_empty { 0 } else { (measure.highest as i128 + 1).max(0) };
+    if needed > length as i128 { Err(Refusal::ShortBuffer { needed, length }) } else { Ok(()) }
+}
+
+/// The smallest buffer that holds a mutable layout and its origin.
+#[derive(Clone, Copy)]
+pub(crate) struct Allocation {
+    pub(crate) origin: usize,
+    pub(crate) length: usize,
+}
+
+impl Allocation {
+    #[inline]
+    pub(crate) fn of(layout: &impl Mapping) -> Result<Self, Refusal> {
+        let measure = layout.measure()?;
+        layout.check_injective()?;
+        if measure.is_empty {
+            return Ok(Self { origin: 0, length: 0 });
+        }
+        let origin = measure.lowest.min(0).unsigned_abs();
+        Ok(Self { origin, length: origin + (measure.highest + 1).max(0) as usize })
+    }
+}
