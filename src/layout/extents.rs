@@ -4,12 +4,12 @@ use super::{
     Mapping, Refusal,
     arranged::operation,
     choose::IfTree,
-    list::{Fold, Replaced, Reversed, Units, mode_fold},
+    list::{Fold, HasOneMode, RankOf, Replaced, Reversed, Second, Units, mode_fold},
     mapping::Addressing,
     measure::measured,
     ordered::RightFirst,
     sealed::TRUSTED,
-    tree::{LayoutOf, Leaf, Tail, Tree, Unit},
+    tree::{Head, LayoutOf, Leaf, Tail, Tree, Unit},
     verdict::Verdict,
 };
 use crate::{
@@ -30,6 +30,9 @@ pub trait Extents {
     type Broadcast<Other: Extents>: Extents;
     /// `Fixed<Sizes>` broadcast with `Self`.
     type BroadcastFixed<Sizes: Tree>: Extents;
+    type Product<Other: Extents>: Extents;
+    /// The matrix product of `Fixed<Sizes>` and `Self`.
+    type ProductFixed<Sizes: Tree>: Extents;
     type Without<Axis: Int>: Extents;
     type OneAt<Axis: Int>: Extents;
     type Ones: Extents;
@@ -44,6 +47,17 @@ pub struct Fixed<Sizes>(PhantomData<Sizes>);
 type CommonFromRight<Longer, Shorter> =
     Reversed<Fold<Reversed<Longer>, CommonSize, Reversed<Shorter>>>;
 
+type CommonReversed<A, B> =
+    IfTree<IsBelow<RankOf<A>, RankOf<B>>, Fold<B, CommonSize, A>, Fold<A, CommonSize, B>>;
+/// `Mode` before `Rest`, unless `Operand` is a vector.
+type UnlessVector<Operand, Mode, Rest> = IfTree<HasOneMode<Operand>, Rest, Cons<Mode, Rest>>;
+/// The columns, rows and batches of a matrix product, from operands that also list their last mode first.
+type ProductReversed<A, B> = UnlessVector<
+    B,
+    Head<B>,
+    UnlessVector<A, Second<A>, CommonReversed<Tail<Tail<A>>, Tail<Tail<B>>>>,
+>;
+
 impl<Sizes: Tree> Extents for Fixed<Sizes> {
     type Dense = LayoutOf<RightFirst<Sizes>>;
     type Broadcast<Other: Extents> = Other::BroadcastFixed<Sizes>;
@@ -54,6 +68,9 @@ impl<Sizes: Tree> Extents for Fixed<Sizes> {
             CommonFromRight<Sizes, Other>,
         >,
     >;
+    type Product<Other: Extents> = Other::ProductFixed<Sizes>;
+    type ProductFixed<Other: Tree> =
+        Fixed<Reversed<ProductReversed<Reversed<Other>, Reversed<Sizes>>>>;
     type Without<Axis: Int> =
         Fixed<IfTree<IsKnown<Axis>, Fold<Sizes, Skip<Magnitude<Axis>>>, Tail<Fold<Sizes, Forget>>>>;
     type OneAt<Axis: Int> = Fixed<
@@ -94,6 +111,7 @@ mode_fold!(impl for Forget, <At, Mode, Other, Rest> -> Cons<Leaf<usize, U0>, Res
 type ExtentsOf<L> = <L as Addressing>::Extents;
 type DenseOf<E> = <E as Extents>::Dense;
 type CommonOf<A, B> = <ExtentsOf<A> as Extents>::Broadcast<ExtentsOf<B>>;
+pub type ProductOf<A, B> = <ExtentsOf<A> as Extents>::Product<ExtentsOf<B>>;
 type WithoutOf<L, Axis> = <ExtentsOf<L> as Extents>::Without<Axis>;
 type OneAtOf<L, Axis> = <ExtentsOf<L> as Extents>::OneAt<Axis>;
 type OnesOf<L> = <ExtentsOf<L> as Extents>::Ones;
@@ -102,6 +120,8 @@ type OnesOf<L> = <ExtentsOf<L> as Extents>::Ones;
 pub type Dense<L> = DenseOf<ExtentsOf<L>>;
 /// The result of [`ResultLayouts::broadcast_with`].
 pub type Broadcast<A, B> = DenseOf<CommonOf<A, B>>;
+/// The layout of the matrix product of tensors with layouts `A` and `B`.
+pub type Product<A, B> = DenseOf<ProductOf<A, B>>;
 /// The result of [`ResultLayouts::reduced`].
 pub type Reduced<L, Axis> = DenseOf<WithoutOf<L, Axis>>;
 /// The result of [`ResultLayouts::reduced_keeping`].

@@ -33,7 +33,10 @@ impl Measure {
         self.product = match (self.product as usize).checked_mul(extent) {
             Some(product) if product <= limit => product as isize,
             _ => {
-                return Err(Refusal::Overflow { left: self.product as i128, right: extent as i128 });
+                return Err(Refusal::Overflow {
+                    left: self.product as i128,
+                    right: extent as i128,
+                });
             }
         };
         let room = limit - 1 - self.highest.abs_diff(self.lowest);

@@ -56,7 +56,7 @@ pub use swizzle::{Swizzle, Swizzled};
 /// The types of the layouts that operations return, for signatures and fields. `L` is the operand's layout.
 pub mod results {
     pub use super::{
-        extents::{Broadcast, Dense, Reduced, ReducedAllKeeping, ReducedKeeping},
+        extents::{Broadcast, Dense, Product, Reduced, ReducedAllKeeping, ReducedKeeping},
         modes::{Flattened, Grouped, Mode, Selected, Transposed, Untagged},
         ordered::{ColMajor, Ordered, RowMajor},
         slicing::{Batch, Fixed, Sliced},

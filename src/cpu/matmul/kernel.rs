@@ -1,5 +1,6 @@
 //! The register-blocked micro-kernel, and the loops that cover a tile with it.
 
+use core::hint::black_box;
 use core::marker::PhantomData;
 
 use bytemuck::Zeroable;
@@ -7,11 +8,14 @@ use pulp::{Simd, WithSimd};
 
 use super::panels::{Block, holds_rows};
 use super::real::{MOST_LANES, Real, lanes};
+use super::sum::Sum;
 use crate::cpu::simd;
 
 /// Rows in a full register block.
 pub(super) const ROWS: usize = 6;
 const MOST_VECTORS: usize = 4;
+/// This many products of `i8`s, each at most 2^14, cannot pass 2^24, below which `f32` is exact.
+pub(super) const EXACT_DEPTH: usize = 1024;
 
 /// Vectors across a full register block. With one for each of them and one for a broadcast, 6 x 2
 /// takes 15 of AVX2's 16 registers, and 6 x 4 takes 29 of the 32 that AVX-512 and NEON have.
@@ -43,8 +47,7 @@ pub(crate) fn mma(
     rhs: Block<'_, f32>,
     accumulate: bool,
 ) {
-    let beta = if accumulate { 1.0 } else { 0.0 };
-    Update::of_slice(sums, pitch, lhs, rhs, 1.0, beta).run();
+    f32::mma(sums, pitch, lhs, rhs, accumulate);
 }
 
 /// As [`mma`], for operands packed from `i8`. The sums are exact, and wrap on overflow.
@@ -55,8 +58,6 @@ pub(crate) fn mma_i8(
     rhs: Block<'_, f32>,
     accumulate: bool,
 ) {
-    /// This many products of at most 2^14 cannot pass 2^24, below which `f32` is exact.
-    const EXACT_DEPTH: usize = 1024;
     const WIDTH: usize = 256;
 
     let ((rows, depth), columns) = (lhs.extent(), rhs.extent().1);
@@ -232,14 +233,16 @@ impl<F: Real, const R: usize, const V: usize> WithSimd for InRegisters<'_, F, R,
 /// Copies the sums, so that indexing them at run time cannot keep the originals out of registers.
 #[inline(always)]
 fn spilled<T: Copy>(sums: &T) -> T {
-    core::hint::black_box(*sums)
+    black_box(*sums)
 }
 
 impl<F: Real, const R: usize, const V: usize> InRegisters<'_, F, R, V> {
     #[inline(always)]
     fn multiply<S: Simd>(&self, simd: S) -> [[F::Vector<S>; V]; R] {
         let Tile { update: Update { lhs, rhs, .. }, row, column, .. } = self.0;
-        let (lhs_pitch, rhs_pitch) = (lhs.row_pitch(), rhs.row_pitch());
+        let rhs_pitch = rhs.row_pitch();
+        // Hidden from the optimiser, which would otherwise derive them afresh at every step.
+        let rows: [isize; R] = black_box(core::array::from_fn(|i| i as isize * lhs.row_pitch()));
         let mut sums = [[Zeroable::zeroed(); V]; R];
         let mut right = rhs.locate(0, column).0;
         let mut k = 0;
@@ -253,7 +256,7 @@ impl<F: Real, const R: usize, const V: usize> InRegisters<'_, F, R, V> {
                 let mut i = 0;
                 while i < R {
                     // SAFETY: by (3) the row exists, and `locate` counted this column.
-                    let factor = unsafe { *left.offset(i as isize * lhs_pitch) };
+                    let factor = unsafe { *left.offset(rows[i]) };
                     add_multiple(simd, &mut sums[i], factor, &vectors);
                     i += 1;
                 }

@@ -6,7 +6,7 @@ use pulp::Simd;
 use crate::tensor::{Float, Number};
 
 /// `f32` or `f64`, with its vector at each SIMD level.
-pub(crate) trait Real: Float {
+pub trait Real: Float + Widen<Wide = Self> {
     /// Holds [`lanes`] values of `Self`, and nothing else.
     type Vector<S: Simd>: bytemuck::Pod;
 
@@ -19,10 +19,12 @@ pub(crate) trait Real: Float {
         b: Self::Vector<S>,
         c: Self::Vector<S>,
     ) -> Self::Vector<S>;
+    /// The sum of the lanes.
+    fn total<S: Simd>(simd: S, vector: Self::Vector<S>) -> Self;
 }
 
 macro_rules! reals {
-    ($($type:ident: $vector:ident $splat:ident $product:ident $fused:ident,)*) => {$(
+    ($($type:ident: $vector:ident $splat:ident $product:ident $fused:ident $total:ident,)*) => {$(
         impl Real for $type {
             type Vector<S: Simd> = S::$vector;
 
@@ -38,13 +40,17 @@ macro_rules! reals {
             fn fused<S: Simd>(simd: S, a: S::$vector, b: S::$vector, c: S::$vector) -> S::$vector {
                 simd.$fused(a, b, c)
             }
+            #[inline(always)]
+            fn total<S: Simd>(simd: S, vector: S::$vector) -> Self {
+                simd.$total(vector)
+            }
         }
     )*};
 }
 
 reals! {
-    f32: f32s splat_f32s mul_f32s mul_add_e_f32s,
-    f64: f64s splat_f64s mul_f64s mul_add_e_f64s,
+    f32: f32s splat_f32s mul_f32s mul_add_e_f32s reduce_sum_f32s,
+    f64: f64s splat_f64s mul_f64s mul_add_e_f64s reduce_sum_f64s,
 }
 
 /// The most lanes that any level has.
@@ -55,8 +61,10 @@ pub(super) const fn lanes<F: Real, S: Simd>() -> usize {
 }
 
 /// A stored element that is exactly representable in the type that its products are summed in.
-pub(crate) trait Widen: Number {
+pub trait Widen: Number {
     type Wide: Real;
+    /// Whether `Wide` is `Self`.
+    const IS_WIDE: bool = Self::IS_FLOAT && size_of::<Self>() == size_of::<Self::Wide>();
 
     /// Has no branch, so that loops around it vectorise.
     fn widen(self) -> Self::Wide;

@@ -1,0 +1,216 @@
+//! Cuts a batch of products into blocks that fit the caches, and shares them among threads.
+//!
+//! Only the cuts along the inner extent affect a result, and those depend on the shapes alone.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use super::kernel::{ROWS, Update, panel_width, pieces};
+use super::operand::{Operand, Tables, Window};
+use super::panels::{Aligned, Panels};
+use super::product::{Operands, threads_for};
+use super::real::{MOST_LANES, Widen};
+use super::sum::{Finish, Scaling, Sum};
+use super::vector::Sweep;
+use crate::cpu::{SimdLevel, parallel};
+
+/// Bytes in a row of a left block. Six of them stay in the first-level cache.
+const DEPTH_BYTES: usize = 2048;
+/// Rows of the left operand that are packed at a time.
+const PACKED_ROWS: usize = 8 * ROWS;
+/// Sums that wait for an output which the micro-kernel cannot write in place.
+const STAGED_SUMS: usize = 128 << 10;
+/// A right operand of this many bytes is in the first-level cache already.
+const IN_PLACE_BYTES: usize = 24 << 10;
+
+/// Bytes in a packed right block: about half of the second-level cache.
+fn block_bytes() -> usize {
+    if SimdLevel::current() == SimdLevel::Avx512 { 512 << 10 } else { 256 << 10 }
+}
+
+/// The buffers of one thread.
+#[derive(Default)]
+pub(super) struct Workspace<S: Sum> {
+    lhs: Panels<S::Real>,
+    rhs: Panels<S::Real>,
+    sums: Aligned<S>,
+    partial: Aligned<S::Real>,
+    tables: Tables,
+}
+
+/// Computes the products.
+///
+/// # Safety
+/// The inputs must hold `T`s, and the output the type that `finish` was made for.
+pub(super) unsafe fn multiply<T: Widen, S: Sum<Real = T::Wide>>(
+    operands: &mut Operands,
+    finish: Finish<S>,
+) {
+    let Operand { rows, columns, .. } = &operands.out;
+    if operands.batch_count() > 0 && rows.extent() > 0 && columns.extent() > 0 {
+        operands.simplify();
+        Plan::<T, S>::new(operands, finish).run();
+    }
+}
+
+/// Invariants: (1) to (3) of [`Operands`], and (4) the element types are those that [`multiply`] asks for.
+struct Plan<'a, T, S> {
+    operands: &'a Operands,
+    finish: Finish<S>,
+    method: Method,
+    /// The most rows, depth and columns in a block.
+    block: (usize, usize, usize),
+    batches: usize,
+    threads: usize,
+    element: PhantomData<T>,
+}
+
+#[derive(Clone, Copy)]
+enum Method {
+    /// The micro-kernel writes the output, whose rows have this pitch.
+    InPlace(isize),
+    /// The micro-kernel writes a buffer, which is then stored.
+    Staged,
+    /// There is one row, and the right operand is read once, where it lies.
+    Vector(Sweep),
+}
+
+/// The size of the fewest equal pieces of at most about `most`, rounded up to a multiple of `unit`.
+fn even_piece(extent: usize, most: usize, unit: usize) -> usize {
+    if extent <= most {
+        return extent.max(1);
+    }
+    extent.div_ceil(extent.div_ceil(most)).next_multiple_of(unit)
+}
+
+impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
+    fn new(operands: &'a Operands, finish: Finish<S>) -> Self {
+        let Operands { lhs, rhs, out } = operands;
+        let (m, k, n) = (out.rows.extent(), lhs.columns.extent(), out.columns.extent());
+        let batches = operands.batch_count();
+        let method = match (Sweep::of(rhs).filter(|_| m == 1 && k > 0), out.row_pitch()) {
+            (Some(sweep), _) => Method::Vector(sweep),
+            (_, Some(pitch)) if finish.same_type && S::IS_FLOAT && k > 0 => Method::InPlace(pitch),
+            _ => Method::Staged,
+        };
+
+        let size = size_of::<T::Wide>();
+        let (depth, mut columns) = if let Method::Vector(sweep) = method {
+            sweep.block::<T>()
+        } else {
+            let depth = if m <= 2 * ROWS && rhs.columns.starts_contiguous() {
+                // Reading the right operand is most of the work, so read long rows of it.
+                32
+            } else if T::IS_WIDE && lhs.row_pitch().is_some() {
+                DEPTH_BYTES / size
+            } else {
+                // Wider blocks mean that the left operand is packed less often.
+                DEPTH_BYTES / size / 2
+            };
+            let depth = even_piece(k, depth, MOST_LANES);
+            (depth, (block_bytes() / size / depth).min(2048))
+        };
+        columns = columns.min(n);
+        let mut rows = if let Method::Staged = method { STAGED_SUMS / columns } else { m };
+
+        // A single row is bound by memory, and takes as long as several.
+        let work = (batches * n).saturating_mul(m.max(2 * ROWS)).saturating_mul(k);
+        let threads = threads_for(work);
+        let unit = panel_width::<T::Wide>();
+        if threads > 1 {
+            // Cutting columns costs nothing, while each cut of the rows packs the right block again.
+            let wanted = threads.div_ceil(batches);
+            let across = n.div_ceil(columns).next_multiple_of(wanted);
+            columns = n.div_ceil(across).max(columns.min(2 * unit));
+            let across = n.div_ceil(even_piece(n, columns, unit));
+            if !across.is_multiple_of(wanted) && across < 4 * wanted {
+                rows = rows.min(m.div_ceil(wanted).max(PACKED_ROWS));
+            }
+        }
+        let block = (even_piece(m, rows, ROWS), depth, even_piece(n, columns, unit));
+        Self { operands, finish, method, block, batches, threads, element: PhantomData }
+    }
+
+    fn run(&self) {
+        let out = &self.operands.out;
+        let (m, n, (high, _, wide)) = (out.rows.extent(), out.columns.extent(), self.block);
+        let (down, across) = (m.div_ceil(high), n.div_ceil(wide));
+        let blocks = self.batches * down * across;
+        let per_task = if self.threads == 1 { blocks } else { blocks.div_ceil(8 * self.threads) };
+        parallel::for_each_task(blocks.div_ceil(per_task), &|task| {
+            // During a thread's shutdown there is no workspace to borrow or to hand back.
+            let mut workspace =
+                S::WORKSPACE.try_with(|kept| kept.take()).ok().flatten().unwrap_or_default();
+            for index in piece(task, per_task, blocks) {
+                let (batch, index) = (index / (down * across), index % (down * across));
+                let window = Window {
+                    rows: piece(index / across, high, m),
+                    columns: piece(index % across, wide, n),
+                };
+                // SAFETY: each block of the output has one index, and each index one task.
+                unsafe { self.compute(batch, &window, &mut workspace) };
+            }
+            let _ = S::WORKSPACE.try_with(|kept| kept.set(Some(workspace)));
+        });
+    }
+
+    /// # Safety
+    /// The batch and the window must exist in the output, and no other thread may compute them.
+    unsafe fn compute(&self, batch: usize, window: &Window, workspace: &mut Workspace<S>) {
+        let Operands { lhs, rhs, out } = self.operands;
+        let (lhs, rhs) = (lhs.matrix::<T>(batch), rhs.matrix::<T>(batch));
+        let Workspace { lhs: lhs_panels, rhs: rhs_panels, sums, partial, tables } = workspace;
+        let (rows, columns) = window.extent();
+        let depth = lhs.operand.columns.extent();
+
+        // An odd number of cache lines keeps the rows out of each other's sets.
+        let staged_pitch = (columns.div_ceil(MOST_LANES) | 1) * MOST_LANES;
+        let staged = if let Method::InPlace(_) = self.method { 0 } else { rows * staged_pitch };
+        sums.grow(staged);
+        let sums = &mut sums.as_mut_slice()[..staged];
+        if depth == 0 || matches!(self.method, Method::Vector(_)) {
+            sums.fill(S::zero());
+        }
+
+        for (k, deep) in pieces(depth, self.block.1) {
+            let right = Window { rows: k..k + deep, columns: window.columns.clone() };
+            if let Method::Vector(sweep) = self.method {
+                // SAFETY: by (1) both windows exist, and by (2) and (4) they hold readable `T`s.
+                unsafe { sweep.add_product(&lhs, &rhs, &right, partial, tables, sums) };
+                continue;
+            }
+            let in_cache = rhs.pitch_in_place().is_some_and(|pitch| {
+                pitch.unsigned_abs().saturating_mul(deep * size_of::<T>()) <= IN_PLACE_BYTES
+            });
+            let in_place = in_cache && columns.is_multiple_of(MOST_LANES);
+            // SAFETY: as above.
+            let right = unsafe { rhs.block(&right, in_place, tables, rhs_panels) };
+            let step = if lhs.pitch_in_place().is_some() { rows } else { PACKED_ROWS };
+            for (row, high) in pieces(rows, step) {
+                let rows = window.rows.start + row..window.rows.start + row + high;
+                let left = Window { rows: rows.clone(), columns: k..k + deep };
+                // SAFETY: as above.
+                let left = unsafe { lhs.block(&left, true, tables, lhs_panels) };
+                if let Method::InPlace(pitch) = self.method {
+                    let corner = out.matrix(batch).corner(&Window { rows, ..window.clone() });
+                    let Scaling { alpha, beta } = self.finish.scaling;
+                    let (alpha, beta) = (alpha.cast(), if k == 0 { beta } else { S::one() }.cast());
+                    // SAFETY: by (3) and the caller's promise the window is ours to write. The
+                    // method says that it holds `T::Wide`, in contiguous rows of this pitch.
+                    unsafe { Update::new(corner, pitch, left, right, alpha, beta) }.run();
+                } else {
+                    S::mma(&mut sums[row * staged_pitch..], staged_pitch, left, right, k > 0);
+                }
+            }
+        }
+        if staged > 0 {
+            // SAFETY: by (3), (4) and the caller's promise.
+            unsafe { self.finish.store(out, batch, window, tables, sums, staged_pitch) };
+        }
+    }
+}
+
+/// Piece `index` of `0..extent`, cut every `step`.
+fn piece(index: usize, step: usize, extent: usize) -> Range<usize> {
+    index * step..extent.min((index + 1) * step)
+}

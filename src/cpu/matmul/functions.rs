@@ -1,0 +1,230 @@
+//! The public forms of the matrix product.
+
+use num_traits::{One, Zero};
+
+use super::element::MatmulElement;
+use super::operand::Erased;
+use super::product::Operands;
+use super::shapes::{MatmulError, cannot_hold, cannot_multiply, product_shape, shape_of};
+use super::small::{Small, SmallLayouts};
+use super::sum::{Finish, Scaling};
+use crate::layout::Mapping;
+use crate::layout::extents::{Extents, Product, ProductOf};
+use crate::layout::mapping::Addressing;
+use crate::layout::verdict::refuse;
+use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
+
+/// Fails the build for static shapes that do not fit. The compiler shows only the direct caller of
+/// the function in which this stands, so every public form has it.
+macro_rules! refuse_misfits {
+    ($Lhs:ident, $Rhs:ident $(, $Out:ident)?) => {
+        refuse!(
+            if cannot_multiply($Lhs::SHAPE, $Rhs::SHAPE),
+            "cannot multiply shapes {} and {}", $Lhs::SHAPE, $Rhs::SHAPE
+        );
+        $(refuse!(
+            if !cannot_multiply($Lhs::SHAPE, $Rhs::SHAPE) && cannot_hold($Out::SHAPE, Product::<$Lhs, $Rhs>::SHAPE),
+            "the product has shape {}, but the output {}", Product::<$Lhs, $Rhs>::SHAPE, $Out::SHAPE
+        );)?
+    };
+}
+
+/// Writes the matrix product of `lhs` and `rhs` to `out`.
+///
+/// Shapes follow NumPy's `matmul`. The last two modes hold the matrices, and the modes before them
+/// are batches, which broadcast. A vector is a row on the left and a column on the right, and adds
+/// no mode to the product. Any layouts will do, so transpose by viewing.
+///
+/// Sums are kept in [`T::Sum`](MatmulElement), and [`cast`](Number::cast) to the output's element
+/// at the end. Their order, and so their rounding, can depend on the shapes, the layouts and the
+/// [`SimdLevel`](crate::cpu::SimdLevel), but never on the number of threads. Strided matrices with
+/// static extents of at most 16 are unrolled, and need no packing or allocation.
+///
+/// ```
+/// use tile_algebra::{cpu, prelude::*};
+///
+/// let a = View::new(&[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0], row_major((2, 3)))?;
+/// let mut gram = Owned::<f32, _>::zeros(row_major((2, 2)))?;
+/// cpu::matmul_into(&a, &a.transpose(), &mut gram);
+/// assert_eq!(gram.storage(), [14.0, 32.0, 32.0, 77.0]);
+/// # Ok::<(), LayoutError>(())
+/// ```
+///
+/// # Panics
+/// Where [`try_matmul_into`] returns an error. Static shapes that do not fit do not compile.
+#[inline]
+#[track_caller]
+pub fn matmul_into<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
+    lhs: &Tensor<impl Engine<Element = T>, A>,
+    rhs: &Tensor<impl Engine<Element = T>, B>,
+    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
+) {
+    refuse_misfits!(A, B, C);
+    or_panic(multiply(One::one(), lhs, rhs, Zero::zero(), out));
+}
+
+/// [`matmul_into`], returning an error instead of panicking.
+///
+/// # Errors
+/// If the inputs' shapes do not multiply, or `out` does not have the shape of their product.
+#[inline]
+pub fn try_matmul_into<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
+    lhs: &Tensor<impl Engine<Element = T>, A>,
+    rhs: &Tensor<impl Engine<Element = T>, B>,
+    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
+) -> Result<(), MatmulError> {
+    refuse_misfits!(A, B, C);
+    multiply(One::one(), lhs, rhs, Zero::zero(), out)
+}
+
+/// Sets `out` to `alpha * lhs * rhs + beta * out`, with the product of [`matmul_into`].
+///
+/// If `beta` is zero, `out` is not read, so NaNs in it are overwritten. The inputs are always read.
+///
+/// ```
+/// use tile_algebra::{cpu, prelude::*};
+///
+/// let matrix = View::new(&[1_i8, 2, 3, 4], row_major((2, 2)))?;
+/// let vector = View::new(&[100_i8, 100], row_major(2))?;
+/// let mut sums = [5_i32, 7];
+/// cpu::gemm(2, &matrix, &vector, -1, &mut ViewMut::new(&mut sums, row_major(2))?);
+/// assert_eq!(sums, [595, 1393]);
+/// # Ok::<(), LayoutError>(())
+/// ```
+///
+/// # Panics
+/// Where [`try_gemm`] returns an error. Static shapes that do not fit do not compile.
+#[inline]
+#[track_caller]
+pub fn gemm<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
+    alpha: T::Sum,
+    lhs: &Tensor<impl Engine<Element = T>, A>,
+    rhs: &Tensor<impl Engine<Element = T>, B>,
+    beta: T::Sum,
+    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
+) {
+    refuse_misfits!(A, B, C);
+    or_panic(multiply(alpha, lhs, rhs, beta, out));
+}
+
+/// [`gemm`], returning an error instead of panicking.
+///
+/// # Errors
+/// As [`try_matmul_into`].
+#[inline]
+pub fn try_gemm<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
+    alpha: T::Sum,
+    lhs: &Tensor<impl Engine<Element = T>, A>,
+    rhs: &Tensor<impl Engine<Element = T>, B>,
+    beta: T::Sum,
+    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
+) -> Result<(), MatmulError> {
+    refuse_misfits!(A, B, C);
+    multiply(alpha, lhs, rhs, beta, out)
+}
+
+impl<T: MatmulElement, E: Engine<Element = T>, A: Mapping> Tensor<E, A> {
+    /// The product of [`matmul_into`], in a new row-major tensor.
+    ///
+    /// ```
+    /// use tile_algebra::prelude::*;
+    ///
+    /// let batch = View::new(&[1.0, 2.0, 3.0, 4.0], row_major(ints!((2, 1, 2))))?;
+    /// let shared = View::new(&[1.0, 0.0, 1.0, 0.0, 1.0, 1.0], row_major(ints!((2, 3))))?;
+    /// let product: Owned<f64, _> = batch.matmul(&shared);
+    /// assert_eq!(*product.layout(), row_major(ints!((2, 1, 3))));
+    /// assert_eq!(product.storage(), [1.0, 2.0, 3.0, 3.0, 4.0, 7.0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Panics
+    /// Where [`try_matmul`](Self::try_matmul) returns an error. Static shapes that do not fit do not
+    /// compile.
+    #[must_use]
+    #[track_caller]
+    pub fn matmul<B: Mapping>(
+        &self,
+        rhs: &Tensor<impl Engine<Element = T>, B>,
+    ) -> Owned<T::Product, Product<A, B>> {
+        refuse_misfits!(A, B);
+        or_panic(allocated_product(self, rhs))
+    }
+
+    /// [`matmul`](Self::matmul), returning an error instead of panicking.
+    ///
+    /// # Errors
+    /// If the shapes do not multiply, or the product is too large to allocate.
+    pub fn try_matmul<B: Mapping>(
+        &self,
+        rhs: &Tensor<impl Engine<Element = T>, B>,
+    ) -> Result<Owned<T::Product, Product<A, B>>, MatmulError> {
+        refuse_misfits!(A, B);
+        allocated_product(self, rhs)
+    }
+}
+
+fn allocated_product<T: MatmulElement, A: Mapping, B: Mapping>(
+    lhs: &Tensor<impl Engine<Element = T>, A>,
+    rhs: &Tensor<impl Engine<Element = T>, B>,
+) -> Result<Owned<T::Product, Product<A, B>>, MatmulError> {
+    let shape = product_shape(&shape_of(lhs.layout()), &shape_of(rhs.layout()))?;
+    let layout = ProductOf::<A, B>::dense(shape.len(), |mode| shape[mode]);
+    let mut out = Owned::zeros(layout.map_err(|refusal| refusal.of("matmul"))?)?;
+    multiply(One::one(), lhs, rhs, Zero::zero(), &mut out)?;
+    Ok(out)
+}
+
+#[inline]
+#[track_caller]
+fn or_panic<R>(result: Result<R, MatmulError>) -> R {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+#[inline]
+fn multiply<T: MatmulElement, U: Number, A: Mapping, B: Mapping, C: Mapping>(
+    alpha: T::Sum,
+    lhs: &Tensor<impl Engine<Element = T>, A>,
+    rhs: &Tensor<impl Engine<Element = T>, B>,
+    beta: T::Sum,
+    out: &mut Tensor<impl EngineMut<Element = U>, C>,
+) -> Result<(), MatmulError> {
+    let scaling = Scaling { alpha, beta };
+    let (left, right, target) = (lhs.as_ptr(), rhs.as_ptr(), out.as_mut_ptr());
+    let layouts = (lhs.layout(), rhs.layout(), out.layout());
+    // SAFETY: a tensor's elements are readable. Those of `out` are also writable and distinct, and
+    // it is borrowed exclusively until this function returns.
+    let operands = || unsafe {
+        Operands::new(
+            Erased::new(left, layouts.0),
+            Erased::new(right, layouts.1),
+            Erased::new(target, layouts.2),
+        )
+    };
+
+    if const { <(&A, &B, &C)>::ARE_SMALL } && layouts.strides().is_some() {
+        let small = move |lhs, rhs, out| Small { layouts, lhs, rhs, out, scaling };
+        if const { A::SHAPE.modes() == 2 && B::SHAPE.modes() == 2 } {
+            if out.rank() == 2
+                && [out.mode_size(0), out.mode_size(1)] == [lhs.mode_size(0), rhs.mode_size(1)]
+            {
+                // SAFETY: as above. Static inner extents agree, and the outer ones were just compared.
+                unsafe { small(left, right, target).run() };
+                return Ok(());
+            }
+        } else {
+            let operands = &operands()?;
+            operands.for_each_batch(&|batch| {
+                let (lhs, rhs, out) = operands.origins(batch);
+                // SAFETY: by the invariants of `Operands`, and each batch is visited once.
+                unsafe { small(lhs, rhs, out).run() };
+            });
+            return Ok(());
+        }
+    }
+    // SAFETY: these are the tensors' element types.
+    unsafe { T::multiply_matrices(&mut operands()?, Finish::new::<U>(scaling)) };
+    Ok(())
+}

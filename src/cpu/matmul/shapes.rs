@@ -1,0 +1,108 @@
+//! Which shapes multiply, and to what: as in NumPy's `matmul`.
+
+use std::vec::Vec;
+
+use smallvec::SmallVec;
+
+use crate::layout::{LayoutError, Mapping};
+use crate::tuple::outline::Outline;
+
+pub(super) type Shape = SmallVec<[usize; 4]>;
+
+/// Why a matrix product was refused. Nothing was written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "a variant's text explains its fields")]
+pub enum MatmulError {
+    #[error("matmul: cannot multiply shapes {lhs:?} and {rhs:?}: a scalar is no matrix or vector")]
+    #[non_exhaustive]
+    Scalar { lhs: Vec<usize>, rhs: Vec<usize> },
+    #[error("matmul: cannot multiply shapes {lhs:?} and {rhs:?}: the inner extents differ")]
+    #[non_exhaustive]
+    InnerExtents { lhs: Vec<usize>, rhs: Vec<usize> },
+    #[error("matmul: cannot multiply shapes {lhs:?} and {rhs:?}: the batches do not broadcast")]
+    #[non_exhaustive]
+    Batches { lhs: Vec<usize>, rhs: Vec<usize> },
+    #[error("matmul: the product has shape {expected:?}, but the output {found:?}")]
+    #[non_exhaustive]
+    Output { expected: Vec<usize>, found: Vec<usize> },
+    /// The product is too large to allocate.
+    #[error(transparent)]
+    Layout(#[from] LayoutError),
+}
+
+pub(super) fn shape_of(layout: &impl Mapping) -> Shape {
+    (0..layout.rank()).map(|mode| layout.mode_size(mode)).collect()
+}
+
+/// The batch extents, the one extent that reaches the product, and the inner extent.
+type Split<'a> = (&'a [usize], Option<usize>, usize);
+
+pub(super) fn product_shape(lhs: &[usize], rhs: &[usize]) -> Result<Shape, MatmulError> {
+    let left: Option<Split<'_>> = match *lhs {
+        [] => None,
+        [inner] => Some((&[], None, inner)),
+        [ref batches @ .., rows, inner] => Some((batches, Some(rows), inner)),
+    };
+    let right: Option<Split<'_>> = match *rhs {
+        [] => None,
+        [inner] => Some((&[], None, inner)),
+        [ref batches @ .., inner, columns] => Some((batches, Some(columns), inner)),
+    };
+    let (Some((left, rows, left_inner)), Some((right, columns, right_inner))) = (left, right)
+    else {
+        return Err(MatmulError::Scalar { lhs: lhs.into(), rhs: rhs.into() });
+    };
+    if left_inner != right_inner {
+        return Err(MatmulError::InnerExtents { lhs: lhs.into(), rhs: rhs.into() });
+    }
+    let (longer, shorter) = if left.len() < right.len() { (right, left) } else { (left, right) };
+    let mut shape = Shape::from_slice(longer);
+    for (common, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
+        if *common == 1 {
+            *common = other;
+        } else if other != 1 && other != *common {
+            return Err(MatmulError::Batches { lhs: lhs.into(), rhs: rhs.into() });
+        }
+    }
+    shape.extend(rows.into_iter().chain(columns));
+    Ok(shape)
+}
+
+/// The size of the mode at `position` from the last, if it exists and is static.
+pub(super) const fn from_right(shape: Outline, position: usize) -> Option<usize> {
+    match shape.rank() {
+        Some(rank) if position < rank => shape.mode_size(rank - 1 - position),
+        _ => None,
+    }
+}
+
+/// Whether the static sizes already rule out a product.
+pub(super) const fn cannot_multiply(lhs: Outline, rhs: Outline) -> bool {
+    let is_vector = matches!(rhs.rank(), Some(1));
+    let mut refused = matches!(lhs.rank(), Some(0)) || matches!(rhs.rank(), Some(0));
+    if let (Some(left), Some(right)) = (from_right(lhs, 0), from_right(rhs, !is_vector as usize)) {
+        refused |= left != right;
+    }
+    let mut position = 2;
+    while position < lhs.modes() {
+        if let (Some(left), Some(right)) = (from_right(lhs, position), from_right(rhs, position)) {
+            refused |= left != right && left != 1 && right != 1;
+        }
+        position += 1;
+    }
+    refused
+}
+
+/// Whether the static ranks and sizes already rule out `out` as the shape of the product.
+pub(super) const fn cannot_hold(out: Outline, product: Outline) -> bool {
+    let (Some(rank), Some(expected)) = (out.rank(), product.rank()) else { return false };
+    let (mut refused, mut mode) = (rank != expected, 0);
+    while mode < rank {
+        if let (Some(found), Some(expected)) = (out.mode_size(mode), product.mode_size(mode)) {
+            refused |= found != expected;
+        }
+        mode += 1;
+    }
+    refused
+}

@@ -1,0 +1,205 @@
+//! Products of small static shapes: unrolled, and read and written where they lie.
+
+use bytemuck::Zeroable;
+use pulp::{Simd, WithSimd};
+
+use super::kernel::add_multiple;
+use super::real::{Real, Widen, lanes};
+use super::shapes::from_right;
+use super::sum::Scaling;
+use crate::cpu::simd;
+use crate::layout::Mapping;
+use crate::layout::mapping::Part;
+use crate::tensor::Number;
+use crate::tuple::outline::Outline;
+
+/// The largest extent that is unrolled.
+const LIMIT: usize = 16;
+
+/// The layouts of the left input, the right input and the output.
+pub(super) trait SmallLayouts: Copy + Sync {
+    /// The static extents, or zeros if the matrices are not all static and small.
+    const ROWS: usize;
+    const DEPTH: usize;
+    const COLUMNS: usize;
+    const ARE_SMALL: bool = Self::ROWS > 0;
+
+    /// The (row, column) strides of each, if two strides describe it.
+    fn strides(self) -> Option<[(isize, isize); 3]>;
+}
+
+impl<A: Mapping, B: Mapping, C: Mapping> SmallLayouts for (&A, &B, &C) {
+    const ROWS: usize = small_extents(A::SHAPE, B::SHAPE)[0];
+    const DEPTH: usize = small_extents(A::SHAPE, B::SHAPE)[1];
+    const COLUMNS: usize = small_extents(A::SHAPE, B::SHAPE)[2];
+
+    #[inline(always)]
+    fn strides(self) -> Option<[(isize, isize); 3]> {
+        Some([matrix_strides(self.0)?, matrix_strides(self.1)?, matrix_strides(self.2)?])
+    }
+}
+
+const fn small_extents(lhs: Outline, rhs: Outline) -> [usize; 3] {
+    match [from_right(lhs, 1), from_right(lhs, 0), from_right(rhs, 1), from_right(rhs, 0)] {
+        [Some(m @ 1..=LIMIT), Some(k @ 1..=LIMIT), Some(inner), Some(n @ 1..=LIMIT)]
+            if inner == k =>
+        {
+            [m, k, n]
+        }
+        _ => [0; 3],
+    }
+}
+
+/// The strides of the last two modes, unless they are nested or swizzled.
+#[inline(always)]
+fn matrix_strides(layout: &impl Mapping) -> Option<(isize, isize)> {
+    let (mut strides, mut leaves, mut position) = ([0; 2], [0; 2], 0);
+    layout.for_each_part(
+        #[inline(always)]
+        |part| match part {
+            Part::Axis { mode, .. } => position = layout.rank() - 1 - mode,
+            Part::Leaf { stride, .. } if position < 2 => {
+                (strides[position], leaves[position]) = (stride, leaves[position] + 1);
+            }
+            Part::Leaf { .. } => {}
+        },
+    );
+    (leaves == [1, 1] && layout.scramble().is_none()).then_some((strides[1], strides[0]))
+}
+
+/// Invariant: `layouts` are small and have strides. With those, the inputs are readable, and the
+/// output is writable and apart from them.
+pub(super) struct Small<L, T, S, U> {
+    pub(super) layouts: L,
+    pub(super) lhs: *const T,
+    pub(super) rhs: *const T,
+    pub(super) out: *mut U,
+    pub(super) scaling: Scaling<S>,
+}
+
+impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
+    /// Runs with the narrowest vectors that hold a row.
+    ///
+    /// # Safety
+    /// The type's invariant must hold.
+    #[inline(always)]
+    pub(super) unsafe fn run(self) {
+        #[cfg(target_arch = "x86_64")]
+        if const { L::COLUMNS * size_of::<T::Wide>() <= 32 } {
+            let avx2 = match simd::arch() {
+                pulp::Arch::V4(avx512) => *avx512,
+                pulp::Arch::V3(avx2) => avx2,
+                _ => return self.with_simd(pulp::Scalar),
+            };
+            return avx2.vectorize(
+                #[inline(always)]
+                || match const { L::COLUMNS * size_of::<T::Wide>() <= 16 } {
+                    true => self.with_simd(pulp::x86::V3_128b(avx2)),
+                    false => self.with_simd(avx2),
+                },
+            );
+        }
+        simd::arch().dispatch(self);
+    }
+
+    /// Covers the output with register blocks of `R` rows and `V` vectors.
+    #[inline(always)]
+    fn cover<I: Simd, const R: usize, const V: usize>(&self, simd: I) {
+        let width = V * lanes::<T::Wide, I>();
+        for index in 0..L::COLUMNS / width {
+            self.cover_columns::<I, R, V>(simd, index * width, width);
+        }
+        if const { !L::COLUMNS.is_multiple_of(V * lanes::<T::Wide, I>()) } {
+            self.cover_columns::<I, R, V>(simd, L::COLUMNS / width * width, L::COLUMNS % width);
+        }
+    }
+
+    #[inline(always)]
+    fn cover_columns<I: Simd, const R: usize, const V: usize>(
+        &self,
+        simd: I,
+        column: usize,
+        width: usize,
+    ) {
+        for index in 0..L::ROWS / R {
+            self.block::<I, R, V>(simd, (index * R, column), (R, width));
+        }
+        if const { !L::ROWS.is_multiple_of(R) } {
+            self.block::<I, R, V>(simd, (L::ROWS / R * R, column), (L::ROWS % R, width));
+        }
+    }
+
+    /// Computes a rectangle within the output. Its extent is a constant once this is inlined.
+    #[inline(always)]
+    fn block<I: Simd, const R: usize, const V: usize>(
+        &self,
+        simd: I,
+        (row, column): (usize, usize),
+        (height, width): (usize, usize),
+    ) {
+        // Asked for here, inside the dispatched code, static strides become constants.
+        let [lhs, rhs, out] = self.layouts.strides().expect("the invariant");
+        let offset = |(down, across): (isize, isize), i: usize, j: usize| {
+            i as isize * down + j as isize * across
+        };
+        let mut sums = [[<T::Wide as Real>::Vector::<I>::zeroed(); V]; R];
+        unrolled::<L>(
+            #[inline(always)]
+            |k| {
+                let mut vectors = [Zeroable::zeroed(); V];
+                let lanes: &mut [T::Wide] = bytemuck::cast_slice_mut(&mut vectors);
+                for (j, lane) in lanes[..width].iter_mut().enumerate() {
+                    // SAFETY: the indices are within the extents, so the invariant covers them.
+                    *lane = unsafe { *self.rhs.offset(offset(rhs, k, column + j)) }.widen();
+                }
+                for (i, sums) in sums[..height].iter_mut().enumerate() {
+                    // SAFETY: as above.
+                    let factor = unsafe { *self.lhs.offset(offset(lhs, row + i, k)) };
+                    add_multiple(simd, sums, factor.widen(), &vectors);
+                }
+            },
+        );
+        let Scaling { alpha, beta } = self.scaling;
+        for (i, sums) in sums[..height].iter().enumerate() {
+            let lanes = &bytemuck::cast_slice::<_, T::Wide>(sums)[..width];
+            let element = |j: usize| self.out.wrapping_offset(offset(out, row + i, column + j));
+            let mut new = [S::zero(); LIMIT];
+            for (new, lane) in new.iter_mut().zip(lanes) {
+                *new = alpha.times(lane.cast());
+            }
+            if !beta.is_zero() {
+                for (j, new) in new[..width].iter_mut().enumerate() {
+                    // SAFETY: as above.
+                    *new = new.plus(beta.times(unsafe { *element(j) }.cast()));
+                }
+            }
+            for (j, new) in new[..width].iter().enumerate() {
+                // SAFETY: as above.
+                unsafe { *element(j) = new.cast() };
+            }
+        }
+    }
+}
+
+impl<L: SmallLayouts, T: Widen, S: Number, U: Number> WithSimd for Small<L, T, S, U> {
+    type Output = ();
+
+    /// Eight sums in flight hide the latency of a multiply-add.
+    #[inline(always)]
+    fn with_simd<I: Simd>(self, simd: I) {
+        if const { L::COLUMNS <= lanes::<T::Wide, I>() } {
+            self.cover::<I, 8, 1>(simd);
+        } else {
+            self.cover::<I, 4, 2>(simd);
+        }
+    }
+}
+
+/// Calls `step` with each index of the inner extent, without a loop.
+#[inline(always)]
+fn unrolled<L: SmallLayouts>(mut step: impl FnMut(usize)) {
+    macro_rules! steps {
+        ($($index:literal)*) => { $(if const { $index < L::DEPTH } { step($index) })* };
+    }
+    steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+}
