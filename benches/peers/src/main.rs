@@ -3,13 +3,14 @@
 //! With no arguments every row that has a target runs. Arguments name rows; one that ends in `*`
 //! names all rows that start with it. Each row prints `id ours_ns peer_ns speed-up peer`.
 
+mod matmul;
 mod race;
 
 use std::process::ExitCode;
 
 use race::Row;
 
-const TABLES: &[&[Row]] = &[];
+const TABLES: &[&[Row]] = &[matmul::ROWS];
 
 fn main() -> ExitCode {
     let patterns: Vec<String> = std::env::args().skip(1).collect();

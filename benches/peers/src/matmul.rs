@@ -1,0 +1,112 @@
+//! Matrix products, against `gemm` and `matrixmultiply`.
+
+use std::hint::black_box;
+
+use tile_algebra::cpu::{self, MatmulElement};
+use tile_algebra::prelude::*;
+
+use crate::race::{Outcome, Row, race, values};
+
+pub const ROWS: &[Row] = &[
+    Row::new("matmul-8", 8.0, || small(row_major(ints!((8, 8))))),
+    Row::new("matmul-16", 2.5, || small(row_major(ints!((16, 16))))),
+    Row::new("matmul-256", 0.95, || plain::<f32>(256, 256, 256)),
+    Row::new("matmul-1024", 0.95, || plain::<f32>(1024, 1024, 1024)),
+    Row::new("matmul-1024-2t", 1.0, || plain::<f32>(1024, 1024, 1024)).on_threads(2),
+    Row::new("matvec", 1.0, || plain::<f32>(1, 4096, 4096)),
+    Row::nearby("matmul-4", || small(row_major(ints!((4, 4))))),
+    Row::nearby("matmul-7", || small(row_major(ints!((7, 7))))),
+    Row::nearby("matmul-12", || small(row_major(ints!((12, 12))))),
+    Row::nearby("matmul-16-run-time", || plain::<f32>(16, 16, 16)),
+    Row::nearby("matmul-64", || plain::<f32>(64, 64, 64)),
+    Row::nearby("matmul-odd", || plain::<f32>(255, 257, 259)),
+    Row::nearby("matmul-1000", || plain::<f32>(1000, 1000, 1000)),
+    Row::nearby("matmul-f64", || plain::<f64>(512, 512, 512)),
+    Row::nearby("matmul-f16", || narrow::<f16>(512, 512, 512)),
+    Row::nearby("matmul-i8", || narrow::<i8>(512, 512, 512)),
+    Row::nearby("matmul-left-transposed", || strided::<f32>([512; 3], (1, 512), (512, 1))),
+    Row::nearby("matmul-right-transposed", || strided::<f32>([512; 3], (512, 1), (1, 512))),
+    Row::nearby("matmul-few-rows", || plain::<f32>(4, 4096, 4096)),
+    Row::nearby("matmul-few-columns", || plain::<f32>(4096, 4096, 4)),
+    Row::nearby("matvec-transposed", || plain::<f32>(4096, 4096, 1)),
+    Row::nearby("matvec-f16", || narrow::<f16>(1, 4096, 4096)),
+];
+
+/// A matrix's elements, and its (row, column) strides.
+pub type Matrix<'a, T> = (&'a [T], (isize, isize));
+
+/// The product by `gemm`, into a row-major `out`, on the threads of the current pool.
+pub fn peer<T: Number>([m, k, n]: [usize; 3], lhs: Matrix<T>, rhs: Matrix<T>, out: &mut [T]) {
+    assert!(lhs.0.len() == m * k && rhs.0.len() == k * n && out.len() == m * n);
+    let parallelism = match rayon::current_num_threads() {
+        1 => gemm::Parallelism::None,
+        threads => gemm::Parallelism::Rayon(threads),
+    };
+    let ((lhs, (lhs_down, lhs_across)), (rhs, (rhs_down, rhs_across))) = (lhs, rhs);
+    // SAFETY: the lengths were checked, and every caller's strides are row- or column-major.
+    #[rustfmt::skip]
+    unsafe {
+        gemm::gemm(
+            m, n, k,
+            out.as_mut_ptr(), 1, n as isize, false,
+            lhs.as_ptr(), lhs_across, lhs_down,
+            rhs.as_ptr(), rhs_across, rhs_down,
+            T::zero(), T::one(), false, false, false, parallelism,
+        );
+    };
+}
+
+/// The product of row-major matrices by `gemm`.
+pub fn row_major_peer<T: Number>([m, k, n]: [usize; 3], lhs: &[T], rhs: &[T], out: &mut [T]) {
+    peer([m, k, n], (lhs, (k as isize, 1)), (rhs, (n as isize, 1)), out);
+}
+
+fn small(square: impl PlainLayout) -> Outcome {
+    let n = square.mode_size(0);
+    let (lhs, rhs) = (values::<f32>(n * n, 1), values::<f32>(n * n, 2));
+    let ours = &mut |out: &mut [f32]| {
+        let (a, b) = (View::new(black_box(&lhs), square), View::new(black_box(&rhs), square));
+        cpu::matmul_into(&a.unwrap(), &b.unwrap(), &mut ViewMut::new(out, square).unwrap());
+    };
+    let matrixmultiply = &mut |out: &mut [f32]| {
+        let (a, b, c, pitch) = (lhs.as_ptr(), rhs.as_ptr(), out.as_mut_ptr(), n as isize);
+        // SAFETY: all three are row-major squares of this size.
+        unsafe { matrixmultiply::sgemm(n, n, n, 1.0, a, pitch, 1, b, pitch, 1, 0.0, c, pitch, 1) }
+    };
+    let gemm = &mut |out: &mut [f32]| row_major_peer([n; 3], &lhs, &rhs, out);
+    race(n * n, 1e-5, ours, &mut [("gemm", gemm), ("matrixmultiply", matrixmultiply)])
+}
+
+fn plain<T: MatmulElement>(m: usize, k: usize, n: usize) -> Outcome {
+    strided::<T>([m, k, n], (k as isize, 1), (n as isize, 1))
+}
+
+fn strided<T: MatmulElement>([m, k, n]: [usize; 3], left: (isize, isize), right: (isize, isize)) -> Outcome {
+    let (lhs, rhs) = (values::<T>(m * k, 1), values::<T>(k * n, 2));
+    let a = View::new(&lhs, Layout::new((m, k), left)).unwrap();
+    let b = View::new(&rhs, Layout::new((k, n), right)).unwrap();
+    race(
+        m * n,
+        1e-5,
+        &mut |out| cpu::matmul_into(&a, &b, &mut ViewMut::new(out, row_major((m, n))).unwrap()),
+        &mut [("gemm", &mut |out| peer([m, k, n], (&lhs, left), (&rhs, right), out))],
+    )
+}
+
+/// The peer gets the same values as `f32`.
+fn narrow<T: MatmulElement>(m: usize, k: usize, n: usize) -> Outcome {
+    let (lhs, rhs) = (values::<T>(m * k, 1), values::<T>(k * n, 2));
+    let (wide_lhs, wide_rhs) = (widened(&lhs), widened(&rhs));
+    let a = View::new(&lhs, row_major((m, k))).unwrap();
+    let b = View::new(&rhs, row_major((k, n))).unwrap();
+    race(
+        m * n,
+        1e-5,
+        &mut |out| cpu::matmul_into(&a, &b, &mut ViewMut::new(out, row_major((m, n))).unwrap()),
+        &mut [("gemm", &mut |out| row_major_peer([m, k, n], &wide_lhs, &wide_rhs, out))],
+    )
+}
+
+pub fn widened<T: Number>(values: &[T]) -> Vec<f32> {
+    values.iter().map(|value| value.cast()).collect()
+}
