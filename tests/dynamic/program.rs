@@ -38,7 +38,7 @@ error: column 65537: the text is longer than the limit of 65536 bytes
 2 + 3:-1
 ";
     assert_eq!(run(&["eval"], &input.concat()), (1, expected.into(), String::new()));
-    assert_eq!(run(&["eval"], b"size(4:1)\nrank(4:1)\n"), (0, "4\n1\n".into(), String::new()));
+    assert_eq!(run(&["eval"], b"size(4:1)\r \nrank(4:1)\n"), (0, "4\n1\n".into(), String::new()));
     assert!(run(&["eval"], b"\xff\xfe4\0").2.contains("UTF-16"));
 }
 

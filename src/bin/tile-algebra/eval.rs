@@ -45,16 +45,16 @@ pub fn run(arguments: Arguments) -> Outcome {
     Ok(status)
 }
 
-/// The next line without its ending. Of one that is too long, just enough is kept to be refused.
+/// The text up to the next CR or LF. Of a line that is too long, just enough is kept to be refused.
 fn read_line(input: &mut impl BufRead) -> io::Result<Option<String>> {
-    let mut bytes = Vec::new();
-    if input.take(MAX_TEXT_BYTES as u64 + 2).read_until(b'\n', &mut bytes)? == 0 {
-        return Ok(None);
+    let mut line = Vec::new();
+    for byte in input.bytes() {
+        match byte? {
+            b'\r' | b'\n' if line.is_empty() => {}
+            b'\r' | b'\n' => break,
+            byte if line.len() <= MAX_TEXT_BYTES => line.push(byte),
+            _ => {}
+        }
     }
-    if bytes.pop_if(|last| *last == b'\n').is_some() {
-        bytes.pop_if(|last| *last == b'\r');
-    } else if bytes.len() > MAX_TEXT_BYTES {
-        input.skip_until(b'\n')?;
-    }
-    Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
+    Ok((!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned()))
 }
