@@ -1,7 +1,10 @@
 //! The parser and the calculator.
 
+use proptest::collection::vec;
+use proptest::option;
+use proptest::sample::select;
 use tile_algebra::dynamic::{
-    DynCoord, DynLayout, DynSwizzled, DynTiler, MAX_DEPTH, MAX_TEXT_BYTES, ParseErrorKind,
+    DynCoord, DynLayout, DynSwizzled, DynTiler, MAX_DEPTH, MAX_TEXT_BYTES, ParseErrorKind, Value,
     evaluate, operations,
 };
 
@@ -94,6 +97,38 @@ fn no_repeated_token_overflows_the_stack() {
     for token in ["1+", "Sw<", "Sw<1,0,1> o ", "size(", "<", "[", "1:", "1:(", "(size(", "_", "-"] {
         assert!(evaluate(&token.repeat(MAX_TEXT_BYTES / token.len())).is_err(), "{token}");
     }
+}
+
+#[test]
+fn extreme_integers_give_a_value_or_an_error() {
+    let (half, root) = (isize::MAX / 2 + 1, isize::MAX.isqrt());
+    let extremes = vec![0, 0, 1, 1, 2, -1, root, half, -half, isize::MAX, -isize::MAX, isize::MIN];
+    check(
+        (vec(option::weighted(0.25, select(extremes)), 24), 0..8_usize),
+        |(replacements, first)| {
+            let mut accepted = false;
+            for (expression, _) in
+                EXAMPLES.lines().skip(first).step_by(8).filter_map(|line| line.split_once(" => "))
+            {
+                let mut replacements = replacements.iter().cycle();
+                let tokens = expression.split_inclusive(|c: char| "(),:<> ".contains(c));
+                let changed = tokens.map(|token| {
+                    let (word, delimiter) = token.split_at(token.len() - 1);
+                    match (word.parse::<isize>(), replacements.next()) {
+                        (Ok(_), Some(Some(extreme))) => format!("{extreme}{delimiter}"),
+                        _ => token.to_owned(),
+                    }
+                });
+                if let Ok(value @ (Value::Layout(_) | Value::Moved(..))) =
+                    evaluate(&String::from_iter(changed))
+                {
+                    assert_eq!(evaluate(&value.to_string()), Ok(value));
+                    accepted = true;
+                }
+            }
+            accepted
+        },
+    );
 }
 
 #[test]
