@@ -4,12 +4,14 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::RangeFull;
 
+use typenum::{Bit, Integer, NInt, NonZero, UInt, UTerm, Unsigned};
+
 use super::DynLayout;
 use super::tree::Tree;
 
 /// An integer or a nested tuple of integers: a shape, stride, order or full coordinate.
 ///
-/// It converts from integers, and from tuples, arrays, slices and vectors of anything that converts.
+/// It converts from integers, static ones too, and from tuples, arrays, slices and vectors of anything that converts.
 ///
 /// ```
 /// use tile_algebra::dynamic::DynTuple;
@@ -159,6 +161,24 @@ macro_rules! nested_arguments {
     ($($target:ty => $leaf:expr),*) => {$(
         from_integers!($target, $leaf; i32, u32, i64, u64, isize, usize);
         from_tuples!($target; A B C D E F G H I J K L);
+
+        impl From<UTerm> for $target {
+            fn from(_: UTerm) -> Self {
+                0.into()
+            }
+        }
+
+        impl<U: Unsigned, B: Bit> From<UInt<U, B>> for $target {
+            fn from(_: UInt<U, B>) -> Self {
+                UInt::<U, B>::U64.into()
+            }
+        }
+
+        impl<U: Unsigned + NonZero> From<NInt<U>> for $target {
+            fn from(_: NInt<U>) -> Self {
+                NInt::<U>::I64.into()
+            }
+        }
 
         impl<T: Into<Self>> FromIterator<T> for $target {
             fn from_iter<I: IntoIterator<Item = T>>(entries: I) -> Self {

@@ -82,7 +82,7 @@ impl DynLayout {
         Self::finish("new", zip(&shape.into().0, &stride.into().0))
     }
 
-    /// The gapless layout whose last mode is fastest. Within a nested mode the first leaf is.
+    /// The gapless layout whose last leaf is fastest.
     ///
     /// # Errors
     /// If an extent is negative or the size overflows.
@@ -106,7 +106,7 @@ impl DynLayout {
     /// ```
     pub fn try_col_major(shape: impl Into<DynTuple>) -> Result<Self, LayoutError> {
         let shape = Mode::of_shape(&shape.into().0);
-        Self::finish("col_major", shape.map(|shape| gapless(&shape, &mut 1)))
+        Self::finish("col_major", shape.map(|shape| gapless(&shape)))
     }
 
     /// The gapless layout in which the part with the smallest entry in `order` is fastest.
@@ -187,7 +187,7 @@ impl DynLayout {
     pub fn capacity(&self) -> usize {
         // No overflow: `(extent - 1) * |stride|` and `|stride|` both fit an `isize`.
         let ends = self.leaves().into_iter().map(|(extent, stride)| extent * stride.unsigned_abs());
-        ends.max().unwrap_or(1)
+        ends.max().unwrap_or(0)
     }
 
     /// The value at a coordinate. An integer splits over the leaves it meets, leftmost fastest.
@@ -258,15 +258,23 @@ fn zip(shape: &Tree<i128>, stride: &Tree<i128>) -> Outcome<Mode> {
 }
 
 /// Unlike [`Mode::compact`], this gives an extent of 1 the stride that any other would get.
-fn gapless(shape: &Mode, next: &mut isize) -> Mode {
-    shape.map(|&Leaf { extent, .. }| Leaf::new(extent, core::mem::replace(next, *next * extent)))
+fn gapless(shape: &Mode) -> Mode {
+    let mut size = 1;
+    shape.map(|&Leaf { extent, .. }| {
+        let stride = size;
+        size *= extent;
+        Leaf::new(extent, stride)
+    })
 }
 
 pub(super) fn row_major(shape: &Mode) -> Mode {
-    let Tree::Tuple(modes) = shape else { return gapless(shape, &mut 1) };
-    let mut next = 1;
-    let reversed: Vec<Mode> = modes.iter().rev().map(|mode| gapless(mode, &mut next)).collect();
-    reversed.into_iter().rev().collect()
+    fn mirrored(mode: &Mode) -> Mode {
+        match mode {
+            Tree::Leaf(_) => mode.clone(),
+            Tree::Tuple(modes) => modes.iter().rev().map(mirrored).collect(),
+        }
+    }
+    mirrored(&gapless(&mirrored(shape)))
 }
 
 pub(super) fn ordered(shape: &Mode, order: &Tree<i128>) -> Outcome<Mode> {

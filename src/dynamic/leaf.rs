@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use super::tree::{Outcome, Tree};
 use crate::layout::Refusal;
+use crate::layout::measure::Measure;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Leaf {
@@ -46,11 +47,11 @@ impl Mode {
 
     /// Refuses a tree if the size or the span of any selection of its leaves overflows.
     pub(super) fn check(&self) -> Outcome<()> {
-        let (mut size, mut span) = (1, 1);
+        let mut measure = Measure::POINT;
         for Leaf { extent, stride } in self.leaves() {
-            let distance = if stride < 0 { multiply(stride, -1)? } else { stride };
-            size = multiply(size, extent.max(1))?;
-            span = add(span, multiply((extent - 1).max(0), distance)?)?;
+            // Each stride must have a magnitude, even one that is never stepped along.
+            multiply(stride, -1)?;
+            measure = measure.with(extent.unsigned_abs(), stride)?;
         }
         Ok(())
     }

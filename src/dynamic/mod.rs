@@ -40,8 +40,10 @@ macro_rules! panicking {
 mod algebra;
 mod argument;
 mod array;
+mod convert;
 mod layout;
 mod leaf;
+mod mapping;
 pub mod mlir;
 mod modes;
 mod picture;
@@ -51,6 +53,7 @@ mod text;
 mod tree;
 mod window;
 
+pub(crate) use algebra::Cut;
 pub use argument::{DynCoord, DynTiler, DynTuple};
 pub use layout::DynLayout;
 pub use picture::{Picture, PictureError};
@@ -64,7 +67,7 @@ pub const MAX_DEPTH: usize = 64;
 pub const MAX_TEXT_BYTES: usize = 64 * 1024;
 
 #[track_caller]
-fn or_panic<T>(result: Result<T, crate::layout::LayoutError>) -> T {
+pub(crate) fn or_panic<T>(result: Result<T, crate::layout::LayoutError>) -> T {
     match result {
         Ok(value) => value,
         Err(error) => panic!("{error}"),

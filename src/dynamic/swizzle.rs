@@ -1,27 +1,30 @@
 //! XOR swizzles, and layouts seen through them.
 
 use core::fmt;
+use core::hash::{Hash, Hasher};
 
 use super::leaf::add;
 use super::{DynCoord, DynLayout, DynTiler, DynTuple};
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::LayoutError;
+use crate::layout::swizzle::Scramble;
 
 /// CuTe's `Sw<bits,base,shift>`, which XORs one field of an offset into another.
 ///
 /// For a positive `shift`, the field at bit `base + shift` goes into the one at `base`. For a
 /// negative one, the field at `base` goes into the one at `base - shift`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct DynSwizzle {
     bits: usize,
     base: usize,
     shift: isize,
+    scramble: Scramble,
 }
 
 impl DynSwizzle {
     /// The swizzle of two fields of `bits` bits, the lower at bit `base`.
     ///
     /// # Errors
-    /// If the fields overlap, or reach the sign bit of an `isize`.
+    /// If the fields overlap, or reach the top two bits of an `isize`.
     ///
     /// ```
     /// # use tile_algebra::dynamic::DynSwizzle;
@@ -29,14 +32,8 @@ impl DynSwizzle {
     /// assert!(DynSwizzle::try_new(3, 3, 2).is_err());
     /// ```
     pub fn try_new(bits: usize, base: usize, shift: isize) -> Result<Self, LayoutError> {
-        let end = base.saturating_add(shift.unsigned_abs()).saturating_add(bits);
-        if shift.unsigned_abs() < bits {
-            Err(Refusal::SwizzleOverlap { bits, shift }.of("swizzle"))
-        } else if end >= isize::BITS as usize {
-            Err(Refusal::SwizzleTooWide { top_bit: end - 1 }.of("swizzle"))
-        } else {
-            Ok(Self { bits, base, shift })
-        }
+        let scramble = Scramble::new(bits, base, shift).map_err(|reason| reason.of("swizzle"))?;
+        Ok(Self { bits, base, shift, scramble })
     }
 
     /// The swizzled offset.
@@ -49,13 +46,7 @@ impl DynSwizzle {
     /// ```
     #[must_use]
     pub fn apply(self, offset: isize) -> isize {
-        let lower = ((1 << self.bits) - 1) << self.base;
-        offset
-            ^ if self.shift < 0 {
-                (offset & lower) << -self.shift
-            } else {
-                (offset >> self.shift) & lower
-            }
+        self.scramble.apply(offset)
     }
 
     panicking! {
@@ -149,6 +140,10 @@ impl DynSwizzled {
         Ok(Self { swizzle: self.swizzle, origin: layout.placed_at(self.origin, offset)?, layout })
     }
 
+    pub(super) fn placed_scramble(&self) -> Scramble {
+        self.swizzle.scramble.from_origin(self.origin)
+    }
+
     pub(super) fn moved(&self, offset: isize) -> Result<Self, LayoutError> {
         self.try_map(|layout| Ok((layout.clone(), offset)))
     }
@@ -186,6 +181,12 @@ impl DynSwizzled {
         fn fix = try_fix(&self, coord: impl Into<DynCoord>) -> Self;
         fn slice = try_slice(&self, origin: impl Into<DynTuple>, extent: impl Into<DynTuple>) -> Self;
         fn compose = try_compose(&self, tiler: impl Into<DynTiler>) -> Self;
+    }
+}
+
+impl Hash for DynSwizzle {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.bits, self.base, self.shift).hash(state);
     }
 }
 

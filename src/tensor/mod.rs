@@ -1,6 +1,8 @@
 //! Elements, memory locations, storage formats, engines and tensors.
 
 mod base;
+#[cfg(feature = "alloc")]
+mod dynamic;
 pub(crate) mod element;
 pub(crate) mod engine;
 pub(crate) mod formats;

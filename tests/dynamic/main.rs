@@ -4,9 +4,11 @@
 mod array;
 mod hazards;
 mod laws;
+mod pictures;
 mod program;
 mod random;
 mod reference;
+mod tensors;
 mod text;
 mod vectors;
 mod windows;

@@ -42,6 +42,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     let mut picture = match evaluate(&arguments.layout)? {
         Value::Layout(layout) => Picture::new(&layout)?,
         Value::Moved(layout, offset) => Picture::new(&layout)?.moved(offset)?,
+        Value::Swizzled(layout) => Picture::new(&layout)?,
         other => return Err(format!("expected a layout `SHAPE:STRIDE`, but found {other}").into()),
     };
     if let Some((rows, columns)) = arguments.tile {

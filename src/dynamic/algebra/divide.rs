@@ -86,7 +86,8 @@ impl DynLayout {
     }
 }
 
-pub(super) fn divide(layout: &Mode, tile: &Mode) -> Outcome<[Mode; 2]> {
+/// The index in `layout` of each element of each tile.
+pub(super) fn tiled_indices(layout: &Mode, tile: &Mode) -> Outcome<Mode> {
     let gaps = Gaps::of(tile)?;
     if let Some((hole, refusal)) = gaps.first_hole
         && hole < layout.size()
@@ -94,7 +95,11 @@ pub(super) fn divide(layout: &Mode, tile: &Mode) -> Outcome<[Mode; 2]> {
         return Err(refusal);
     }
     let tiles = gaps.repeated(gaps.periods_in(&merged(layout.leaves())));
-    let both = compose(layout, &Tree::pair(tile.clone(), tiles))?;
+    Ok(Tree::pair(tile.clone(), tiles))
+}
+
+pub(super) fn divide(layout: &Mode, tile: &Mode) -> Outcome<[Mode; 2]> {
+    let both = compose(layout, &tiled_indices(layout, tile)?)?;
     both.check()?;
     Ok([0, 1].map(|half| both.modes()[half].clone()))
 }

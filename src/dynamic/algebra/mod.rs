@@ -4,6 +4,7 @@ mod coalesce;
 mod complement;
 mod compose;
 mod divide;
+mod inside;
 mod inverse;
 mod partition;
 mod product;
@@ -12,3 +13,4 @@ mod tiler;
 
 pub(super) use coalesce::merged;
 pub(super) use compose::compose_from;
+pub(crate) use inside::Cut;

@@ -51,11 +51,9 @@ impl DynLayout {
         coord: impl Into<DynCoord>,
         projection: impl Into<DynCoord>,
     ) -> Result<(Self, isize), LayoutError> {
-        let projection = projection.into().0;
-        let tile = project(&tiler.into().0, &projection).and_then(|tiler| {
-            local_tile(self.root(), &tiler, project(&coord.into().0, &projection)?)
-        });
-        Self::finish_moved("local_tile", tile)
+        let projection = projection.into();
+        let coord = project(&coord.into().0, &projection.0).map_err(|r| r.of("local_tile"))?;
+        self.try_local_tile(tiler.into().projected(&projection)?, DynCoord(coord))
     }
 
     /// The elements of one thread, and their offset, when tiles shaped like `threads` cover the
@@ -124,6 +122,12 @@ impl DynLayout {
         fn thread_partition = try_thread_partition(
             &self, thread_values: &DynLayout, thread: usize
         ) -> (Self, isize);
+    }
+}
+
+impl DynTiler {
+    pub(crate) fn projected(&self, projection: &DynCoord) -> Result<Self, LayoutError> {
+        project(&self.0, &projection.0).map(Self).map_err(|reason| reason.of("local_tile"))
     }
 }
 

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 use super::DynLayout;
 use super::leaf::{add, positive};
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::{LayoutError, Mapping, Refusal};
 
 /// The offsets of a layout of rank 1 or 2 in a grid, optionally marked by tile, thread or bank.
 ///
@@ -79,8 +79,8 @@ impl Picture {
     ///
     /// # Errors
     /// If the rank is not 1 or 2, or there are more than [`Self::MAX_CELLS`] cells.
-    pub fn new(layout: &DynLayout) -> Result<Self, PictureError> {
-        let sizes = layout.mode_sizes();
+    pub fn new(layout: &impl Mapping) -> Result<Self, PictureError> {
+        let sizes: Vec<usize> = (0..layout.rank()).map(|mode| layout.mode_size(mode)).collect();
         Self::from_offsets(layout.to_string(), &sizes, &|index| layout.offset(index))
     }
 
