@@ -32,4 +32,6 @@ pub mod nn;
 pub mod prelude;
 
 pub use half::{bf16, f16};
+#[cfg(feature = "fp8")]
+pub use microfloat;
 pub use typenum;

@@ -1,22 +1,54 @@
 //! What a kernel is written against: pipes, copy routes, matrix and vector operations, and buffer rings.
-#![allow(dead_code, unused_imports)]
+//!
+//! [`Device::launch`] runs a kernel on each [`Core`]. The kernel makes [`Ring`]s of on-chip buffers, and tells the
+//! core's [`Pipes`] to move tiles through them:
+//!
+//! ```text
+//! global ──load──▶ L1 ──feed──▶ L0A, L0B ──cube──▶ L0C ──fix──▶ global, UB or L1
+//! global ──load──▶ UB ──vector──▶ UB ──store──▶ global or L1
+//! ```
+//!
+//! The examples on [`Ring`], [`Accumulator`], [`Buffer`] and [`Shared`] are complete kernels.
 
+mod arrange;
 pub(crate) mod backend;
+mod buffer;
+mod context;
+mod cube;
+mod element;
 mod error;
+mod fix;
+pub mod format;
+mod global;
+mod launch;
+mod lower;
 mod names;
+mod operand;
 mod options;
+mod pipe;
 mod quantizer;
+mod ring;
+mod route;
 pub(crate) mod semantics;
+mod shared;
+mod state;
 mod tiling;
+mod vector;
 
+pub use self::arrange::{Filters, Pixels};
+pub use self::buffer::{AnyPipe, Buffer, LocalTile, Only, Window};
+pub use self::context::Core;
+pub use self::cube::{Accumulator, Start};
+pub use self::element::*;
 pub use self::error::{KernelError, Misuse};
+pub use self::fix::{Cast, Conversion, Epilogue, PerColumn};
+pub use self::launch::Device;
 pub use self::names::{ElementType, FormatId, Memory, PipeId};
-pub use self::options::{Comparison, Img2Col, Reduction, Rounding};
+pub use self::operand::{Operand, Source, Target, VectorInput, VectorTarget};
+pub use self::options::{Comparison, Dims, Img2Col, Reduction, Rounding};
+pub use self::pipe::{Cube, Feed, Fix, Load, Pipe, PipeKind, Pipes, Store, Vector};
 pub use self::quantizer::Quantizer;
+pub use self::ring::{Ring, Slot};
+pub use self::route::{Converts, Holds, Route};
+pub use self::shared::Shared;
 pub use self::tiling::Tiling;
-
-/// Something that runs kernels.
-pub trait Device: backend::Backend<Outcome = <Self as Device>::Report> {
-    /// What a launch returns.
-    type Report;
-}

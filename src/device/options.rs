@@ -1,5 +1,52 @@
 //! The plain values that configure device operations.
 
+use core::fmt;
+
+use super::backend::Site;
+use super::{KernelError, Misuse};
+
+/// The size of a batch of matrices. It converts from `(rows, columns)` and from `(batches, rows, columns)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the names say it all")]
+pub struct Dims {
+    pub batches: usize,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+impl From<(usize, usize)> for Dims {
+    fn from((rows, columns): (usize, usize)) -> Self {
+        Self { batches: 1, rows, columns }
+    }
+}
+
+impl From<(usize, usize, usize)> for Dims {
+    fn from((batches, rows, columns): (usize, usize, usize)) -> Self {
+        Self { batches, rows, columns }
+    }
+}
+
+impl From<[usize; 2]> for Dims {
+    fn from([rows, columns]: [usize; 2]) -> Self {
+        Self { batches: 1, rows, columns }
+    }
+}
+
+impl From<[usize; 3]> for Dims {
+    fn from([batches, rows, columns]: [usize; 3]) -> Self {
+        Self { batches, rows, columns }
+    }
+}
+
+impl fmt::Display for Dims {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self { batches: 1, rows, columns } => write!(f, "{rows}×{columns}"),
+            Self { batches, rows, columns } => write!(f, "{batches}×{rows}×{columns}"),
+        }
+    }
+}
+
 /// A test of two numbers. Only `NotEqual` holds for a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "the names say it all")]
@@ -112,5 +159,19 @@ impl Img2Col {
             taps.saturating_sub(1).saturating_mul(dilation).saturating_add(1)
         };
         (along(self.filter.0, self.dilation.0), along(self.filter.1, self.dilation.1))
+    }
+
+    pub(crate) fn check(&self, site: Site) -> Result<(), KernelError> {
+        let limits = [
+            ("a side of the filter", self.filter, 1, 511),
+            ("the stride", self.stride, 1, 63),
+            ("the dilation", self.dilation, 1, 255),
+            ("the padding", self.pad_rows, 0, 255),
+            ("the padding", self.pad_columns, 0, 255),
+        ];
+        limits.into_iter().try_for_each(|(what, (first, second), least, most)| {
+            Misuse::within(what, first, least, most, site)
+                .and(Misuse::within(what, second, least, most, site))
+        })
     }
 }

@@ -1,5 +1,8 @@
 //! How a matrix product is cut up.
 
+use super::backend::Site;
+use super::{KernelError, Misuse};
+
 /// The tile sizes and ring depths of a matrix kernel.
 ///
 /// For a product of `m × k` and `k × n`, a core takes a *block* of the output at a time, and computes it one *tile* at
@@ -39,5 +42,31 @@ impl Tiling {
             accumulators: 1,
             block_tiles: (1, 1),
         }
+    }
+
+    /// Checks the entries, and shrinks tiles that exceed a product of `[m, n, k]`, so that it takes no more memory
+    /// than it needs.
+    pub(crate) fn fitted(self, [m, n, k]: [usize; 3], site: Site) -> Result<Self, KernelError> {
+        let entries = [
+            ("the tiling's m", self.m),
+            ("the tiling's n", self.n),
+            ("the tiling's l0_k", self.l0_k),
+            ("the tiling's l1_k", self.l1_k),
+            ("the tiling's l1_depth", self.l1_depth),
+            ("the tiling's l0_depth", self.l0_depth),
+            ("the tiling's accumulators", self.accumulators),
+            ("the tiling's block_tiles", self.block_tiles.0.min(self.block_tiles.1)),
+        ];
+        entries
+            .into_iter()
+            .try_for_each(|(what, entry)| Misuse::within(what, entry, 1, usize::MAX, site))?;
+        let cut = |tile: usize, size: usize| tile.min(size.max(1));
+        Ok(Self {
+            m: cut(self.m, m),
+            n: cut(self.n, n),
+            l0_k: cut(self.l0_k, k),
+            l1_k: cut(self.l1_k, k),
+            ..self
+        })
     }
 }

@@ -106,6 +106,7 @@ refusals! {
     Overlap { extent: usize, stride: isize } = "a mutable view must not overlap itself, but mode {}:{} revisits elements",
     ShortBuffer { needed: i128, length: usize } = "the layout needs {} elements, but the buffer holds {}",
     BeforeBuffer { offset: i128, origin: usize } = "the layout reaches offset {} from origin {}, before the buffer starts",
+    SplitsByte { step: isize } = "tiles of 4-bit elements must not share a byte, but a step of {} elements may end halfway through one",
     WrongElementWidth { format_bits: usize, element_bits: usize } = "the format is for elements of {} bits, but these have {}",
     WrongC0 { found: usize, expected: usize } = "the format has C0 = {}, but fractals in this memory have C0 = {}",
     TooManyBytes { elements: usize, element_size: usize } = "{} elements of {} bytes each cannot be allocated",

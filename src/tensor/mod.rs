@@ -12,6 +12,8 @@ mod image_formats;
 mod inline;
 mod iter;
 mod location;
+#[cfg(feature = "fp8")]
+mod packed;
 pub(crate) mod placement;
 mod tiles;
 
@@ -31,4 +33,6 @@ pub use location::{
     BiasTable, CacheHint, Cached, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1,
     Local, Location, Ub,
 };
+#[cfg(feature = "fp8")]
+pub use packed::{PackedEngine, PackedView, PackedViewMut};
 pub use tiles::{GridPosition, TileIter, TileOf, Tiles};

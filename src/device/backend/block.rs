@@ -17,29 +17,29 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn zeros(element: ElementType, rows: usize, columns: usize) -> Self {
+    pub(crate) fn zeros(element: ElementType, rows: usize, columns: usize) -> Self {
         let words = vec![0; (rows * columns * element.unpacked_bytes()).div_ceil(8)];
         Self { element, rows, columns, words }
     }
 
     /// The elements, as any type of their width, or as bytes.
-    pub fn values<T: Pod>(&self) -> &[T] {
+    pub(crate) fn values<T: Pod>(&self) -> &[T] {
         bytemuck::cast_slice(
             &bytemuck::cast_slice::<_, u8>(&self.words)[..self.rows * self.row_bytes()],
         )
     }
 
-    pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
+    pub(crate) fn values_mut<T: Pod>(&mut self) -> &mut [T] {
         let length = self.rows * self.row_bytes();
         bytemuck::cast_slice_mut(&mut bytemuck::cast_slice_mut::<_, u8>(&mut self.words)[..length])
     }
 
-    pub fn row_bytes(&self) -> usize {
+    pub(crate) fn row_bytes(&self) -> usize {
         self.columns * self.element.unpacked_bytes()
     }
 
     /// A single element, whose bits are the low ones of `bits`.
-    pub fn scalar(element: ElementType, bits: u64) -> Self {
+    pub(crate) fn scalar(element: ElementType, bits: u64) -> Self {
         let mut block = Self::zeros(element, 1, 1);
         match element.unpacked_bytes() {
             1 => block.values_mut()[0] = bits as u8,
@@ -50,21 +50,21 @@ impl Block {
         block
     }
 
-    pub fn extent(&self) -> [usize; 2] {
+    pub(crate) fn extent(&self) -> [usize; 2] {
         [self.rows, self.columns]
     }
 
-    pub fn row(&self, row: usize) -> &[u8] {
+    pub(crate) fn row(&self, row: usize) -> &[u8] {
         &bytemuck::cast_slice(&self.words)[row * self.row_bytes()..][..self.row_bytes()]
     }
 
-    pub fn row_mut(&mut self, row: usize) -> &mut [u8] {
+    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [u8] {
         let length = self.row_bytes();
         &mut bytemuck::cast_slice_mut(&mut self.words)[row * length..][..length]
     }
 
     /// Repeats a single row, a single column or both, to reach `extent`.
-    pub fn repeated(self, extent: [usize; 2]) -> Self {
+    pub(crate) fn repeated(self, extent: [usize; 2]) -> Self {
         if self.extent() == extent {
             return self;
         }

@@ -2,6 +2,7 @@
 
 use super::{Block, Offsets, WriteLog};
 use crate::device::{ElementType, semantics};
+use crate::layout::swizzle::Scramble;
 
 /// The storage order of a global operand, as far as a copy engine can follow it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,8 @@ pub struct GlobalView<'a> {
     base: *mut u8,
     element: ElementType,
     axes: [Offsets; 3],
+    /// A swizzle, applied to each sum of offsets.
+    scramble: Option<Scramble>,
     writable: bool,
     /// Whether writes add to what is there, atomically.
     pub adds: bool,
@@ -50,16 +53,18 @@ pub struct GlobalView<'a> {
 impl GlobalView<'_> {
     /// # Safety
     /// The type's invariants must hold.
-    pub unsafe fn new(
+    pub(crate) unsafe fn new(
         base: *mut u8,
         element: ElementType,
         axes: [Offsets; 3],
+        scramble: Option<Scramble>,
         writable: bool,
     ) -> Self {
         Self {
             base,
             element,
             axes,
+            scramble,
             writable,
             adds: false,
             shared: false,
@@ -68,30 +73,33 @@ impl GlobalView<'_> {
         }
     }
 
-    pub fn element(&self) -> ElementType {
+    pub(crate) fn element(&self) -> ElementType {
         self.element
     }
 
-    pub fn extent(&self) -> [usize; 3] {
+    pub(crate) fn extent(&self) -> [usize; 3] {
         self.axes.each_ref().map(Offsets::extent)
     }
 
     /// The byte address of offset 0.
-    pub fn address(&self) -> usize {
+    pub(crate) fn address(&self) -> usize {
         self.base.addr()
     }
 
     /// The strides of the three axes, in elements, if strides describe the view.
-    pub fn strides(&self) -> Option<[isize; 3]> {
+    pub(crate) fn strides(&self) -> Option<[isize; 3]> {
         let stride = |axis: &Offsets| {
             if let Offsets::Strided { stride, .. } = *axis { Some(stride) } else { None }
         };
         Some([stride(&self.axes[0])?, stride(&self.axes[1])?, stride(&self.axes[2])?])
+            .filter(|_| self.scramble.is_none())
     }
 
-    pub fn pattern(&self) -> Pattern {
+    pub(crate) fn pattern(&self) -> Pattern {
         let ([_, rows, columns], c0) = (&self.axes, self.element.c0());
-        if columns.steps_by(1) && rows.ascends_evenly() {
+        if self.scramble.is_some() {
+            Pattern::Gather
+        } else if columns.steps_by(1) && rows.ascends_evenly() {
             Pattern::Nd
         } else if rows.steps_by(1) && columns.ascends_evenly() {
             Pattern::Dn
@@ -104,8 +112,41 @@ impl GlobalView<'_> {
         }
     }
 
+    /// Part of a view that has neither holes nor 4-bit elements.
+    pub(crate) fn window(&self, origin: [usize; 3], extent: [usize; 3]) -> Self {
+        assert!(
+            (0..3).all(|axis| origin[axis] + extent[axis] <= self.axes[axis].extent())
+                && self.element.bits() >= 8
+        );
+        // A swizzle works on whole offsets, so the base must stay under one.
+        let moves = self.scramble.is_none() && !extent.contains(&0);
+        let start = [0, 1, 2].map(|axis| if moves { self.axes[axis].at(origin[axis]) } else { 0 });
+        let axes =
+            [0, 1, 2].map(|axis| self.axes[axis].window(origin[axis], extent[axis], start[axis]));
+        let base = self
+            .base
+            .wrapping_offset(start.iter().sum::<isize>() * self.element.unpacked_bytes() as isize);
+        Self { base, axes, ..*self }
+    }
+
+    /// For a single matrix that can be read directly: a base, and offsets for the rows and the columns. Each sum of two
+    /// is an element of the view.
+    #[cfg(feature = "cpu")]
+    pub(crate) fn tables(&self) -> Option<(*const u8, std::vec::Vec<isize>, std::vec::Vec<isize>)> {
+        let [batch, rows, columns] = self
+            .axes
+            .each_ref()
+            .map(|axis| (0..axis.extent()).map(|i| axis.at(i)).collect::<std::vec::Vec<_>>());
+        let plain = self.scramble.is_none() && self.log.is_none() && batch == [0];
+        (plain && !rows.contains(&Offsets::HOLE) && !columns.contains(&Offsets::HOLE)).then_some((
+            self.base.cast_const(),
+            rows,
+            columns,
+        ))
+    }
+
     /// Visits every element of matrix `batch` once, in runs along whichever axis makes fewer.
-    pub fn for_each_run(&self, batch: usize, mut visit: impl FnMut(Run)) {
+    pub(crate) fn for_each_run(&self, batch: usize, mut visit: impl FnMut(Run)) {
         let [batches, rows, columns] = &self.axes;
         assert!(batch < batches.extent(), "batch {batch} of {}", batches.extent());
         let (down, across) = (rows.stretches(), columns.stretches());
@@ -118,15 +159,25 @@ impl GlobalView<'_> {
         for line in (0..lines.extent()).filter(|&line| lines.at(line) != Offsets::HOLE) {
             for &(first, length) in &stretches {
                 let offset = batches.at(batch) + lines.at(line) + along.at(first);
-                let coordinate =
-                    if axis == 2 { [batch, line, first] } else { [batch, first, line] };
-                visit(Run { offset, length, coordinate, axis });
+                let at =
+                    |i| if axis == 2 { [batch, line, first + i] } else { [batch, first + i, line] };
+                match self.scramble {
+                    None => visit(Run { offset, length, coordinate: at(0), axis }),
+                    Some(scramble) => (0..length).for_each(|i| {
+                        visit(Run {
+                            offset: scramble.apply(offset + i as isize),
+                            length: 1,
+                            coordinate: at(i),
+                            axis,
+                        });
+                    }),
+                }
             }
         }
     }
 
     /// Matrix `batch`, as this core sees it.
-    pub fn read(&self, batch: usize) -> Block {
+    pub(crate) fn read(&self, batch: usize) -> Block {
         let [_, rows, columns] = self.extent();
         let mut block = Block::zeros(self.element, rows, columns);
         match self.element.bits() {
@@ -147,17 +198,18 @@ impl GlobalView<'_> {
     }
 
     /// Overwrites matrix `batch`, or adds to it.
-    pub fn write(&self, batch: usize, block: &Block) {
+    pub(crate) fn write(&self, batch: usize, block: &Block) {
         let [_, rows, columns] = self.extent();
         assert!(
             self.writable && block.element == self.element && block.extent() == [rows, columns]
         );
         if let Some(log) = self.log {
-            let Self { base, element, writable, adds, shared, bypasses_l2, .. } = *self;
+            let Self { base, element, scramble, writable, adds, shared, bypasses_l2, .. } = *self;
             let direct = GlobalView {
                 base,
                 element,
                 axes: self.axes.clone(),
+                scramble,
                 writable,
                 adds,
                 shared,
@@ -240,5 +292,26 @@ impl GlobalView<'_> {
                     .for_each(|(slot, &x)| *slot = x),
             }
         });
+    }
+}
+
+/// The output that the cores of a launch share.
+#[derive(Debug)]
+pub struct SharedOutput<'a>(GlobalView<'a>);
+
+// SAFETY: the view is only reached through `lend`, whose caller rules out data races.
+unsafe impl Sync for SharedOutput<'_> {}
+
+impl<'a> SharedOutput<'a> {
+    pub(crate) fn new(view: GlobalView<'a>) -> Self {
+        Self(GlobalView { shared: true, ..view })
+    }
+
+    /// The view for one core.
+    ///
+    /// # Safety
+    /// Views that are in use at the same time must all have a log.
+    pub(crate) unsafe fn lend<'c>(&'c self, log: Option<&'c WriteLog>) -> GlobalView<'c> {
+        GlobalView { log, ..self.0.clone() }
     }
 }

@@ -34,7 +34,7 @@ pub struct Region {
 
 impl Region {
     /// The `index`-th matrix of the window.
-    pub fn batch(self, index: usize) -> Self {
+    pub(crate) fn batch(self, index: usize) -> Self {
         let ([first, row, column], [_, rows, columns]) = (self.origin, self.extent);
         Self { origin: [first + index, row, column], extent: [1, rows, columns], ..self }
     }
@@ -48,14 +48,14 @@ pub enum Operand<'a> {
 }
 
 impl Operand<'_> {
-    pub fn element(&self) -> ElementType {
+    pub(crate) fn element(&self) -> ElementType {
         match self {
             Self::Local(region) => region.element,
             Self::Global(view) => view.element(),
         }
     }
 
-    pub fn extent(&self) -> [usize; 3] {
+    pub(crate) fn extent(&self) -> [usize; 3] {
         match self {
             Self::Local(region) => region.extent,
             Self::Global(view) => view.extent(),

@@ -23,7 +23,7 @@ impl WriteLog {
     ///
     /// # Safety
     /// The output must still be borrowed mutably, and no other thread may be using it.
-    pub unsafe fn apply(self) {
+    pub(crate) unsafe fn apply(self) {
         self.0.into_inner().iter().for_each(|(view, batch, block)| view.write(*batch, block));
     }
 

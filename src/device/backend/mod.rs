@@ -11,7 +11,7 @@ mod offsets;
 use core::panic::Location;
 
 pub(crate) use self::block::Block;
-pub(crate) use self::global::{GlobalView, Pattern, Run};
+pub(crate) use self::global::{GlobalView, Pattern, Run, SharedOutput};
 pub(crate) use self::instruction::*;
 pub(crate) use self::log::WriteLog;
 pub(crate) use self::offsets::Offsets;

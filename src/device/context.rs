@@ -1,0 +1,193 @@
+//! The handle through which a kernel reaches its core.
+
+use core::cell::RefCell;
+use core::fmt;
+use core::panic::Location;
+
+use super::backend::{BufferId, BufferSpec, Instruction, Site};
+use super::buffer::Lease;
+use super::format::{Nd, Place};
+use super::state::State;
+use super::{
+    Buffer, Dims, KernelError, LocalTile, Misuse, PipeKind, Pipes, Ring, Storable, Vector,
+};
+use crate::tensor::Ub;
+
+/// Hides the lifetime of the device's own core, which would make every handle invariant.
+pub(super) trait Access {
+    fn enter(
+        &self,
+        work: &mut dyn FnMut(&mut State<'_>) -> Result<(), KernelError>,
+    ) -> Result<(), KernelError>;
+}
+
+impl Access for RefCell<State<'_>> {
+    fn enter(
+        &self,
+        work: &mut dyn FnMut(&mut State<'_>) -> Result<(), KernelError>,
+    ) -> Result<(), KernelError> {
+        let state = &mut *self.borrow_mut();
+        if state.failure.is_none() {
+            state.failure = work(state).err();
+        }
+        state.failure.clone().map_or(Ok(()), Err)
+    }
+}
+
+/// One core of a launch: its memories and its pipes.
+///
+/// The first error that an operation meets ends the launch: every later operation on the core returns it again, and
+/// so does the launch, even if the kernel drops it.
+#[derive(Clone, Copy)]
+pub struct Core<'c> {
+    pub(super) state: &'c dyn Access,
+    pub(super) index: usize,
+    pub(super) count: usize,
+}
+
+impl<'c> Core<'c> {
+    /// This core's number, from 0.
+    #[must_use]
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    /// The number of cores in the launch.
+    #[must_use]
+    pub fn count(self) -> usize {
+        self.count
+    }
+
+    /// The six pipes.
+    #[must_use]
+    pub fn pipes(self) -> Pipes<'c> {
+        Pipes::of(self)
+    }
+
+    /// Makes a ring of `depth` buffers of this shape, with their flags. See [`Ring`] for an example.
+    ///
+    /// The element type and the two pipes are inferred from the copies that fill and read it. The memory and `depth`
+    /// flag ids in each direction stay taken until the kernel ends, so make rings outside loops.
+    ///
+    /// # Errors
+    /// If `depth` is not from 1 to 64, or the memory overflows.
+    #[track_caller]
+    #[allow(clippy::type_complexity, reason = "callers leave all of it to inference")]
+    pub fn ring<T: Storable, At: Place, Producer: PipeKind, Consumer: PipeKind>(
+        self,
+        _place: At,
+        name: &'static str,
+        shape: impl Into<Dims>,
+        depth: usize,
+    ) -> Result<Ring<'c, T, At::Location, At::Format, Producer, Consumer>, KernelError> {
+        const DEEPEST: usize = 64;
+        let (spec, site, mut first) = (spec::<T, At>(name, shape.into()), Location::caller(), None);
+        self.state.enter(&mut |state| {
+            Misuse::within("the depth of a ring", depth, 1, DEEPEST, site)?;
+            (0..depth).try_for_each(|slot| {
+                let id = state.allocate(BufferSpec { slot: Some(slot), ..spec }, true, site)?;
+                state.guard(id, Producer::ID, Consumer::ID);
+                first.get_or_insert(id);
+                Ok(())
+            })
+        })?;
+        Ok(Ring::new(self, first.expect("the depth is positive"), depth, site))
+    }
+
+    /// Makes a tile in UB that only the vector pipe touches, for intermediate results. It starts unwritten.
+    ///
+    /// # Errors
+    /// If UB overflows.
+    #[track_caller]
+    pub fn scratch<T: Storable>(
+        self,
+        name: &'static str,
+        shape: (usize, usize),
+    ) -> Result<LocalTile<'c, T, Ub, Nd, Vector>, KernelError> {
+        let id = self.allocate(spec::<T, Ub>(name, shape.into()), true, Location::caller())?;
+        Ok(LocalTile::new(Lease { core: self, id }))
+    }
+
+    /// Makes a raw buffer, which any pipe may touch and the kernel must guard with flags. See [`Buffer`].
+    ///
+    /// # Errors
+    /// If the memory overflows.
+    #[track_caller]
+    pub fn buffer<T: Storable, At: Place>(
+        self,
+        _place: At,
+        name: &'static str,
+        shape: impl Into<Dims>,
+    ) -> Result<Buffer<'c, T, At::Location, At::Format>, KernelError> {
+        self.allocate(spec::<T, At>(name, shape.into()), false, Location::caller())
+            .map(|id| Buffer::new(self, id))
+    }
+
+    /// Returns a flag id that no ring of this core uses or will use. Rings count their ids from 0.
+    #[must_use]
+    pub fn reserve_flag<From: PipeKind, To: PipeKind>(self, _from: From, _to: To) -> usize {
+        self.ask(|state| state.reserve_flag(From::ID, To::ID).id).unwrap_or_default()
+    }
+
+    /// Makes every pipe finish its earlier work before any starts later work.
+    ///
+    /// # Errors
+    /// Only if the core has already failed.
+    #[track_caller]
+    pub fn barrier(self) -> Result<(), KernelError> {
+        self.issue(Instruction::Barrier(None), Location::caller())
+    }
+
+    pub(super) fn issue(self, instruction: Instruction<'_>, site: Site) -> Result<(), KernelError> {
+        self.state.enter(&mut |state| state.issue(instruction, site))
+    }
+
+    pub(super) fn ask<R>(self, question: impl Fn(&mut State<'_>) -> R) -> Result<R, KernelError> {
+        let mut answer = None;
+        self.state.enter(&mut |state| {
+            answer = Some(question(state));
+            Ok(())
+        })?;
+        Ok(answer.expect("a core that has not failed runs the question"))
+    }
+
+    /// Runs work that has no way to return an error; the core keeps it for the next operation.
+    pub(super) fn quietly(self, work: &mut dyn FnMut(&mut State<'_>) -> Result<(), KernelError>) {
+        if !std::thread::panicking() {
+            _ = self.state.enter(work);
+        }
+    }
+
+    fn allocate(
+        self,
+        spec: BufferSpec,
+        managed: bool,
+        site: Site,
+    ) -> Result<BufferId, KernelError> {
+        let mut id = BufferId(0);
+        self.state.enter(&mut |state| state.allocate(spec, managed, site).map(|made| id = made))?;
+        Ok(id)
+    }
+}
+
+fn spec<T: Storable, At: Place>(
+    name: &'static str,
+    Dims { batches, rows, columns }: Dims,
+) -> BufferSpec {
+    BufferSpec {
+        name,
+        slot: None,
+        memory: At::MEMORY,
+        format: At::FORMAT,
+        element: T::TYPE,
+        batches,
+        rows,
+        columns,
+    }
+}
+
+impl fmt::Debug for Core<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Core({} of {})", self.index, self.count)
+    }
+}

@@ -1,0 +1,123 @@
+//! Buffers that take turns, and look after their own flags.
+
+use core::cell::Cell;
+use core::marker::PhantomData;
+use core::panic::Location;
+
+use super::backend::{BufferId, Site};
+use super::buffer::Lease;
+use super::operand::sealed::Fill;
+use super::state::End;
+use super::{Core, LocalTile, Misuse, Operand, Target};
+
+/// Buffers that pipe `Producer` fills and pipe `Consumer` reads, in turn. A depth of 2 is double buffering.
+///
+/// [`next`](Self::next) gives an empty [`Slot`]. A copy turns it into a [`LocalTile`], and dropping the tile frees the
+/// buffer. The ring sets and awaits the flags in between, so reading too early, reading after the release and using
+/// the wrong pipe do not compile.
+///
+/// ```
+/// # #[cfg(feature = "cpu")] {
+/// use tile_algebra::prelude::*;
+///
+/// let x = Owned::from_vec(vec![1.0_f32, 4.0, 9.0, 16.0], row_major((2, 2)))?;
+/// let mut y = Owned::<f32, _>::zeros(row_major((2, 2)))?;
+/// Cpu::new().launch(y.view_mut().tiles_mut((1, 2)), |core, rows| {
+///     let Pipes { load, vector, store, .. } = core.pipes();
+///     let (input, output) = (core.ring(Ub, "input", (1, 2), 2)?, core.ring(Ub, "output", (1, 2), 2)?);
+///     for (at, row) in rows {
+///         let squares = load.copy(x.view().tiles((1, 2)).tile(at), input.next())?;
+///         store.copy(vector.sqrt(squares, output.next())?, row)?;
+///     }
+///     Ok(())
+/// })?;
+/// assert_eq!(y[(1, 1)], 4.0);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Ring<'c, T, Loc, F, Producer, Consumer> {
+    slots: Slots<'c>,
+    types: PhantomData<(T, Loc, F, Producer, Consumer)>,
+}
+
+impl<'c, T, Loc, F, Producer, Consumer> Ring<'c, T, Loc, F, Producer, Consumer> {
+    pub(super) fn new(core: Core<'c>, first: BufferId, depth: usize, site: Site) -> Self {
+        Self { slots: Slots { core, first, depth, turn: Cell::new(0), site }, types: PhantomData }
+    }
+
+    /// The next free buffer. As many may be in use at once as the ring is deep; asking for one more makes the core's
+    /// next operation fail with [`Misuse::RingExhausted`].
+    #[must_use]
+    #[track_caller]
+    pub fn next(&self) -> Slot<'_, T, Loc, F, Producer, Consumer> {
+        Slot { lease: self.slots.take(Location::caller()), types: PhantomData }
+    }
+}
+
+#[derive(Debug)]
+struct Slots<'c> {
+    core: Core<'c>,
+    first: BufferId,
+    depth: usize,
+    turn: Cell<usize>,
+    site: Site,
+}
+
+impl Slots<'_> {
+    fn take(&self, site: Site) -> Lease<'_> {
+        let mut id = self.first;
+        self.core.quietly(&mut |state| {
+            let mut turns = (0..self.depth).map(|step| (self.turn.get() + step) % self.depth);
+            let Some(turn) = turns.find(|turn| !state.buffer(BufferId(self.first.0 + turn)).taken)
+            else {
+                return Err(Misuse::RingExhausted {
+                    name: state.buffer(id).spec.name,
+                    depth: self.depth,
+                }
+                .at(site));
+            };
+            id.0 += turn;
+            state.buffer(id).taken = true;
+            self.turn.set(turn + 1);
+            Ok(())
+        });
+        Lease { core: self.core, id }
+    }
+}
+
+impl Drop for Slots<'_> {
+    fn drop(&mut self) {
+        self.core.quietly(&mut |state| {
+            (0..self.depth)
+                .try_for_each(|slot| state.drain(BufferId(self.first.0 + slot), self.site))
+        });
+    }
+}
+
+/// An empty buffer of a [`Ring`], for `Producer` to fill.
+#[derive(Debug)]
+pub struct Slot<'r, T, Loc, F, Producer, Consumer> {
+    pub(super) lease: Lease<'r>,
+    types: PhantomData<(T, Loc, F, Producer, Consumer)>,
+}
+
+impl<T, Loc, F, P, C> Operand for Slot<'_, T, Loc, F, P, C> {
+    type Element = T;
+    type Location = Loc;
+    type Format = F;
+}
+
+impl<'r, T, Loc, F, P, C> Fill<LocalTile<'r, T, Loc, F, C>> for Slot<'r, T, Loc, F, P, C> {
+    fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+        Ok(End::Local(self.lease.whole()))
+    }
+
+    fn filled(self) -> LocalTile<'r, T, Loc, F, C> {
+        LocalTile::new(self.lease.published())
+    }
+}
+
+impl<'r, T, Loc, F, P, C> Target<P> for Slot<'r, T, Loc, F, P, C> {
+    type Output = LocalTile<'r, T, Loc, F, C>;
+}

@@ -1,0 +1,126 @@
+//! An output that all cores of a launch can reach.
+
+use core::marker::PhantomData;
+use core::panic::Location;
+
+use super::backend::GlobalView;
+use super::buffer::Cut;
+use super::format::Strided;
+use super::operand::sealed::{Erase, Fill};
+use super::state::End;
+use super::{KernelError, Misuse, Operand, Source, Target, VectorElement};
+use crate::tensor::Global;
+
+/// The output of [`Device::launch_shared`](super::Device::launch_shared), or part of it. Only pipes can touch it.
+///
+/// Cores may write disjoint parts, or [add](Self::adding) to the same part. Any other contact between cores is a race:
+/// the NPU reports it, and the CPU applies the writes in core order when the launch ends.
+///
+/// ```
+/// # #[cfg(feature = "cpu")] {
+/// use tile_algebra::prelude::*;
+///
+/// let x = Owned::from_vec(vec![1, 2, 30, 40, 500, 600], row_major((3, 2)))?;
+/// let mut totals = Owned::<i32, _>::zeros(row_major((1, 2)))?;
+/// Cpu::new().launch_shared(x.view().tiles((1, 2)), totals.view_mut(), |core, rows, totals| {
+///     let Pipes { load, store, .. } = core.pipes();
+///     let staging = core.ring(Ub, "staging", (1, 2), 2)?;
+///     for (_, row) in rows {
+///         store.copy(load.copy(row, staging.next())?, totals.adding())?;
+///     }
+///     Ok(())
+/// })?;
+/// assert_eq!((totals[(0, 0)], totals[(0, 1)]), (531, 642));
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Shared<'c, T> {
+    view: GlobalView<'c>,
+    element: PhantomData<T>,
+}
+
+impl<'c, T> Shared<'c, T> {
+    pub(super) fn new(view: GlobalView<'c>) -> Self {
+        Self { view, element: PhantomData }
+    }
+
+    /// The part at `origin`, cut short at the edges.
+    ///
+    /// # Errors
+    /// If the origin is beyond the extent.
+    #[track_caller]
+    pub fn window(
+        &self,
+        origin: (usize, usize),
+        extent: (usize, usize),
+    ) -> Result<Self, KernelError> {
+        self.cut(Cut::Window(origin.into(), extent.into()))
+    }
+
+    /// One matrix of a batch.
+    ///
+    /// # Errors
+    /// If there is no such matrix.
+    #[track_caller]
+    pub fn batch(&self, index: usize) -> Result<Self, KernelError> {
+        self.cut(Cut::Batch(index))
+    }
+
+    /// The same elements, as a target that is added to atomically instead of overwritten.
+    #[must_use]
+    pub fn adding(&self) -> Self
+    where
+        T: VectorElement,
+    {
+        let mut view = self.view.clone();
+        view.adds = true;
+        Self::new(view)
+    }
+
+    /// The rows and columns.
+    #[must_use]
+    pub fn extent(&self) -> (usize, usize) {
+        let [_, rows, columns] = self.view.extent();
+        (rows, columns)
+    }
+
+    #[track_caller]
+    fn cut(&self, cut: Cut) -> Result<Self, KernelError> {
+        let site = Location::caller();
+        let (origin, extent) = cut.of(self.view.extent()).map_err(|misuse| misuse.at(site))?;
+        Ok(Self::new(self.view.window(origin, extent)))
+    }
+}
+
+impl<T> Operand for Shared<'_, T> {
+    type Element = T;
+    type Location = Global;
+    type Format = Strided;
+}
+
+impl<T> Erase for Shared<'_, T> {
+    fn erase(&self) -> Result<End<'_>, Misuse> {
+        Ok(End::Global(self.view.clone(), None))
+    }
+}
+
+impl<T, P> Source<P> for Shared<'_, T> {}
+
+macro_rules! targets {
+    ($($target:ty),*) => {$(
+        impl<T> Fill<()> for $target {
+            fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+                Self::erase(self)
+            }
+
+            fn filled(self) {}
+        }
+
+        impl<T, P> Target<P> for $target {
+            type Output = ();
+        }
+    )*};
+}
+
+targets!(Shared<'_, T>, &Shared<'_, T>);

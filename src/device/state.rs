@@ -1,0 +1,253 @@
+//! A core's buffers and the flags that guard them.
+//!
+//! A ring's slot goes round one cycle: the producer waits for *free* (except the first time), writes, and sets
+//! *filled*; the consumer waits for *filled* when it first reads, and sets *free* when the tile is dropped.
+
+use std::collections::HashMap;
+use std::vec::Vec;
+
+use super::backend::{
+    BufferId, BufferSpec, CoreBackend, Flag, GlobalView, Instruction, Region, Site,
+};
+use super::{ElementType, KernelError, Memory, Misuse, PipeId};
+
+/// The most elements in a buffer. It keeps the devices' size arithmetic from overflowing.
+const MOST_ELEMENTS: usize = 1 << 30;
+
+/// An operand without its types.
+#[derive(Debug)]
+pub enum End<'a> {
+    /// Global memory, with the `[height, width]` of the map if its rows are pixels.
+    Global(GlobalView<'a>, Option<[usize; 2]>),
+    Local(Local),
+    Scalar(ElementType, u64),
+}
+
+/// A buffer's valid part, or else a window of it, as `(origin, extent)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Local {
+    pub(super) buffer: BufferId,
+    pub(super) window: Option<([usize; 3], [usize; 3])>,
+}
+
+/// What is known of a buffer between instructions.
+#[derive(Debug)]
+pub(super) struct BufferState {
+    pub(super) spec: BufferSpec,
+    /// The extent of the last write to the whole buffer.
+    pub(super) extent: [usize; 3],
+    pub(super) map_size: Option<[usize; 2]>,
+    /// Whether barriers are issued for it.
+    pub(super) managed: bool,
+    /// Whether a slot or a tile stands for it.
+    pub(super) taken: bool,
+    cycle: Option<Cycle>,
+    /// `Drop` has no caller, so its flags name the last use.
+    last_site: Site,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Cycle {
+    filled: Flag,
+    free: Flag,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Unused,
+    Writing,
+    Filled,
+    Reading,
+    Freed,
+}
+
+/// The bookkeeping of one core, which issues everything that reaches the device.
+pub(super) struct State<'d> {
+    backend: &'d mut dyn CoreBackend,
+    vector_only: bool,
+    buffers: Vec<BufferState>,
+    next_flag_ids: HashMap<(PipeId, PipeId), usize>,
+    /// The first error. It ends the launch even if the kernel drops it.
+    pub(super) failure: Option<KernelError>,
+}
+
+impl<'d> State<'d> {
+    pub(super) fn new(backend: &'d mut dyn CoreBackend, vector_only: bool) -> Self {
+        Self {
+            backend,
+            vector_only,
+            buffers: Vec::new(),
+            next_flag_ids: HashMap::new(),
+            failure: None,
+        }
+    }
+
+    pub(super) fn buffer(&mut self, id: BufferId) -> &mut BufferState {
+        &mut self.buffers[id.0]
+    }
+
+    pub(super) fn issue(
+        &mut self,
+        instruction: Instruction<'_>,
+        site: Site,
+    ) -> Result<(), KernelError> {
+        self.backend.execute(&instruction, site)
+    }
+
+    pub(super) fn overlaps_vector_operations(&self) -> bool {
+        self.backend.overlaps_vector_operations()
+    }
+
+    pub(super) fn allocate(
+        &mut self,
+        spec: BufferSpec,
+        managed: bool,
+        site: Site,
+    ) -> Result<BufferId, KernelError> {
+        let BufferSpec { name, memory, batches, rows, columns, .. } = spec;
+        let extent = [batches, rows, columns];
+        if extent
+            .iter()
+            .try_fold(1_usize, |size, &side| size.checked_mul(side.max(1)))
+            .is_none_or(|size| size > MOST_ELEMENTS)
+        {
+            return Err(
+                Misuse::HugeBuffer { name, shape: extent.into(), limit: MOST_ELEMENTS }.at(site)
+            );
+        }
+        if self.vector_only && memory != Memory::Ub {
+            return Err(Misuse::NotOnVectorCore { name, memory }.at(site));
+        }
+        self.backend.allocate(&spec, site)?;
+        let (map_size, cycle, taken) = (None, None, false);
+        self.buffers.push(BufferState {
+            spec,
+            extent,
+            map_size,
+            managed,
+            taken,
+            cycle,
+            last_site: site,
+        });
+        Ok(BufferId(self.buffers.len() - 1))
+    }
+
+    pub(super) fn reserve_flag(&mut self, from: PipeId, to: PipeId) -> Flag {
+        let next = self.next_flag_ids.entry((from, to)).or_default();
+        *next += 1;
+        Flag { from, to, id: *next - 1 }
+    }
+
+    /// Makes the buffer a slot of a ring.
+    pub(super) fn guard(&mut self, id: BufferId, producer: PipeId, consumer: PipeId) {
+        let (filled, free) =
+            (self.reserve_flag(producer, consumer), self.reserve_flag(consumer, producer));
+        self.buffer(id).cycle = Some(Cycle { filled, free, phase: Phase::Unused });
+    }
+
+    /// The region that an operand stands for, which may be empty.
+    pub(super) fn region(&self, local: Local) -> Region {
+        let state = &self.buffers[local.buffer.0];
+        let (origin, extent) = local.window.unwrap_or(([0; 3], state.extent));
+        Region { buffer: local.buffer, element: state.spec.element, origin, extent }
+    }
+
+    /// The region that a write of `extent` goes to. Nothing is issued yet.
+    pub(super) fn room(&self, local: Local, extent: [usize; 3]) -> Result<Region, Misuse> {
+        let spec = &self.buffers[local.buffer.0].spec;
+        let (origin, room) =
+            local.window.unwrap_or(([0; 3], [spec.batches, spec.rows, spec.columns]));
+        if extent.iter().zip(room).any(|(&side, room)| side > room) {
+            return Err(Misuse::DoesNotFit {
+                name: spec.name,
+                extent: extent.into(),
+                room: room.into(),
+            });
+        }
+        Ok(Region { buffer: local.buffer, element: spec.element, origin, extent })
+    }
+
+    /// Waits until the pipe whose turn it is may touch the buffer.
+    pub(super) fn acquire(&mut self, id: BufferId, site: Site) -> Result<(), KernelError> {
+        let state = self.buffer(id);
+        state.last_site = site;
+        let Some(cycle) = &mut state.cycle else { return Ok(()) };
+        let (phase, awaited) = match cycle.phase {
+            Phase::Unused => (Phase::Writing, None),
+            Phase::Freed => (Phase::Writing, Some(cycle.free)),
+            Phase::Filled => (Phase::Reading, Some(cycle.filled)),
+            unchanged => (unchanged, None),
+        };
+        cycle.phase = phase;
+        awaited.map_or(Ok(()), |flag| self.wait(flag, site))
+    }
+
+    /// As [`acquire`](Self::acquire), before a write of `extent`.
+    pub(super) fn acquire_for(
+        &mut self,
+        local: Local,
+        extent: [usize; 3],
+        site: Site,
+    ) -> Result<(), KernelError> {
+        if local.window.is_none() {
+            self.buffer(local.buffer).extent = extent;
+        }
+        self.acquire(local.buffer, site)
+    }
+
+    /// Hands a written slot to its consumer.
+    pub(super) fn publish(&mut self, id: BufferId) -> Result<(), KernelError> {
+        self.advance(id, Phase::Writing, Phase::Filled, |cycle| cycle.filled)
+    }
+
+    /// Hands a slot back to its producer. One that was written goes round the whole cycle, read or not.
+    pub(super) fn release(&mut self, id: BufferId) -> Result<(), KernelError> {
+        let state = self.buffer(id);
+        state.taken = false;
+        let site = state.last_site;
+        if state.cycle.is_none_or(|cycle| matches!(cycle.phase, Phase::Unused | Phase::Freed)) {
+            return Ok(());
+        }
+        self.publish(id)?;
+        self.acquire(id, site)?;
+        self.advance(id, Phase::Reading, Phase::Freed, |cycle| cycle.free)?;
+        self.issue(Instruction::Release(id), site)
+    }
+
+    /// Lowers the flag that a slot would leave up when its ring ends.
+    pub(super) fn drain(&mut self, id: BufferId, site: Site) -> Result<(), KernelError> {
+        self.release(id)?;
+        match self.buffer(id).cycle.take() {
+            Some(Cycle { free, phase: Phase::Freed, .. }) if free.from != free.to => {
+                self.wait(free, site)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn advance(
+        &mut self,
+        id: BufferId,
+        from: Phase,
+        to: Phase,
+        flag: fn(&Cycle) -> Flag,
+    ) -> Result<(), KernelError> {
+        let state = self.buffer(id);
+        let Some(cycle) = state.cycle.as_mut().filter(|cycle| cycle.phase == from) else {
+            return Ok(());
+        };
+        cycle.phase = to;
+        let (flag, site) = (flag(cycle), state.last_site);
+        if flag.from == flag.to { Ok(()) } else { self.issue(Instruction::SetFlag(flag), site) }
+    }
+
+    /// A pipe waits for itself with a barrier. Vector operations bring their own.
+    fn wait(&mut self, flag: Flag, site: Site) -> Result<(), KernelError> {
+        match (flag.from, flag.to) {
+            (PipeId::Vector, PipeId::Vector) => Ok(()),
+            (from, to) if from == to => self.issue(Instruction::Barrier(Some(to)), site),
+            _ => self.issue(Instruction::WaitFlag(flag), site),
+        }
+    }
+}
