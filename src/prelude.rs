@@ -18,3 +18,13 @@ pub use crate::{
 
 #[cfg(feature = "alloc")]
 pub use crate::tensor::Owned;
+
+#[cfg(feature = "cpu")]
+pub use crate::cpu::Cpu;
+#[cfg(feature = "std")]
+pub use crate::device::{
+    Comparison, Core, Cube, Device, Epilogue, Feed, Fix, Img2Col, KernelError, Load, MatrixInput,
+    Memory, Pipes, Quantizer, Reduction, Rounding, Start, Store, Tiling, Vector,
+};
+#[cfg(feature = "npu")]
+pub use crate::npu::{Chip, Npu};
