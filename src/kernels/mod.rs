@@ -1,1 +1,17 @@
-//! Kernels written once for every device.
+//! Kernels written once, for any [`Device`](crate::device::Device).
+//!
+//! Each takes views of any strides and any sizes, and returns the device's report. Their sources are short, and meant
+//! to be read and copied.
+
+mod attention;
+mod batched;
+mod conv;
+mod matmul;
+mod normalize;
+mod shapes;
+
+pub use self::attention::{Mask, flash_attention};
+pub use self::batched::quantized_batched_matmul;
+pub use self::conv::conv2d;
+pub use self::matmul::{matmul, matmul_bias, matmul_with};
+pub use self::normalize::{layer_norm, softmax};

@@ -1,0 +1,187 @@
+//! The tiled matrix product.
+
+use core::panic::Location;
+use std::collections::BTreeMap;
+use std::vec::Vec;
+
+use super::shapes;
+use crate::device::format::{Nd, Nz, Zn};
+use crate::device::*;
+use crate::layout::FixedRank;
+use crate::tensor::{BiasTable, L0A, L0B, L0C, L1, View, ViewMut};
+
+/// `c = a · b`, summed in `f32` (or `i32`, for `i8`) and cast to the type of `c`. See [`Cpu`](crate::cpu::Cpu) for an
+/// example.
+///
+/// # Errors
+/// Unless the shapes are `m × k`, `k × n` and `m × n`; static ones that disagree do not compile. Also if the device
+/// finds a fault.
+#[track_caller]
+pub fn matmul<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: FixedRank>(
+    device: &mut D,
+    a: View<'_, T, A>,
+    b: View<'_, T, B>,
+    c: ViewMut<'_, impl CastFrom<T::Accumulator>, C>,
+) -> Result<D::Report, KernelError> {
+    shapes::require_product!(A, B, C);
+    let tiling = device.tiling::<T>();
+    product(device, a, b, None, c, tiling)
+}
+
+/// As [`matmul`], with the caller's own tiling.
+///
+/// # Errors
+/// Also if an entry of the tiling is 0, or its buffers overflow a memory.
+#[track_caller]
+pub fn matmul_with<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: FixedRank>(
+    device: &mut D,
+    a: View<'_, T, A>,
+    b: View<'_, T, B>,
+    c: ViewMut<'_, impl CastFrom<T::Accumulator>, C>,
+    tiling: Tiling,
+) -> Result<D::Report, KernelError> {
+    shapes::require_product!(A, B, C);
+    product(device, a, b, None, c, tiling)
+}
+
+/// As [`matmul`], adding `bias[j]` to column `j`.
+///
+/// # Errors
+/// Also unless there is one bias per column.
+#[track_caller]
+pub fn matmul_bias<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: FixedRank>(
+    device: &mut D,
+    a: View<'_, T, A>,
+    b: View<'_, T, B>,
+    bias: &[T::Accumulator],
+    c: ViewMut<'_, impl CastFrom<T::Accumulator>, C>,
+) -> Result<D::Report, KernelError> {
+    shapes::require_product!(A, B, C);
+    let tiling = device.tiling::<T>();
+    product(device, a, b, Some(bias), c, tiling)
+}
+
+#[track_caller]
+fn product<D: Device, T: MatrixInput>(
+    device: &mut D,
+    a: View<'_, T, impl FixedRank>,
+    b: View<'_, T, impl FixedRank>,
+    bias: Option<&[T::Accumulator]>,
+    c: ViewMut<'_, impl CastFrom<T::Accumulator>, impl FixedRank>,
+    tiling: Tiling,
+) -> Result<D::Report, KernelError> {
+    let [m, k, n] = shapes::product(a.mode_sizes(), b.mode_sizes(), c.mode_sizes())?;
+    shapes::one_each("the length of the bias", bias, n)?;
+    let tiling = tiling.fitted([m, n, k], Location::caller())?;
+    let blocks = in_blocks(c.try_tiles_mut((tiling.m, tiling.n))?, tiling.block_tiles);
+
+    device.launch(blocks, |core, blocks| {
+        let (operands, sums) = (Operands::new(core, tiling)?, Sums::new(core, tiling, bias)?);
+        for ((i, j), out) in blocks.flatten() {
+            let mut sum = sums.start(j, out.extent())?;
+            operands.multiply(&mut sum, a, b, (i, j))?;
+            core.pipes().fix.store(sum.finish(), out, Epilogue::cast())?;
+        }
+        Ok(())
+    })
+}
+
+/// The rings that carry two matrices from global memory to the cube.
+pub(super) struct Operands<'c, T> {
+    pipes: Pipes<'c>,
+    tiling: Tiling,
+    a1: Ring<'c, T, L1, Nz, Load, Feed>,
+    b1: Ring<'c, T, L1, Zn, Load, Feed>,
+    a0: Ring<'c, T, L0A, Nz, Feed, Cube>,
+    b0: Ring<'c, T, L0B, Zn, Feed, Cube>,
+}
+
+impl<'c, T: MatrixInput> Operands<'c, T> {
+    pub(super) fn new(core: Core<'c>, tiling: Tiling) -> Result<Self, KernelError> {
+        let Tiling { m, n, l1_k, l0_k, l1_depth, l0_depth, .. } = tiling;
+        Ok(Self {
+            pipes: core.pipes(),
+            tiling,
+            a1: core.ring(L1, "a1", (m, l1_k), l1_depth)?,
+            b1: core.ring(L1.zn(), "b1", (l1_k, n), l1_depth)?,
+            a0: core.ring(L0A, "a0", (m, l0_k), l0_depth)?,
+            b0: core.ring(L0B, "b0", (l0_k, n), l0_depth)?,
+        })
+    }
+
+    /// Adds tile `(i, j)` of `a · b` to `sum`.
+    pub(super) fn multiply(
+        &self,
+        sum: &mut Accumulator<'_, T::Accumulator>,
+        a: View<'_, T, impl FixedRank>,
+        b: View<'_, T, impl FixedRank>,
+        (i, j): (usize, usize),
+    ) -> Result<(), KernelError> {
+        let (Pipes { load, feed, cube, .. }, Tiling { m, n, l1_k, l0_k, .. }) =
+            (self.pipes, self.tiling);
+        let (a, b) = (a.try_tiles((m, l1_k))?, b.try_tiles((l1_k, n))?);
+        for slab in 0..a.grid().1 {
+            let a = load.copy(a.tile((i, slab)), self.a1.next())?;
+            let b = load.copy(b.tile((slab, j)), self.b1.next())?;
+            for k in (0..a.extent().1).step_by(l0_k) {
+                let lhs = feed.copy(a.window((0, k), (m, l0_k))?, self.a0.next())?;
+                let rhs = feed.copy(b.window((k, 0), (l0_k, n))?, self.b0.next())?;
+                cube.mma(sum, lhs, rhs)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The accumulators, and the rings that carry a bias to them if there is one.
+pub(super) struct Sums<'c, S> {
+    pipes: Pipes<'c>,
+    width: usize,
+    c0: Ring<'c, S, L0C, Nz, Cube, Fix>,
+    bias: Option<BiasRings<'c, S>>,
+}
+
+struct BiasRings<'c, S> {
+    values: &'c [S],
+    staged: Ring<'c, S, L1, Nd, Load, Feed>,
+    table: Ring<'c, S, BiasTable, Nd, Feed, Cube>,
+}
+
+impl<'c, S: Sum> Sums<'c, S> {
+    pub(super) fn new(
+        core: Core<'c>,
+        tiling: Tiling,
+        bias: Option<&'c [S]>,
+    ) -> Result<Self, KernelError> {
+        let rings = |values| -> Result<_, KernelError> {
+            let staged = core.ring(L1.nd(), "bias1", (1, tiling.n), 1)?;
+            Ok(BiasRings { values, staged, table: core.ring(BiasTable, "bias", (1, tiling.n), 1)? })
+        };
+        let c0 = core.ring(L0C, "c0", (tiling.m, tiling.n), tiling.accumulators)?;
+        Ok(Self { pipes: core.pipes(), width: tiling.n, c0, bias: bias.map(rings).transpose()? })
+    }
+
+    /// Starts the sum of a tile in column `j` of the grid.
+    pub(super) fn start(
+        &self,
+        j: usize,
+        extent: (usize, usize),
+    ) -> Result<Accumulator<'_, S>, KernelError> {
+        let Pipes { load, feed, cube, .. } = self.pipes;
+        let Some(bias) = &self.bias else { return Ok(cube.zeroed(self.c0.next(), extent)) };
+        let row = load.copy(&bias.values[j * self.width..][..extent.1], bias.staged.next())?;
+        Ok(cube.biased(self.c0.next(), extent, feed.copy(row, bias.table.next())?))
+    }
+}
+
+/// Groups tiles into blocks, so that neighbours, which share operands, go to one core.
+fn in_blocks<Tile>(
+    tiles: impl IntoIterator<Item = ((usize, usize), Tile)>,
+    (down, across): (usize, usize),
+) -> impl Iterator<Item = Vec<((usize, usize), Tile)>> {
+    let mut blocks = BTreeMap::<_, Vec<_>>::new();
+    tiles.into_iter().for_each(|((i, j), tile)| {
+        blocks.entry((i / down, j / across)).or_default().push(((i, j), tile))
+    });
+    blocks.into_values()
+}
