@@ -1,0 +1,86 @@
+//! Flash attention.
+
+use tile_algebra::device::VectorFloat;
+use tile_algebra::kernels::{Mask, flash_attention};
+use tile_algebra::npu::{Fault, FaultKind};
+use tile_algebra::prelude::*;
+
+use crate::support::*;
+
+/// Its L0C makes the tiles 32 × 32.
+fn npu() -> Npu {
+    Npu::new(Chip::default().builder().cores(2).capacity(Memory::L0C, 10 << 10).build().unwrap())
+}
+
+fn check<T: MatrixInput<Accumulator = f32> + VectorFloat>(
+    [heads, queries, keys, d, e]: [usize; 5],
+    case: usize,
+    amplitude: f64,
+    tolerance: f64,
+) {
+    let q = Data::<T, 3>::random([heads, queries, d], ORDERS[case % 3], 1, amplitude);
+    let k = Data::<T, 3>::random([heads, keys, d], ORDERS[case / 3 % 3], 2, amplitude);
+    let v = Data::<T, 3>::random([heads, keys, e], ORDERS[case / 2 % 3], 3, 1.0);
+    for mask in [Mask::None, Mask::Causal] {
+        let weights = |[h, i]: [usize; 2]| {
+            let visible = if mask == Mask::Causal { keys.min(i + 1) } else { keys };
+            let score =
+                |j| (0..d).map(|c| q.at([h, i, c]) * k.at([h, j, c]) / (d as f64).sqrt()).sum();
+            let scores: Vec<f64> = (0..visible).map(score).collect();
+            let max = scores.iter().copied().fold(f64::MIN, f64::max);
+            let sum: f64 = scores.iter().map(|score| (score - max).exp()).sum();
+            scores.iter().map(|score| (score - max).exp() / sum).collect::<Vec<f64>>()
+        };
+        let weights: Vec<_> = indices([heads, queries]).map(weights).collect();
+        on_both!(npu(), |device| {
+            let mut out = Data::<T, 3>::output([heads, queries, e], ORDERS[case % 3]);
+            flash_attention(device, q.view(), k.view(), v.view(), mask, out.view_mut()).unwrap();
+            out.assert_close(tolerance, |[h, i, c]| {
+                weights[h + heads * i].iter().enumerate().map(|(j, w)| w * v.at([h, j, c])).sum()
+            });
+        });
+    }
+}
+
+#[test]
+fn at_every_size() {
+    for (case, size) in SIZES.into_iter().enumerate() {
+        check::<f32>([2, size, size, 5, 3], case, 2.0, 1e-5);
+        check::<f16>([1, size, SIZES[7 - case], 4, 6], case, 2.0, 1e-3);
+        check::<f32>([case % 3, 3, 4, size, SIZES[(case + 3) % 8]], case, 2.0, 1e-5);
+        check::<f16>([1, 2, 3, SIZES[(case + 3) % 8], size], case, 2.0, 1e-3);
+    }
+}
+
+#[test]
+fn around_the_cpus_tile() {
+    check::<f32>([1, 127, 129, 2, 2], 0, 2.0, 1e-5);
+    check::<f32>([1, 129, 127, 2, 2], 0, 2.0, 1e-5);
+}
+
+#[test]
+fn large_scores_do_not_overflow() {
+    check::<f32>([1, 40, 70, 4, 4], 0, 20.0, 1e-4);
+}
+
+#[test]
+fn wide_heads_fit_and_the_2201_is_refused() {
+    let x = Data::<f32, 3>::random([1, 2, 512], Order::RowMajor, 1, 1.0);
+    let mut out = Data::output(x.shape, Order::RowMajor);
+    let mut run = |mut npu| {
+        flash_attention::<Npu, f32>(
+            &mut npu,
+            x.view(),
+            x.view(),
+            x.view(),
+            Mask::None,
+            out.view_mut(),
+        )
+    };
+    run(Npu::default()).unwrap();
+    let error = run(Npu::new(Chip::ascend_2201())).unwrap_err();
+    assert!(
+        matches!(error.fault::<Fault>().unwrap().kind, FaultKind::Unsupported { .. }),
+        "{error}"
+    );
+}

@@ -1,0 +1,17 @@
+//! Every kernel, route and operation, on both devices, against naive references.
+#![cfg(all(feature = "cpu", feature = "npu"))]
+
+#[macro_use]
+mod support;
+
+mod attention;
+mod conv;
+mod fixpipe;
+mod matmul;
+mod misuse;
+#[cfg(feature = "fp8")]
+mod narrow;
+mod normalize;
+mod routes;
+mod shared;
+mod vector;

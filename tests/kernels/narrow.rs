@@ -1,0 +1,210 @@
+//! fp8, packed fp4 and block scales.
+
+use tile_algebra::device::{Element, Multiplies, ScaledInput, Source};
+use tile_algebra::kernels::matmul;
+use tile_algebra::layout::Refusal;
+use tile_algebra::microfloat::{f4e2m1fn, f8e4m3fn, f8e5m2, f8e8m0fnu};
+use tile_algebra::prelude::*;
+use tile_algebra::tensor::{PackedView, PackedViewMut};
+
+use crate::fixpipe::with_sums;
+use crate::support::*;
+
+/// A code's value from its fields. The tests avoid the codes of infinity and NaN.
+fn decode(code: u8, exponent_bits: i32, mantissa_bits: i32) -> f64 {
+    let (exponent, mantissa) = (
+        (i32::from(code) >> mantissa_bits) & ((1 << exponent_bits) - 1),
+        code & ((1 << mantissa_bits) - 1),
+    );
+    let fraction = f64::from(mantissa) / f64::from(1 << mantissa_bits) + f64::from(exponent > 0);
+    let magnitude = fraction * 2.0_f64.powi(exponent.max(1) + 1 - (1 << (exponent_bits - 1)));
+    if code >> (exponent_bits + mantissa_bits) == 0 { magnitude } else { -magnitude }
+}
+
+fn code(seed: usize, index: &[usize]) -> u8 {
+    (noise(seed, index) * 128.0) as i8 as u8
+}
+
+/// Below 2 in magnitude, in either kind of fp8.
+fn small_code(seed: usize, index: &[usize]) -> u8 {
+    code(seed, index) & 0xbf
+}
+
+#[test]
+fn fp8_matmul_at_every_size() {
+    for (case, k) in SIZES.into_iter().enumerate() {
+        let (m, n) = (SIZES[(case + 2) % 8], SIZES[(case + 5) % 8]);
+        let a = Data::new([m, k], ORDERS[case % 3], |at| f8e4m3fn::from_bits(small_code(1, &at)));
+        let b = Data::new([k, n], Order::RowMajor, |at| f8e4m3fn::from_bits(small_code(2, &at)));
+        on_both!(|device| {
+            let mut c = Data::<f32, 2>::output([m, n], Order::RowMajor);
+            matmul(device, a.view(), b.view(), c.view_mut()).unwrap();
+            c.assert_close(1e-5, |[i, j]| {
+                (0..k)
+                    .map(|k| {
+                        decode(small_code(1, &[i, k]), 4, 3) * decode(small_code(2, &[k, j]), 4, 3)
+                    })
+                    .sum()
+            });
+        });
+    }
+}
+
+const M: usize = 17;
+const K: usize = 128;
+const N: usize = 18;
+
+/// The scales of one side are huge and those of the other tiny, so that applying them one at a time would overflow.
+fn check_scaled<A: ScaledInput, B: Multiplies<A>>(
+    a: impl Source<Load, Element = A, Location = Global, Format = tile_algebra::device::format::Strided>
+    + Sync,
+    b: impl Source<Load, Element = B, Location = Global, Format = tile_algebra::device::format::Strided>
+    + Sync,
+    term: impl Fn(usize, usize, usize) -> f64,
+) {
+    let left =
+        Data::new([M, K / 32], Order::RowMajor, |at| f8e8m0fnu::from_bits(254 - code(5, &at) % 3));
+    let right =
+        Data::new([K / 32, N], Order::ColumnMajor, |at| f8e8m0fnu::from_bits(code(6, &at) % 3));
+    let scale = |i, k, j| {
+        2.0_f64.powi(
+            i32::from(left.get([i, k / 32]).to_bits())
+                + i32::from(right.get([k / 32, j]).to_bits())
+                - 254,
+        )
+    };
+    assert_writes::<f32>(
+        [M, N],
+        2e-5,
+        |[i, j]| (0..K).map(|k| term(i, k, j) * scale(i, k, j)).sum(),
+        |core, out| {
+            let Pipes { load, feed, cube, fix, .. } = core.pipes();
+            let (a1, a0) = (core.ring(L1, "a1", (M, K), 1)?, core.ring(L0A, "a0", (M, K), 1)?);
+            let (b1, b0) = (core.ring(L1.zn(), "b1", (K, N), 1)?, core.ring(L0B, "b0", (K, N), 1)?);
+            let (sa1, sa0) = (
+                core.ring(L1.zz(), "sa1", left.shape, 1)?,
+                core.ring(L0ScaleA, "sa0", left.shape, 1)?,
+            );
+            let (sb1, sb0) = (
+                core.ring(L1.nn(), "sb1", right.shape, 1)?,
+                core.ring(L0ScaleB, "sb0", right.shape, 1)?,
+            );
+            let c0 = core.ring(L0C, "c0", (M, N), 1)?;
+            let mut sum = cube.zeroed(c0.next(), (M, N));
+            cube.mma_scaled(
+                &mut sum,
+                feed.copy(load.copy(&a, a1.next())?, a0.next())?,
+                feed.copy(load.copy(left.view(), sa1.next())?, sa0.next())?,
+                feed.copy(load.copy(&b, b1.next())?, b0.next())?,
+                feed.copy(load.copy(right.view(), sb1.next())?, sb0.next())?,
+            )?;
+            fix.store(sum.finish(), out, Epilogue::cast())
+        },
+    );
+}
+
+fn fp8<T: Element>(shape: [usize; 2], seed: usize, from_bits: fn(u8) -> T) -> Data<T, 2> {
+    Data::new(shape, Order::RowMajor, |at| from_bits(small_code(seed, &at)))
+}
+
+#[test]
+fn scaled_fp8_of_mixed_kinds() {
+    let (a, b) = (fp8([M, K], 1, f8e5m2::from_bits), fp8([K, N], 2, f8e4m3fn::from_bits));
+    check_scaled(a.view(), b.view(), |i, k, j| {
+        decode(small_code(1, &[i, k]), 5, 2) * decode(small_code(2, &[k, j]), 4, 3)
+    });
+}
+
+#[test]
+fn scaled_packed_fp4() {
+    let bytes: Vec<u8> = (0..N * K / 2).map(|at| code(1, &[at])).collect();
+    let value = |offset: usize| decode((bytes[offset / 2] >> (offset % 2 * 4)) & 0xf, 2, 1);
+    let (a, b) = (
+        PackedView::new(&bytes, row_major((M, K))).unwrap(),
+        PackedView::new(&bytes, col_major((K, N))).unwrap(),
+    );
+    check_scaled(a, b, |i, k, j| value(i * K + k) * value(j * K + k));
+}
+
+#[test]
+fn quantising_to_fp8_saturates() {
+    for npu in [false, true] {
+        let mut out = Data::filled([1, 3], Order::RowMajor, f8e4m3fn::ZERO);
+        on_one_core(npu, out.view_mut(), |core, out| {
+            let halve = Epilogue::quantize(Quantizer::new(0.5));
+            with_sums(core, &[34.0_f32, 38.0, -1e6], |sums| {
+                core.pipes().fix.store(sums, out, halve)
+            })
+        })
+        .unwrap();
+        assert_eq!(
+            [0, 1, 2].map(|j| decode(out.get([0, j]).to_bits(), 4, 3)),
+            [16.0, 20.0, -448.0]
+        );
+    }
+}
+
+/// Rounding each offset down to a byte would leave two slices by 1 where they began.
+#[test]
+fn odd_offsets_add_up_and_copies_refuse_an_odd_origin() {
+    let row = PackedView::new(&[0x10, 0x32, 0x54], row_major((1, 6))).unwrap();
+    let (once, twice) = (row.tail((0, 1)), row.tail((0, 1)).tail((0, 1)));
+    assert_eq!(
+        [once.get((0, 0)), twice.get((0, 0)), twice.get((0, 4))].map(|x| x.map(f4e2m1fn::to_bits)),
+        [Some(1), Some(2), None]
+    );
+    for npu in [false, true] {
+        let mut bytes = [0xff; 2];
+        let mut copy = |origin: usize| {
+            on_one_core(
+                npu,
+                PackedViewMut::new(&mut bytes, row_major((1, 3))).unwrap(),
+                |core, out| {
+                    let Pipes { load, store, .. } = core.pipes();
+                    store.copy(
+                        load.copy(
+                            row.slice((0, origin), (1, 3)),
+                            core.ring(Ub, "x", (1, 3), 1)?.next(),
+                        )?,
+                        out,
+                    )
+                },
+            )
+        };
+        copy(2).unwrap();
+        assert!(copy(1).unwrap_err().to_string().contains("must start on a byte"));
+        assert_eq!(bytes, [0x32, 0xf4]);
+    }
+}
+
+#[test]
+fn mutable_tiles_never_share_a_byte() {
+    let mut accepted = 0;
+    for [high, wide, down, across, skip] in indices([3, 4, 9, 4, 2]) {
+        let (mut bytes, strides) = ([0; 16], (down as isize, across as isize));
+        let Ok(view) = PackedViewMut::new(&mut bytes, Layout::new((3, 5), strides)) else {
+            continue;
+        };
+        match view.tail((0, skip)).try_tiles_mut((high + 1, wide + 1)).map(|tiles| tiles.len()) {
+            Ok(_) => accepted += 1,
+            Err(error) => {
+                assert!(matches!(error.reason(), Refusal::SplitsByte { .. }), "{error}");
+                continue;
+            }
+        }
+        let mut owners = [None; 16];
+        for [i, j] in indices([3, 5 - skip]) {
+            let tile = (i / (high + 1), j / (wide + 1));
+            assert_eq!(*owners[(i * down + (j + skip) * across) / 2].get_or_insert(tile), tile);
+        }
+    }
+    assert!(accepted > 10, "only {accepted} tilings were accepted");
+    assert!(PackedView::new(&[0; 2], row_major((1, 5))).is_err());
+    assert_eq!(
+        PackedViewMut::new(&mut [0; 1024], Nz::<f4e2m1fn>::layout(20, 64))
+            .unwrap()
+            .tiles_mut((16, 64))
+            .len(),
+        2
+    );
+}

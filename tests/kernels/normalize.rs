@@ -1,0 +1,102 @@
+//! Softmax and layer norm.
+
+use tile_algebra::device::VectorFloat;
+use tile_algebra::kernels::{layer_norm, softmax};
+use tile_algebra::prelude::*;
+
+use crate::support::*;
+
+/// The small chip takes 112 columns at a time, and the CPU 64 rows.
+fn shapes() -> impl Iterator<Item = [usize; 2]> {
+    let square = indices([5, 5]).map(|[i, j]| [SIZES[i], SIZES[j]]);
+    square.chain([[2, 111], [3, 112], [2, 113], [3, 1100], [63, 3], [65, 3]])
+}
+
+fn check_softmax<T: VectorFloat>(
+    device: &mut impl Device,
+    x: &Data<T, 2>,
+    order: Order,
+    tolerance: f64,
+) {
+    let [rows, columns] = x.shape;
+    let max: Vec<f64> = (0..rows)
+        .map(|i| (0..columns).map(|j| x.at([i, j])).fold(f64::NEG_INFINITY, f64::max))
+        .collect();
+    let sum: Vec<f64> =
+        (0..rows).map(|i| (0..columns).map(|j| (x.at([i, j]) - max[i]).exp()).sum()).collect();
+    let mut y = Data::<T, 2>::output(x.shape, order);
+    softmax(device, x.view(), y.view_mut()).unwrap();
+    y.assert_close(tolerance, |[i, j]| (x.at([i, j]) - max[i]).exp() / sum[i]);
+}
+
+fn check_layer_norm<T: VectorFloat>(
+    device: &mut impl Device,
+    x: &Data<T, 2>,
+    order: Order,
+    tolerance: f64,
+) {
+    let [rows, columns] = x.shape;
+    let [gamma, beta] =
+        [3, 4].map(|seed| (0..columns).map(|j| noise(seed, &[j]).cast()).collect::<Vec<T>>());
+    let average =
+        |term: &dyn Fn(usize) -> f64| (0..columns).map(term).sum::<f64>() / columns as f64;
+    let mean: Vec<f64> = (0..rows).map(|i| average(&|j| x.at([i, j]))).collect();
+    let variance: Vec<f64> =
+        (0..rows).map(|i| average(&|j| (x.at([i, j]) - mean[i]).powi(2))).collect();
+    let mut y = Data::<T, 2>::output(x.shape, order);
+    layer_norm(device, x.view(), &gamma, &beta, 1e-3, y.view_mut()).unwrap();
+    y.assert_close(tolerance, |[i, j]| {
+        (x.at([i, j]) - mean[i]) / (variance[i] + 1e-3).sqrt() * gamma[j].cast::<f64>()
+            + beta[j].cast::<f64>()
+    });
+}
+
+#[test]
+fn at_every_size() {
+    for (case, shape) in shapes().enumerate() {
+        let (order, out) = (ORDERS[case % 3], ORDERS[case / 3 % 3]);
+        let (single, half) = (
+            Data::<f32, 2>::random(shape, order, 1, 8.0),
+            Data::<f16, 2>::random(shape, order, 2, 8.0),
+        );
+        on_both!(small_npu(), |device| {
+            check_softmax(device, &single, out, 1e-6);
+            check_softmax(device, &half, out, 5e-4);
+            check_layer_norm(device, &single, out, 1e-5);
+            check_layer_norm(device, &half, out, 5e-4);
+        });
+    }
+}
+
+#[test]
+fn a_row_longer_than_ub_on_every_chip() {
+    let x = Data::<f32, 2>::new([1, 70_000], Order::RowMajor, |at| {
+        (noise(1, &at).powi(999) * 20.0) as f32
+    });
+    on_both!(|device| check_softmax(device, &x, Order::RowMajor, 1e-6));
+    on_both!(Npu::new(Chip::ascend_2201()), |device| check_layer_norm(
+        device,
+        &x,
+        Order::RowMajor,
+        1e-5
+    ));
+}
+
+#[test]
+fn softmax_of_extreme_rows() {
+    let x = Data::new([4, 300], Order::RowMajor, |[i, j]| match (i, j) {
+        (0, _) => 1e30 * (j % 7) as f32,
+        (1, 250..) => -3e4 + (j % 3) as f32,
+        (2, 130) => f32::NAN,
+        (2, _) => 1.0,
+        _ => f32::NEG_INFINITY,
+    });
+    on_both!(small_npu(), |device| check_softmax(device, &x, Order::RowMajor, 1e-6));
+}
+
+#[test]
+fn layer_norm_survives_a_large_mean() {
+    // The mean of squares would lose every digit of this variance.
+    let x = Data::<f32, 2>::new([2, 500], Order::RowMajor, |at| (1e4 + noise(1, &at)) as f32);
+    on_both!(small_npu(), |device| check_layer_norm(device, &x, Order::RowMajor, 5e-3));
+}
