@@ -5,14 +5,16 @@ pub use crate::{
     int::{Extent, Static},
     ints, layout,
     layout::{
-        Coord, FixedRank, IntTuple, Layout, LayoutError, Mapping, Modes, Pattern, PlainLayout,
-        ResultLayouts, Slicing, Squeezing, Swizzle, Tiler, col_major, ordered, row_major,
+        Coalescing, Complementing, Composing, Coord, Divides, FixedRank, IntTuple, Inverses,
+        Layout, LayoutError, Mapping, Modes, Partitioning, Pattern, PlainLayout, Products,
+        Recasting, Reshaping, ResultLayouts, Slicing, Squeezing, Striding, Swizzle, Tiler,
+        col_major, ordered, row_major,
     },
     tensor::{
         Accumulated, Array, BiasTable, BlockScale, CacheHint, Dn, DnExt, Engine, EngineMut,
         FixpipeBuffer, Float, Global, ImageFormat, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1,
         MatrixFormat, Nc1hwc0, Ncdhw, Nchw, Nd, NdExt, Ndc1hwc0, Nhwc, Nn, Number, Nz, ScaleADn,
-        ScaleANd, ScaleBDn, ScaleBNd, Tensor, Ub, View, ViewMut, Zn, Zz,
+        ScaleANd, ScaleBDn, ScaleBNd, Tensor, Ub, View, ViewMut, Zn, Zz, coordinate_tensor,
     },
 };
 

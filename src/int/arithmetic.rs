@@ -123,6 +123,10 @@ pub type IsSame<A, B> = And<
 >;
 /// `|A| < |B|`
 pub type IsSmaller<A, B> = And<BothKnown<A, B>, IsBelow<Magnitude<A>, Magnitude<B>>>;
+pub type IsLess<A, B> = Or<
+    And<IsNegative<A>, Or<Not<IsNegative<B>>, IsSmaller<B, A>>>,
+    And<Not<Or<IsNegative<A>, IsNegative<B>>>, IsSmaller<A, B>>,
+>;
 pub type IsDivisible<A, B> =
     Or<IsOne<B>, And<BothKnown<A, B>, IsMultiple<Magnitude<A>, Magnitude<B>>>>;
 
@@ -158,6 +162,9 @@ pub fn ceil_div<A: Int, B: Int>(a: A, b: B) -> CeilDiv<A, B> {
     let quotient = a.value().unsigned_abs().div_ceil(b.value().unsigned_abs().max(1)) as isize;
     Int::from_value(if a.value() < 0 { quotient.wrapping_neg() } else { quotient })
 }
+
+/// The larger of two counts.
+pub type Max<A, B> = IfKnown<A, B, IfInt<IsSmaller<A, B>, B, A>>;
 
 /// The smaller of two counts.
 pub type Min<A, B> = IfKnown<A, B, IfInt<IsSmaller<A, B>, A, B>>;

@@ -91,17 +91,18 @@ pub fn kind_of<A: Arranged>(parent: &A) -> KindOf<A::Layout> {
 /// The parent's tree for the algebra, which sees leaves and not logical extents.
 #[inline(always)]
 pub fn unpadded_tree_of<A: Arranged>(parent: &A) -> Result<TreeIn<A>, Refusal> {
-    #[inline(always)]
-    fn check<T: Tree>(tree: T) -> Result<(), Refusal> {
-        if const { T::SHAPE.is_tuple() && T::SHAPE.has_clips() } {
-            check(tree.head())?;
-            check(tree.tail())
-        } else {
-            check_unpadded(tree)
-        }
+    unpadded(tree_of(parent))
+}
+
+#[inline(always)]
+pub fn unpadded<T: Tree>(tree: T) -> Result<T, Refusal> {
+    if const { T::SHAPE.is_tuple() && T::SHAPE.has_clips() } {
+        unpadded(tree.head())?;
+        unpadded(tree.tail())?;
+    } else {
+        check_unpadded(tree)?;
     }
-    let tree = tree_of(parent);
-    check(tree).map(|()| tree)
+    Ok(tree)
 }
 
 /// A result that drops modes keeps their index 0, which an empty parent does not have.

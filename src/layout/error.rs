@@ -81,9 +81,10 @@ refusals! {
     LeavesHoles { stride: isize, span: isize } = "stride {} is no multiple of {}, which leaves holes",
     UnsortedStrides { stride: isize, previous: isize } =
         "run-time strides must come in increasing order, but {} follows {}",
+    FallsShort { span: usize, size: usize } = "holes make the copies span only {} of {} offsets",
     NotDivisible { value: isize, divisor: isize } = "{} is not divisible by {}",
     TiedOrder { entry: isize } = "the order holds {} twice",
-    UnitStrides { found: usize } = "exactly one mode must have stride 1 or -1, but {} do",
+    UnitStrides { found: usize } = "exactly one mode must have stride 1, but {} do",
     ThreadsNotBijective { size: usize } = "the thread layout does not number its {} threads from 0, each once",
     SwizzleOverlap { bits: usize, shift: isize } = "fields of {} bits overlap when they are {} apart",
     SwizzleTooWide { top_bit: usize } = "the swizzle reaches bit {}, beyond an offset's width",

@@ -2,7 +2,11 @@
 
 use super::{
     choose::{Choose, IfFlat, IfTree},
+    complement::Dividing,
+    compose::Walking,
+    inverse::Sharing,
     list::{HasOneMode, IsNil},
+    sorted::Weighing,
     tree::{Head, Leaf, Tree, UNIT, Unit},
 };
 use crate::{
@@ -17,7 +21,7 @@ use typenum::{U0, U1};
 pub type Run<Extent, Stride, Rest> = Cons<Leaf<Extent, Stride>, Rest>;
 
 /// A list of leaves. The empty one starts with `1:0`.
-pub trait Flat: Tree {
+pub trait Flat: Tree + Walking + Weighing + Dividing + Sharing {
     type Extent: Int;
     type Stride: Int;
     type Rest: Flat;

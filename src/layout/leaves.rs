@@ -52,6 +52,53 @@ impl Leaves {
         self.push_if_known(Some(extent), Some(stride));
     }
 
+    /// Without leaves of extent 1, and with contiguous neighbours merged. For known values.
+    pub const fn coalesced(&self) -> Self {
+        let (mut merged, mut leaf) = (Self::EMPTY, 0);
+        while leaf < self.count {
+            let (extent, stride, last) =
+                (self.extents[leaf], self.strides[leaf], merged.count.saturating_sub(1));
+            if merged.count > 0
+                && merged.extents[last].saturating_mul(merged.strides[last]) == stride
+            {
+                merged.extents[last] = merged.extents[last].saturating_mul(extent);
+            } else if extent != 1 {
+                merged.push(extent, stride);
+            }
+            leaf += 1;
+        }
+        merged
+    }
+
+    /// The positions of the leaves, in order of stride.
+    pub const fn by_stride(&self) -> [usize; MOST_LEAVES] {
+        let (mut order, mut place) = ([0; MOST_LEAVES], 0);
+        while place < self.count {
+            let mut at = place;
+            while at > 0 && self.strides[order[at - 1]] > self.strides[place] {
+                order[at] = order[at - 1];
+                at -= 1;
+            }
+            order[at] = place;
+            place += 1;
+        }
+        order
+    }
+
+    /// The product of the extents before a leaf. For `count`, that is the size.
+    pub const fn weight(&self, mut leaf: usize) -> isize {
+        let mut weight = 1isize;
+        while leaf > 0 {
+            leaf -= 1;
+            weight = weight.saturating_mul(self.extents[leaf]);
+        }
+        weight
+    }
+
+    pub const fn size(&self) -> isize {
+        self.weight(self.count)
+    }
+
     /// The tree with these leaves, and `1:0` for any further ones.
     pub fn into_tree<T: Tree>(self) -> T {
         let mut leaves = self.extents.into_iter().zip(self.strides).take(self.count);

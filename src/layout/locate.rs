@@ -157,12 +157,15 @@ pub fn check_unpadded(tree: impl Tree) -> Result<(), Refusal> {
 pub trait Picking: Form {
     /// The parts of `T` under each `..`, put before `Rest`.
     type Kept<T: Tree, Rest: Tree>: Tree;
+    /// The modes of `T` past the end of this tuple.
+    type Beyond<T: Tree>: Tree;
     /// What squeezing leaves of the mode `T`, put before `Rest`.
     type SqueezedMode<T: Tree, Rest: Tree>: Tree;
     /// What squeezing leaves of each mode of `T`.
     type SqueezedModes<T: Tree>: Tree;
 
     fn kept<T: Tree, Rest: Tree>(tree: T, rest: Rest) -> Self::Kept<T, Rest>;
+    fn beyond<T: Tree>(tree: T) -> Self::Beyond<T>;
     fn squeezed_mode<T: Tree, Rest: Tree>(tree: T, rest: Rest) -> Self::SqueezedMode<T, Rest>;
     fn squeezed_modes<T: Tree>(tree: T) -> Self::SqueezedModes<T>;
 
@@ -174,11 +177,16 @@ pub trait Picking: Form {
 }
 
 impl<I: Int> Picking for Number<I> {
+    type Beyond<T: Tree> = Nil;
     type Kept<T: Tree, Rest: Tree> = Rest;
     type SqueezedMode<T: Tree, Rest: Tree> =
         IfTree<And<IsOne<I>, IsOne<T::Size>>, Rest, Cons<T, Rest>>;
     type SqueezedModes<T: Tree> = Self::SqueezedMode<T, Nil>;
 
+    #[inline(always)]
+    fn beyond<T: Tree>(_: T) -> Self::Beyond<T> {
+        Nil
+    }
     #[inline(always)]
     fn kept<T: Tree, Rest: Tree>(_: T, rest: Rest) -> Rest {
         rest
@@ -211,10 +219,15 @@ impl<I: Int> Picking for Number<I> {
 }
 
 impl Picking for Keep {
+    type Beyond<T: Tree> = Nil;
     type Kept<T: Tree, Rest: Tree> = Cons<T, Rest>;
     type SqueezedMode<T: Tree, Rest: Tree> = Cons<T, Rest>;
     type SqueezedModes<T: Tree> = Cons<T, Nil>;
 
+    #[inline(always)]
+    fn beyond<T: Tree>(_: T) -> Self::Beyond<T> {
+        Nil
+    }
     #[inline(always)]
     fn kept<T: Tree, Rest: Tree>(tree: T, rest: Rest) -> Cons<T, Rest> {
         Cons(tree, rest)
@@ -241,10 +254,15 @@ impl Picking for Keep {
 }
 
 impl Picking for Nil {
+    type Beyond<T: Tree> = T;
     type Kept<T: Tree, Rest: Tree> = Rest;
     type SqueezedMode<T: Tree, Rest: Tree> = Rest;
     type SqueezedModes<T: Tree> = Nil;
 
+    #[inline(always)]
+    fn beyond<T: Tree>(tree: T) -> Self::Beyond<T> {
+        tree
+    }
     #[inline(always)]
     fn kept<T: Tree, Rest: Tree>(_: T, rest: Rest) -> Rest {
         rest
@@ -275,11 +293,16 @@ impl Picking for Nil {
 }
 
 impl<H: Picking, R: Picking> Picking for Cons<H, R> {
+    type Beyond<T: Tree> = R::Beyond<T::Tail>;
     type Kept<T: Tree, Rest: Tree> = H::Kept<FirstOpened<T>, R::Kept<RestOpened<T>, Rest>>;
     type SqueezedMode<T: Tree, Rest: Tree> =
         IfTree<IsNil<Self::SqueezedModes<T>>, Rest, Cons<Simplest<Self::SqueezedModes<T>>, Rest>>;
     type SqueezedModes<T: Tree> = H::SqueezedMode<T::Head, R::SqueezedModes<T::Tail>>;
 
+    #[inline(always)]
+    fn beyond<T: Tree>(tree: T) -> Self::Beyond<T> {
+        R::beyond(tree.tail())
+    }
     #[inline(always)]
     fn kept<T: Tree, Rest: Tree>(tree: T, rest: Rest) -> Self::Kept<T, Rest> {
         H::kept(tree.opened().head(), R::kept(tree.opened().tail(), rest))

@@ -49,6 +49,16 @@ pub const fn within_rank(modes: Outline, rank: usize) -> Verdict {
     verdict
 }
 
+pub const fn is_flat(shape: Outline) -> Verdict {
+    let (mut verdict, mut mode) = (Verdict::Holds, 0);
+    while mode < shape.modes() {
+        verdict =
+            verdict.and(Verdict::unless(shape.mode(mode).is_tuple(), Refusal::NestedMode { mode }));
+        mode += 1;
+    }
+    verdict
+}
+
 const fn distinct(modes: Outline) -> Verdict {
     let (count, mut pair) = (modes.modes(), 0);
     while pair < count * count {
@@ -99,7 +109,7 @@ const fn groupable<T: Tree>(start: usize, end: usize) -> Verdict {
 
 /// Looks up each number of a list among the modes of a tree.
 #[derive(Clone, Copy)]
-pub struct Pick<T>(T);
+pub struct Pick<T>(pub(super) T);
 mode_fold!(
     impl<T: Tree> for Pick<T>,
     <At, Number, Other, Rest> -> Cons<Nth<T, Magnitude<Number::Size>>, Rest>,

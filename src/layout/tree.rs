@@ -137,6 +137,12 @@ pub trait Tree: Copy + Compacting {
     }
 }
 
+/// `compute()`, unless the result is fully static, in which case no code is generated for it.
+#[inline(always)]
+pub fn computed<T: Tree>(compute: impl FnOnce() -> T) -> T {
+    if const { size_of::<T>() == 0 } { T::BLANK } else { compute() }
+}
+
 pub trait LeafMap: Copy {
     type Output<Extent: Int, Stride: Int>: Tree;
     fn apply<Extent: Int, Stride: Int>(

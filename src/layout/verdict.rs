@@ -58,6 +58,18 @@ macro_rules! attempt {
 }
 pub(crate) use attempt;
 
+/// The leaves of the tree type `$Tree` if all are static; otherwise returns [`Verdict::Undecided`].
+macro_rules! static_leaves {
+    ($Tree:ty) => {
+        match $crate::layout::verdict::attempt!($crate::layout::leaves::Leaves::of_type::<$Tree>())
+        {
+            leaves if leaves.is_known() => leaves,
+            _ => return $crate::layout::verdict::Verdict::Undecided,
+        }
+    };
+}
+pub(crate) use static_leaves;
+
 /// Fails the build, with a message in which each `{}` is the next [`Outline`].
 ///
 /// It must stand in the public function itself: the compiler shows that function's caller, and no other.

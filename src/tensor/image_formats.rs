@@ -18,6 +18,7 @@ use crate::{
         list::{Nth, Pair, Replaced, nth, pair, replaced},
         mapping::FormatRule,
         measure::{measured, representable},
+        modes::is_flat,
         ordered::Compacting,
         sealed::TRUSTED,
         tree::{Clip, Leaf, SizeOf, Tree},
@@ -53,7 +54,7 @@ pub trait ImageFormat: Channels + Sized {
         fn layout / try_layout <Shape: IntTuple>(shape: Shape) -> ImageLayout<Self, Shape>,
         errors "If the size overflows.",
         refuse (
-            is_flat::<ShapeTree<Shape>>(Self::RANK).and(representable::<Self::Arranged<ShapeTree<Shape>>>()),
+            has_flat_rank::<ShapeTree<Shape>>(Self::RANK).and(representable::<Self::Arranged<ShapeTree<Shape>>>()),
             "this format cannot hold the shape {}", outline::<Shape>()
         ),
         { Ok(Tagged::NEW.dress(Self::arranged(measured(shape.form().shape_tree())?)?, TRUSTED)) }
@@ -62,15 +63,10 @@ pub trait ImageFormat: Channels + Sized {
 
 impl<F: Channels> ImageFormat for F {}
 
-const fn is_flat<Shape: Tree>(expected: usize) -> Verdict {
-    let (mut verdict, mut mode) = (Verdict::Holds, 0);
-    while mode < expected {
-        verdict = verdict
-            .and(Verdict::unless(Shape::SHAPE.mode(mode).is_tuple(), Refusal::NestedMode { mode }));
-        mode += 1;
-    }
+const fn has_flat_rank<Shape: Tree>(expected: usize) -> Verdict {
     let found = Shape::SHAPE.modes();
-    Verdict::unless(found != expected, Refusal::RankMismatch { expected, found }).and(verdict)
+    Verdict::unless(found != expected, Refusal::RankMismatch { expected, found })
+        .and(is_flat(Shape::SHAPE))
 }
 
 macro_rules! plain_formats {

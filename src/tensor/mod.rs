@@ -1,6 +1,7 @@
 //! Elements, memory locations, storage formats, engines and tensors.
 
 mod base;
+mod coordinates;
 #[cfg(feature = "alloc")]
 mod dynamic;
 pub(crate) mod element;
@@ -18,6 +19,7 @@ pub(crate) mod placement;
 mod tiles;
 
 pub use base::{Tensor, View, ViewMut};
+pub use coordinates::{CoordinateLayout, CoordinateTensor, coordinate_tensor};
 pub use element::{Float, Number};
 pub use engine::{Engine, EngineMut, ViewEngine, ViewMutEngine};
 pub use formats::{

@@ -1,0 +1,230 @@
+//! Array operations that change strides: flips, stepped slices and broadcasts.
+
+use super::{
+    IntTuple, Refusal,
+    arranged::{
+        Arranged, TreeIn, bare, kind_of, moved, name_of, operation, rearranged, shape_of, tree_of,
+        unpadded, unpadded_tree_of,
+    },
+    choose::{Choose, IfTree},
+    extents::has_axis,
+    flat::Flat,
+    form::{Numbers, ShapeTree, outline},
+    kind::{Bare, Kind, Rearranged, TreeOf},
+    list::{
+        Fold, Inserted, IsList, Nth, Replaced, Reversed, inserted, mode_fold, nth, replaced,
+        reversed,
+    },
+    measure::{measured, representable},
+    modes::is_flat,
+    squeeze::insertable,
+    tree::{Leaf, LeafMap, LeavesOf, SizeOf, Tree},
+    verdict::Verdict,
+};
+use crate::{
+    int::{
+        Extent, Static, Stride,
+        arithmetic::{CeilDiv, Int, IsKnown, IsOne, Min, Mul, Neg, Sub, ceil_div, min, mul, neg},
+        boolean::IfInt,
+        natural::{Natural, Next},
+    },
+    tuple::{Cons, Nil, outline::Outline},
+};
+use typenum::U0;
+
+#[derive(Clone, Copy)]
+pub struct Negate;
+
+impl LeafMap for Negate {
+    type Output<S: Int, D: Int> = Leaf<S, Neg<D>>;
+
+    #[inline(always)]
+    fn apply<S: Int, D: Int>(self, extent: S, stride: D) -> Leaf<S, Neg<D>> {
+        Leaf(extent, neg(stride))
+    }
+}
+
+type WithMode<T, Axis, New> = Replaced<T, Axis, Next<Axis>, New>;
+type StrideOf<Mode> = <LeavesOf<Mode> as Flat>::Stride;
+type Span<Mode, Start, End> = Sub<Min<End, SizeOf<Mode>>, Start>;
+type SteppedMode<Mode, Start, End, Step> =
+    Leaf<CeilDiv<Span<Mode, Start, End>, Step>, Mul<StrideOf<Mode>, Step>>;
+
+#[inline(always)]
+const fn steppable(start: Option<isize>, end: Option<isize>, step: Option<isize>) -> Verdict {
+    let starts_inside = match (start, end) {
+        (Some(start), Some(end)) => Verdict::unless(
+            start as usize > end as usize,
+            Refusal::OutOfRange { index: start as usize as i128, extent: end as usize },
+        ),
+        _ => Verdict::Undecided,
+    };
+    Verdict::unless(matches!(step, Some(0)), Refusal::NotPositive { value: 0 }).and(starts_inside)
+}
+
+/// A mode stretched to the size of the target's.
+#[derive(Clone, Copy)]
+pub struct Stretch;
+type StretchedStride<Mode> = IfInt<IsKnown<SizeOf<Mode>>, StrideOf<Mode>, isize>;
+type Stretched<Mode, Size> = IfTree<
+    IsOne<SizeOf<Mode>>,
+    Leaf<Size, U0>,
+    IfTree<IsList<<Mode as Tree>::Opened>, Mode, Leaf<Size, StretchedStride<Mode>>>,
+>;
+mode_fold!(
+    impl for Stretch,
+    <At, Target, Mode, Rest> -> Cons<Stretched<Mode, Target::Size>, Rest>,
+    |self, target, mode, rest| {
+        let stride = if mode.count() == 1 { 0 } else { mode.leaves(Nil).stride().value() };
+        let kept = IsList::<Mode::Opened>::if_tree(mode, Leaf(target.size(), stride.cast()));
+        Cons(IsOne::<Mode::Size>::if_tree(Leaf(target.size(), U0::BLANK), kept), rest)
+    },
+);
+type BroadcastTree<T, Shape> = Reversed<Fold<Reversed<ShapeTree<Shape>>, Stretch, Reversed<T>>>;
+
+/// Whether a mode of `size` may become one of `target`.
+#[inline(always)]
+const fn stretches<A: Arranged>(size: usize, target: usize) -> Verdict {
+    Verdict::unless(size != target && size != 1, Refusal::NoBroadcast { left: size, right: target })
+        .and(Verdict::unless(
+            A::ACCESS.is_exclusive() && size < target,
+            Refusal::Overlap { extent: target, stride: 0 },
+        ))
+}
+
+const fn broadcasts<A: Arranged>(shape: Outline) -> Verdict {
+    let (expected, found, mut mode) = (shape_of::<A>().modes(), shape.modes(), 0);
+    let mut verdict = Verdict::unless(found < expected, Refusal::RankMismatch { expected, found })
+        .and(is_flat(shape));
+    while found >= expected && mode < found {
+        let size = if mode + expected < found {
+            Some(1)
+        } else {
+            shape_of::<A>().mode_size(mode + expected - found)
+        };
+        if let (Some(size), Some(target)) = (size, shape.mode_size(mode)) {
+            verdict = verdict.and(stretches::<A>(size, target));
+        }
+        mode += 1;
+    }
+    verdict
+}
+
+/// The result of [`Striding::flip`].
+pub type Flipped<L, Axis> =
+    Rearranged<L, WithMode<TreeOf<L>, Axis, <Nth<TreeOf<L>, Axis> as Tree>::MapLeaves<Negate>>>;
+/// The result of [`Striding::step_slice`].
+pub type StepSliced<L, Axis, Start, End, Step> =
+    Rearranged<L, WithMode<TreeOf<L>, Axis, SteppedMode<Nth<TreeOf<L>, Axis>, Start, End, Step>>>;
+/// The result of [`Striding::broadcast_to`].
+pub type BroadcastTo<L, Shape> = Bare<L, BroadcastTree<TreeOf<L>, Shape>>;
+/// The result of [`Striding::broadcast_along`].
+pub type BroadcastAlong<L, Axis, Count> = Rearranged<L, Inserted<TreeOf<L>, Axis, Leaf<Count, U0>>>;
+
+/// Flips, stepped slices and broadcasts, of a layout or a view. Where the origin moves, a layout also gives its offset.
+pub trait Striding: Arranged {
+    operation! {
+        /// Reverses one mode: index `i` becomes `size - 1 - i`.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// assert_eq!(layout!((2, 3):(3, 1)).flip(ints!(1)), (layout!((2, 3):(3, -1)), 2));
+        /// ```
+        fn flip / try_flip <Axis: Static>(self, _axis: Axis) -> Self::At<Flipped<Self::Layout, Axis>>,
+        errors "If that mode of a format or a tile is padded.",
+        refuse (has_axis(shape_of::<Self>().rank(), Axis::KNOWN), "cannot flip {}", name_of::<Self>()),
+        {
+            let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
+            let mode = unpadded(nth::<_, Axis>(tree))?;
+            let flipped = replaced::<_, Axis, Next<Axis>, _>(tree, mode.map_leaves(Negate));
+            Ok(moved(self, kind, flipped, mode.offset_at(mode.count().saturating_sub(1))))
+        }
+    }
+
+    operation! {
+        /// Every `step`-th index from `start` to before `end` of one mode, which is not nested. `end` is clamped.
+        /// A negative step starts from the last of those indices.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let data: Vec<i32> = (0..10).collect();
+        /// let row = View::new(&data, layout!(10:1))?;
+        /// assert!(row.step_slice(ints!(0), (1, 8), 3).iter().eq(&[1, 4, 7]));
+        /// assert!(row.step_slice(ints!(0), ints!((0, 10)), ints!(-4)).iter().eq(&[9, 5, 1]));
+        /// # Ok::<(), LayoutError>(())
+        /// ```
+        fn step_slice / try_step_slice <Axis: Static, Start: Extent, End: Extent, Step: Stride>(self, _axis: Axis, range: (Start, End), step: Step)
+            -> Self::At<StepSliced<Self::Layout, Axis, Start, End, Step>>,
+        errors "If `step` is 0, or `start` is past `end` or the mode's size.",
+        refuse (
+            has_axis(shape_of::<Self>().rank(), Axis::KNOWN)
+                .and(Verdict::unless(Nth::<TreeIn<Self>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::USIZE }))
+                .and(steppable(Start::KNOWN, Min::<End, SizeOf<Nth<TreeIn<Self>, Axis>>>::KNOWN, Step::KNOWN)),
+            "cannot step through {}", name_of::<Self>()
+        ),
+        {
+            let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
+            let mode = nth::<_, Axis>(tree);
+            let (start, end) = (range.0.value(), min(range.1, mode.size()).value());
+            steppable(Some(start), Some(end), Some(step.value())).into_result()?;
+            let count = ceil_div((end - start).cast::<Span<Nth<TreeIn<Self>, Axis>, Start, End>>(), step);
+            let stepped = replaced::<_, Axis, Next<Axis>, _>(tree, Leaf(count, mul(mode.leaves(Nil).stride(), step)));
+            let first = if step.value() < 0 && start < end { end - 1 } else { start };
+            Ok(moved(self, kind, stepped, mode.offset_at(first as usize)))
+        }
+    }
+
+    operation! {
+        /// Stretches to a flat shape by NumPy's rules: modes are matched from the right, and a missing mode or one of
+        /// size 1 repeats with stride 0.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// assert_eq!(layout!((3, 1):(1, 3)).broadcast_to(ints!((2, 3, 4))), layout!((2, 3, 4):(0, 1, 0)));
+        /// ```
+        fn broadcast_to / try_broadcast_to <Shape: IntTuple>(self, shape: Shape) -> Self::With<BroadcastTo<Self::Layout, Shape>>,
+        errors "If a size is neither the target's nor 1, a nested mode of run-time size would have to stretch, a mutable \
+            view would repeat an element, or a format or a tile is padded.",
+        refuse (
+            broadcasts::<Self>(outline::<Shape>()).and(representable::<BroadcastTree<TreeIn<Self>, Shape>>()),
+            "cannot broadcast {} to {}", name_of::<Self>(), outline::<Shape>()
+        ),
+        {
+            let (modes, target) = (reversed(unpadded_tree_of(&self)?), reversed(measured(shape.form().shape_tree())?));
+            let stretched = target.fold::<_, U0, _, _>(Stretch, modes, Nil);
+            for mode in 0..const { outline::<Shape>().modes() } {
+                let size = if mode < const { shape_of::<Self>().modes() } { modes.mode_size(mode) } else { 1 };
+                let (wanted, reached) = (target.mode_size(mode), stretched.mode_size(mode));
+                let reaches = Verdict::unless(reached != wanted, Refusal::NoBroadcast { left: size, right: wanted });
+                stretches::<Self>(size, wanted).and(reaches).into_result()?;
+            }
+            Ok(bare(self, reversed(stretched)))
+        }
+    }
+
+    operation! {
+        /// Inserts a mode `count:0`, which becomes mode `axis`.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// assert_eq!(layout!((2, 3):(3, 1)).broadcast_along(ints!(1), ints!(4)), layout!((2, 4, 3):(3, 0, 1)));
+        /// ```
+        fn broadcast_along / try_broadcast_along <Axis: Static, Count: Extent>(self, _axis: Axis, count: Count)
+            -> Self::With<BroadcastAlong<Self::Layout, Axis, Count>>,
+        errors "If the size overflows, or a mutable view would repeat an element.",
+        refuse (
+            insertable::<TreeIn<Self>, Axis>().and(match Count::KNOWN {
+                Some(count) => stretches::<Self>(1, count as usize),
+                None => Verdict::Undecided,
+            }),
+            "cannot broadcast {} along axis {}", name_of::<Self>(), Outline::Int(Axis::KNOWN)
+        ),
+        {
+            stretches::<Self>(1, count.get()).into_result()?;
+            let tree = measured(inserted::<_, Axis, _>(tree_of(&self), Leaf(count, U0::BLANK)))?;
+            Ok(rearranged(self, tree))
+        }
+    }
+}
+
+impl<A: Arranged> Striding for A {}
