@@ -25,6 +25,8 @@ impl Extents for AnyRank {
     type Without<Axis: Int> = Self;
     type OneAt<Axis: Int> = Self;
     type Ones = Self;
+    type Product<Other: Extents> = Self;
+    type ProductFixed<Sizes: tree::Tree> = Self;
 
     fn dense(rank: usize, size_of_mode: impl Fn(usize) -> usize) -> Result<DynLayout, Refusal> {
         let shape: DynTuple = (0..rank).map(size_of_mode).collect();
