@@ -3,6 +3,7 @@
 //! With no arguments every row that has a target runs. Arguments name rows; one that ends in `*`
 //! names all rows that start with it. Each row prints `id ours_ns peer_ns speed-up peer`.
 
+mod kernels;
 mod matmul;
 mod race;
 
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 
 use race::Row;
 
-const TABLES: &[&[Row]] = &[matmul::ROWS];
+const TABLES: &[&[Row]] = &[matmul::ROWS, kernels::ROWS];
 
 fn main() -> ExitCode {
     let patterns: Vec<String> = std::env::args().skip(1).collect();
@@ -26,7 +27,8 @@ fn main() -> ExitCode {
     };
     for row in rows().filter(is_chosen) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(row.threads).build();
-        let race::Outcome { ours_ns, peer_ns, peer } = pool.expect("a thread pool").install(row.run);
+        let race::Outcome { ours_ns, peer_ns, peer } =
+            pool.expect("a thread pool").install(row.run);
         let speed_up = peer_ns / ours_ns;
         println!("{} {ours_ns:.0} {peer_ns:.0} {speed_up:.2} {peer}", row.id);
         if let Some(target) = row.target.filter(|&target| speed_up < target) {

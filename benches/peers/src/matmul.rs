@@ -81,7 +81,11 @@ fn plain<T: MatmulElement>(m: usize, k: usize, n: usize) -> Outcome {
     strided::<T>([m, k, n], (k as isize, 1), (n as isize, 1))
 }
 
-fn strided<T: MatmulElement>([m, k, n]: [usize; 3], left: (isize, isize), right: (isize, isize)) -> Outcome {
+fn strided<T: MatmulElement>(
+    [m, k, n]: [usize; 3],
+    left: (isize, isize),
+    right: (isize, isize),
+) -> Outcome {
     let (lhs, rhs) = (values::<T>(m * k, 1), values::<T>(k * n, 2));
     let a = View::new(&lhs, Layout::new((m, k), left)).unwrap();
     let b = View::new(&rhs, Layout::new((k, n), right)).unwrap();

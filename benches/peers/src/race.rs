@@ -120,7 +120,8 @@ pub fn values<T: Number>(length: usize, seed: u64) -> Vec<T> {
     let is_float = 0.5_f64.cast::<T>() != T::zero();
     let mut state = seed;
     let mut next = move || {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         let unit = (state >> 40) as f64 / f64::from(1 << 24);
         if is_float { 2.0 * unit - 1.0 } else { 100.0 * unit }.cast()
     };
