@@ -22,7 +22,7 @@ pub use crate::{
 pub use crate::tensor::Owned;
 
 #[cfg(feature = "cpu")]
-pub use crate::cpu::Cpu;
+pub use crate::cpu::{self, CopyElement, Cpu, KeepDims, OperationError, SimdLevel};
 #[cfg(feature = "std")]
 pub use crate::device::{
     Comparison, Core, Cube, Device, Epilogue, Feed, Fix, Img2Col, KernelError, Load, MatrixInput,

@@ -1,10 +1,39 @@
-//! The SIMD CPU backend.
+//! The SIMD CPU backend: copies, elementwise arithmetic, reductions and matmul on tensors of any
+//! layout, and the device that runs kernels on the CPU.
+//!
+//! The functions here write into an output, which comes after the inputs. Their allocating forms are
+//! methods and operators of [`Tensor`](crate::tensor::Tensor).
+//!
+//! ```
+//! use tile_algebra::prelude::*;
+//!
+//! let a = View::new(&[1.0, 2.0, 3.0, 4.0], row_major((2, 2)))?;
+//! let mut out = Owned::zeros(row_major((2, 2)))?;
+//! cpu::add_into(&a, &a.transpose(), &mut out);
+//! out *= 0.5;
+//! assert_eq!(out.sum_over(0).storage(), [3.5, 6.5]);
+//! # Ok::<(), LayoutError>(())
+//! ```
 
+mod cache;
+pub(crate) mod convert;
 mod device;
+mod elementwise;
+mod error;
+pub(crate) mod exp;
 pub(crate) mod matmul;
+mod mover;
+mod ops;
 pub(crate) mod parallel;
+mod plan;
+mod port;
+mod reduce;
+mod scratch;
 pub(crate) mod simd;
+mod softmax;
 
 pub use device::*;
+pub use error::OperationError;
 pub use matmul::*;
+pub use ops::*;
 pub use simd::{SimdLevel, SimdUnavailable};

@@ -1,5 +1,7 @@
 //! The one place where work goes to rayon. Without that feature everything runs in order.
 
+use core::ops::Range;
+
 /// The number of threads in the caller's pool. Asking starts rayon's global pool, so small work
 /// should not ask.
 pub(crate) fn threads() -> usize {
@@ -23,4 +25,24 @@ pub(crate) fn for_each_task(count: usize, task: &(dyn Fn(usize) + Sync)) {
         });
     }
     (0..count).for_each(task);
+}
+
+/// Work on fewer bytes than this is over before another thread could help.
+pub(super) const TASK_BYTES: usize = 512 << 10;
+
+/// Cuts `0..count` into ranges and runs `task` on each. `bytes` is the memory that all of them
+/// touch together. The cuts depend on the number of threads, so the results must not depend on them.
+pub(super) fn for_each_range(count: usize, bytes: usize, task: &(dyn Fn(Range<usize>) + Sync)) {
+    let worthwhile = count.min(bytes / TASK_BYTES);
+    if worthwhile < 2 || threads() == 1 {
+        return task(0..count);
+    }
+    let parts = worthwhile.min(4 * threads());
+    for_each_task(parts, &|index| task(share(count, parts, index)));
+}
+
+/// Part `index` of `0..count` cut into `parts` nearly equal ranges.
+pub(super) fn share(count: usize, parts: usize, index: usize) -> Range<usize> {
+    let boundary = |index: usize| count / parts * index + index.min(count % parts);
+    boundary(index)..boundary(index + 1)
 }

@@ -144,3 +144,23 @@ impl Drop for Override {
         FORCED.set(self.0);
     }
 }
+
+/// Runs `work` with the instructions of `arch`. Only what is inlined into `work` gets them, so
+/// mark it, and all that it calls in a loop, `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn vectorize<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
+    arch.dispatch(work)
+}
+
+/// As [`vectorize`], but with AVX2 in place of AVX-512: one copy fewer of code that only moves data.
+#[inline(always)]
+pub(super) fn vectorize_narrow<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    return match arch {
+        Arch::V3(simd) => simd.vectorize(work),
+        Arch::V4(simd) => (*simd).vectorize(work),
+        _ => work(),
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    arch.dispatch(work)
+}

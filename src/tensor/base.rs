@@ -66,6 +66,11 @@ impl<E, L> Tensor<E, L> {
         &self.engine
     }
 
+    #[cfg(feature = "cpu")]
+    pub(crate) fn into_engine(self) -> E {
+        self.engine
+    }
+
     /// The layout.
     #[inline(always)]
     pub fn layout(&self) -> &L {

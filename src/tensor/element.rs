@@ -87,6 +87,15 @@ pub(crate) mod sealed {
 
         /// The type that arithmetic runs in: `f32` for the 16-bit floats, else `Self`.
         type Working: Number;
+        /// The type that long sums run in: `f64` for floats, else `Self`.
+        type Total: Number;
+        /// An integer that sorts as the number does, with `-0.0` below `0.0` and any NaN on top.
+        type Key: Number + Ord;
+
+        fn sort_key(self) -> Self::Key;
+        fn from_sort_key(key: Self::Key) -> Self;
+        /// Reverses the order of numbers, and is its own inverse.
+        fn mirrored(self) -> Self;
 
         fn convert<U: Number>(self) -> U;
         fn convert_f64(value: f64) -> Self;
@@ -123,8 +132,13 @@ macro_rules! integers {
             const LOWEST: Self = Self::MIN;
             const HIGHEST: Self = Self::MAX;
             type Working = Self;
+            type Total = Self;
+            type Key = Self;
 
             inlined! {
+                fn sort_key(self) -> Self { self }
+                fn from_sort_key(key: Self) -> Self { key }
+                fn mirrored(self) -> Self { !self }
                 fn convert<U: Number>(self) -> U { U::$convert(self.into()) }
                 fn convert_f64(value: f64) -> Self { value as Self }
                 fn convert_f32(value: f32) -> Self { value as Self }
@@ -154,7 +168,7 @@ integers! {
 }
 
 macro_rules! floats {
-    ($($type:ident $kind:ident in $working:ident { $($conversions:item)* })*) => {$(
+    ($($type:ident $kind:ident in $working:ident, key $key:ident { $($conversions:item)* })*) => {$(
         impl Number for $type {}
         impl Float for $type {}
 
@@ -165,9 +179,24 @@ macro_rules! floats {
             const LOWEST: Self = Self::NEG_INFINITY;
             const HIGHEST: Self = Self::INFINITY;
             type Working = $working;
+            type Total = f64;
+            type Key = $key;
 
             inlined! {
                 $($conversions)*
+                // Flipping a negative number's magnitude sorts the bits. The subtraction then
+                // wraps the negative NaNs, one for each nonzero fraction, round to the top.
+                fn sort_key(self) -> $key {
+                    let bits = self.to_bits().cast_signed();
+                    let sorted = bits ^ ((bits >> ($key::BITS - 1)) & $key::MAX);
+                    sorted.wrapping_sub((1 << (Self::MANTISSA_DIGITS - 1)) - 1)
+                }
+                fn from_sort_key(key: $key) -> Self {
+                    let sorted = key.wrapping_add((1 << (Self::MANTISSA_DIGITS - 1)) - 1);
+                    let bits = sorted ^ ((sorted >> ($key::BITS - 1)) & $key::MAX);
+                    Self::from_bits(bits.cast_unsigned())
+                }
+                fn mirrored(self) -> Self { -self }
                 fn plus(self, other: Self) -> Self { self + other }
                 fn minus(self, other: Self) -> Self { self - other }
                 fn times(self, other: Self) -> Self { self * other }
@@ -183,21 +212,21 @@ macro_rules! floats {
 }
 
 floats! {
-    f64 F64 in f64 {
+    f64 F64 in f64, key i64 {
         fn convert<U: Number>(self) -> U { U::convert_f64(self) }
         fn convert_f64(value: f64) -> Self { value }
         fn convert_f32(value: f32) -> Self { value.into() }
         fn convert_i64(value: i64) -> Self { value as Self }
         fn convert_u64(value: u64) -> Self { value as Self }
     }
-    f32 F32 in f32 {
+    f32 F32 in f32, key i32 {
         fn convert<U: Number>(self) -> U { U::convert_f32(self) }
         fn convert_f64(value: f64) -> Self { value as Self }
         fn convert_f32(value: f32) -> Self { value }
         fn convert_i64(value: i64) -> Self { value as Self }
         fn convert_u64(value: u64) -> Self { value as Self }
     }
-    f16 F16 in f32 {
+    f16 F16 in f32, key i16 {
         fn convert<U: Number>(self) -> U { U::convert_f32(self.to_f32()) }
         fn convert_f64(value: f64) -> Self { Self::convert_f32(narrow_to_odd(value)) }
         fn convert_f32(value: f32) -> Self { Self::from_f32(value) }
@@ -205,7 +234,7 @@ floats! {
         fn convert_i64(value: i64) -> Self { Self::convert_f32(value as f32) }
         fn convert_u64(value: u64) -> Self { Self::convert_f32(value as f32) }
     }
-    bf16 Bf16 in f32 {
+    bf16 Bf16 in f32, key i16 {
         fn convert<U: Number>(self) -> U {
             U::convert_f32(f32::from_bits(u32::from(self.to_bits()) << 16))
         }

@@ -1,7 +1,9 @@
 //! Elements, memory locations, storage formats, engines and tensors.
 
 mod base;
+mod compare;
 mod coordinates;
+mod display;
 #[cfg(feature = "alloc")]
 mod dynamic;
 pub(crate) mod element;

@@ -1,0 +1,240 @@
+//! Decides how a nest is tiled, and which operands pass through scratch memory.
+
+use crate::cpu::cache::STREAM_CHUNK;
+use crate::cpu::plan::{
+    Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, is_dense, size,
+};
+use crate::cpu::scratch::{LINE, Scratch, padded_pitch};
+
+/// A copy that touches no more than this stays in the nearest caches, in whatever order it goes.
+pub const DIRECT_COPY_BYTES: usize = 32 << 10;
+
+/// How many neighbouring bytes of the output, and of each input, a tile should hold. The first pair
+/// that makes no tile too large is taken.
+const RUN_BYTES: [(usize, usize); 9] = [
+    (2048, 2048),
+    (2048, 1024),
+    (2048, 512),
+    (2048, 256),
+    (1024, 256),
+    (512, 256),
+    (256, 128),
+    (64, 64),
+    (0, 0),
+];
+/// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
+const LEAST_TILE_BYTES: usize = 8 << 10;
+const MOST_TILE_BYTES: usize = 160 << 10;
+/// A tile that nothing is staged for is only a unit of work for a thread.
+const UNSTAGED_TILE_BYTES: usize = 256 << 10;
+/// A shorter run is worth lengthening even if that means staging another operand.
+const SHORT_RUN: usize = 32;
+/// A shorter run is worth lengthening by repeating a broadcast operand.
+const LONG_RUN_BYTES: usize = STREAM_CHUNK;
+/// About how much output is computed between two bursts of streamed stores.
+const CHUNK_BYTES: usize = 512;
+/// How many rows, each of one repeated chunk, are staged at a time.
+const REPEATED_ROWS: usize = 16;
+/// In a shorter run, too large a share of the cache lines is only partly written.
+const STREAMED_RUN_BYTES: usize = 256;
+
+pub struct Schedule {
+    /// How many of a tile's fastest loops make up the kernel's run.
+    pub run_loops: usize,
+    /// The bytes from one element of the run to the next: 0 if every chunk of it is the same.
+    pub steps: [usize; OPERANDS],
+    /// The most elements that a kernel may take at once.
+    pub chunk: usize,
+    pub streams: bool,
+    /// The operand whose memory order the tiles follow. Reads suffer most from jumping about.
+    pub leader: usize,
+    /// How much to shorten the first tile of each row by, so that the others start with a cache line.
+    pub skew: usize,
+    /// The only input that is read in long runs straight from memory, if there is just one. The
+    /// processor keeps enough loads of two such inputs in flight by itself.
+    pub lone_input: Option<usize>,
+    /// The loops of a whole tile. A staged operand has its strides in scratch memory.
+    local: Loops,
+    /// The elements of scratch memory that each operand needs: 0 unless it is staged.
+    room: [usize; OPERANDS],
+}
+
+impl Schedule {
+    /// The tile's extents and the schedule for a nest that is ordered as its output is.
+    pub fn new(nest: &Nest, memories: &[Memory], may_stream: bool) -> (Blocks, Self) {
+        let widest = memories.iter().fold(1, |widest, memory| memory.size.max(widest));
+        let mut blocks = choose_blocks(nest, memories, widest);
+        let whole = |blocks: &[usize]| -> Loops {
+            nest.loops.iter().zip(blocks).map(|(each, &block)| each.with_extent(block)).collect()
+        };
+        let mut local = whole(&blocks);
+        let run_loops = count_run_loops(nest, &local, widest);
+        let is_direct = |operand: usize| {
+            let memory = &memories[operand];
+            memory.size == 0 || (!memory.is_swizzled() && is_dense(&local[..run_loops], operand))
+        };
+        let direct: [bool; OPERANDS] =
+            core::array::from_fn(|k| k >= memories.len() || is_direct(k));
+        let last = run_loops - 1;
+        let repeats = |k: usize| k != OUTPUT && nest.loops[last].strides[k] == 0;
+        if blocks[last] > 1 && (0..OPERANDS).all(|k| direct[k] || repeats(k)) {
+            // Nothing ties the run to the size of the cache.
+            nest.grow(&mut blocks, OUTPUT, UNSTAGED_TILE_BYTES / widest);
+            if direct.contains(&false) {
+                blocks[run_loops..]
+                    .iter_mut()
+                    .for_each(|block| *block = (*block).min(REPEATED_ROWS));
+            }
+            local = whole(&blocks);
+        }
+
+        let output_size = memories[OUTPUT].size;
+        let run = size(&local[..run_loops]);
+        let streams = may_stream && direct[OUTPUT] && run * output_size >= STREAMED_RUN_BYTES;
+        let any_repeats = (0..OPERANDS).any(|k| !direct[k] && repeats(k));
+        let period = if any_repeats { size(&local[..last]) } else { 1 };
+        let chunk = if streams || any_repeats { chunk(period, output_size) } else { usize::MAX };
+        let (steps, room) = ([0; OPERANDS], [0; OPERANDS]);
+        let is_whole = |k: usize| nest.loops.iter().all(|each| each.strides[k] != 0);
+        let leader = (INPUT..memories.len()).find(|&k| !direct[k] && is_whole(k)).unwrap_or(OUTPUT);
+        let mut far = (INPUT..memories.len()).filter(|&k| direct[k] && is_whole(k));
+        let lone_input =
+            far.next().filter(|_| far.next().is_none() && run * widest >= LONG_RUN_BYTES);
+        let skew =
+            if streams && run_loops == 1 { skew(nest, blocks[0], &memories[OUTPUT]) } else { 0 };
+        let mut schedule =
+            Self { run_loops, steps, chunk, streams, leader, skew, lone_input, local, room };
+        for (operand, memory) in memories.iter().enumerate() {
+            if direct[operand] {
+                schedule.steps[operand] = memory.size;
+            } else if repeats(operand) {
+                schedule.stage(operand, run.min(chunk), memory.size);
+            } else {
+                schedule.steps[operand] = memory.size;
+                schedule.stage(operand, run, memory.size);
+            }
+        }
+        (blocks, schedule)
+    }
+
+    /// Lays out a tile of `operand` in scratch memory, in rows of `length` elements.
+    fn stage(&mut self, operand: usize, length: usize, element_size: usize) {
+        let (run, rest) = self.local.split_at_mut(self.run_loops);
+        let mut stride = 1;
+        for each in run {
+            each.strides[operand] = stride as isize;
+            stride *= each.extent;
+        }
+        stride = padded_pitch(length, element_size);
+        for each in rest.iter_mut().filter(|each| each.strides[operand] != 0) {
+            each.strides[operand] = stride as isize;
+            stride = padded_pitch(stride * each.extent, element_size);
+        }
+        self.room[operand] = stride;
+    }
+
+    pub fn is_staged(&self, operand: usize) -> bool {
+        self.room[operand] > 0
+    }
+
+    /// Where the kernel finds each operand: in its own memory, or in `scratch`.
+    pub fn place(&self, memories: &[Memory], scratch: &mut Scratch) -> [Memory; OPERANDS] {
+        let align = memories.iter().fold(LINE, |align, memory| memory.align.max(align));
+        let bytes = |k: usize| (self.room[k] * memories[k].size).next_multiple_of(align);
+        let mut free = scratch.reserve((0..memories.len()).map(bytes).sum(), align);
+        let mut near = [Memory::NONE; OPERANDS];
+        for (operand, memory) in memories.iter().enumerate() {
+            near[operand] = if self.is_staged(operand) { memory.moved_to(free) } else { *memory };
+            free = free.wrapping_add(bytes(operand));
+        }
+        near
+    }
+
+    /// The offsets of `tile` in the memories that [`place`](Self::place) gives.
+    pub fn localize(&self, tile: &Nest) -> Nest {
+        let start = core::array::from_fn(|k| if self.is_staged(k) { 0 } else { tile.start[k] });
+        let mut local = Nest::new(start, &self.local);
+        for (each, actual) in local.loops.iter_mut().zip(&tile.loops) {
+            each.extent = actual.extent;
+        }
+        local
+    }
+
+    /// What has to be staged of a localized tile: of a repeating run, only one chunk.
+    pub fn staged_part(&self, local: &Nest, operand: usize) -> Nest {
+        let mut part = Nest::new(local.start, &local.loops);
+        if self.steps[operand] == 0 {
+            let (last, period) =
+                part.loops[..self.run_loops].split_last_mut().expect("a run has a loop");
+            last.extent = last.extent.min(self.chunk / size(period));
+        }
+        part
+    }
+}
+
+/// A multiple of `period` elements, and of whole cache lines if there is room. It is within
+/// [`STREAM_CHUNK`] bytes, as periods of plain elements are shorter than [`LONG_RUN_BYTES`].
+fn chunk(period: usize, element_size: usize) -> usize {
+    let bytes = (period * element_size).max(1);
+    let periods = LINE >> bytes.trailing_zeros().min(LINE.ilog2());
+    let periods = if periods * bytes <= STREAM_CHUNK { periods } else { 1 };
+    period * periods * (CHUNK_BYTES / (periods * bytes)).max(1)
+}
+
+/// The elements between the start of a cache line and that of the output, if all its rows agree.
+fn skew(nest: &Nest, block: usize, output: &Memory) -> usize {
+    let is_whole_lines = |elements: usize| (elements * output.size).is_multiple_of(LINE);
+    let rows_agree =
+        nest.loops[1..].iter().all(|each| is_whole_lines(each.strides[OUTPUT] as usize));
+    let is_cut = block < nest.loops[0].extent && is_whole_lines(block);
+    if rows_agree && is_cut {
+        output.address(nest.start[OUTPUT]).addr() % LINE / output.size
+    } else {
+        0
+    }
+}
+
+/// Extents of a tile in which every operand uses the cache lines and pages that it touches.
+fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize) -> Blocks {
+    if nest.size().saturating_mul(widest) <= LEAST_TILE_BYTES {
+        return nest.loops.iter().map(|each| each.extent).collect();
+    }
+    let volume =
+        |blocks: &[usize]| blocks.iter().fold(1, |all: usize, &one| all.saturating_mul(one));
+    let mut blocks = Blocks::new();
+    for (output_bytes, input_bytes) in RUN_BYTES {
+        blocks = Blocks::from_elem(1, nest.loops.len());
+        for (operand, memory) in memories.iter().enumerate() {
+            let bytes = if operand == OUTPUT { output_bytes } else { input_bytes };
+            if nest.loops[0].strides[operand] != 0 {
+                nest.grow(&mut blocks, operand, bytes / memory.size.max(1));
+            }
+        }
+        if volume(&blocks) <= (MOST_TILE_BYTES / widest).max(1) {
+            break;
+        }
+    }
+    for (place, each) in nest.loops.iter().enumerate() {
+        let factor = (LEAST_TILE_BYTES / widest / volume(&blocks)).max(1);
+        let factor = if factor > 1 { factor.next_power_of_two() } else { 1 };
+        blocks[place] = (blocks[place] * factor).min(each.extent);
+    }
+    blocks
+}
+
+/// How many loops of `tile` the kernel should see as one run. All but the last are whole.
+fn count_run_loops(nest: &Nest, tile: &[Loop], widest: usize) -> usize {
+    let joins = |count: usize| {
+        let (run, next) = (&tile[..count], &tile[count]);
+        let is_cheap = |operand: usize| {
+            next.strides[operand] == 0
+                || !is_dense(run, operand)
+                || is_dense(&tile[..=count], operand)
+        };
+        let is_whole = tile[count - 1].extent == nest.loops[count - 1].extent;
+        let is_short = size(run) < SHORT_RUN;
+        let is_long = size(run) * widest >= LONG_RUN_BYTES;
+        is_whole && next.extent > 1 && (is_short || (!is_long && (0..OPERANDS).all(is_cheap)))
+    };
+    (1..tile.len()).find(|&count| !joins(count)).unwrap_or(tile.len())
+}

@@ -1,0 +1,76 @@
+//! Why an operation on tensors was refused.
+
+use core::fmt;
+use std::vec::Vec;
+
+use crate::layout::LayoutError;
+
+/// A refused copy, map or reduction. It has written nothing. A shape lists the size of each mode.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "a variant's text explains its fields")]
+pub enum OperationError {
+    /// The output does not have the shape of the result.
+    #[error(
+        "{operation}: the result has shape {}, but the output {}",
+        Sizes(result),
+        Sizes(output)
+    )]
+    #[non_exhaustive]
+    ShapeMismatch { operation: &'static str, result: Vec<usize>, output: Vec<usize> },
+    /// One shape does not stretch to another.
+    #[error("{operation}: shape {} does not broadcast to {}", Sizes(from), Sizes(to))]
+    #[non_exhaustive]
+    NoBroadcast { operation: &'static str, from: Vec<usize>, to: Vec<usize> },
+    /// Two inputs do not stretch to any one shape.
+    #[error("{operation}: shapes {} and {} do not broadcast together", Sizes(left), Sizes(right))]
+    #[non_exhaustive]
+    NoCommonShape { operation: &'static str, left: Vec<usize>, right: Vec<usize> },
+    /// A new shape has another number of elements.
+    #[error("{operation}: shapes {} and {} differ in size", Sizes(from), Sizes(to))]
+    #[non_exhaustive]
+    SizeMismatch { operation: &'static str, from: Vec<usize>, to: Vec<usize> },
+    /// The axis is not below the rank.
+    #[error("{operation}: shape {} has no axis {axis}", Sizes(shape))]
+    #[non_exhaustive]
+    NoSuchAxis { operation: &'static str, axis: usize, shape: Vec<usize> },
+    /// There is no least or greatest of no elements.
+    #[error("{operation}: axis {axis} of shape {} is empty", Sizes(shape))]
+    #[non_exhaustive]
+    EmptyAxis { operation: &'static str, axis: usize, shape: Vec<usize> },
+    /// An integer divisor holds a zero, at this flat index.
+    #[error("{operation}: element {index} of the integer divisor is zero")]
+    #[non_exhaustive]
+    DivisionByZero { operation: &'static str, index: usize },
+    /// The result has no layout, or cannot be allocated.
+    #[error(transparent)]
+    Layout(#[from] LayoutError),
+}
+
+/// Prints a shape as layouts do.
+struct Sizes<'a>(&'a [usize]);
+
+impl fmt::Display for Sizes<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("(")?;
+        for (mode, size) in self.0.iter().enumerate() {
+            write!(f, "{}{size}", if mode > 0 { "," } else { "" })?;
+        }
+        f.write_str(")")
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(super) fn or_panic<T>(result: Result<T, OperationError>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => fail(&error),
+    }
+}
+
+#[cold]
+#[track_caller]
+fn fail(error: &OperationError) -> ! {
+    panic!("{error}")
+}

@@ -1,0 +1,127 @@
+//! Moves a box of elements from one arrangement to another, knowing only their size.
+
+mod cells;
+mod transpose;
+
+use pulp::Arch;
+
+use super::plan::{Loop, Memory, Nest, walk};
+use crate::tensor::Number;
+
+const TO: usize = 0;
+const FROM: usize = 1;
+
+/// One operand of a nest.
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a> {
+    pub memory: &'a Memory,
+    pub nest: &'a Nest,
+    pub operand: usize,
+}
+
+/// A loop with its strides in bytes.
+#[derive(Clone, Copy)]
+struct Step {
+    extent: usize,
+    to: isize,
+    from: isize,
+}
+
+/// Two loops over cells, a cell being one element or a contiguous run of them.
+#[derive(Clone, Copy)]
+struct Plane {
+    cell: usize,
+    inner: Step,
+    outer: Step,
+    /// The bytes from a source cell to one that is worth prefetching, or 0.
+    ahead: isize,
+}
+
+/// Copies the cells of a plane, given the addresses of its first cell.
+///
+/// # Safety
+/// Every cell must be readable at `from` and writable at `to`, and the two must not overlap. The
+/// plane must be the one that the function was chosen for.
+type PlaneCopy = unsafe fn(Arch, &Plane, to: *mut u8, from: *const u8);
+
+/// Copies each position of `from` to the same position of `to`. A loop that stands still in `to`
+/// is taken once.
+///
+/// # Safety
+/// The nests have equal extents, and the memories one element type. Every position is readable in
+/// `from` and writable in `to`, and no element belongs to both.
+pub(super) unsafe fn transfer(arch: Arch, to: Side<'_>, from: Side<'_>) {
+    // SAFETY: the caller's promise.
+    unsafe { transfer_ahead(arch, to, from, 0) }
+}
+
+/// As [`transfer`], and prefetches the box that lies `ahead` elements further on in the source.
+/// Its runs are too short for the processor to do that by itself.
+pub(super) unsafe fn transfer_ahead(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
+    let mut nest = Nest::default();
+    (nest.start[TO], nest.start[FROM]) = (to.nest.start[to.operand], from.nest.start[from.operand]);
+    for (target, source) in to.nest.loops.iter().zip(&from.nest.loops) {
+        let strides = [target.strides[to.operand], source.strides[from.operand], 0, 0];
+        if strides[TO] != 0 {
+            nest.loops.push(Loop { extent: target.extent, strides });
+        }
+    }
+    nest.face_forwards(TO);
+    nest.simplify(TO);
+
+    let (to, from) = (to.memory, from.memory);
+    if to.size == 0 {
+        return;
+    }
+    if to.is_swizzled() || from.is_swizzled() {
+        return walk(&nest.loops, nest.start, &mut |at| {
+            // SAFETY: the caller vouches for each position.
+            unsafe { cells::copy_one(to.address(at[TO]), from.address(at[FROM]), to.size) }
+        });
+    }
+    let plane = take_plane(&mut nest, to.size, ahead);
+    nest.loops.sort_unstable_by_key(|each| each.distance(FROM));
+    let copy = choose(arch, &plane, from.is_plain);
+    walk(&nest.loops, nest.start, &mut |at| {
+        // SAFETY: the plane and the remaining loops together span the caller's positions.
+        unsafe { copy(arch, &plane, to.address(at[TO]), from.address(at[FROM])) }
+    });
+}
+
+/// Sets `to[i * to_pitch + j]` to `from[j * from_pitch + i]`, for `i < rows` and `j < columns`.
+///
+/// # Safety
+/// Those elements are readable in `from` and writable in `to`, and none belongs to both.
+pub(super) unsafe fn transpose_plane<T: Number>(
+    arch: Arch,
+    to: *mut T,
+    to_pitch: isize,
+    from: *const T,
+    from_pitch: isize,
+    (rows, columns): (usize, usize),
+) {
+    let size = size_of::<T>() as isize;
+    let inner = Step { extent: columns, to: size, from: from_pitch.wrapping_mul(size) };
+    let outer = Step { extent: rows, to: to_pitch.wrapping_mul(size), from: size };
+    let plane = Plane { cell: size_of::<T>(), inner, outer, ahead: 0 };
+    // SAFETY: the plane spans the caller's elements, and numbers are plain.
+    unsafe { choose(arch, &plane, true)(arch, &plane, to.cast(), from.cast()) }
+}
+
+fn choose(arch: Arch, plane: &Plane, is_plain: bool) -> PlaneCopy {
+    let in_registers = if is_plain { transpose::choose(arch, plane) } else { None };
+    in_registers.unwrap_or_else(|| cells::choose(plane))
+}
+
+/// Removes the loops that make the best plane: the target's fastest, and the source's.
+fn take_plane(nest: &mut Nest, size: usize, ahead: isize) -> Plane {
+    let is_run = nest.loops[0].strides[..=FROM] == [1, 1];
+    let cell = if is_run { size * nest.loops.remove(0).extent } else { size };
+    let mut take = |operand| {
+        let places = 0..nest.loops.len();
+        let fastest = places.min_by_key(|&place| nest.loops[place].distance(operand));
+        let Loop { extent, strides } = fastest.map_or(Loop::ONCE, |place| nest.loops.remove(place));
+        Step { extent, to: strides[TO] * size as isize, from: strides[FROM] * size as isize }
+    };
+    Plane { cell, inner: take(TO), outer: take(FROM), ahead: ahead.wrapping_mul(size as isize) }
+}

@@ -1,0 +1,222 @@
+//! Transposes in registers, for cells of 1, 2, 4 or 8 plain bytes.
+//!
+//! `N` rows of `N` cells, each row one 16-byte lane, are transposed by `log2(N)` rounds of
+//! interleaving row `i` with row `i + N / 2`. A wider vector does one such square per lane.
+
+use pulp::Arch;
+
+use super::{Plane, PlaneCopy};
+use crate::cpu::cache::prefetch;
+use crate::cpu::scratch::LINE;
+use crate::cpu::simd::vectorize_narrow;
+
+const LANE: usize = 16;
+
+/// A vector of 16-byte lanes. Its methods need the instructions of the level it is chosen for.
+trait Lanes: Copy {
+    const COUNT: usize;
+
+    /// Reads each lane from `lane_stride` bytes after the one before.
+    unsafe fn load(from: *const u8, lane_stride: isize) -> Self;
+    unsafe fn store(self, to: *mut u8);
+    /// Interleaves the cells of each lane: those of the low halves, and those of the high halves.
+    unsafe fn interleave<const CELL: usize>(self, other: Self) -> [Self; 2];
+}
+
+/// The copy for a plane that is a transpose large enough for this level's vectors.
+pub(super) fn choose(arch: Arch, plane: &Plane) -> Option<PlaneCopy> {
+    match arch {
+        // The moves wait for memory, so AVX-512 has nothing to add to AVX2.
+        #[cfg(target_arch = "x86_64")]
+        Arch::V3(_) | Arch::V4(_) => {
+            choose_for::<x86::__m256i>(plane).or_else(|| choose_for::<x86::__m128i>(plane))
+        }
+        #[cfg(target_arch = "aarch64")]
+        Arch::Neon(_) => choose_for::<neon::uint8x16_t>(plane),
+        _ => None,
+    }
+}
+
+fn choose_for<V: Lanes>(&Plane { cell, inner, outer, .. }: &Plane) -> Option<PlaneCopy> {
+    let crosses = inner.to == cell as isize && outer.from == cell as isize;
+    let fits = inner.extent * cell >= V::COUNT * LANE && outer.extent * cell >= LANE;
+    match cell {
+        _ if !(crosses && fits) => None,
+        1 => Some(transpose::<V, 1, 16>),
+        2 => Some(transpose::<V, 2, 8>),
+        4 => Some(transpose::<V, 4, 4>),
+        8 => Some(transpose::<V, 8, 2>),
+        _ => None,
+    }
+}
+
+/// A [`PlaneCopy`] for a plane and level that [`choose`] accepted, with `N` cells to a lane.
+unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
+    arch: Arch,
+    plane: &Plane,
+    to: *mut u8,
+    from: *const u8,
+) {
+    let Plane { inner, outer, ahead, .. } = *plane;
+    let band = N * V::COUNT;
+    vectorize_narrow(
+        arch,
+        #[inline(always)]
+        move || {
+            // The last step of each loop moves back to end at the edge, and repeats some cells.
+            for row in (0..inner.extent).step_by(band) {
+                let row = row.min(inner.extent - band);
+                let source = from.wrapping_offset(row as isize * inner.from);
+                let target = to.wrapping_add(row * CELL);
+                let mut column = 0;
+                while column < outer.extent {
+                    let line_end = outer.extent.min(column + LINE / CELL);
+                    let later = source.wrapping_offset(ahead).wrapping_add(column * CELL);
+                    while column < line_end {
+                        let first = column.min(outer.extent - N);
+                        let target = target.wrapping_offset(first as isize * outer.to);
+                        let source = source.wrapping_add(first * CELL);
+                        // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
+                        unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
+                        column += N;
+                    }
+                    if ahead != 0 {
+                        for row in 0..band as isize {
+                            prefetch(later.wrapping_offset(row * inner.from));
+                        }
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// Transposes `N * V::COUNT` rows of `N` cells.
+///
+/// # Safety
+/// The processor has `V`, and the cells are plain, readable at `from` and writable at `to`.
+#[inline(always)]
+unsafe fn squares<V: Lanes, const CELL: usize, const N: usize>(
+    to: *mut u8,
+    to_pitch: isize,
+    from: *const u8,
+    from_pitch: isize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let lane_stride = from_pitch.wrapping_mul(N as isize);
+        let mut rows = [V::load(from, lane_stride); N];
+        for (index, row) in rows.iter_mut().enumerate().skip(1) {
+            *row = V::load(from.offset(index as isize * from_pitch), lane_stride);
+        }
+        for _ in 0..N.ilog2() {
+            let before = rows;
+            for pair in 0..N / 2 {
+                [rows[2 * pair], rows[2 * pair + 1]] =
+                    before[pair].interleave::<CELL>(before[pair + N / 2]);
+            }
+        }
+        for (index, row) in rows.iter().enumerate() {
+            row.store(to.offset(index as isize * to_pitch));
+        }
+    }
+}
+
+/// Implements [`Lanes::interleave`] from the pair of instructions for each cell size.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! interleave_with {
+    ($($cell:pat => $low:ident $high:ident,)*) => {
+        #[inline(always)]
+        unsafe fn interleave<const CELL: usize>(self, other: Self) -> [Self; 2] {
+            use bytemuck::cast;
+            // SAFETY: the caller has the instructions.
+            unsafe {
+                match CELL {
+                    $($cell => [
+                        cast($low(cast(self), cast(other))),
+                        cast($high(cast(self), cast(other))),
+                    ],)*
+                }
+            }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    pub(super) use core::arch::x86_64::*;
+
+    impl super::Lanes for __m128i {
+        const COUNT: usize = 1;
+
+        #[inline(always)]
+        unsafe fn load(from: *const u8, _: isize) -> Self {
+            // SAFETY: the caller's lane is readable.
+            unsafe { from.cast::<Self>().read_unaligned() }
+        }
+
+        #[inline(always)]
+        unsafe fn store(self, to: *mut u8) {
+            // SAFETY: the caller's vector is writable.
+            unsafe { to.cast::<Self>().write_unaligned(self) }
+        }
+
+        interleave_with! {
+            1 => _mm_unpacklo_epi8 _mm_unpackhi_epi8,
+            2 => _mm_unpacklo_epi16 _mm_unpackhi_epi16,
+            4 => _mm_unpacklo_epi32 _mm_unpackhi_epi32,
+            _ => _mm_unpacklo_epi64 _mm_unpackhi_epi64,
+        }
+    }
+
+    impl super::Lanes for __m256i {
+        const COUNT: usize = 2;
+
+        #[inline(always)]
+        unsafe fn load(from: *const u8, lane_stride: isize) -> Self {
+            // SAFETY: the caller has AVX2, and both lanes are readable.
+            unsafe { _mm256_loadu2_m128i(from.offset(lane_stride).cast(), from.cast()) }
+        }
+
+        #[inline(always)]
+        unsafe fn store(self, to: *mut u8) {
+            // SAFETY: the caller's vector is writable.
+            unsafe { to.cast::<Self>().write_unaligned(self) }
+        }
+
+        interleave_with! {
+            1 => _mm256_unpacklo_epi8 _mm256_unpackhi_epi8,
+            2 => _mm256_unpacklo_epi16 _mm256_unpackhi_epi16,
+            4 => _mm256_unpacklo_epi32 _mm256_unpackhi_epi32,
+            _ => _mm256_unpacklo_epi64 _mm256_unpackhi_epi64,
+        }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    pub(super) use core::arch::aarch64::*;
+
+    impl super::Lanes for uint8x16_t {
+        const COUNT: usize = 1;
+
+        #[inline(always)]
+        unsafe fn load(from: *const u8, _: isize) -> Self {
+            // SAFETY: the caller's lane is readable.
+            unsafe { vld1q_u8(from) }
+        }
+
+        #[inline(always)]
+        unsafe fn store(self, to: *mut u8) {
+            // SAFETY: the caller's vector is writable.
+            unsafe { vst1q_u8(to, self) }
+        }
+
+        interleave_with! {
+            1 => vzip1q_u8 vzip2q_u8,
+            2 => vzip1q_u16 vzip2q_u16,
+            4 => vzip1q_u32 vzip2q_u32,
+            _ => vzip1q_u64 vzip2q_u64,
+        }
+    }
+}

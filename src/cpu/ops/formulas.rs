@@ -1,0 +1,59 @@
+//! The arithmetic of the named operations, in the working type.
+//!
+//! A closure written inside a function that is generic over layouts would get a kernel of its own for
+//! each layout. These get one for each element type.
+
+use crate::tensor::Number;
+use crate::tensor::element::sealed::Kind;
+
+pub fn pairwise<T>(combine: impl Fn(T, T) -> T) -> impl Fn((T, T)) -> T {
+    move |(a, b)| combine(a, b)
+}
+
+pub fn in_place<T>(combine: impl Fn(T, T) -> T) -> impl Fn(T, (T,)) -> T {
+    move |a, (b,)| combine(a, b)
+}
+
+pub fn in_place_with<T: Number>(combine: impl Fn(T, T) -> T, right: T) -> impl Fn(T, ()) -> T {
+    move |left, ()| combine(left, right)
+}
+
+pub fn with_right<T: Number>(combine: impl Fn(T, T) -> T, right: T) -> impl Fn((T,)) -> T {
+    move |(left,)| combine(left, right)
+}
+
+pub fn with_left<T: Number>(combine: impl Fn(T, T) -> T, left: T) -> impl Fn((T,)) -> T {
+    move |(right,)| combine(left, right)
+}
+
+pub fn blend<T: Number>(alpha: T, beta: T) -> impl Fn((T, T)) -> T {
+    move |(a, b)| alpha.times(a).plus(beta.times(b))
+}
+
+#[inline(always)]
+pub fn mul_add<T: Number>((a, b, c): (T, T, T)) -> T {
+    a.times_plus(b, c)
+}
+
+#[inline(always)]
+pub fn negate<T: Number>((a,): (T,)) -> T {
+    a.negated()
+}
+
+#[inline(always)]
+pub fn square<T: Number>((a,): (T,)) -> T {
+    a.times(a)
+}
+
+#[inline(always)]
+pub fn sqrt<T: Number>((a,): (T,)) -> T {
+    if T::KIND == Kind::F64 { a.cast::<f64>().sqrt().cast() } else { a.cast::<f32>().sqrt().cast() }
+}
+
+#[inline(always)]
+pub fn pow<T: Number>(base: T, exponent: T) -> T {
+    match T::KIND {
+        Kind::F64 => base.cast::<f64>().powf(exponent.cast()).cast(),
+        _ => base.cast::<f32>().powf(exponent.cast()).cast(),
+    }
+}

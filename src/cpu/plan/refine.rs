@@ -1,0 +1,202 @@
+//! Lines up operands whose modes nest differently, or end inside a block.
+
+use std::vec::Vec;
+
+use smallvec::SmallVec;
+
+use super::operand::{Axis, Leaf};
+use super::{Loop, Loops, Nest, OPERANDS};
+
+/// How each operand lays out one mode: no axis if it is broadcast, two in a batched format.
+pub type Mode<'a> = [&'a [Axis]; OPERANDS];
+
+/// The leaves that an index splits over, fastest first. None stands for stride 0.
+type Digits = SmallVec<[Leaf; 4]>;
+
+/// The index space of some modes, as nests that cover each position exactly once.
+#[derive(Default)]
+pub struct Plan<'a> {
+    /// The loops that every nest has.
+    whole: Loops,
+    uneven: Vec<Uneven<'a>>,
+    is_empty: bool,
+}
+
+/// A mode that is no single box.
+enum Uneven<'a> {
+    /// Only the first `extent` positions of `loops` exist.
+    Ragged { extent: usize, loops: Loops },
+    /// The operands' blocks share no factor, so the mode goes run by run.
+    Unaligned { extent: usize, mode: Mode<'a> },
+}
+
+impl<'a> Plan<'a> {
+    /// Adds a mode of `extent` positions, which is its size in each operand that has axes for it.
+    pub fn add_mode(&mut self, extent: usize, mode: Mode<'a>) {
+        self.is_empty |= extent == 0;
+        if extent <= 1 {
+            return;
+        }
+        if let Some(strides) = single_strides(&mode) {
+            return self.whole.push(Loop { extent, strides });
+        }
+        let inner = mode.iter().find_map(|axes| seam(axes)).unwrap_or(extent);
+        let Some(halves) = refine_around(&mode, inner, extent / inner) else {
+            return self.uneven.push(Uneven::Unaligned { extent, mode });
+        };
+        for (extent, loops) in halves {
+            if super::size(&loops) == extent {
+                self.whole.extend(loops);
+            } else {
+                self.uneven.push(Uneven::Ragged { extent, loops });
+            }
+        }
+    }
+
+    pub fn for_each_nest(&self, visit: &mut dyn FnMut(Nest)) {
+        if !self.is_empty {
+            expand(Nest::new([0; OPERANDS], &self.whole), &self.uneven, visit);
+        }
+    }
+}
+
+/// Visits `nest` extended by each combination of the pieces of `uneven`.
+fn expand(mut nest: Nest, uneven: &[Uneven<'_>], visit: &mut dyn FnMut(Nest)) {
+    let Some((first, rest)) = uneven.split_first() else { return visit(nest) };
+    match first {
+        // Each digit of the extent stands for one box: so many whole blocks of the faster loops.
+        Uneven::Ragged { extent, loops } => {
+            let mut left = *extent;
+            for (place, each) in loops.iter().enumerate().rev() {
+                let block = super::size(&loops[..place]);
+                let digit = left / block;
+                if digit > 0 {
+                    let mut piece = nest.clone();
+                    piece.loops.extend_from_slice(&loops[..place]);
+                    piece.loops.push(each.with_extent(digit));
+                    expand(piece, rest, visit);
+                }
+                nest.start = each.advance(nest.start, digit);
+                left %= block;
+            }
+        }
+        Uneven::Unaligned { extent, mode } => {
+            let mut index = 0;
+            while index < *extent {
+                let mut piece = nest.clone();
+                let mut run = Loop::ONCE.with_extent(extent - index);
+                for (operand, axes) in mode.iter().enumerate() {
+                    let (offset, straight) = locate(axes, index);
+                    piece.start[operand] += offset;
+                    run.strides[operand] = straight.stride;
+                    run.extent = run.extent.min(straight.extent);
+                }
+                index += run.extent;
+                piece.loops.push(run);
+                expand(piece, rest, visit);
+            }
+        }
+    }
+}
+
+/// The strides of a mode that no operand nests.
+fn single_strides(mode: &Mode<'_>) -> Option<[isize; OPERANDS]> {
+    let mut strides = [0; OPERANDS];
+    for (stride, axes) in strides.iter_mut().zip(mode) {
+        match axes {
+            [] => {}
+            [axis] if axis.leaves.len() == 1 => *stride = axis.leaves[0].stride,
+            _ => return None,
+        }
+    }
+    Some(strides)
+}
+
+/// The offset of `index`, and the straight run that starts there.
+fn locate(axes: &[Axis], mut index: usize) -> (isize, Leaf) {
+    let (mut offset, mut run) = (0, None);
+    for axis in axes.iter().filter(|axis| axis.extent > 1) {
+        let mut within = index % axis.extent;
+        let left = axis.extent - within;
+        index /= axis.extent;
+        for leaf in &axis.leaves {
+            let digit = within % leaf.extent;
+            within /= leaf.extent;
+            offset += digit as isize * leaf.stride;
+            run.get_or_insert(Leaf { extent: left.min(leaf.extent - digit), ..*leaf });
+        }
+    }
+    (offset, run.unwrap_or(Leaf::STILL))
+}
+
+/// The extent of a ragged axis that another follows: an index jumps over the padding there.
+fn seam(axes: &[Axis]) -> Option<usize> {
+    let [inner, _] = axes else { return None };
+    let padded: usize = inner.leaves.iter().map(|leaf| leaf.extent).product();
+    (padded != inner.extent).then_some(inner.extent)
+}
+
+/// Reads a mode as `inner` by `outer` positions, and gives the common loops of each half.
+fn refine_around(mode: &Mode<'_>, inner: usize, outer: usize) -> Option<[(usize, Loops); 2]> {
+    let mut fast: [Digits; OPERANDS] = Default::default();
+    let mut slow = fast.clone();
+    for (operand, axes) in mode.iter().enumerate() {
+        (fast[operand], slow[operand]) = match axes {
+            [first, second] if first.extent == inner => {
+                (Digits::from_slice(&first.leaves), Digits::from_slice(&second.leaves))
+            }
+            _ if seam(axes).is_some() => return None,
+            _ => {
+                let digits = axes.iter().flat_map(|axis| axis.leaves.iter().copied()).collect();
+                if outer == 1 { (digits, Digits::new()) } else { split(digits, inner)? }
+            }
+        };
+    }
+    Some([(inner, refine(inner, fast)?), (outer, refine(outer, slow)?)])
+}
+
+/// Splits `digits` after the first `count` positions, if a leaf ends or can be cut there.
+fn split(mut digits: Digits, mut count: usize) -> Option<(Digits, Digits)> {
+    let mut fast = Digits::new();
+    while count > 1 && !digits.is_empty() {
+        let step = gcd(count, digits[0].extent);
+        if step == 1 {
+            return None;
+        }
+        fast.push(Leaf { extent: step, stride: take(&mut digits, step) });
+        count /= step;
+    }
+    Some((fast, digits))
+}
+
+/// The coarsest loops that are straight in every operand and cover `extent`, if there are any.
+fn refine(mut extent: usize, mut digits: [Digits; OPERANDS]) -> Option<Loops> {
+    let mut loops = Loops::new();
+    while extent > 1 {
+        let leading = digits.iter().filter_map(|digits| Some(digits.first()?.extent));
+        let step = leading.filter(|&leaf| leaf < extent).reduce(gcd).unwrap_or(extent);
+        if step == 1 {
+            return None;
+        }
+        let strides = digits.each_mut().map(|digits| take(digits, step));
+        loops.push(Loop { extent: step, strides });
+        extent = extent.div_ceil(step);
+    }
+    Some(loops)
+}
+
+/// Takes a factor of `step` off the fastest leaf, and returns its stride.
+fn take(digits: &mut Digits, step: usize) -> isize {
+    let Some(&Leaf { extent, stride }) = digits.first() else { return 0 };
+    if extent <= step {
+        digits.remove(0);
+    } else {
+        digits[0] =
+            Leaf { extent: extent.div_ceil(step), stride: stride.wrapping_mul(step as isize) };
+    }
+    stride
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

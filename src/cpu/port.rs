@@ -1,0 +1,202 @@
+//! Presents parts of an operand as panels: contiguous rows of the type that a kernel computes in.
+
+use core::mem::MaybeUninit;
+use core::slice;
+
+use pulp::Arch;
+
+use super::convert::{Converter, convert};
+use super::mover::{Side, transfer};
+use super::plan::{Loop, Memory, Nest, OPERANDS, Offsets, is_dense, size};
+use super::scratch::Scratch;
+use crate::tensor::Number;
+
+/// `height` rows of `width` elements, `pitch` bytes apart.
+#[derive(Clone, Copy)]
+pub(super) struct Panel {
+    start: *mut u8,
+    pitch: isize,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Panel {
+    /// Where a row starts, or would start.
+    #[inline(always)]
+    pub fn address(&self, row: usize) -> *mut u8 {
+        self.start.wrapping_offset((row as isize).wrapping_mul(self.pitch))
+    }
+
+    /// # Safety
+    /// The row exists and holds `T`, and nothing writes it while the slice lives.
+    #[inline(always)]
+    pub unsafe fn row<'a, T>(&self, row: usize) -> &'a [T] {
+        // SAFETY: the caller's promise.
+        unsafe { slice::from_raw_parts(self.address(row).cast(), self.width) }
+    }
+
+    /// `N` elements of a column, from row `first` down.
+    ///
+    /// # Safety
+    /// They exist, and are of type `T`.
+    #[inline(always)]
+    pub unsafe fn column<T: Number, const N: usize>(&self, first: usize, column: usize) -> [T; N] {
+        let mut values = [T::zero(); N];
+        for (row, value) in values.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            *value = unsafe { self.address(first + row).cast::<T>().add(column).read() };
+        }
+        values
+    }
+
+    /// # Safety
+    /// The row exists and may be written with `T`, and nothing else touches it while the slice lives.
+    #[inline(always)]
+    pub unsafe fn row_mut<'a, T>(&self, row: usize) -> &'a mut [MaybeUninit<T>] {
+        // SAFETY: the caller's promise.
+        unsafe { slice::from_raw_parts_mut(self.address(row).cast(), self.width) }
+    }
+}
+
+/// The positions of a panel: all of `columns` make up one row.
+#[derive(Clone, Copy)]
+pub(super) struct Area<'a> {
+    pub start: Offsets,
+    pub columns: &'a [Loop],
+    pub rows: Loop,
+}
+
+/// The casts between a stored type and the wider one that kernels compute in.
+#[derive(Clone, Copy)]
+pub(super) struct Widening {
+    widen: Converter,
+    narrow: Converter,
+    size: usize,
+}
+
+impl Widening {
+    /// `None` if `T` is its own working type.
+    #[inline]
+    pub fn of<T: Number>() -> Option<Self> {
+        if const { size_of::<T>() == size_of::<T::Working>() } {
+            return None;
+        }
+        let (widen, narrow) = (convert::<T, T::Working>, convert::<T::Working, T>);
+        Some(Self { widen, narrow, size: size_of::<T::Working>() })
+    }
+}
+
+/// One task's access to one operand. A panel is valid until the port is next used or moved.
+pub(super) struct Port<'a> {
+    arch: Arch,
+    memory: &'a Memory,
+    operand: usize,
+    widening: Option<Widening>,
+    stored: Scratch,
+    widened: Scratch,
+}
+
+impl<'a> Port<'a> {
+    #[inline]
+    pub fn new(arch: Arch, memory: &'a Memory, operand: usize, widening: Option<Widening>) -> Self {
+        Self { arch, memory, operand, widening, stored: Scratch::new(), widened: Scratch::new() }
+    }
+
+    /// Whether panels with these columns are the operand's own memory, and so cost nothing.
+    pub fn is_direct(&self, columns: &[Loop]) -> bool {
+        self.widening.is_none() && self.is_contiguous(columns)
+    }
+
+    fn is_contiguous(&self, columns: &[Loop]) -> bool {
+        !self.memory.is_swizzled() && is_dense(columns, self.operand)
+    }
+
+    /// The panel of stored elements: in place if its rows are contiguous, else in scratch memory.
+    fn stored_panel(&mut self, area: Area<'_>) -> Panel {
+        if !self.is_contiguous(area.columns) {
+            return dense_panel(&mut self.stored, area, self.memory.size);
+        }
+        Panel {
+            start: self.memory.address(area.start[self.operand]),
+            pitch: area.rows.strides[self.operand].wrapping_mul(self.memory.size as isize),
+            width: size(area.columns),
+            height: area.rows.extent,
+        }
+    }
+
+    /// The panel in which to prepare `area` for [`write`](Self::write). Asking again for the same
+    /// area gives the same panel, with its contents.
+    pub fn room(&mut self, area: Area<'_>) -> Panel {
+        match self.widening {
+            Some(widening) => dense_panel(&mut self.widened, area, widening.size),
+            None => self.stored_panel(area),
+        }
+    }
+
+    /// The elements of `area`, in its [`room`](Self::room).
+    ///
+    /// # Safety
+    /// They are readable, and of the type that the widening is for.
+    pub unsafe fn read(&mut self, area: Area<'_>) -> Panel {
+        let stored = self.stored_panel(area);
+        if !self.is_contiguous(area.columns) {
+            // SAFETY: the panel has room for the area.
+            self.with_sides(area, stored, |own, staged| unsafe {
+                transfer(self.arch, staged, own)
+            });
+        }
+        let Some(widening) = self.widening else { return stored };
+        let wide = self.room(area);
+        // SAFETY: both panels have the area's extents.
+        unsafe { convert_rows(self.arch, widening.widen, wide, stored) };
+        wide
+    }
+
+    /// Stores what was prepared in the [`room`](Self::room) of `area`.
+    ///
+    /// # Safety
+    /// The room was filled, and the elements are writable and of the type that the widening is for.
+    pub unsafe fn write(&mut self, area: Area<'_>) {
+        let stored = self.stored_panel(area);
+        if let Some(widening) = self.widening {
+            // SAFETY: both panels have the area's extents.
+            unsafe { convert_rows(self.arch, widening.narrow, stored, self.room(area)) };
+        }
+        if !self.is_contiguous(area.columns) {
+            // SAFETY: the panel holds the area.
+            self.with_sides(area, stored, |own, staged| unsafe {
+                transfer(self.arch, own, staged)
+            });
+        }
+    }
+
+    /// Describes `area` in the operand's own memory, and in a dense panel.
+    fn with_sides(&self, area: Area<'_>, panel: Panel, then: impl FnOnce(Side<'_>, Side<'_>)) {
+        let mut own = Nest::new(area.start, area.columns);
+        own.loops.push(area.rows);
+        let mut dense = Nest::new([0; OPERANDS], &own.loops);
+        let mut stride = 1;
+        for each in &mut dense.loops {
+            each.strides[self.operand] = stride as isize;
+            stride *= each.extent;
+        }
+        let (memory, operand) = (self.memory, self.operand);
+        let staged = Side { memory: &memory.moved_to(panel.start), nest: &dense, operand };
+        then(Side { memory, nest: &own, operand }, staged);
+    }
+}
+
+fn dense_panel(scratch: &mut Scratch, area: Area<'_>, element_size: usize) -> Panel {
+    let (width, height) = (size(area.columns), area.rows.extent);
+    let pitch = width * element_size;
+    Panel { start: scratch.reserve(pitch * height, 1), pitch: pitch as isize, width, height }
+}
+
+/// # Safety
+/// The panels have equal extents, and each row meets the needs of `converter`.
+unsafe fn convert_rows(arch: Arch, converter: Converter, to: Panel, from: Panel) {
+    for row in 0..from.height {
+        // SAFETY: the caller's promise.
+        unsafe { converter(arch, to.address(row), from.address(row), from.width) }
+    }
+}

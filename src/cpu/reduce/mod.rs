@@ -1,0 +1,268 @@
+//! Runs a reduction over any layouts.
+//!
+//! The outputs are cut into tiles. A tile's states gather all pieces of the reduced modes, and are
+//! written once. Large work with few tiles is also cut into segments, merged in a fixed order.
+
+mod kernel;
+pub(super) mod rules;
+pub(super) mod spread;
+pub(super) mod strategy;
+
+use std::sync::OnceLock;
+use std::vec::Vec;
+
+use pulp::Arch;
+use smallvec::SmallVec;
+
+use self::rules::{Indices, Rule};
+use self::strategy::{Direction, LANES, LONGEST_RUN, STAGED_ELEMENTS, Strategy};
+use super::plan::{INPUT, Loop, Nest, OPERANDS, OUTPUT, Offsets, Operand, size, walk};
+use super::port::{Area, Port, Widening};
+use super::{parallel, simd};
+
+/// The place of the flat index among the operands.
+const INDEX: usize = 2;
+
+/// The operands of a reduction.
+pub(super) struct Reduction<'a> {
+    pub output: &'a Operand,
+    pub input: &'a Operand,
+    /// For each mode of the input, the mode of the output that it becomes, unless it is reduced.
+    pub targets: &'a [Option<usize>],
+    /// From the input's stored type to the rule's.
+    pub widening: Option<Widening>,
+    /// Whether the output holds indices. Otherwise it has the input's type.
+    pub gives_index: bool,
+    /// Whether the rule is given the output's old contents.
+    pub updates: bool,
+}
+
+impl Reduction<'_> {
+    /// # Safety
+    /// 1. A kept mode is as long as its target, and the output's other modes have size 1.
+    /// 2. The input's elements are readable. The output's are distinct, writable, no part of the
+    ///    input, and initialised if `updates`.
+    /// 3. After widening, their types are the rule's.
+    pub unsafe fn run<R: Rule>(&self, rule: &R) {
+        let (kept, pieces) =
+            strategy::divide(self.output, self.input, self.targets, self.gives_index);
+        let job = Job { reduction: self, rule, pieces: &pieces, arch: simd::arch() };
+        // SAFETY: the plan visits each output once.
+        kept.for_each_nest(&mut |outputs| unsafe { job.run_nest(outputs) });
+    }
+}
+
+/// The states of some outputs, each of which has seen `count` elements.
+struct Partial<R: Rule> {
+    states: SmallVec<[R::State; 16]>,
+    count: usize,
+}
+
+impl<R: Rule> Partial<R> {
+    fn new(outputs: usize) -> Self {
+        Self { states: SmallVec::from_elem(R::empty(), outputs), count: 0 }
+    }
+
+    /// Merges in states of `count` further elements, whose indices were `distance` too low.
+    fn absorb(&mut self, others: &[R::State], count: usize, distance: isize) {
+        if count > 0 {
+            let counts = [self.count as f64, count as f64];
+            for (state, &other) in self.states.iter_mut().zip(others) {
+                *state = R::merge(*state, R::shifted(other, distance), counts);
+            }
+            self.count += count;
+        }
+    }
+}
+
+/// The methods are unsafe as [`Reduction::run`] is, and their nests must lie within the operands.
+struct Job<'a, R> {
+    reduction: &'a Reduction<'a>,
+    rule: &'a R,
+    pieces: &'a [Nest],
+    arch: Arch,
+}
+
+impl<R: Rule> Job<'_, R> {
+    unsafe fn run_nest(&self, mut outputs: Nest) {
+        outputs.simplify(INPUT);
+        let count: usize = self.pieces.iter().map(Nest::size).sum();
+        let element_size = self.reduction.input.memory.size;
+        let Strategy { direction, tiles, segments } =
+            Strategy::new(&outputs, self.pieces.first(), count, element_size);
+        let tasks = tiles.count() * segments;
+        let bytes = (outputs.size() * count).saturating_mul(element_size);
+
+        let mut partials = Vec::new();
+        partials.resize_with(if segments > 1 { tasks } else { 0 }, OnceLock::new);
+        parallel::for_each_range(tasks, bytes, &|range| {
+            let (mut input, mut output) = (self.input_port(), self.output_port());
+            for task in range {
+                let tile = tiles.get(task / segments);
+                let mut partial = Partial::new(tile.size());
+                for piece in self.pieces {
+                    let Some(mut part) = strategy::segment(piece, segments, task % segments) else {
+                        continue;
+                    };
+                    part.start[INPUT] += tile.start[INPUT];
+                    // SAFETY: these are the tile's elements of the input.
+                    unsafe { self.gather(&mut input, direction, &mut partial, &tile.loops, part) }
+                }
+                match partials.get(task) {
+                    Some(slot) => drop(slot.set(partial)),
+                    // SAFETY: no other task has this tile.
+                    None => unsafe { self.store(&mut output, &tile, &partial) },
+                }
+            }
+        });
+        for (index, parts) in partials.chunks(segments).enumerate() {
+            let tile = tiles.get(index);
+            let mut all = Partial::new(tile.size());
+            for part in parts.iter().filter_map(OnceLock::get) {
+                all.absorb(&part.states, part.count, 0);
+            }
+            // SAFETY: the tasks have ended.
+            unsafe { self.store(&mut self.output_port(), &tile, &all) }
+        }
+    }
+
+    fn input_port(&self) -> Port<'_> {
+        Port::new(self.arch, &self.reduction.input.memory, INPUT, self.reduction.widening)
+    }
+
+    fn output_port(&self) -> Port<'_> {
+        let widening = self.reduction.widening.filter(|_| !self.reduction.gives_index);
+        Port::new(self.arch, &self.reduction.output.memory, OUTPUT, widening)
+    }
+
+    unsafe fn store(&self, output: &mut Port<'_>, tile: &Nest, partial: &Partial<R>) {
+        let area = Area { start: tile.start, columns: &tile.loops, rows: Loop::ONCE };
+        let updates = self.reduction.updates;
+        // SAFETY: the panel's one row has an element for each state, and was read if `updates`.
+        unsafe {
+            let panel = if updates { output.read(area) } else { output.room(area) };
+            kernel::finish(self.rule, &partial.states, partial.count, panel.row_mut(0), updates);
+            output.write(area);
+        }
+    }
+
+    /// Merges `piece`, at each position of `lanes`, into that position's state.
+    unsafe fn gather(
+        &self,
+        input: &mut Port<'_>,
+        direction: Direction,
+        partial: &mut Partial<R>,
+        lanes: &[Loop],
+        piece: Nest,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match direction {
+                Direction::Along => self.along(input, partial, lanes[0], &piece),
+                Direction::Across => self.across(input, partial, lanes, &piece),
+                Direction::Folded => self.folded(input, partial, lanes[0], piece),
+            }
+        }
+    }
+
+    unsafe fn along(
+        &self,
+        input: &mut Port<'_>,
+        partial: &mut Partial<R>,
+        lanes: Loop,
+        piece: &Nest,
+    ) {
+        let run = piece.loops[0];
+        let is_free = run.extent <= LONGEST_RUN && input.is_direct(&[run]);
+        let height = if is_free { lanes.extent } else { (STAGED_ELEMENTS / run.extent).max(1) };
+        for (group, states) in partial.states.chunks_mut(height).enumerate() {
+            let (rows, mut count) = (lanes.with_extent(states.len()), partial.count);
+            walk(&piece.loops[1..], lanes.advance(piece.start, group * height), &mut |at| {
+                for (start, part) in chunks(run, at, LONGEST_RUN) {
+                    // SAFETY: the area lies in the piece, for these lanes.
+                    unsafe {
+                        let panel = input.read(Area { start, columns: &[part], rows });
+                        kernel::along_rows::<R>(
+                            self.arch,
+                            states,
+                            count,
+                            panel,
+                            indices(start, part),
+                        );
+                    }
+                    count += part.extent;
+                }
+            });
+        }
+        partial.count += piece.size();
+    }
+
+    unsafe fn across(
+        &self,
+        input: &mut Port<'_>,
+        partial: &mut Partial<R>,
+        lanes: &[Loop],
+        piece: &Nest,
+    ) {
+        let staged = (STAGED_ELEMENTS / size(lanes)).max(1).next_multiple_of(kernel::ROWS);
+        let height = if input.is_direct(lanes) { piece.loops[0].extent } else { staged };
+        walk(&piece.loops[1..], piece.start, &mut |at| {
+            for (start, rows) in chunks(piece.loops[0], at, height) {
+                let Partial { states, count } = partial;
+                // SAFETY: the area lies in the piece, for these lanes.
+                unsafe {
+                    let panel = input.read(Area { start, columns: lanes, rows });
+                    kernel::down_columns::<R>(
+                        self.arch,
+                        states,
+                        *count,
+                        panel,
+                        indices(start, rows),
+                    );
+                }
+                *count += rows.extent;
+            }
+        });
+    }
+
+    /// Gives each output several states, one for every few steps of the piece's longest loop.
+    unsafe fn folded(
+        &self,
+        input: &mut Port<'_>,
+        partial: &mut Partial<R>,
+        lanes: Loop,
+        mut piece: Nest,
+    ) {
+        let place =
+            (0..piece.loops.len()).max_by_key(|&place| piece.loops[place].extent).unwrap_or(0);
+        let long = piece.loops[place];
+        // Each state costs a merge at the end, so there are only as many as the work repays.
+        let folds = (LANES / lanes.extent).min(piece.size() / 64).next_power_of_two();
+        let whole = long.grouped(folds);
+        for (folds, steps) in [(folds, whole), (long.extent % folds, Loop::ONCE)] {
+            if folds > 0 && steps.extent > 0 {
+                piece.loops[place] = steps;
+                let mut part = Nest::new(piece.start, &piece.loops);
+                part.simplify(INPUT);
+                let mut wide = Partial::new(lanes.extent * folds);
+                // SAFETY: whole groups and the remainder together make up the piece.
+                unsafe { self.across(input, &mut wide, &[lanes, long.with_extent(folds)], &part) }
+                for (fold, states) in wide.states.chunks(lanes.extent).enumerate() {
+                    partial.absorb(states, wide.count, long.advance([0; OPERANDS], fold)[INDEX]);
+                }
+                piece.start = steps.advance(piece.start, steps.extent);
+            }
+        }
+    }
+}
+
+/// Cuts a loop from `start` into parts of at most `most` steps.
+fn chunks(whole: Loop, start: Offsets, most: usize) -> impl Iterator<Item = (Offsets, Loop)> {
+    let part =
+        move |done| (whole.advance(start, done), whole.with_extent(most.min(whole.extent - done)));
+    (0..whole.extent).step_by(most).map(part)
+}
+
+fn indices(start: Offsets, along: Loop) -> Indices {
+    Indices { first: start[INDEX], step: along.strides[INDEX] }
+}

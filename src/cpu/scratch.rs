@@ -1,0 +1,41 @@
+//! Working memory for a tile.
+
+use core::mem::MaybeUninit;
+use std::vec::Vec;
+
+/// The size of a cache line, as far as blocking and alignment care.
+pub(super) const LINE: usize = 64;
+
+const INLINE_BYTES: usize = 1024;
+
+/// Uninitialised bytes: on the stack if they are few, else on the heap.
+pub(super) struct Scratch {
+    inline: MaybeUninit<[u8; INLINE_BYTES]>,
+    heap: Vec<u8>,
+}
+
+impl Scratch {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { inline: MaybeUninit::uninit(), heap: Vec::new() }
+    }
+
+    /// Room for `bytes`, aligned to `align` and to a cache line. The pointer is valid until the
+    /// next call, while `self` stays in place.
+    pub(super) fn reserve(&mut self, bytes: usize, align: usize) -> *mut u8 {
+        let align = align.max(LINE);
+        let start: *mut u8 = if bytes + align <= INLINE_BYTES {
+            self.inline.as_mut_ptr().cast()
+        } else {
+            self.heap.reserve(bytes + align);
+            self.heap.as_mut_ptr()
+        };
+        start.wrapping_add(start.addr().wrapping_neg() & (align - 1))
+    }
+}
+
+/// A distance between rows of `length` elements that keeps them out of each other's cache sets.
+pub(super) fn padded_pitch(length: usize, element_size: usize) -> usize {
+    let crowds = element_size > 0 && (length * element_size).is_multiple_of(4 * LINE);
+    if crowds { length + LINE.div_ceil(element_size) } else { length }
+}
