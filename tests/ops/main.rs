@@ -1,0 +1,11 @@
+//! Copies, maps and reductions, against naive loops.
+#![cfg(feature = "cpu")]
+
+mod casts;
+mod elementwise;
+mod formats;
+mod hazards;
+mod interface;
+mod reductions;
+mod resources;
+mod samples;
