@@ -75,6 +75,14 @@ impl Rows {
         }
     }
 
+    /// How far ahead to fetch an input: along its row, unless that is short and the next is elsewhere.
+    #[inline]
+    fn distance_ahead(&self, input: usize) -> isize {
+        let bytes = self.length * self.steps[input];
+        let jumps = self.count > 1 && bytes < 4 * BYTES_AHEAD && self.pitches[input] != bytes as isize;
+        if jumps { self.pitches[input].wrapping_mul(2) } else { BYTES_AHEAD as isize }
+    }
+
     /// Calls `body` with the addresses and the length of each chunk. It must write all of the
     /// output, whose elements have `size` bytes.
     ///
@@ -83,6 +91,7 @@ impl Rows {
     #[inline(always)]
     unsafe fn for_each_chunk(self, size: usize, mut body: impl FnMut([*mut u8; OPERANDS], usize)) {
         let mut buffer = StreamBuffer::new();
+        let ahead = self.lone_input.map_or(0, |input| self.distance_ahead(input));
         for row in 0..self.count {
             self.prefetch_edges(row);
             let mut done = 0;
@@ -92,7 +101,7 @@ impl Rows {
                 let length = self.chunk.min(self.length - done);
                 if self.streams {
                     if let Some(input) = self.lone_input {
-                        let later = self.address(input, row, done).wrapping_add(BYTES_AHEAD);
+                        let later = self.address(input, row, done).wrapping_offset(ahead);
                         prefetch_run(later, length * self.steps[input]);
                     }
                     addresses[OUTPUT] = buffer.room(addresses[OUTPUT]);

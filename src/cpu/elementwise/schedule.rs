@@ -15,7 +15,7 @@ const RUN_BYTES: [(usize, usize); 9] = [
     (2048, 2048),
     (2048, 1024),
     (2048, 512),
-    (2048, 256),
+    (1024, 512),
     (1024, 256),
     (512, 256),
     (256, 128),
@@ -50,7 +50,7 @@ pub struct Schedule {
     pub leader: usize,
     /// How much to shorten the first tile of each row by, so that the others start with a cache line.
     pub skew: usize,
-    /// The only input that is read in long runs straight from memory, if there is just one. The
+    /// The only input that is read straight from memory, if there is just one. The
     /// processor keeps enough loads of two such inputs in flight by itself.
     pub lone_input: Option<usize>,
     /// The loops of a whole tile. A staged operand has its strides in scratch memory.
@@ -98,8 +98,7 @@ impl Schedule {
         let is_whole = |k: usize| nest.loops.iter().all(|each| each.strides[k] != 0);
         let leader = (INPUT..memories.len()).find(|&k| !direct[k] && is_whole(k)).unwrap_or(OUTPUT);
         let mut far = (INPUT..memories.len()).filter(|&k| direct[k] && is_whole(k));
-        let lone_input =
-            far.next().filter(|_| far.next().is_none() && run * widest >= LONG_RUN_BYTES);
+        let lone_input = far.next().filter(|_| far.next().is_none());
         let skew =
             if streams && run_loops == 1 { skew(nest, blocks[0], &memories[OUTPUT]) } else { 0 };
         let mut schedule =
