@@ -3,15 +3,20 @@
 //! With no arguments every row that has a target runs. Arguments name rows; one that ends in `*`
 //! names all rows that start with it. Each row prints `id ours_ns peer_ns speed-up peer`.
 
+mod arithmetic;
 mod kernels;
 mod matmul;
+mod moves;
 mod race;
+mod reductions;
+mod views;
 
 use std::process::ExitCode;
 
 use race::Row;
 
-const TABLES: &[&[Row]] = &[matmul::ROWS, kernels::ROWS];
+const TABLES: &[&[Row]] =
+    &[moves::ROWS, arithmetic::ROWS, reductions::ROWS, matmul::ROWS, kernels::ROWS];
 
 fn main() -> ExitCode {
     let patterns: Vec<String> = std::env::args().skip(1).collect();
