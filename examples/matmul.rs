@@ -33,7 +33,8 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(paths: &[PathBuf]) -> Result<()> {
+/// Does what the command line asks.
+pub fn run(paths: &[PathBuf]) -> Result<()> {
     let (a, b) = match paths {
         [] => (Matrix::generated(701, 517, 1), Matrix::generated(517, 903, 2)),
         [a, b] | [a, b, _] => (Matrix::load(a)?, Matrix::load(b)?),

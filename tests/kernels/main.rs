@@ -6,6 +6,7 @@ mod support;
 
 mod attention;
 mod conv;
+mod example;
 mod fixpipe;
 mod matmul;
 mod misuse;

@@ -5,6 +5,10 @@ use tile_algebra::prelude::*;
 
 use crate::support::*;
 
+// Each of these is only sound on the thread of the core that it belongs to.
+static_assertions::assert_not_impl_any!(tile_algebra::device::Shared<'static, f32>: Send, Sync);
+static_assertions::assert_not_impl_any!(Core<'static>: Send, Sync);
+
 #[test]
 fn split_k_by_atomic_add() {
     let (a, b) = (
