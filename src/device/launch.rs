@@ -13,7 +13,7 @@ use super::{Core, Element, Factor, KernelError, Memory, Shared, Tiling};
 use crate::layout::Mapping;
 use crate::tensor::ViewMut;
 
-/// Something that runs kernels: the [CPU](crate::cpu::Cpu) or the simulated [NPU](crate::npu::Npu). It is sealed.
+/// Something that runs kernels: `cpu::Cpu` or the simulated `npu::Npu`. It is sealed.
 pub trait Device: Backend<Outcome = <Self as Device>::Report> {
     /// What a launch returns: nothing on the CPU, and a profile on the NPU.
     type Report;

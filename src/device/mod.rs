@@ -9,6 +9,10 @@
 //! ```
 //!
 //! The examples on [`Ring`], [`Accumulator`], [`Buffer`] and [`Shared`] are complete kernels.
+#![cfg_attr(
+    not(feature = "npu"),
+    allow(dead_code, unused_imports, reason = "only the simulator uses all of the boundary")
+)]
 
 mod arrange;
 pub(crate) mod backend;

@@ -7,6 +7,15 @@ use super::{KernelError, Misuse};
 ///
 /// For a product of `m × k` and `k × n`, a core takes a *block* of the output at a time, and computes it one *tile* at
 /// a time. Operands reach L1 in slabs of `l1_k` and L0 in slabs of `l0_k`.
+///
+/// ```
+/// use tile_algebra::prelude::*;
+///
+/// // Four products per copy into L1, and 2048 × 1024 outputs per block.
+/// let mut tiling = Tiling::new(256, 256, 64);
+/// (tiling.l1_k, tiling.block_tiles) = (256, (8, 4));
+/// assert_eq!((tiling.l0_k, tiling.l0_depth), (64, 2));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Tiling {

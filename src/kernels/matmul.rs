@@ -10,8 +10,21 @@ use crate::device::*;
 use crate::layout::FixedRank;
 use crate::tensor::{BiasTable, L0A, L0B, L0C, L1, View, ViewMut};
 
-/// `c = a · b`, summed in `f32` (or `i32`, for `i8`) and cast to the type of `c`. See [`Cpu`](crate::cpu::Cpu) for an
-/// example.
+/// `c = a · b`, summed in `f32` (or `i32`, for `i8`) and cast to the type of `c`.
+///
+/// ```
+/// # #[cfg(all(feature = "cpu", feature = "npu"))] {
+/// use tile_algebra::{kernels, prelude::*};
+///
+/// let a = Owned::from_vec(vec![1_i8, 2, 3, 4, 5, 6], row_major((2, 3)))?;
+/// let mut c = Owned::<i32, _>::zeros(row_major((2, 2)))?;
+/// kernels::matmul(&mut Cpu::new(), a.view(), a.view().transpose(), c.view_mut())?;
+/// assert_eq!(c[(0, 1)], 32);
+/// let profile = kernels::matmul(&mut Npu::default(), a.view(), a.view().transpose(), c.view_mut())?;
+/// assert_eq!((c[(0, 1)], profile.cores()), (32, 1));
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 /// Unless the shapes are `m × k`, `k × n` and `m × n`; static ones that disagree do not compile. Also if the device

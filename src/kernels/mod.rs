@@ -15,3 +15,7 @@ pub use self::batched::quantized_batched_matmul;
 pub use self::conv::conv2d;
 pub use self::matmul::{matmul, matmul_bias, matmul_with};
 pub use self::normalize::{layer_norm, softmax};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/kernels.md")]
+struct Manual;

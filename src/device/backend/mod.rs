@@ -38,7 +38,7 @@ pub trait CoreBackend {
     }
 }
 
-/// The private half of [`Device`](super::Device).
+/// The private half of [`Device`](super::Device), which it seals.
 pub trait Backend {
     /// What a launch returns.
     type Outcome;

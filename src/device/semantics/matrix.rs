@@ -97,7 +97,7 @@ fn add_product(c: &mut [f32], a: &[f32], a_pitch: usize, b: &[f32], columns: usi
     }
 }
 
-/// The block at `origin` of the unfolded map. See [`Feed::img2col`](crate::device::Feed::img2col) for the law.
+/// The block at `origin` of the unfolded map. See [`Pipe::img2col`](crate::device::Pipe::img2col) for the law.
 pub(super) fn img2col(
     map: &Region,
     [height, width]: [usize; 2],
