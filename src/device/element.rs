@@ -119,7 +119,10 @@ macro_rules! storable {
 
 macro_rules! implement {
     ($($trait:path $({ $item:item })? : $types:tt;)*) => { $(implement!(@each $trait, { $($item)? }, $types);)* };
-    (@each $trait:path, $body:tt, [$($type:ty),*]) => { $(impl $trait for $type $body)* };
+    (@each $trait:path, $body:tt, [$($type:ty),*]) => {$(
+        #[diagnostic::do_not_recommend]
+        impl $trait for $type $body
+    )*};
 }
 
 storable!(integer: i8 => I8, u8 => U8, i16 => I16, u16 => U16, i32 => I32, u32 => U32, i64 => I64, u64 => U64);

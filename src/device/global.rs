@@ -225,6 +225,7 @@ mod packed {
         }
     }
 
+    #[diagnostic::do_not_recommend]
     impl<Borrow, L: Mapping, P> Source<P> for Tensor<PackedEngine<Borrow>, L> {}
 
     impl<L: Mapping> Fill<()> for PackedViewMut<'_, L> {
@@ -236,6 +237,7 @@ mod packed {
         fn filled(self) {}
     }
 
+    #[diagnostic::do_not_recommend]
     impl<L: Mapping, P> Target<P> for PackedViewMut<'_, L> {
         type Output = ();
     }

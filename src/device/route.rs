@@ -37,6 +37,7 @@ pub trait Holds<T, F> {
 
 macro_rules! routes {
     ($($pipe:ident: $from:ident -> $to:ident { $($formats:tt)* })*) => {$(
+        #[diagnostic::do_not_recommend]
         impl Route<$from, $to> for $pipe {
             type Ends = ($from, $to);
         }
@@ -46,7 +47,10 @@ macro_rules! routes {
 }
 
 macro_rules! conversions {
-    ($from:ident -> $to:ident { $($old:ident -> $new:ident),* }) => { $(impl Converts<$old, $new> for ($from, $to) {})* };
+    ($from:ident -> $to:ident { $($old:ident -> $new:ident),* }) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Converts<$old, $new> for ($from, $to) {}
+    )*};
 }
 
 routes! {
@@ -70,11 +74,13 @@ conversions!(L0C -> L1 { Nz -> Nz });
 
 macro_rules! holds {
     ($($location:ident: $bound:ident in $($format:ident),*;)*) => {$($(
+        #[diagnostic::do_not_recommend]
         impl<T: $bound> Holds<T, $format> for $location {
             type Stored = T;
         }
     )*)*};
     ($($location:ident: just $type:ident in $format:ident;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl Holds<$type, $format> for $location {
             type Stored = $type;
         }
