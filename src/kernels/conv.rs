@@ -49,14 +49,17 @@ pub fn conv2d<D: Device, T: MatrixInput>(
         .tiling::<T>()
         .fitted([down.saturating_mul(across), count, depth], Location::caller())?;
     let Tiling { m, n, l0_k, l1_depth, l0_depth, .. } = tiling;
+    let budget = device.capacity(Memory::L1) / 4;
     let Plan { tile, pixels, strips } =
-        Plan::new(window, (height, width), (down, across), m, device.capacity(Memory::L1) / 4);
+        Plan::new(window, (height, width), (down, across), m, budget);
     let group = (strips * c0).min(channels).max(1);
+    // The pixels under a single very wide window may leave no room for a second buffer.
+    let patch_depth = if pixels > budget / 32 { 1 } else { l1_depth };
 
     device.launch(output.try_tiles_mut((1, n, tile.0, tile.1))?, |core, tiles| {
         let Pipes { load, feed, cube, fix, .. } = core.pipes();
         let (x1, x0) = (
-            core.ring(L1.nc1hwc0(), "x1", (pixels, group), l1_depth)?,
+            core.ring(L1.nc1hwc0(), "x1", (pixels, group), patch_depth)?,
             core.ring(L0A, "x0", (m, l0_k), l0_depth)?,
         );
         let (w1, w0) = (

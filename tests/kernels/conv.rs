@@ -94,6 +94,7 @@ fn tiles_that_lie_wholly_in_the_padding() {
 
 #[test]
 fn inputs_that_outgrow_l1() {
+    check::<f32>([1, 2, 36, 36], 1, Img2Col::new((2, 2)).dilation((34, 34)), 0, 1.0, 1e-5);
     check::<f32>([1, 150, 6, 6], 2, SAME, 0, 1.0, 1e-5);
     check::<f32>(
         [1, 9, 40, 60],
