@@ -104,7 +104,7 @@ fallible! {
     /// ```
     /// # use tile_algebra::prelude::*;
     /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major(2))?;
+    /// let mut out = Owned::from_vec(vec![0; 2], row_major(2))?;
     /// cpu::argmax_into(&a, 0, &mut out);
     /// assert_eq!(out.storage(), [1, 0]);
     /// # Ok::<(), LayoutError>(())
