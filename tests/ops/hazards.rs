@@ -177,6 +177,10 @@ fn deviation_follows_its_axis_and_ignores_old_output() {
     assert_eq!(out.storage(), [0.0, 0.0]);
     assert_eq!(vector(&[1.0_f32, 3.0]).variance(1), 2.0);
     assert!(vector(&[1.0_f32]).variance(1).is_nan());
+
+    let tiny: Vec<f32> = (0..32 * 40).map(|index| (index / 40) as f32 * 1e-30).collect();
+    let tall = shaped(&tiny, &[32, 40]);
+    assert!(tall.std_over(0, 0).iter().all(|deviation| (0.0..1e-28).contains(deviation)));
 }
 
 #[test]

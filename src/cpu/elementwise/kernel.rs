@@ -79,7 +79,8 @@ impl Rows {
     #[inline]
     fn distance_ahead(&self, input: usize) -> isize {
         let bytes = self.length * self.steps[input];
-        let jumps = self.count > 1 && bytes < 4 * BYTES_AHEAD && self.pitches[input] != bytes as isize;
+        let jumps =
+            self.count > 1 && bytes < 4 * BYTES_AHEAD && self.pitches[input] != bytes as isize;
         if jumps { self.pitches[input].wrapping_mul(2) } else { BYTES_AHEAD as isize }
     }
 

@@ -103,10 +103,9 @@ impl<T: Number> Rule for Spread<T> {
                 {
                     let (sum, squares): (f64, f64) = (sum.cast(), squares.cast());
                     let offset = sum * counts[1].recip();
-                    let block = Moments {
-                        mean: origin.cast::<f64>() + offset,
-                        squares: squares - sum * offset,
-                    };
+                    // Tiny squares underflow where their sum does not. NaN passes through.
+                    let squares = (squares - sum * offset).clamp(0.0, f64::INFINITY);
+                    let block = Moments { mean: origin.cast::<f64>() + offset, squares };
                     *state = Self::merge(*state, block, counts);
                 }
             }
