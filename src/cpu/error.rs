@@ -5,7 +5,7 @@ use std::vec::Vec;
 
 use crate::layout::LayoutError;
 
-/// A refused copy, map or reduction. It has written nothing. A shape lists the size of each mode.
+/// A refused copy, map, reduction or product. It has written nothing. A shape lists the size of each mode.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "a variant's text explains its fields")]
@@ -30,6 +30,18 @@ pub enum OperationError {
     #[error("{operation}: shapes {} and {} differ in size", Sizes(from), Sizes(to))]
     #[non_exhaustive]
     SizeMismatch { operation: &'static str, from: Vec<usize>, to: Vec<usize> },
+    /// The inner extents of a matrix product differ, or an input has rank 0 and so has none.
+    #[error("matmul: shapes {} and {} have no common inner extent", Sizes(left), Sizes(right))]
+    #[non_exhaustive]
+    InnerExtents { left: Vec<usize>, right: Vec<usize> },
+    /// The modes before the matrices do not stretch to any one shape.
+    #[error(
+        "matmul: the batches of shapes {} and {} do not broadcast together",
+        Sizes(left),
+        Sizes(right)
+    )]
+    #[non_exhaustive]
+    NoCommonBatches { left: Vec<usize>, right: Vec<usize> },
     /// The axis is not below the rank.
     #[error("{operation}: shape {} has no axis {axis}", Sizes(shape))]
     #[non_exhaustive]
@@ -48,7 +60,7 @@ pub enum OperationError {
 }
 
 /// Prints a shape as layouts do.
-struct Sizes<'a>(&'a [usize]);
+pub(crate) struct Sizes<'a>(pub &'a [usize]);
 
 impl fmt::Display for Sizes<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

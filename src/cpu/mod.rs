@@ -19,7 +19,7 @@ mod cache;
 pub(crate) mod convert;
 mod device;
 mod elementwise;
-mod error;
+pub(crate) mod error;
 pub(crate) mod exp;
 pub(crate) mod matmul;
 mod mover;

@@ -1,6 +1,6 @@
 //! Special values, the ends of buffers, and refusals.
 
-use tile_algebra::cpu::{self, MatmulElement, MatmulError};
+use tile_algebra::cpu::{self, MatmulElement, OperationError};
 use tile_algebra::prelude::*;
 
 use crate::support::{Random, at_every_level};
@@ -120,20 +120,20 @@ fn a_refusal_names_the_shapes_and_writes_nothing() {
     };
     assert_eq!(
         refusal((2, 3, 4), (2, 6, 5)),
-        "matmul: cannot multiply shapes [2, 3, 4] and [2, 6, 5]: the inner extents differ"
+        "matmul: shapes (2,3,4) and (2,6,5) have no common inner extent"
     );
     assert_eq!(
         refusal((2, 3, 4), (3, 4, 5)),
-        "matmul: cannot multiply shapes [2, 3, 4] and [3, 4, 5]: the batches do not broadcast"
+        "matmul: the batches of shapes (2,3,4) and (3,4,5) do not broadcast together"
     );
     assert_eq!(
         refusal((1, 3, 4), (1, 4, 5)),
-        "matmul: the product has shape [1, 3, 5], but the output [2, 3, 5]"
+        "matmul: the result has shape (1,3,5), but the output (2,3,5)"
     );
 }
 
 #[test]
-#[should_panic(expected = "cannot multiply shapes [2, 3] and [2, 3]")]
+#[should_panic(expected = "shapes (2,3) and (2,3) have no common inner extent")]
 fn the_plain_form_panics_with_the_same_text() {
     let matrix = Random(1).tensor::<f32, _>(row_major((2, 3)));
     let _ = matrix.matmul(&matrix);
@@ -143,5 +143,5 @@ fn the_plain_form_panics_with_the_same_text() {
 fn a_product_too_large_to_allocate_is_refused() {
     let huge = usize::MAX >> 8;
     let column = View::new(&[1.0_f32], layout!((huge, 1):(0, 0))).unwrap();
-    assert!(matches!(column.try_matmul(&column.transpose()), Err(MatmulError::Layout(_))));
+    assert!(matches!(column.try_matmul(&column.transpose()), Err(OperationError::Layout(_))));
 }

@@ -45,7 +45,7 @@ fn a_run_time_output_is_still_checked() {
     let square = Array::<f32, _>::zeros(row_major(ints!((3, 3))));
     let mut out = Owned::<f32, _>::zeros(row_major((3, 2))).unwrap();
     let error = cpu::try_matmul_into(&square, &square, &mut out).unwrap_err();
-    assert_eq!(error.to_string(), "matmul: the product has shape [3, 3], but the output [3, 2]");
+    assert_eq!(error.to_string(), "matmul: the result has shape (3,3), but the output (3,2)");
 }
 
 thread_local!(static ALLOCATED: Cell<usize> = const { Cell::new(0) });

@@ -5,9 +5,10 @@ use num_traits::{One, Zero};
 use super::element::MatmulElement;
 use super::operand::Erased;
 use super::product::Operands;
-use super::shapes::{MatmulError, cannot_hold, cannot_multiply, product_shape, shape_of};
+use super::shapes::{cannot_hold, cannot_multiply, product_shape, shape_of};
 use super::small::{Small, SmallLayouts};
 use super::sum::{Finish, Scaling};
+use crate::cpu::error::{OperationError, or_panic};
 use crate::layout::Mapping;
 use crate::layout::extents::{Extents, Product, ProductOf};
 use crate::layout::mapping::Addressing;
@@ -72,7 +73,7 @@ pub fn try_matmul_into<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
     lhs: &Tensor<impl Engine<Element = T>, A>,
     rhs: &Tensor<impl Engine<Element = T>, B>,
     out: &mut Tensor<impl EngineMut<Element: Number>, C>,
-) -> Result<(), MatmulError> {
+) -> Result<(), OperationError> {
     refuse_misfits!(A, B, C);
     multiply(One::one(), lhs, rhs, Zero::zero(), out)
 }
@@ -118,7 +119,7 @@ pub fn try_gemm<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
     rhs: &Tensor<impl Engine<Element = T>, B>,
     beta: T::Sum,
     out: &mut Tensor<impl EngineMut<Element: Number>, C>,
-) -> Result<(), MatmulError> {
+) -> Result<(), OperationError> {
     refuse_misfits!(A, B, C);
     multiply(alpha, lhs, rhs, beta, out)
 }
@@ -157,7 +158,7 @@ impl<T: MatmulElement, E: Engine<Element = T>, A: Mapping> Tensor<E, A> {
     pub fn try_matmul<B: Mapping>(
         &self,
         rhs: &Tensor<impl Engine<Element = T>, B>,
-    ) -> Result<Owned<T::Product, Product<A, B>>, MatmulError> {
+    ) -> Result<Owned<T::Product, Product<A, B>>, OperationError> {
         refuse_misfits!(A, B);
         allocated_product(self, rhs)
     }
@@ -166,21 +167,12 @@ impl<T: MatmulElement, E: Engine<Element = T>, A: Mapping> Tensor<E, A> {
 fn allocated_product<T: MatmulElement, A: Mapping, B: Mapping>(
     lhs: &Tensor<impl Engine<Element = T>, A>,
     rhs: &Tensor<impl Engine<Element = T>, B>,
-) -> Result<Owned<T::Product, Product<A, B>>, MatmulError> {
+) -> Result<Owned<T::Product, Product<A, B>>, OperationError> {
     let shape = product_shape(&shape_of(lhs.layout()), &shape_of(rhs.layout()))?;
     let layout = ProductOf::<A, B>::dense(shape.len(), |mode| shape[mode]);
     let mut out = Owned::zeros(layout.map_err(|refusal| refusal.of("matmul"))?)?;
     multiply(One::one(), lhs, rhs, Zero::zero(), &mut out)?;
     Ok(out)
-}
-
-#[inline]
-#[track_caller]
-fn or_panic<R>(result: Result<R, MatmulError>) -> R {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{error}"),
-    }
 }
 
 #[inline]
@@ -190,7 +182,7 @@ fn multiply<T: MatmulElement, U: Number, A: Mapping, B: Mapping, C: Mapping>(
     rhs: &Tensor<impl Engine<Element = T>, B>,
     beta: T::Sum,
     out: &mut Tensor<impl EngineMut<Element = U>, C>,
-) -> Result<(), MatmulError> {
+) -> Result<(), OperationError> {
     let scaling = Scaling { alpha, beta };
     let (left, right, target) = (lhs.as_ptr(), rhs.as_ptr(), out.as_mut_ptr());
     let layouts = (lhs.layout(), rhs.layout(), out.layout());

@@ -9,6 +9,8 @@ use pulp::{Simd, WithSimd};
 use super::panels::{Block, holds_rows};
 use super::real::{MOST_LANES, Real, lanes};
 use super::sum::Sum;
+use crate::cpu::cache::prefetch;
+use crate::cpu::scratch::LINE;
 use crate::cpu::simd;
 
 /// Rows in a full register block.
@@ -201,8 +203,8 @@ impl<F: Real, const R: usize, const V: usize> WithSimd for InRegisters<'_, F, R,
         let out_row = |i: usize| out.wrapping_offset(i as isize * update.pitch);
         let full_width = V * lanes::<F, S>();
         for i in 0..R {
-            for j in (0..full_width).step_by(64 / size_of::<F>()) {
-                prefetch(out_row(i).wrapping_add(j));
+            for j in (0..full_width).step_by(LINE / size_of::<F>()) {
+                prefetch(out_row(i).wrapping_add(j).cast());
             }
         }
 
@@ -312,15 +314,5 @@ impl<F: Real, S: Simd> Scale<F, S> {
             // SAFETY: the caller's promise.
             unsafe { place.write_unaligned(new) };
         }
-    }
-}
-
-#[inline(always)]
-pub(super) fn prefetch<T>(_address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch may name any address.
-    unsafe {
-        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
     }
 }

@@ -25,5 +25,4 @@ pub use element::MatmulElement;
 pub use functions::{gemm, matmul_into, try_gemm, try_matmul_into};
 pub(crate) use kernel::{mma, mma_i8};
 pub(crate) use pack::Gather;
-pub(crate) use panels::{Block, Panels};
-pub use shapes::MatmulError;
+pub(crate) use panels::Panels;

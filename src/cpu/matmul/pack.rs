@@ -2,10 +2,13 @@
 
 use core::marker::PhantomData;
 
+use num_traits::Zero;
 use pulp::{Simd, WithSimd};
 
+use super::kernel::pieces;
 use super::panels::{Columns, Panels};
-use super::real::{Real, Widen};
+use super::real::{Real, Widen, dispatch};
+use crate::cpu::mover::transpose_plane;
 use crate::cpu::simd;
 
 /// A matrix given by a table of offsets for each axis.
@@ -25,17 +28,6 @@ impl<'a, T> Gather<'a, T> {
     pub(crate) unsafe fn new(base: *const T, rows: &'a [isize], columns: &'a [isize]) -> Self {
         Self { base, rows, columns, borrow: PhantomData }
     }
-
-    /// # Panics
-    /// If an offset is negative, or a sum of two lies outside `data`.
-    pub(crate) fn of_slice(data: &'a [T], rows: &'a [isize], columns: &'a [isize]) -> Self {
-        let furthest = |offsets: &[isize]| offsets.iter().map(|&offset| offset as usize).max();
-        if let (Some(row), Some(column)) = (furthest(rows), furthest(columns)) {
-            assert!(row.saturating_add(column) < data.len());
-        }
-        // SAFETY: every sum was just shown to index `data`.
-        unsafe { Self::new(data.as_ptr(), rows, columns) }
-    }
 }
 
 impl<F: Real> Panels<F> {
@@ -43,11 +35,18 @@ impl<F: Real> Panels<F> {
     pub(crate) fn pack<T: Widen<Wide = F>>(&mut self, source: Gather<'_, T>) {
         self.reshape(source.rows.len(), source.columns.len());
         let (storage, columns) = self.parts_mut();
-        simd::arch().dispatch(Pack { source, target: storage.as_mut_ptr(), columns });
+        let pack = Pack { source, target: storage.as_mut_ptr(), columns };
+        // Transposing costs a second copy, which only long runs pay for.
+        if mean_run(source.columns) < SHORTEST_RUN && mean_run(source.rows) >= 2 * SHORTEST_RUN {
+            pack.by_transposing();
+        } else {
+            dispatch(pack);
+        }
     }
 }
 
 /// Invariant: `target` and `columns` describe writable panels with the extent of `source`.
+/// It is only run by [`dispatch`].
 #[derive(Clone, Copy)]
 struct Pack<'a, T: Widen> {
     source: Gather<'a, T>,
@@ -57,31 +56,29 @@ struct Pack<'a, T: Widen> {
 
 /// Rows copied together: enough to pay for choosing a copy, and few enough to be prefetched.
 const ROW_GROUP: usize = 8;
+/// Shorter runs are copied element by element.
+const SHORTEST_RUN: usize = 4;
 /// Runs found at a time.
-const RUN_GROUP: usize = 64;
+const RUN_GROUP: usize = 16;
 
 impl<T: Widen> WithSimd for Pack<'_, T> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        let Gather { rows, columns, .. } = self.source;
-        if has_long_runs(columns) {
-            self.copy_runs();
-        } else if has_long_runs(rows) {
-            self.copy_columns();
+        if mean_run(self.source.columns) >= SHORTEST_RUN {
+            self.copy_runs::<S>();
         } else {
-            self.copy_elements(0..rows.len(), 0..columns.len());
+            self.copy_elements();
         }
     }
 }
 
-/// Whether runs of adjacent offsets are at least four long, on average.
+/// The mean length of the runs of adjacent offsets near the start of a table.
 #[inline(always)]
-fn has_long_runs(offsets: &[isize]) -> bool {
+fn mean_run(offsets: &[isize]) -> usize {
     let sample = &offsets[..offsets.len().min(64)];
-    let breaks = sample.windows(2).filter(|pair| pair[1] != pair[0] + 1).count();
-    sample.len() >= 4 * (breaks + 1)
+    sample.len() / (1 + sample.windows(2).filter(|pair| pair[1] != pair[0] + 1).count())
 }
 
 /// The number of adjacent offsets at the start of a table that is not empty.
@@ -104,7 +101,7 @@ struct Run {
 
 impl<T: Widen> Pack<'_, T> {
     #[inline(always)]
-    fn copy_runs(self) {
+    fn copy_runs<S: Simd>(self) {
         let Gather { rows, columns, .. } = self.source;
         let mut runs = [Run::default(); RUN_GROUP];
         let mut column = 0;
@@ -120,10 +117,10 @@ impl<T: Widen> Pack<'_, T> {
                 for &run in &runs[..count] {
                     let first_row = group * ROW_GROUP;
                     match run.length {
-                        16.. => self.copy_run::<16>(first_row, offsets, run),
-                        8.. => self.copy_run::<8>(first_row, offsets, run),
-                        4.. => self.copy_run::<4>(first_row, offsets, run),
-                        _ => self.copy_run::<1>(first_row, offsets, run),
+                        16.. => self.copy_run::<S, 16>(first_row, offsets, run),
+                        8.. => self.copy_run::<S, 8>(first_row, offsets, run),
+                        4.. => self.copy_run::<S, 4>(first_row, offsets, run),
+                        _ => self.copy_run::<S, 1>(first_row, offsets, run),
                     }
                 }
             }
@@ -132,7 +129,7 @@ impl<T: Widen> Pack<'_, T> {
 
     /// Copies a run of at least `N` columns in pieces of `N`. The last may overlap the one before.
     #[inline(always)]
-    fn copy_run<const N: usize>(self, first_row: usize, row_offsets: &[isize], run: Run) {
+    fn copy_run<S: Simd, const N: usize>(self, first_row: usize, row_offsets: &[isize], run: Run) {
         let width = self.columns.panel_width();
         let mut done = 0;
         while done < run.length {
@@ -140,57 +137,60 @@ impl<T: Widen> Pack<'_, T> {
             let source = self.source.base.wrapping_offset(run.source + start as isize);
             let mut target = self.target.wrapping_add(first_row * width + run.target + start);
             for &row in row_offsets {
+                let source = source.wrapping_offset(row).cast::<[T; N]>();
                 // SAFETY: the piece lies within a run, whose elements are readable by the invariant
                 // of `Gather`, and have adjacent places in a panel by that of `Pack`.
-                unsafe {
-                    target.cast::<[T::Wide; N]>().write(read_wide(source.wrapping_offset(row)))
-                };
+                unsafe { T::widen_all::<S>(&source.read(), &mut *target.cast::<[T::Wide; N]>()) };
                 target = target.wrapping_add(width);
             }
             done += N;
         }
     }
 
-    /// Follows the source down its columns, a few at a time.
     #[inline(always)]
-    fn copy_columns(self) {
-        let (rows, columns) = (self.source.rows.len(), self.source.columns.len());
-        for column in (0..columns).step_by(8) {
-            self.copy_elements(0..rows, column..columns.min(column + 8));
-        }
-    }
-
-    #[inline(always)]
-    fn copy_elements(self, rows: core::ops::Range<usize>, columns: core::ops::Range<usize>) {
-        let mut column = columns.start;
-        while column < columns.end {
-            let (first, room) = self.columns.locate(column);
-            let offsets = &self.source.columns[column..columns.end.min(column + room)];
-            for row in rows.clone() {
-                let source = self.source.base.wrapping_offset(self.source.rows[row]);
-                let target = self.target.wrapping_add(row * self.columns.panel_width() + first);
-                for (index, &offset) in offsets.iter().enumerate() {
-                    // SAFETY: both tables were indexed with checks, so the invariants of `Gather`
-                    // and `Pack` cover this element.
-                    unsafe { *target.add(index) = (*source.wrapping_offset(offset)).widen() };
+    fn copy_elements(self) {
+        let Gather { base, rows, columns, .. } = self.source;
+        let width = self.columns.panel_width();
+        for (panel, offsets) in columns.chunks(width).enumerate() {
+            let mut target = self.target.wrapping_add(self.columns.locate(panel * width).0);
+            for &row in rows {
+                for (index, &column) in offsets.iter().enumerate() {
+                    // SAFETY: the invariants of `Gather` and `Pack` cover each row and column.
+                    unsafe { *target.add(index) = (*base.offset(row + column)).widen() };
                 }
+                target = target.wrapping_add(width);
             }
-            column += offsets.len();
         }
     }
-}
 
-/// # Safety
-/// `N` adjacent elements must be readable at `source`.
-#[inline(always)]
-pub(super) unsafe fn read_wide<T: Widen, const N: usize>(source: *const T) -> [T::Wide; N] {
-    // SAFETY: the caller's promise.
-    let narrow = unsafe { source.cast::<[T; N]>().read() };
-    let mut wide = [bytemuck::Zeroable::zeroed(); N];
-    let mut index = 0;
-    while index < N {
-        wide[index] = narrow[index].widen();
-        index += 1;
+    /// Packs pieces of the source's columns into a buffer as rows, and transposes that.
+    fn by_transposing(self) {
+        const DEPTH: usize = 256;
+        const GROUP: usize = 16;
+
+        let Gather { rows, columns, .. } = self.source;
+        let (width, arch) = (self.columns.panel_width(), simd::arch());
+        let mut buffer = [T::Wide::zero(); GROUP * DEPTH];
+        let (staged, group) = (buffer.as_mut_ptr(), GROUP.min(width));
+        for (column, wide) in pieces(columns.len(), group) {
+            for (row, deep) in pieces(rows.len(), DEPTH) {
+                let (rows, columns) = (&columns[column..][..wide], &rows[row..][..deep]);
+                let source = Gather { rows, columns, ..self.source };
+                dispatch(Pack { source, target: staged, columns: Columns::one_panel(DEPTH) });
+                let target = self.target.wrapping_add(row * width + self.columns.locate(column).0);
+                // SAFETY: the buffer holds the piece. Its place lies within one panel, as `group`
+                // divides their width.
+                unsafe {
+                    transpose_plane(
+                        arch,
+                        target,
+                        width as isize,
+                        staged,
+                        DEPTH as isize,
+                        (deep, wide),
+                    )
+                };
+            }
+        }
     }
-    wide
 }

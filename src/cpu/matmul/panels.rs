@@ -5,8 +5,7 @@ use std::vec::Vec;
 
 use super::kernel;
 use super::real::{MOST_LANES, Real};
-
-const CACHE_LINE: usize = 64;
+use crate::cpu::scratch::LINE;
 
 /// A growable buffer that starts on a cache line. It keeps stale values rather than clear them.
 #[derive(Debug, Default)]
@@ -14,12 +13,12 @@ pub(super) struct Aligned<T>(Vec<T>);
 
 impl<T: Copy + Default> Aligned<T> {
     fn start(&self) -> usize {
-        (self.0.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>()).min(self.0.len())
+        (self.0.as_ptr().addr().wrapping_neg() % LINE / size_of::<T>()).min(self.0.len())
     }
 
     /// Makes the buffer at least `length` long.
     pub(super) fn grow(&mut self, length: usize) {
-        let padded = length.strict_add(CACHE_LINE / size_of::<T>());
+        let padded = length.strict_add(LINE / size_of::<T>());
         if self.0.len() < padded {
             self.0 = std::vec![T::default(); padded];
         }
@@ -43,7 +42,10 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    const ONE_PANEL: Self = Self { shift: usize::BITS - 1, pitch: 0 };
+    /// For at most `width` columns, which is a power of two.
+    pub(super) const fn one_panel(width: usize) -> Self {
+        Self { shift: width.ilog2(), pitch: 0 }
+    }
 
     #[inline(always)]
     pub(super) fn panel_width(self) -> usize {
@@ -71,10 +73,6 @@ pub(crate) struct Panels<F> {
 }
 
 impl<F: Real> Panels<F> {
-    pub(crate) fn new() -> Self {
-        Self::default()
-    }
-
     /// Sets the extent. Elements hold stale values until they are written.
     pub(crate) fn reshape(&mut self, rows: usize, columns: usize) {
         self.reshape_in_panels_of(kernel::panel_width::<F>(), rows, columns);
@@ -144,13 +142,6 @@ pub(crate) struct Block<'a, F> {
 }
 
 impl<'a, F: Real> Block<'a, F> {
-    /// A left operand that needs no packing.
-    pub(crate) fn row_major(data: &'a [F], extent: (usize, usize), pitch: usize) -> Self {
-        assert!(holds_rows(data.len(), extent, pitch));
-        // SAFETY: every row was just shown to lie within `data`.
-        unsafe { Self::from_raw(data.as_ptr(), extent, pitch as isize) }
-    }
-
     /// # Safety
     /// `origin + i * row_pitch + j` must be readable for `'a`, for each `(i, j)` within `extent`.
     pub(super) unsafe fn from_raw(
@@ -162,7 +153,7 @@ impl<'a, F: Real> Block<'a, F> {
             first_row: origin,
             row_pitch,
             first_column: 0,
-            columns: Columns::ONE_PANEL,
+            columns: Columns::one_panel(1 << (usize::BITS - 1)),
             extent,
             padded: false,
             borrow: PhantomData,

@@ -1,8 +1,8 @@
 //! The three operands of a product, matched up.
 
 use super::operand::{Erased, Operand};
-use super::shapes::{MatmulError, product_shape};
-use crate::cpu::parallel;
+use super::shapes::product_shape;
+use crate::cpu::{OperationError, parallel};
 
 /// Batches of matrices, for `out = alpha * lhs * rhs + beta * out`.
 ///
@@ -29,11 +29,16 @@ pub(super) fn threads_for(multiplications: usize) -> usize {
 impl Operands {
     /// # Safety
     /// Invariants (2) and (3) must hold for as long as the result lives.
-    pub(super) unsafe fn new(lhs: Erased, rhs: Erased, out: Erased) -> Result<Self, MatmulError> {
+    pub(super) unsafe fn new(
+        lhs: Erased,
+        rhs: Erased,
+        out: Erased,
+    ) -> Result<Self, OperationError> {
         let (left, right, found) = (lhs.shape(), rhs.shape(), out.shape());
         let expected = product_shape(&left, &right)?;
         if found != expected {
-            return Err(MatmulError::Output { expected: expected.to_vec(), found: found.to_vec() });
+            let (result, output) = (expected.to_vec(), found.to_vec());
+            return Err(OperationError::ShapeMismatch { operation: "matmul", result, output });
         }
         let (has_rows, has_columns) = (left.len() > 1, right.len() > 1);
         let batches = &found[..found.len() - usize::from(has_rows) - usize::from(has_columns)];

@@ -1,8 +1,9 @@
 //! The two types that products are summed in, and how stored elements widen to them.
 
 use half::{bf16, f16};
-use pulp::Simd;
+use pulp::{Arch, Simd, WithSimd};
 
+use crate::cpu::simd;
 use crate::tensor::{Float, Number};
 
 /// `f32` or `f64`, with its vector at each SIMD level.
@@ -68,6 +69,45 @@ pub trait Widen: Number {
 
     /// Has no branch, so that loops around it vectorise.
     fn widen(self) -> Self::Wide;
+
+    /// Widens as many elements as both slices have.
+    ///
+    /// # Safety
+    /// `S` must be the level that [`dispatch`] chose.
+    #[inline(always)]
+    unsafe fn widen_all<S: Simd>(narrow: &[Self], wide: &mut [Self::Wide]) {
+        widen_each(narrow, wide);
+    }
+}
+
+#[inline(always)]
+fn widen_each<T: Widen>(narrow: &[T], wide: &mut [T::Wide]) {
+    let (mut index, length) = (0, narrow.len().min(wide.len()));
+    while index < length {
+        wide[index] = narrow[index].widen();
+        index += 1;
+    }
+}
+
+/// Runs `work` at the current level. On x86 it may use F16C, which `pulp` does not enable.
+#[inline]
+pub(super) fn dispatch(work: impl WithSimd<Output = ()>) {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma,f16c")]
+    fn with_f16c(avx2: pulp::x86::V3, work: impl WithSimd<Output = ()>) {
+        work.with_simd(avx2);
+    }
+
+    match simd::arch() {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a token from `arch` proves F16C too.
+        Arch::V3(avx2) => unsafe { with_f16c(avx2, work) },
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(avx512) => Simd::vectorize(avx512, work),
+        #[cfg(target_arch = "aarch64")]
+        Arch::Neon(neon) => Simd::vectorize(neon, work),
+        _ => work.with_simd(pulp::Scalar),
+    }
 }
 
 macro_rules! widen_by_cast {
@@ -100,5 +140,22 @@ impl Widen for f16 {
         let rebias = if moved >= EXPONENT { 2 * REBIAS } else { REBIAS };
         let magnitude = if moved & EXPONENT == 0 { subnormal.to_bits() } else { moved + rebias };
         f32::from_bits(magnitude | ((bits & 0x8000) << 16))
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    unsafe fn widen_all<S: Simd>(narrow: &[Self], wide: &mut [f32]) {
+        use core::arch::x86_64::_mm256_cvtph_ps;
+
+        let mut done = 0;
+        if !S::IS_SCALAR {
+            for (narrow, wide) in narrow.as_chunks::<8>().0.iter().zip(wide.as_chunks_mut::<8>().0)
+            {
+                // SAFETY: every other level that `dispatch` chooses has F16C.
+                *wide = bytemuck::cast(unsafe { _mm256_cvtph_ps(bytemuck::cast(*narrow)) });
+                done += 8;
+            }
+        }
+        widen_each(&narrow[done..], &mut wide[done..]);
     }
 }

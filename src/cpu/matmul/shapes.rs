@@ -1,35 +1,12 @@
 //! Which shapes multiply, and to what: as in NumPy's `matmul`.
 
-use std::vec::Vec;
-
 use smallvec::SmallVec;
 
-use crate::layout::{LayoutError, Mapping};
+use crate::cpu::OperationError;
+use crate::layout::Mapping;
 use crate::tuple::outline::Outline;
 
 pub(super) type Shape = SmallVec<[usize; 4]>;
-
-/// Why a matrix product was refused. Nothing was written.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "a variant's text explains its fields")]
-pub enum MatmulError {
-    #[error("matmul: cannot multiply shapes {lhs:?} and {rhs:?}: a scalar is no matrix or vector")]
-    #[non_exhaustive]
-    Scalar { lhs: Vec<usize>, rhs: Vec<usize> },
-    #[error("matmul: cannot multiply shapes {lhs:?} and {rhs:?}: the inner extents differ")]
-    #[non_exhaustive]
-    InnerExtents { lhs: Vec<usize>, rhs: Vec<usize> },
-    #[error("matmul: cannot multiply shapes {lhs:?} and {rhs:?}: the batches do not broadcast")]
-    #[non_exhaustive]
-    Batches { lhs: Vec<usize>, rhs: Vec<usize> },
-    #[error("matmul: the product has shape {expected:?}, but the output {found:?}")]
-    #[non_exhaustive]
-    Output { expected: Vec<usize>, found: Vec<usize> },
-    /// The product is too large to allocate.
-    #[error(transparent)]
-    Layout(#[from] LayoutError),
-}
 
 pub(super) fn shape_of(layout: &impl Mapping) -> Shape {
     (0..layout.rank()).map(|mode| layout.mode_size(mode)).collect()
@@ -38,7 +15,7 @@ pub(super) fn shape_of(layout: &impl Mapping) -> Shape {
 /// The batch extents, the one extent that reaches the product, and the inner extent.
 type Split<'a> = (&'a [usize], Option<usize>, usize);
 
-pub(super) fn product_shape(lhs: &[usize], rhs: &[usize]) -> Result<Shape, MatmulError> {
+pub(super) fn product_shape(lhs: &[usize], rhs: &[usize]) -> Result<Shape, OperationError> {
     let left: Option<Split<'_>> = match *lhs {
         [] => None,
         [inner] => Some((&[], None, inner)),
@@ -49,20 +26,17 @@ pub(super) fn product_shape(lhs: &[usize], rhs: &[usize]) -> Result<Shape, Matmu
         [inner] => Some((&[], None, inner)),
         [ref batches @ .., inner, columns] => Some((batches, Some(columns), inner)),
     };
-    let (Some((left, rows, left_inner)), Some((right, columns, right_inner))) = (left, right)
-    else {
-        return Err(MatmulError::Scalar { lhs: lhs.into(), rhs: rhs.into() });
+    let pair = left.zip(right).filter(|(left, right)| left.2 == right.2);
+    let Some(((left, rows, _), (right, columns, _))) = pair else {
+        return Err(OperationError::InnerExtents { left: lhs.into(), right: rhs.into() });
     };
-    if left_inner != right_inner {
-        return Err(MatmulError::InnerExtents { lhs: lhs.into(), rhs: rhs.into() });
-    }
     let (longer, shorter) = if left.len() < right.len() { (right, left) } else { (left, right) };
     let mut shape = Shape::from_slice(longer);
     for (common, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
         if *common == 1 {
             *common = other;
         } else if other != 1 && other != *common {
-            return Err(MatmulError::Batches { lhs: lhs.into(), rhs: rhs.into() });
+            return Err(OperationError::NoCommonBatches { left: lhs.into(), right: rhs.into() });
         }
     }
     shape.extend(rows.into_iter().chain(columns));

@@ -10,6 +10,7 @@ use super::kernel::{Update, mma_i8};
 use super::operand::{Operand, Tables, Window};
 use super::panels::Block;
 use super::real::Real;
+use crate::cpu::convert::convert_slice;
 use crate::tensor::Number;
 
 /// `f32`, `f64` or `i32`.
@@ -143,8 +144,4 @@ unsafe fn store_row<S: Number, U: Number>(
             unsafe { *matrix.at(row + column) = sum.cast() };
         }
     }
-}
-
-fn convert_slice<S: Number, U: Number>(from: &[S], to: &mut [U]) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to = from.cast());
 }

@@ -7,7 +7,7 @@ use pulp::Simd;
 
 use super::kernel::Update;
 use super::real::Widen;
-use super::{Block, Gather, Panels, mma_i8};
+use super::{Gather, Panels, mma_i8};
 use crate::cpu::SimdLevel;
 
 /// Small integers, whose sums are exact in any order.
@@ -15,8 +15,15 @@ fn value(seed: usize, i: usize, j: usize) -> f32 {
     ((seed + 7 * i + 13 * j + i * j) % 11) as f32 - 5.0
 }
 
+fn gather<'a, T>(data: &'a [T], rows: &'a [isize], columns: &'a [isize]) -> Gather<'a, T> {
+    let mut sums = rows.iter().flat_map(|row| columns.iter().map(move |column| row + column));
+    assert!(sums.all(|sum| (sum as usize) < data.len()));
+    // SAFETY: every sum was just shown to index `data`.
+    unsafe { Gather::new(data.as_ptr(), rows, columns) }
+}
+
 fn panels(seed: usize, width: usize, rows: usize, columns: usize) -> Panels<f32> {
-    let mut panels = Panels::new();
+    let mut panels = Panels::default();
     panels.reshape_in_panels_of(width, rows, columns);
     for i in 0..rows {
         panels.write_row(i, 0, &(0..columns).map(|j| value(seed, i, j)).collect::<Vec<_>>());
@@ -78,8 +85,8 @@ fn packing_follows_any_offset_tables() {
     for level in SimdLevel::available() {
         for (rows, columns) in tables.iter().flat_map(|a| tables.iter().map(move |b| (a, b))) {
             let rows = &rows[..rows.len().min(70)];
-            let mut panels = Panels::new();
-            level.force(|| panels.pack(Gather::of_slice(&data, rows, columns)));
+            let mut panels = Panels::default();
+            level.force(|| panels.pack(gather(&data, rows, columns)));
             assert_eq!(panels.extent(), (rows.len(), columns.len()));
             let mut found = std::vec![0.0; columns.len()];
             for (i, row) in rows.iter().enumerate() {
@@ -103,10 +110,10 @@ fn every_f16_widens_exactly() {
 #[test]
 fn integer_sums_stay_exact_beyond_the_precision_of_f32() {
     let depth = 3001;
-    let lhs = std::vec![127.0; depth];
-    let mut rhs = Panels::new();
-    rhs.pack(Gather::of_slice(&[127_i8, -128], &std::vec![0; depth], &[0, 1]));
+    let (mut lhs, mut rhs, same) = (Panels::default(), Panels::default(), std::vec![0; depth]);
+    lhs.pack(gather(&[127_i8], &[0], &same));
+    rhs.pack(gather(&[127_i8, -128], &same, &[0, 1]));
     let mut sums = [1, 2];
-    mma_i8(&mut sums, 2, Block::row_major(&lhs, (1, depth), depth), rhs.block(), true);
+    mma_i8(&mut sums, 2, lhs.block(), rhs.block(), true);
     assert_eq!(sums, [1 + 127 * 127 * 3001, 2 - 127 * 128 * 3001]);
 }

@@ -7,8 +7,7 @@ use pulp::{Simd, WithSimd};
 use super::kernel::{EXACT_DEPTH, add_multiple};
 use super::operand::{Matrix, Operand, Tables, Window};
 use super::panels::Aligned;
-use super::real::{MOST_LANES, Real, Widen, lanes};
-use crate::cpu::simd;
+use super::real::{MOST_LANES, Real, Widen, dispatch, lanes};
 use crate::tensor::Number;
 
 /// The direction in which the matrix is contiguous, and so is read.
@@ -74,7 +73,7 @@ impl Sweep {
             }
         };
         let lines = Lines { base: matrix.at(start as isize), offsets: &tables.rows, length };
-        simd::arch().dispatch(Product { sweep: self, lines, factors, out: partial });
+        dispatch(Product { sweep: self, lines, factors, out: partial });
         for (sum, &part) in sums.iter_mut().zip(&partial[..width]) {
             *sum = sum.plus(part.cast());
         }
@@ -109,9 +108,8 @@ impl<T: Widen> Lines<'_, T> {
 fn load<T: Widen, S: Simd>(elements: &[T]) -> <T::Wide as Real>::Vector<S> {
     let mut vector = Zeroable::zeroed();
     let lanes: &mut [T::Wide] = bytemuck::cast_slice_mut(core::slice::from_mut(&mut vector));
-    for (lane, element) in lanes.iter_mut().zip(elements) {
-        *lane = element.widen();
-    }
+    // SAFETY: a `Product` is only run by `dispatch`.
+    unsafe { T::widen_all::<S>(elements, lanes) };
     vector
 }
 
