@@ -1,0 +1,57 @@
+//! The rectified linear unit.
+
+use super::arguments::{Folding, Reading, Writing};
+use super::error::expect_shape;
+use super::{Input, Output, Real, operator};
+use crate::cpu;
+
+operator! {
+    /// `output = max(input, 0)`, for any rank. A NaN stays NaN.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let mut output = Owned::zeros(row_major(2))?;
+    /// nn::relu(&View::new(&[-1.0, 2.0], row_major(2))?, &mut output);
+    /// assert_eq!(output.storage(), [0.0, 2.0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn relu / try_relu <T: Real>(input: &dyn Input<T>, output: &mut dyn Output<T>),
+    errors "If the shapes differ.",
+    {
+        expect_shape("output", output.shape(), &input.shape())?;
+        let input = Reading::new(input, Folding::Channels)?;
+        let mut output = Writing::new(output, Folding::Channels)?;
+        cpu::map_into(&input.view(), &mut output.view_mut(), |x| if x < T::zero() { T::zero() } else { x });
+        Ok(())
+    }
+}
+
+operator! {
+    /// The gradient of [`relu`]: zero where `input <= 0`, and `grad_output` elsewhere. The forward
+    /// output serves as `input` too.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let (input, grad) = (View::new(&[0.0, 2.0], row_major(2))?, View::new(&[5.0, 7.0], row_major(2))?);
+    /// let mut grad_input = Owned::zeros(row_major(2))?;
+    /// nn::relu_backward(&grad, &input, &mut grad_input);
+    /// assert_eq!(grad_input.storage(), [0.0, 7.0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn relu_backward / try_relu_backward <T: Real>(
+        grad_output: &dyn Input<T>,
+        input: &dyn Input<T>,
+        grad_input: &mut dyn Output<T>,
+    ),
+    errors "If the shapes differ.",
+    {
+        expect_shape("grad_output", grad_output.shape(), &input.shape())?;
+        expect_shape("grad_input", grad_input.shape(), &input.shape())?;
+        let grad_output = Reading::new(grad_output, Folding::Channels)?;
+        let input = Reading::new(input, Folding::Channels)?;
+        let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
+        let passed = |grad, x| if x <= T::zero() { T::zero() } else { grad };
+        cpu::zip_into(&grad_output.view(), &input.view(), &mut grad_input.view_mut(), passed);
+        Ok(())
+    }
+}

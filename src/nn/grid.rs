@@ -1,0 +1,118 @@
+//! The layout that operators work on, and the windows and matrices that they see in it.
+
+use std::vec::Vec;
+
+use super::Real;
+use super::arguments::repeated;
+use crate::cpu;
+use crate::layout::arranged::Arranged;
+use crate::layout::sealed::TRUSTED;
+use crate::layout::{Layout, LayoutError, Mapping, PlainLayout, row_major};
+use crate::tensor::{View, ViewMut};
+
+/// Images, channels, rows and columns, with any strides.
+pub(super) type Grid = Layout<(usize, usize, usize, usize), (isize, isize, isize, isize)>;
+pub(super) type GridView<'a, T> = View<'a, T, Grid>;
+pub(super) type GridMut<'a, T> = ViewMut<'a, T, Grid>;
+
+type Triple<T> = (T, T, T);
+/// A matrix whose rows and columns each run over three leaves.
+pub(super) type Matrix = Layout<(Triple<usize>, Triple<usize>), (Triple<isize>, Triple<isize>)>;
+
+pub(super) const IMAGE: usize = 0;
+pub(super) const CHANNEL: usize = 1;
+pub(super) const ROW: usize = 2;
+pub(super) const COLUMN: usize = 3;
+
+pub(super) fn grid(shape: [usize; 4], strides: [isize; 4]) -> Grid {
+    Layout::new(shape.into(), <(isize, isize, isize, isize)>::from(strides))
+}
+
+/// A value for each channel, which broadcasts over images and pixels.
+pub(super) fn per_channel<T>(values: &[T]) -> GridView<'_, T> {
+    View::new(values, grid([1, values.len(), 1, 1], [0, 1, 0, 0])).expect("one value for each")
+}
+
+/// Sets each channel to its value.
+pub(super) fn fill_channels<T: Real>(values: &[T], target: &mut GridMut<'_, T>) {
+    cpu::map_into(&per_channel(values), target, |value| value);
+}
+
+/// A leaf that visits `extent` indices of one of a grid's modes, `step` apart.
+#[derive(Clone, Copy)]
+pub(super) struct Walk {
+    mode: usize,
+    extent: usize,
+    step: usize,
+}
+
+impl Walk {
+    const STILL: Self = Self::along(IMAGE, 1);
+
+    pub(super) const fn along(mode: usize, extent: usize) -> Self {
+        Self { mode, extent, step: 1 }
+    }
+
+    pub(super) const fn by(self, step: usize) -> Self {
+        Self { step, ..self }
+    }
+
+    pub(super) const fn alone(self) -> [Self; 3] {
+        [self, Self::STILL, Self::STILL]
+    }
+}
+
+/// The walks over every pixel of every image.
+pub(super) fn pixels([images, _, height, width]: [usize; 4]) -> [Walk; 3] {
+    [Walk::along(COLUMN, width), Walk::along(ROW, height), Walk::along(IMAGE, images)]
+}
+
+/// The matrix whose rows and columns take these walks from `origin`. In a shared view two walks may
+/// follow the same mode, which makes overlapping windows.
+///
+/// # Panics
+/// If the walks leave the grid, or could meet in a mutable view.
+pub(super) fn matrix<V: Arranged<Layout = Grid>>(
+    view: V,
+    origin: [usize; 4],
+    walks: [[Walk; 3]; 2],
+) -> V::At<Matrix> {
+    let (shape, strides) =
+        (view.arrangement().mode_sizes::<4>(), <[isize; 4]>::from(view.arrangement().stride()));
+    let is_empty = walks.as_flattened().iter().any(|walk| walk.extent == 0);
+    let moves = |walk: &Walk| !is_empty && walk.extent > 1;
+    let mut offset = 0;
+    for mode in (0..4).filter(|_| !is_empty) {
+        let along =
+            || walks.as_flattened().iter().filter(move |walk| walk.mode == mode && moves(walk));
+        let last = along().fold(origin[mode], |last, walk| {
+            last.strict_add(walk.step.strict_mul(walk.extent - 1))
+        });
+        let is_injective = along().count() <= 1 && along().all(|walk| walk.step > 0);
+        assert!(last < shape[mode] && (is_injective || !V::ACCESS.is_exclusive()));
+        offset += origin[mode] as isize * strides[mode];
+    }
+    let stride =
+        |walk: Walk| if moves(&walk) { walk.step as isize * strides[walk.mode] } else { 0 };
+    let shape: (Triple<usize>, Triple<usize>) =
+        walks.map(|walks| walks.map(|walk| walk.extent).into()).into();
+    let strides: (Triple<isize>, Triple<isize>) =
+        walks.map(|walks| walks.map(stride).into()).into();
+    // The assertion showed that each coordinate stands for one of the grid's, and that in a mutable
+    // view no two stand for the same.
+    view.at(Layout::new(shape, strides), offset, TRUSTED)
+}
+
+/// A row for each channel, and a column for each pixel of each image.
+pub(super) fn by_channel<V: Arranged<Layout = Grid>>(view: V) -> V::At<Matrix> {
+    let shape = view.arrangement().mode_sizes();
+    matrix(view, [0; 4], [Walk::along(CHANNEL, shape[CHANNEL]).alone(), pixels(shape)])
+}
+
+/// The sum of each channel.
+pub(super) fn channel_sums<T: Real>(view: GridView<'_, T>) -> Result<Vec<T>, LayoutError> {
+    let channels = view.mode_size(CHANNEL);
+    let mut sums = repeated(T::zero(), channels)?;
+    cpu::sum_into(&by_channel(view), 1, &mut ViewMut::new(&mut sums, row_major(channels))?);
+    Ok(sums)
+}

@@ -1,0 +1,187 @@
+//! The fully connected layer.
+
+use std::vec::Vec;
+
+use super::arguments::{Folding, Reading, Writing, vector};
+use super::error::{expect_rank, expect_shape};
+use super::grid::{by_channel, channel_sums, fill_channels};
+use super::{Input, NnError, Output, Real, operator};
+use crate::device::{CastFrom, Device, MatrixInput};
+use crate::layout::{Modes, Slicing};
+use crate::{cpu, kernels};
+
+/// The shape of the output for an input and a weight, and the number of its features.
+fn output_shape(
+    (argument, mut input): (&'static str, Vec<usize>),
+    (weight_argument, weight): (&'static str, Vec<usize>),
+) -> Result<(Vec<usize>, usize), NnError> {
+    let [outputs, inputs] = expect_rank(weight_argument, weight, "(outputs,inputs)")?;
+    let features = features(argument, &input)?;
+    if features != inputs {
+        return Err(NnError::Channels { input: features, weight: inputs });
+    }
+    input.pop();
+    input.push(outputs);
+    Ok((input, outputs))
+}
+
+fn features(argument: &'static str, shape: &[usize]) -> Result<usize, NnError> {
+    shape.last().copied().ok_or(NnError::Rank {
+        argument,
+        expected: "(..,features)",
+        found: Vec::new(),
+    })
+}
+
+operator! {
+    /// `output = input * weightᵀ + bias`, with shapes `(.., inputs)`, `(outputs, inputs)`, `(outputs)`
+    /// and `(.., outputs)`.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let input = View::new(&[1.0, 2.0], row_major((1, 2)))?;
+    /// let weight = View::new(&[1.0, 1.0, 0.0, 3.0], row_major((2, 2)))?;
+    /// let mut output = Owned::zeros(row_major((1, 2)))?;
+    /// nn::linear(&input, &weight, Some(&View::new(&[10.0, 20.0], row_major(2))?), &mut output);
+    /// assert_eq!(output.storage(), [13.0, 26.0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn linear / try_linear <T: Real>(
+        input: &dyn Input<T>,
+        weight: &dyn Input<T>,
+        bias: Option<&dyn Input<T>>,
+        output: &mut dyn Output<T>,
+    ),
+    errors "If the shapes do not fit.",
+    {
+        let (shape, outputs) = output_shape(("input", input.shape()), ("weight", weight.shape()))?;
+        expect_shape("output", output.shape(), &shape)?;
+        let bias = bias.map(|bias| vector("bias", bias, outputs)).transpose()?;
+        let (input, weight) = (Reading::new(input, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
+        let mut output = Writing::new(output, Folding::Rows)?;
+
+        if let Some(bias) = &bias {
+            fill_channels(bias, &mut output.view_mut());
+        }
+        let beta = if bias.is_some() { T::one() } else { T::zero() };
+        let (input, weight) = (by_channel(input.view()).transpose(), by_channel(weight.view()));
+        cpu::gemm(T::one(), &input, &weight, beta, &mut by_channel(output.view_mut()).transpose());
+        Ok(())
+    }
+}
+
+/// [`linear`] on any device, through [`kernels::matmul`], and in any type that the device multiplies.
+///
+/// ```
+/// # use tile_algebra::{nn, prelude::*};
+/// let ones = View::new(&[f16::ONE; 6], row_major((2, 3)))?;
+/// let mut output = Owned::<f32, _>::zeros(row_major((2, 2)))?;
+/// nn::linear_on(&mut Cpu::new(), &ones, &ones, None, &mut output)?;
+/// assert_eq!(output.storage(), [3.0; 4]);
+/// # Ok::<(), nn::NnError>(())
+/// ```
+///
+/// # Errors
+/// If the shapes do not fit, or the device refuses the kernel.
+pub fn linear_on<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(
+    device: &mut D,
+    input: &dyn Input<T>,
+    weight: &dyn Input<T>,
+    bias: Option<&dyn Input<T::Accumulator>>,
+    output: &mut dyn Output<U>,
+) -> Result<D::Report, NnError> {
+    let (shape, outputs) = output_shape(("input", input.shape()), ("weight", weight.shape()))?;
+    expect_shape("output", output.shape(), &shape)?;
+    let bias = bias.map(|bias| vector("bias", bias, outputs)).transpose()?;
+    let (input, weight) =
+        (Reading::new(input, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
+    let mut output = Writing::new(output, Folding::Rows)?;
+
+    let plane = (.., .., 0_usize, 0_usize);
+    let (input, weight) = (input.view().fix(plane), weight.view().fix(plane).transpose());
+    let output = output.view_mut().fix(plane);
+    Ok(match bias {
+        Some(bias) => kernels::matmul_bias(device, input, weight, &bias, output)?,
+        None => kernels::matmul(device, input, weight, output)?,
+    })
+}
+
+operator! {
+    /// The gradient of [`linear`] for its input: `grad_output * weight`.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let weight = View::new(&[1.0, 2.0], row_major((1, 2)))?;
+    /// let mut grad_input = Owned::zeros(row_major(2))?;
+    /// nn::linear_backward_data(&View::new(&[3.0], row_major(1))?, &weight, &mut grad_input);
+    /// assert_eq!(grad_input.storage(), [3.0, 6.0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn linear_backward_data / try_linear_backward_data <T: Real>(
+        grad_output: &dyn Input<T>,
+        weight: &dyn Input<T>,
+        grad_input: &mut dyn Output<T>,
+    ),
+    errors "If the shapes do not fit.",
+    {
+        let (shape, _) = output_shape(("grad_input", grad_input.shape()), ("weight", weight.shape()))?;
+        expect_shape("grad_output", grad_output.shape(), &shape)?;
+        let (grad_output, weight) = (Reading::new(grad_output, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
+        let mut grad_input = Writing::new(grad_input, Folding::Rows)?;
+
+        let (grad_output, weight) = (by_channel(grad_output.view()), by_channel(weight.view()));
+        cpu::matmul_into(&weight, &grad_output, &mut by_channel(grad_input.view_mut()));
+        Ok(())
+    }
+}
+
+operator! {
+    /// The gradient of [`linear`] for its weight: `grad_outputᵀ * input`, summed over all samples.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let input = View::new(&[1.0, 2.0], row_major(2))?;
+    /// let mut grad_weight = Owned::zeros(row_major((1, 2)))?;
+    /// nn::linear_backward_weight(&View::new(&[3.0], row_major(1))?, &input, &mut grad_weight);
+    /// assert_eq!(grad_weight.storage(), [3.0, 6.0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn linear_backward_weight / try_linear_backward_weight <T: Real>(
+        grad_output: &dyn Input<T>,
+        input: &dyn Input<T>,
+        grad_weight: &mut dyn Output<T>,
+    ),
+    errors "If the shapes do not fit.",
+    {
+        let (shape, _) = output_shape(("input", input.shape()), ("grad_weight", grad_weight.shape()))?;
+        expect_shape("grad_output", grad_output.shape(), &shape)?;
+        let (grad_output, input) = (Reading::new(grad_output, Folding::Rows)?, Reading::new(input, Folding::Rows)?);
+        let mut grad_weight = Writing::new(grad_weight, Folding::Rows)?;
+
+        let (grad_output, input) = (by_channel(grad_output.view()).transpose(), by_channel(input.view()));
+        cpu::matmul_into(&input, &grad_output, &mut by_channel(grad_weight.view_mut()));
+        Ok(())
+    }
+}
+
+operator! {
+    /// The gradient of [`linear`] for its bias: `grad_output`, summed over all samples.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let mut grad_bias = Owned::zeros(row_major(2))?;
+    /// nn::linear_backward_bias(&View::new(&[1.0, 2.0, 3.0, 4.0], row_major((2, 2)))?, &mut grad_bias);
+    /// assert_eq!(grad_bias.storage(), [4.0, 6.0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn linear_backward_bias / try_linear_backward_bias <T: Real>(
+        grad_output: &dyn Input<T>,
+        grad_bias: &mut dyn Output<T>,
+    ),
+    errors "If the shapes do not fit.",
+    {
+        expect_shape("grad_bias", grad_bias.shape(), &[features("grad_output", &grad_output.shape())?])?;
+        grad_bias.assign(&channel_sums(Reading::new(grad_output, Folding::Rows)?.view())?);
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Softmax cross-entropy, averaged over the batch.
+
+use std::vec::Vec;
+
+use num_traits::PrimInt;
+use typenum::U1;
+
+use super::arguments::{Folding, Reading, Writing, vector};
+use super::error::{expect_rank, expect_shape};
+use super::grid::{CHANNEL, Grid, GridView};
+use super::{Input, NnError, Output, Real, operator};
+use crate::cpu;
+use crate::layout::results::Reduced;
+use crate::layout::{LayoutError, ResultLayouts, Squeezing};
+use crate::tensor::{Number, Owned};
+
+/// The numbers of samples and of classes.
+fn check_logits(found: Vec<usize>) -> Result<[usize; 2], NnError> {
+    const EXPECTED: &str = "(samples,classes), with at least one class";
+    match expect_rank("logits", found, EXPECTED)? {
+        found @ [_, 0] => {
+            Err(NnError::Rank { argument: "logits", expected: EXPECTED, found: found.into() })
+        }
+        shape => Ok(shape),
+    }
+}
+
+fn check_labels<I: PrimInt>(
+    labels: &dyn Input<I>,
+    [samples, classes]: [usize; 2],
+) -> Result<Vec<usize>, NnError> {
+    let checked = |(sample, label): (usize, I)| {
+        let refusal =
+            || NnError::Label { label: label.to_i128().unwrap_or(i128::MAX), sample, classes };
+        label.to_usize().filter(|&label| label < classes).ok_or_else(refusal)
+    };
+    vector("labels", labels, samples)?.into_iter().enumerate().map(checked).collect()
+}
+
+fn one_per_sample<T: Real>(
+    logits: &GridView<'_, T>,
+) -> Result<Owned<T, Reduced<Grid, usize>>, LayoutError> {
+    Owned::zeros(logits.layout().reduced(CHANNEL))
+}
+
+/// `-ln softmax(logits)` at a sample and a class. It stays finite where the softmax underflows.
+fn surprise<T: Real>(logits: GridView<'_, T>) -> Result<impl Fn(usize, usize) -> f64, LayoutError> {
+    let (mut top_logit, mut top_chance) = (one_per_sample(&logits)?, one_per_sample(&logits)?);
+    let mut chances = Owned::<T, _>::zeros(logits.layout().dense())?;
+    cpu::softmax_into(&logits, CHANNEL, &mut chances);
+    cpu::max_into(&logits, CHANNEL, &mut top_logit);
+    cpu::max_into(&chances, CHANNEL, &mut top_chance);
+    let least: Vec<f64> = top_chance.iter().map(|chance| -chance.cast::<f64>().ln()).collect();
+    Ok(move |sample: usize, class| {
+        top_logit[sample].cast::<f64>() - logits[[sample, class, 0, 0]].cast::<f64>()
+            + least[sample]
+    })
+}
+
+operator! {
+    /// The mean over the samples of `-Σ target * ln softmax(logits)`. Both have shape
+    /// `(samples, classes)`. Large logits do not overflow, and no samples give NaN.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let logits = View::new(&[1000.0, 0.0], row_major((1, 2)))?;
+    /// assert_eq!(nn::cross_entropy(&logits, &View::new(&[0.5, 0.5], row_major((1, 2)))?), 500.0);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
+    pub fn cross_entropy / try_cross_entropy <T: Real>(logits: &dyn Input<T>, targets: &dyn Input<T>) -> T,
+    errors "If the shapes do not fit, or there are no classes.",
+    {
+        let shape @ [samples, classes] = check_logits(logits.shape())?;
+        expect_shape("targets", targets.shape(), &shape)?;
+        let (logits, targets) = (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
+        let (surprise, targets) = (surprise(logits.view())?, targets.view());
+        let term = |sample, class| targets[[sample, class, 0, 0]].cast::<f64>() * surprise(sample, class);
+        let total: f64 = (0..samples).map(|sample| (0..classes).map(|class| term(sample, class)).sum::<f64>()).sum();
+        Ok((total / samples as f64).cast())
+    }
+}
+
+operator! {
+    /// The gradient of [`cross_entropy`] for the logits, times `grad_loss`, which is usually 1.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let logits = View::new(&[3.0, 3.0], row_major((1, 2)))?;
+    /// let mut grad_logits = logits.zeros_like()?;
+    /// nn::cross_entropy_backward(1.0, &logits, &View::new(&[0.25, 0.75], row_major((1, 2)))?, &mut grad_logits);
+    /// assert_eq!(grad_logits.storage(), [0.25, -0.25]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn cross_entropy_backward / try_cross_entropy_backward <T: Real>(
+        grad_loss: T,
+        logits: &dyn Input<T>,
+        targets: &dyn Input<T>,
+        grad_logits: &mut dyn Output<T>,
+    ),
+    errors "As for [`cross_entropy`].",
+    {
+        let shape @ [samples, _] = check_logits(logits.shape())?;
+        expect_shape("targets", targets.shape(), &shape)?;
+        expect_shape("grad_logits", grad_logits.shape(), &shape)?;
+        let (logits, targets) = (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
+        let mut grad_logits = Writing::new(grad_logits, Folding::Rows)?;
+
+        let (logits, targets, mut grad_logits) = (logits.view(), targets.view(), grad_logits.view_mut());
+        // Targets need not add up to 1.
+        let mut totals = one_per_sample(&logits)?;
+        cpu::sum_into(&targets, CHANNEL, &mut totals);
+        cpu::softmax_into(&logits, CHANNEL, &mut grad_logits);
+        let totals = totals.unsqueeze(U1::new());
+        let scale = grad_loss / (samples as u64).cast();
+        cpu::zip3_in_place(&mut grad_logits, &totals, &targets, |chance, total, target| (chance * total - target) * scale);
+        Ok(())
+    }
+}
+
+operator! {
+    /// [`cross_entropy`] where each sample has one right class. `labels` has shape `(samples)`, and
+    /// any integer type.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let logits = View::new(&[1000.0, 0.0], row_major((1, 2)))?;
+    /// assert_eq!(nn::cross_entropy_labels(&logits, &View::new(&[1], row_major(1))?), 1000.0);
+    /// assert!(nn::try_cross_entropy_labels(&logits, &View::new(&[2], row_major(1))?).is_err());
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
+    pub fn cross_entropy_labels / try_cross_entropy_labels <T: Real, I: PrimInt>(
+        logits: &dyn Input<T>,
+        labels: &dyn Input<I>,
+    ) -> T,
+    errors "If the shapes do not fit, there are no classes, or a label is not in `0..classes`.",
+    {
+        let labels = check_labels(labels, check_logits(logits.shape())?)?;
+        let logits = Reading::new(logits, Folding::Rows)?;
+        let surprise = surprise(logits.view())?;
+        let total: f64 = labels.iter().enumerate().map(|(sample, &label)| surprise(sample, label)).sum();
+        Ok((total / labels.len() as f64).cast())
+    }
+}
+
+operator! {
+    /// The gradient of [`cross_entropy_labels`] for the logits, times `grad_loss`, which is usually 1.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let logits = View::new(&[3.0, 3.0], row_major((1, 2)))?;
+    /// let mut grad_logits = logits.zeros_like()?;
+    /// nn::cross_entropy_labels_backward(1.0, &logits, &View::new(&[1], row_major(1))?, &mut grad_logits);
+    /// assert_eq!(grad_logits.storage(), [0.5, -0.5]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn cross_entropy_labels_backward / try_cross_entropy_labels_backward <T: Real, I: PrimInt>(
+        grad_loss: T,
+        logits: &dyn Input<T>,
+        labels: &dyn Input<I>,
+        grad_logits: &mut dyn Output<T>,
+    ),
+    errors "As for [`cross_entropy_labels`].",
+    {
+        let shape = check_logits(logits.shape())?;
+        expect_shape("grad_logits", grad_logits.shape(), &shape)?;
+        let labels = check_labels(labels, shape)?;
+        let (logits, mut grad_logits) = (Reading::new(logits, Folding::Rows)?, Writing::new(grad_logits, Folding::Rows)?);
+
+        let mut grad_logits = grad_logits.view_mut();
+        cpu::softmax_into(&logits.view(), CHANNEL, &mut grad_logits);
+        for (sample, &label) in labels.iter().enumerate() {
+            grad_logits[[sample, label, 0, 0]] -= T::one();
+        }
+        let scale = grad_loss / (labels.len() as u64).cast();
+        cpu::map_in_place(&mut grad_logits, |error| error * scale);
+        Ok(())
+    }
+}
