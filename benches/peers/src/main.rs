@@ -4,6 +4,7 @@
 //! names all rows that start with it. Each row prints `id ours_ns peer_ns speed-up peer`.
 
 mod arithmetic;
+mod convolution;
 mod kernels;
 mod matmul;
 mod moves;
@@ -15,8 +16,14 @@ use std::process::ExitCode;
 
 use race::Row;
 
-const TABLES: &[&[Row]] =
-    &[moves::ROWS, arithmetic::ROWS, reductions::ROWS, matmul::ROWS, kernels::ROWS];
+const TABLES: &[&[Row]] = &[
+    moves::ROWS,
+    arithmetic::ROWS,
+    reductions::ROWS,
+    matmul::ROWS,
+    kernels::ROWS,
+    convolution::ROWS,
+];
 
 fn main() -> ExitCode {
     let patterns: Vec<String> = std::env::args().skip(1).collect();
