@@ -26,6 +26,13 @@ pub trait Int: Copy + Debug + Eq + Send + Sync + 'static {
     type AsExtent: Extent;
     type AsStride: Stride;
 
+    // Members and not plain aliases, so that an unknown operand is mentioned once and not copied into a formula.
+    type Mul<Other: Int>: Int;
+    type CeilDiv<Other: Int>: Int;
+    type Min<Other: Int>: Int;
+    type Sub<Other: Int>: Int;
+    type IsSame<Other: Int>: Bool;
+
     /// A `usize` keeps its bits, so one above `isize::MAX` comes back negative.
     fn value(self) -> isize;
     /// A static type ignores `value`, so values need no recursion over digits.
@@ -35,6 +42,29 @@ pub trait Int: Copy + Debug + Eq + Send + Sync + 'static {
     fn cast<Other: Int>(self) -> Other {
         Other::from_value(self.value())
     }
+}
+
+macro_rules! static_operations {
+    ($Magnitude:ty, $Negative:ty) => {
+        type Mul<Other: Int> = IfInt<
+            Or<Other::IsKnown, <Self as Int>::IsZero>,
+            Signed<
+                Xor<$Negative, Other::IsNegative>,
+                <$Magnitude as Natural>::Times<Other::Magnitude>,
+            >,
+            isize,
+        >;
+        type CeilDiv<Other: Int> =
+            IfInt<Other::IsKnown, Signed<$Negative, Ceiling<$Magnitude, Other::Magnitude>>, isize>;
+        type Min<Other: Int> =
+            IfInt<Other::IsKnown, IfInt<IsBelow<$Magnitude, Other::Magnitude>, Self, Other>, isize>;
+        type Sub<Other: Int> =
+            IfInt<Other::IsKnown, Difference<$Magnitude, Other::Magnitude>, isize>;
+        type IsSame<Other: Int> = And<
+            And<Other::IsKnown, Not<Xor<$Negative, Other::IsNegative>>>,
+            Equals<$Magnitude, Other::Magnitude>,
+        >;
+    };
 }
 
 impl<N: Natural> Int for N {
@@ -48,6 +78,7 @@ impl<N: Natural> Int for N {
     type Magnitude = N;
     type AsExtent = N;
     type AsStride = N;
+    static_operations!(N, No);
 
     #[inline(always)]
     fn value(self) -> isize {
@@ -70,6 +101,7 @@ impl<N: Natural + NonZero> Int for NInt<N> {
     type Magnitude = N;
     type AsExtent = N;
     type AsStride = Self;
+    static_operations!(N, Yes);
 
     #[inline(always)]
     fn value(self) -> isize {
@@ -94,6 +126,11 @@ macro_rules! run_time_ints {
             type Magnitude = U0;
             type AsExtent = usize;
             type AsStride = isize;
+            type Mul<Other: Int> = IfInt<Other::IsZero, U0, isize>;
+            type CeilDiv<Other: Int> = isize;
+            type Min<Other: Int> = isize;
+            type Sub<Other: Int> = isize;
+            type IsSame<Other: Int> = No;
 
             #[inline(always)]
             fn value(self) -> isize {
@@ -117,10 +154,7 @@ pub type BothKnown<A, B> = And<IsKnown<A>, IsKnown<B>>;
 pub type Signed<Negative, N> = IfInt<Negative, <N as Natural>::Negated, N>;
 type IfKnown<A, B, Result> = IfInt<BothKnown<A, B>, Result, isize>;
 
-pub type IsSame<A, B> = And<
-    And<BothKnown<A, B>, Not<Xor<IsNegative<A>, IsNegative<B>>>>,
-    Equals<Magnitude<A>, Magnitude<B>>,
->;
+pub type IsSame<A, B> = <A as Int>::IsSame<B>;
 /// `|A| < |B|`
 pub type IsSmaller<A, B> = And<BothKnown<A, B>, IsBelow<Magnitude<A>, Magnitude<B>>>;
 pub type IsLess<A, B> = Or<
@@ -131,11 +165,7 @@ pub type IsDivisible<A, B> =
     Or<IsOne<B>, And<BothKnown<A, B>, IsMultiple<Magnitude<A>, Magnitude<B>>>>;
 
 /// A static 0 absorbs a run-time factor.
-pub type Mul<A, B> = IfInt<
-    Or<BothKnown<A, B>, Or<IsZero<A>, IsZero<B>>>,
-    Signed<Xor<IsNegative<A>, IsNegative<B>>, <Magnitude<A> as Natural>::Times<Magnitude<B>>>,
-    isize,
->;
+pub type Mul<A, B> = <A as Int>::Mul<B>;
 #[inline(always)]
 pub fn mul<A: Int, B: Int>(a: A, b: B) -> Mul<A, B> {
     Int::from_value(a.value().saturating_mul(b.value()))
@@ -150,12 +180,12 @@ pub fn neg<A: Int>(a: A) -> Neg<A> {
 /// `|A| + |B|`
 pub type Add<A, B> = IfKnown<A, B, Sum<Magnitude<A>, Magnitude<B>>>;
 /// `A - B`, for `A >= B >= 0`.
-pub type Sub<A, B> = IfKnown<A, B, Difference<Magnitude<A>, Magnitude<B>>>;
+pub type Sub<A, B> = <A as Int>::Sub<B>;
 /// `|A| / |B|`, rounded down.
 pub type Div<A, B> = IfKnown<A, B, Floor<Magnitude<A>, Magnitude<B>>>;
 
 /// `|A| / |B|`, rounded up, with the sign of `A`.
-pub type CeilDiv<A, B> = IfKnown<A, B, Signed<IsNegative<A>, Ceiling<Magnitude<A>, Magnitude<B>>>>;
+pub type CeilDiv<A, B> = <A as Int>::CeilDiv<B>;
 /// Divides by 0 as by 1; callers rule out the cases where that would matter.
 #[inline(always)]
 pub fn ceil_div<A: Int, B: Int>(a: A, b: B) -> CeilDiv<A, B> {
@@ -167,7 +197,7 @@ pub fn ceil_div<A: Int, B: Int>(a: A, b: B) -> CeilDiv<A, B> {
 pub type Max<A, B> = IfKnown<A, B, IfInt<IsSmaller<A, B>, B, A>>;
 
 /// The smaller of two counts.
-pub type Min<A, B> = IfKnown<A, B, IfInt<IsSmaller<A, B>, A, B>>;
+pub type Min<A, B> = <A as Int>::Min<B>;
 #[inline(always)]
 pub fn min<A: Int, B: Int>(a: A, b: B) -> Min<A, B> {
     Int::from_value((a.value() as usize).min(b.value() as usize) as isize)

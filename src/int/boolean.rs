@@ -8,6 +8,8 @@ pub type Yes = B1;
 pub type No = B0;
 pub type Not<A> = <A as Bool>::Not;
 pub type And<A, B> = <A as Bool>::And<B>;
+/// `And`, but unresolved for as long as either side is.
+pub type Both<A, B> = <A as Bool>::Both<B>;
 pub type Or<A, B> = <A as Bool>::Or<B>;
 pub type Xor<A, B> = <A as Bool>::Xor<B>;
 pub type IfNatural<Condition, Then, Else> = <Condition as Bool>::IfNatural<Then, Else>;
@@ -20,6 +22,7 @@ pub type IfInt<Condition, Then, Else> = <Condition as Bool>::IfInt<Then, Else>;
 pub trait Bool: typenum::Bit + Choose {
     type Not: Bool;
     type And<Other: Bool>: Bool;
+    type Both<Other: Bool>: Bool;
     type Or<Other: Bool>: Bool;
     type Xor<Other: Bool>: Bool;
     /// `2 * High + Self`, with no leading zero.
@@ -31,6 +34,7 @@ pub trait Bool: typenum::Bit + Choose {
 impl Bool for Yes {
     type Not = No;
     type And<Other: Bool> = Other;
+    type Both<Other: Bool> = Other;
     type Or<Other: Bool> = Yes;
     type Xor<Other: Bool> = Other::Not;
     type After<High: Natural> = UInt<High, B1>;
@@ -41,6 +45,7 @@ impl Bool for Yes {
 impl Bool for No {
     type Not = Yes;
     type And<Other: Bool> = No;
+    type Both<Other: Bool> = Other::And<No>;
     type Or<Other: Bool> = Other;
     type Xor<Other: Bool> = Other;
     type After<High: Natural> = High::Doubled;

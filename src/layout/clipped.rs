@@ -2,6 +2,7 @@
 
 use super::{
     FixedRank, IntTuple, PlainLayout,
+    choose::{Choose, IfKind},
     form::{AtInteger, Form, FormOf, Numbers},
     kind::{Kind, PerAxis, Plain, Structured, ToMax, ToValid, per_axis},
     mapping::FormatRule,
@@ -10,7 +11,10 @@ use super::{
     swizzle::Scramble,
     tree::{Clip, Tree},
 };
-use crate::{int::arithmetic::Int, tuple::Nested};
+use crate::{
+    int::arithmetic::{Int, IsOne},
+    tuple::Nested,
+};
 use core::{
     convert::Infallible,
     fmt::{self, Debug, Display},
@@ -144,6 +148,7 @@ impl<Format: Tag> Kind for Tagged<Format> {
 
     type Untagged = Tiled<Plain>;
     type Bare = Plain;
+    type TaggedIf<Keep: Tree> = IfKind<IsOne<Keep::Size>, Self, Tiled<Plain>>;
     type Dressed<T: Tree> = Formatted<Format, T::Layout, PerAxis<T, ToValid>>;
 
     #[inline(always)]
@@ -153,6 +158,10 @@ impl<Format: Tag> Kind for Tagged<Format> {
     #[inline(always)]
     fn bare(self) -> Plain {
         Plain
+    }
+    #[inline(always)]
+    fn tagged_if<Keep: Tree>(self) -> Self::TaggedIf<Keep> {
+        IsOne::<Keep::Size>::if_kind(self, Tiled(Plain))
     }
     #[inline(always)]
     fn dress<T: Tree>(self, tree: T, trusted: Trusted) -> Self::Dressed<T> {
@@ -259,6 +268,7 @@ pub struct Tiled<K>(K);
 impl<K: Kind> Kind for Tiled<K> {
     type Untagged = Self;
     type Bare = K;
+    type TaggedIf<Keep: Tree> = Self;
     type Dressed<T: Tree> = Tile<K::Dressed<T>, PerAxis<T, ToMax>, PerAxis<T, ToValid>>;
 
     #[inline(always)]
@@ -268,6 +278,10 @@ impl<K: Kind> Kind for Tiled<K> {
     #[inline(always)]
     fn bare(self) -> K {
         self.0
+    }
+    #[inline(always)]
+    fn tagged_if<Keep: Tree>(self) -> Self {
+        self
     }
     #[inline(always)]
     fn dress<T: Tree>(self, tree: T, trusted: Trusted) -> Self::Dressed<T> {

@@ -5,10 +5,11 @@ use super::{
     arranged::{
         Arranged, TreeIn, bare, check_inhabited, name_of, operation, shape_of, unpadded_tree_of,
     },
-    flat::{Flat, Simplest, simplest},
+    deferred::{Deferred, deferred, tree_function},
+    flat::Flat,
     form::{AtInteger, Form, FormOf, Numbers, outline},
     kind::{Bare, TreeOf},
-    tree::{Leaf, LeafMap, LeavesOf, Tree},
+    tree::{Leaf, LeafMap, LeavesOf, Simplest, Tree},
     verdict::Verdict,
 };
 use crate::{
@@ -53,11 +54,12 @@ impl<Filter: Bool> AtInteger for Simplify<Filter> {
         part: Part,
         _: Extra,
     ) -> Result<Simplest<FewestLeaves<Part, Filter>>, Infallible> {
-        Ok(simplest(fewest_leaves::<_, Filter>(part)))
+        Ok(Tree::simplest(fewest_leaves::<_, Filter>(part)))
     }
 }
 
-type Simplified<T, Profile, Filter> = <FormOf<Profile> as Numbers>::Zip<Simplify<Filter>, T, Keep>;
+tree_function!(ByProfile<Profile: IntTuple, Filter: Bool> given Profile, |T| <FormOf<Profile> as Numbers>::Zip<Simplify<Filter>, T, Keep>);
+type Simplified<T, Profile, Filter> = Deferred<T, ByProfile<Profile, Filter>>;
 
 /// The result of [`Coalescing::coalesce_by`], or by default of [`Coalescing::coalesce`].
 pub type Coalesced<L, Profile = U1> = Bare<L, Simplified<TreeOf<L>, Profile, No>>;
@@ -72,7 +74,8 @@ fn simplified<A: Arranged, Profile: IntTuple, Filter: Bool>(
 ) -> Result<A::With<Bare<A::Layout, Simplified<TreeIn<A>, Profile, Filter>>>, Refusal> {
     let Ok(tree) =
         profile.form().zip(&mut Simplify::<Filter>(PhantomData), unpadded_tree_of(&parent)?, Keep);
-    check_inhabited(&parent, tree).map(|()| bare(parent, tree))
+    check_inhabited(&parent, tree)
+        .map(|()| bare(parent, deferred::<TreeIn<A>, ByProfile<Profile, Filter>>(tree)))
 }
 
 const fn simplifiable<A: Arranged, Profile: IntTuple, Filter: Bool>() -> Verdict {

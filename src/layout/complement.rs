@@ -5,7 +5,8 @@ use super::{
     arranged::operation,
     choose::IfFlat,
     coalesce::{FewestLeaves, fewest_leaves},
-    flat::{Flat, Run, Simplest, simplest},
+    deferred::{Deferred, deferred, tree_function},
+    flat::{Flat, Run},
     form::{Numbers, ShapeTree, outline},
     kind::{TreeOf, described},
     leaves::Leaves,
@@ -13,7 +14,7 @@ use super::{
     measure::{Measure, measured, representable},
     sealed::TRUSTED,
     sorted::{ByStride, Weighing, Weighted},
-    tree::{LayoutOf, Leaf, LeavesOf, SizeOf, Tree, computed},
+    tree::{LayoutOf, Leaf, LeavesOf, Simplest, SizeOf, Tree},
     verdict::{Verdict, attempt, static_leaves},
 };
 use crate::{
@@ -28,7 +29,7 @@ use typenum::{Bit, U0, U1};
 type Moving<A> = FewestLeaves<A, Yes>;
 type IsOneRun<List> = And<HasOneMode<List>, IsOne<<List as Flat>::Stride>>;
 type FrameOf<List> = IfFlat<
-    <List as Flat>::IsStatic,
+    <List as Tree>::IsStatic,
     Run<U1, <ByStride<List, U0> as Weighted>::End<U1>, <ByStride<List, U0> as Weighted>::Gaps<U1>>,
     IfFlat<
         IsOneRun<List>,
@@ -37,9 +38,11 @@ type FrameOf<List> = IfFlat<
     >,
 >;
 
+tree_function!(Framing<> given (), |T| FrameOf<Moving<T>>);
+
 /// What every complement of `A` shares: first `1:period`, where the period is the distance between copies of the
 /// filled-in `A`, and then the leaves that fill its gaps.
-pub type Frame<A> = FrameOf<Moving<A>>;
+pub type Frame<A> = LeavesOf<Deferred<A, Framing>>;
 pub type Period<A> = <Frame<A> as Flat>::Stride;
 pub type Gaps<A> = <Frame<A> as Flat>::Rest;
 
@@ -99,7 +102,7 @@ pub type Repeated<A, Count> =
     Simplest<<<Gaps<A> as Tree>::Leaves<Run<Count, Period<A>, Nil>> as Flat>::Coalesced>;
 #[inline(always)]
 pub fn repeated<A: Tree, Count: Int>(frame: Frame<A>, count: Count) -> Repeated<A, Count> {
-    computed(|| simplest(frame.rest().leaves(Cons(Leaf(count, frame.stride()), Nil)).coalesced()))
+    Tree::simplest(frame.rest().leaves(Cons(Leaf(count, frame.stride()), Nil)).coalesced())
 }
 
 pub trait Dividing {
@@ -149,10 +152,13 @@ const fn fills<A: Tree, Target: Tree>() -> Verdict {
     }
 }
 
+tree_function!(OwnGaps<> given (), |T| Repeated<T, U1>);
+tree_function!(GapsIn<Target: IntTuple> given Target, |T| Filling<T, ShapeTree<Target>>);
+
 /// The result of [`Complementing::complement`].
-pub type Complement<L> = LayoutOf<Repeated<TreeOf<L>, U1>>;
+pub type Complement<L> = LayoutOf<Deferred<TreeOf<L>, OwnGaps>>;
 /// The result of [`Complementing::complement_in`].
-pub type ComplementIn<L, Target> = LayoutOf<Filling<TreeOf<L>, ShapeTree<Target>>>;
+pub type ComplementIn<L, Target> = LayoutOf<Deferred<TreeOf<L>, GapsIn<Target>>>;
 
 /// Complements of a layout.
 ///
@@ -170,7 +176,10 @@ pub trait Complementing: PlainLayout {
         fn complement / try_complement(self) -> Complement<Self>,
         errors "If the layout is empty, has a negative stride, or has leaves that overlap or interleave.",
         refuse (has_frame::<Self::Tree>(Holes::Allowed), "{} has no complement", described::<Self>()),
-        { Ok(repeated::<Self::Tree, _>(frame(self.tree(), Holes::Allowed)?, U1::BLANK).layout(TRUSTED)) }
+        {
+            let gaps = repeated::<Self::Tree, _>(frame(self.tree(), Holes::Allowed)?, U1::BLANK);
+            Ok(deferred::<Self::Tree, OwnGaps>(gaps).layout(TRUSTED))
+        }
     }
 
     operation! {
@@ -188,7 +197,7 @@ pub trait Complementing: PlainLayout {
             let count = target.leaves(Nil).periods(frame.stride()).value().max(ceil_div(target.size(), frame.stride()).value());
             let filling: Filling<Self::Tree, ShapeTree<Target>> = repeated::<Self::Tree, _>(frame, count.cast());
             covers(Measure::of(pair(fewest_leaves::<_, Yes>(self.tree()), filling))?, target.count()).into_result()?;
-            Ok(filling.layout(TRUSTED))
+            Ok(deferred::<Self::Tree, GapsIn<Target>>(filling).layout(TRUSTED))
         }
     }
 }

@@ -4,14 +4,15 @@ use super::{
     Refusal, Tiler,
     arranged::{Arranged, TreeIn, bare, check_inhabited, name_of, operation, unpadded_tree_of},
     choose::{Choose, IfFlat, IfTree},
-    flat::{Flat, Merged, Run, Simplest, merged, simplest},
-    form::{FormOf, outline},
+    deferred::{Deferred, deferred, tree_function},
+    flat::{Flat, Merged, Run, merged},
+    form::{Form, FormOf, outline},
     kind::{Bare, TreeOf},
     leaves::{Leaves, MOST_LEAVES},
     list::IsNil,
     measure::{Measure, check_injective, injective_outline, measured, representable},
     tiler::{Law, TilerOp, Tiling},
-    tree::{Leaf, LeafMap, LeavesOf, Tree, computed},
+    tree::{Leaf, LeafMap, LeavesOf, Simplest, Tree},
     verdict::{Verdict, attempt},
 };
 use crate::{
@@ -121,7 +122,7 @@ impl<Outer: Flat> LeafMap for Through<Outer> {
         let emitted = outer
             .rest()
             .walk::<_, _, _, _, No>(Leaf(outer.extent(), outer.stride()), Leaf(count, step));
-        IsZero::<Step>::if_tree(Leaf(count, U0::BLANK), simplest(emitted))
+        IsZero::<Step>::if_tree(Leaf(count, U0::BLANK), Tree::simplest(emitted))
     }
 }
 
@@ -248,7 +249,7 @@ pub fn composition<A: Tree, B: Tree, Owner: Arranged>(
     if const { Owner::ACCESS.is_exclusive() } {
         check_injective(b)?;
     }
-    Ok(computed(|| b.map_leaves(Through(a.leaves(Nil).extended()))))
+    Ok(b.map_leaves(Through(a.leaves(Nil).extended())))
 }
 
 pub struct Compose;
@@ -273,20 +274,31 @@ impl TilerOp for Compose {
     }
 }
 
+tree_function!(Application<Op: TilerOp, B: Tiler> given B, |T| <FormOf<B> as Tiling>::Applied<Op, T>);
+
 /// `Op` applied to the tree `T` as the tiler `B` directs.
-pub type Applied<Op, T, B> = <FormOf<B> as Tiling>::Applied<Op, T>;
+pub type Applied<Op, T, B> = Deferred<T, Application<Op, B>>;
 
 pub const fn applicable<Op: TilerOp, A: Arranged, B: Tiler>() -> Verdict {
     <FormOf<B> as Tiling>::Law::<Op, TreeIn<A>, A>::VERDICT
         .and(representable::<Applied<Op, TreeIn<A>, B>>())
 }
 
+/// The caller has refused what [`applicable`] does, which for static operands is everything.
 #[inline(always)]
 pub fn applied<Op: TilerOp, A: Arranged, B: Tiler>(
     parent: &A,
     tiler: B,
 ) -> Result<Applied<Op, TreeIn<A>, B>, Refusal> {
-    let tree = measured(tiler.form().applied::<Op, _, A>(unpadded_tree_of(parent)?)?)?;
+    let operand = unpadded_tree_of(parent)?;
+    let tree = And::<<TreeIn<A> as Tree>::IsStatic, <FormOf<B> as Form>::AllStatic>::blank_or(
+        #[inline(always)]
+        || {
+            measured(deferred::<TreeIn<A>, Application<Op, B>>(
+                tiler.form().applied::<Op, _, A>(operand)?,
+            ))
+        },
+    )?;
     check_inhabited(parent, tree).map(|()| tree)
 }
 

@@ -5,6 +5,7 @@ use super::{
     arranged::{Arranged, TreeIn, bare, name_of, operation},
     complement::{Holes, Period, Repeated, frame, has_frame, repeated},
     compose::{Applied, Composable, Composition, applicable, applied, composition},
+    deferred::{Deferred, deferred, tree_function},
     flat::Flat,
     form::{FormOf, outline},
     kind::{Bare, TreeOf},
@@ -65,14 +66,19 @@ impl<A: Tree, B: Tree, Owner: Arranged> Law for Divisible<A, B, Owner> {
         has_frame::<B>(Holes::Refused).and(Composable::<A, TileAndRest<A, B>, Owner>::VERDICT);
 }
 
+tree_function!(Unzip<B: Tiler> given (), |Pairs| <FormOf<B> as Tiling>::Unzipped<Pairs>);
+tree_function!(SpreadSecond<> given (), |Z| Cons<Head<Z>, Spread<Second<Z>, Nil>>);
+tree_function!(SpreadBoth<> given (), |Z| Spread<Head<Z>, Spread<Second<Z>, Nil>>);
+
 /// The result of `Op` as a pair: what each entry of the tiler `B` put first, and all the rest.
-pub type Zipped<Op, T, B> = <FormOf<B> as Tiling>::Unzipped<Applied<Op, T, B>>;
+pub type Zipped<Op, T, B> = Deferred<Applied<Op, T, B>, Unzip<B>>;
 #[inline(always)]
 pub fn zipped<Op: TilerOp, A: Arranged, B: Tiler>(
     parent: &A,
     tiler: B,
 ) -> Result<Zipped<Op, TreeIn<A>, B>, Refusal> {
-    applied::<Op, _, _>(parent, tiler).map(FormOf::<B>::unzipped)
+    let pairs = applied::<Op, _, _>(parent, tiler)?;
+    Ok(deferred::<Applied<Op, TreeIn<A>, B>, Unzip<B>>(FormOf::<B>::unzipped(pairs)))
 }
 
 /// Whether `Op` applies and can be zipped, and the regrouped result `Final` is a layout.
@@ -82,16 +88,16 @@ pub const fn zippable<Op: TilerOp, A: Arranged, B: Tiler, Final: Tree>() -> Verd
         .and(representable::<Final>())
 }
 
-pub type SecondSpread<Zipped> = Cons<Head<Zipped>, Spread<Second<Zipped>, Nil>>;
+pub type SecondSpread<Zipped> = Deferred<Zipped, SpreadSecond>;
 #[inline(always)]
 pub fn second_spread<Z: Tree>(zipped: Z) -> SecondSpread<Z> {
-    Cons(zipped.head(), spread(zipped.tail().head(), Nil))
+    deferred::<Z, SpreadSecond>(Cons(zipped.head(), spread(zipped.tail().head(), Nil)))
 }
 
-pub type BothSpread<Zipped> = Spread<Head<Zipped>, Spread<Second<Zipped>, Nil>>;
+pub type BothSpread<Zipped> = Deferred<Zipped, SpreadBoth>;
 #[inline(always)]
 pub fn both_spread<Z: Tree>(zipped: Z) -> BothSpread<Z> {
-    spread(zipped.head(), spread(zipped.tail().head(), Nil))
+    deferred::<Z, SpreadBoth>(spread(zipped.head(), spread(zipped.tail().head(), Nil)))
 }
 
 /// The result of [`Divides::logical_divide`].

@@ -1,18 +1,18 @@
 //! Lists of leaves, and their coalescing.
 
 use super::{
-    choose::{Choose, IfFlat, IfTree},
+    choose::{Choose, IfFlat},
     complement::Dividing,
     compose::Walking,
     inverse::Sharing,
-    list::{HasOneMode, IsNil},
+    list::IsNil,
     sorted::Weighing,
-    tree::{Head, Leaf, Tree, UNIT, Unit},
+    tree::{Leaf, Tree},
 };
 use crate::{
     int::{
-        arithmetic::{Add, Int, IsKnown, IsOne, IsSame, Mul, Sub, mul},
-        boolean::{And, Bool, Not, Yes},
+        arithmetic::{Add, Int, IsOne, IsSame, Mul, Sub, mul},
+        boolean::{And, Not},
     },
     tuple::{Cons, Nil},
 };
@@ -25,7 +25,7 @@ pub trait Flat: Tree + Walking + Weighing + Dividing + Sharing {
     type Extent: Int;
     type Stride: Int;
     type Rest: Flat;
-    type IsStatic: Bool;
+
     /// The span of offsets, for a list that is not empty.
     type Cosize: Int;
     /// Without leaves of static extent 1, and with neighbours merged where static values prove them contiguous.
@@ -41,7 +41,7 @@ impl Flat for Nil {
     type Extent = U1;
     type Stride = U0;
     type Rest = Nil;
-    type IsStatic = Yes;
+
     type Cosize = U1;
     type Coalesced = Nil;
 
@@ -67,7 +67,7 @@ impl<S: Int, D: Int, R: Flat> Flat for Run<S, D, R> {
     type Extent = S;
     type Stride = D;
     type Rest = R;
-    type IsStatic = And<And<IsKnown<S>, IsKnown<D>>, R::IsStatic>;
+
     type Cosize = Add<Mul<Sub<S, U1>, D>, R::Cosize>;
     type Coalesced = Merged<S, D, R::Coalesced>;
 
@@ -108,11 +108,4 @@ pub fn merged<S: Int, D: Int, R: Flat>(extent: S, stride: D, rest: R) -> Merged<
         rest,
         Continues::<S, D, R>::if_flat(joined, Cons(Leaf(extent, stride), rest)),
     )
-}
-
-/// No leaf becomes `1:0`, and one leaf loses its list.
-pub type Simplest<List> = IfTree<IsNil<List>, Unit, IfTree<HasOneMode<List>, Head<List>, List>>;
-#[inline(always)]
-pub fn simplest<List: Tree>(list: List) -> Simplest<List> {
-    List::IsNil::if_tree(UNIT, HasOneMode::<List>::if_tree(list.head(), list))
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     int::{
         arithmetic::{Int, Min, min},
-        boolean::{Bool, No, Or, Yes},
+        boolean::{Bool, Both, No, Or, Yes},
     },
     tuple::{Cons, Keep, Nested, Nil, Number, outline::Outline},
 };
@@ -60,6 +60,7 @@ pub struct Whole<T>(pub(crate) T);
 pub trait Form: Copy {
     const OUTLINE: Outline;
 
+    type AllStatic: Bool;
     type IsPlaceholder: Bool;
     type First: Form;
     type Rest: Form;
@@ -77,6 +78,7 @@ pub trait Form: Copy {
 impl<I: Int> Form for Number<I> {
     const OUTLINE: Outline = Outline::Int(I::KNOWN);
 
+    type AllStatic = I::IsKnown;
     type IsPlaceholder = No;
     type First = Self;
     type Rest = Nil;
@@ -104,6 +106,7 @@ impl<I: Int> Form for Number<I> {
 impl<T: Tree> Form for Whole<T> {
     const OUTLINE: Outline = Outline::Layout(&T::SHAPE, &T::STRIDE);
 
+    type AllStatic = T::IsStatic;
     type IsPlaceholder = No;
     type First = Whole<T::Head>;
     type Rest = Whole<T::Tail>;
@@ -158,16 +161,19 @@ macro_rules! not_an_integer {
 }
 
 impl Form for Keep {
+    type AllStatic = Yes;
     type IsPlaceholder = Yes;
     not_an_integer!(Outline::Keep, |self| Keep = Keep, Keep = Keep);
 }
 
 impl Form for Nil {
+    type AllStatic = Yes;
     type IsPlaceholder = No;
     not_an_integer!(Outline::Nil, |self| Keep = Keep, Nil = Nil);
 }
 
 impl<H: Form, T: Form> Form for Cons<H, T> {
+    type AllStatic = Both<H::AllStatic, T::AllStatic>;
     type IsPlaceholder = No;
     not_an_integer!(Outline::Cons(&H::OUTLINE, &T::OUTLINE), |self| H = self.0, T = self.1);
 }

@@ -5,14 +5,15 @@ use super::{
     arranged::operation,
     choose::IfFlat,
     coalesce::{FewestLeaves, fewest_leaves},
-    flat::{Flat, Run, Simplest},
+    deferred::{Deferred, tree_function},
+    flat::{Flat, Run},
     kind::{TreeOf, described},
     leaves::Leaves,
-    list::IsNil,
+    list::{IsNil, Pair, Second},
     measure::{measured, representable},
     sealed::TRUSTED,
     sorted::{ByStride, Weighing, Weighted},
-    tree::{LayoutOf, Tree},
+    tree::{Head, LayoutOf, Leaf, Simplest, SizeOf, Tree},
     verdict::{Verdict, static_leaves},
 };
 use crate::{
@@ -25,7 +26,7 @@ use crate::{
 use typenum::{U0, U1};
 
 type Coalesced<T> = FewestLeaves<T, No>;
-type IsStatic<T> = <Coalesced<T> as Flat>::IsStatic;
+type IsStatic<T> = <Coalesced<T> as Tree>::IsStatic;
 type Erased<T> = <Coalesced<T> as Weighing>::Erased;
 type Sorted<T> = ByStride<Coalesced<T>, U1>;
 
@@ -132,16 +133,23 @@ fn shared_run(one: &Leaves, other: &Leaves) -> isize {
     run
 }
 
-/// The result of [`Inverses::right_inverse`].
-pub type RightInverse<L> = LayoutOf<Simplest<RightLeaves<TreeOf<L>>>>;
-/// The result of [`Inverses::left_inverse`].
-pub type LeftInverse<L> = LayoutOf<Simplest<LeftLeaves<TreeOf<L>>>>;
-/// The result of [`Inverses::max_common_vector`]: static if both layouts are.
-pub type CommonVector<A, B> = <IfInt<
-    And<IsStatic<TreeOf<A>>, IsStatic<TreeOf<B>>>,
-    <RightLeaves<TreeOf<A>> as Sharing>::SharedRun<RightLeaves<TreeOf<B>>>,
+type RunOf<A, B> = IfInt<
+    And<IsStatic<A>, IsStatic<B>>,
+    <RightLeaves<A> as Sharing>::SharedRun<RightLeaves<B>>,
     usize,
-> as Int>::AsExtent;
+>;
+
+tree_function!(CommonRun<> given (), |Operands| Leaf<RunOf<Head<Operands>, Second<Operands>>, U0>);
+tree_function!(Right<> given (), |T| Simplest<RightLeaves<T>>);
+tree_function!(Left<> given (), |T| Simplest<LeftLeaves<T>>);
+
+/// The result of [`Inverses::right_inverse`].
+pub type RightInverse<L> = LayoutOf<Deferred<TreeOf<L>, Right>>;
+/// The result of [`Inverses::left_inverse`].
+pub type LeftInverse<L> = LayoutOf<Deferred<TreeOf<L>, Left>>;
+/// The result of [`Inverses::max_common_vector`]: static if both layouts are.
+pub type CommonVector<A, B> =
+    <SizeOf<Deferred<Pair<TreeOf<A>, TreeOf<B>>, CommonRun>> as Int>::AsExtent;
 
 /// From offsets back to flat indices. Leaves with run-time values are sorted at run time, which makes the result's
 /// values run-time ones too.
@@ -156,7 +164,7 @@ pub trait Inverses: PlainLayout {
         fn right_inverse / try_right_inverse(self) -> RightInverse<Self>,
         errors "If the layout is empty.",
         refuse (has_right_inverse::<Self::Tree>(), "{} has no right inverse", described::<Self>()),
-        { inverse::<_, Simplest<RightLeaves<Self::Tree>>>(self.tree(), right_inverse_by_value) }
+        { inverse::<_, Deferred<Self::Tree, Right>>(self.tree(), right_inverse_by_value) }
     }
 
     operation! {
@@ -173,7 +181,7 @@ pub trait Inverses: PlainLayout {
             has_left_inverse::<Self::Tree>().and(representable::<LeftLeaves<Self::Tree>>()),
             "{} has no left inverse", described::<Self>()
         ),
-        { inverse::<_, Simplest<LeftLeaves<Self::Tree>>>(self.tree(), left_inverse_by_value) }
+        { inverse::<_, Deferred<Self::Tree, Left>>(self.tree(), left_inverse_by_value) }
     }
 
     operation! {

@@ -4,6 +4,7 @@
 
 use super::{
     Mapping, PlainLayout, Refusal,
+    deferred::Deferred,
     extents::Fixed,
     list::ModeSizes,
     locate::Locate,
@@ -12,11 +13,15 @@ use super::{
     sealed::TRUSTED,
     sealed::Trusted,
     swizzle::Scramble,
-    tree::{AxisMap, ShapeOf, Tree},
+    tree::{AxisMap, Leaf, ShapeOf, Tree},
     verdict::Verdict,
 };
-use crate::{int::arithmetic::Int, tuple::outline::Outline};
+use crate::{
+    int::{arithmetic::Int, boolean::IfInt},
+    tuple::outline::Outline,
+};
 use core::fmt::{Debug, Display};
+use typenum::{U0, U1};
 
 /// A [`Mapping`] whose nesting is part of its type: a [`Layout`](struct@super::Layout), a
 /// [`Formatted`](super::Formatted) one, a [`Tile`](super::Tile) or a [`Swizzled`](super::Swizzled) one.
@@ -57,6 +62,11 @@ pub type Rearranged<L, T> = Dressed<<KindOf<L> as Kind>::Untagged, T>;
 /// The tree `T`, which has no clips, as a layout with `L`'s swizzle.
 pub type Bare<L, T> = Dressed<<KindOf<L> as Kind>::Bare, T>;
 
+/// The tree `T` as a layout like `L`, with `L`'s tag if the function `KeepsTag` gives a true [`Flag`].
+pub type Retagged<L, KeepsTag, T> =
+    Dressed<<KindOf<L> as Kind>::TaggedIf<Deferred<TreeOf<L>, KeepsTag>>, T>;
+pub type Flag<Condition> = Leaf<IfInt<Condition, U1, U0>, U0>;
+
 /// A layout's type, for messages.
 pub const fn described<L: Structured>() -> Outline {
     Outline::Layout(&L::Tree::SHAPE, &L::Tree::STRIDE)
@@ -69,10 +79,13 @@ pub trait Kind: Copy {
     type Untagged: Kind;
     /// Without logical extents either.
     type Bare: Kind;
+    /// Untagged, unless the tree `Keep` has size 1. It is a tree so that it can be deferred.
+    type TaggedIf<Keep: Tree>: Kind;
     type Dressed<T: Tree>: FixedRank;
 
     fn untagged(self) -> Self::Untagged;
     fn bare(self) -> Self::Bare;
+    fn tagged_if<Keep: Tree>(self) -> Self::TaggedIf<Keep>;
     fn dress<T: Tree>(self, tree: T, trusted: Trusted) -> Self::Dressed<T>;
 
     /// Moves the origin, and tells how far the pointer must follow.
@@ -93,6 +106,7 @@ pub struct Plain;
 impl Kind for Plain {
     type Untagged = Plain;
     type Bare = Plain;
+    type TaggedIf<Keep: Tree> = Self;
     type Dressed<T: Tree> = T::Layout;
 
     #[inline(always)]
@@ -102,6 +116,10 @@ impl Kind for Plain {
     #[inline(always)]
     fn bare(self) -> Plain {
         Plain
+    }
+    #[inline(always)]
+    fn tagged_if<Keep: Tree>(self) -> Self {
+        self
     }
     #[inline(always)]
     fn dress<T: Tree>(self, tree: T, trusted: Trusted) -> T::Layout {

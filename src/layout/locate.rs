@@ -3,10 +3,9 @@
 use super::{
     IntTuple, Refusal,
     choose::{Choose, IfTree},
-    flat::{Simplest, simplest},
     form::{FirstOpened, Form, RestOpened, outline, same_rank},
     list::IsNil,
-    tree::Tree,
+    tree::{Simplest, Tree},
     verdict::Verdict,
 };
 use crate::{
@@ -311,7 +310,7 @@ impl<H: Picking, R: Picking> Picking for Cons<H, R> {
     fn squeezed_mode<T: Tree, Rest: Tree>(tree: T, rest: Rest) -> Self::SqueezedMode<T, Rest> {
         IsNil::<Self::SqueezedModes<T>>::if_tree(
             rest,
-            Cons(simplest(Self::squeezed_modes(tree)), rest),
+            Cons(Tree::simplest(Self::squeezed_modes(tree)), rest),
         )
     }
     #[inline(always)]

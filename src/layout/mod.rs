@@ -18,6 +18,7 @@ pub(crate) mod clipped;
 mod coalesce;
 mod complement;
 mod compose;
+pub(crate) mod deferred;
 mod divide;
 pub(crate) mod error;
 pub(crate) mod extents;

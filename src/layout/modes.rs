@@ -7,6 +7,7 @@ use super::{
         unpadded_tree_of,
     },
     choose::{Choose, IfTree},
+    deferred::{Deferred, deferred, tree_function},
     form::{ShapeTree, outline},
     kind::{Bare, Rearranged, TreeOf},
     list::{
@@ -130,17 +131,21 @@ mode_fold!(
     |self, _, _, parent| nth::<_, Magnitude<Number::Size>>(parent),
 );
 
+tree_function!(Picks<Modes: IntTuple> given Modes, |T| Picked<T, Modes>);
+tree_function!(Mirrored<> given (), |T| IfTree<IsList<T>, Reversed<T>, T>);
+tree_function!(Nesting<Start: Static, End: Static> given (Start, End), |T| Replaced<T, Start, End, Between<T, Start, End>>);
+tree_function!(Unnested<> given (), |T| FlatTree<T>);
+
 /// The result of [`Modes::mode`].
 pub type Mode<L, Path> = Rearranged<L, Fold<Reversed<ShapeTree<Path>>, Descend, Nil, TreeOf<L>>>;
 /// The result of [`Modes::select`] and [`Modes::permute`].
-pub type Selected<L, Modes> = Rearranged<L, Picked<TreeOf<L>, Modes>>;
+pub type Selected<L, Modes> = Rearranged<L, Deferred<TreeOf<L>, Picks<Modes>>>;
 /// The result of [`Modes::transpose`].
-pub type Transposed<L> = Rearranged<L, IfTree<IsList<TreeOf<L>>, Reversed<TreeOf<L>>, TreeOf<L>>>;
+pub type Transposed<L> = Rearranged<L, Deferred<TreeOf<L>, Mirrored>>;
 /// The result of [`Modes::group`].
-pub type Grouped<L, Start, End> =
-    Rearranged<L, Replaced<TreeOf<L>, Start, End, Between<TreeOf<L>, Start, End>>>;
+pub type Grouped<L, Start, End> = Rearranged<L, Deferred<TreeOf<L>, Nesting<Start, End>>>;
 /// The result of [`Modes::flatten`].
-pub type Flattened<L> = Bare<L, FlatTree<TreeOf<L>>>;
+pub type Flattened<L> = Bare<L, Deferred<TreeOf<L>, Unnested>>;
 /// The result of [`Modes::plain`].
 pub type Untagged<L> = Bare<L, TreeOf<L>>;
 
@@ -178,7 +183,7 @@ pub trait Modes: Arranged {
         refuse (selectable::<Self, Listed>(), "cannot select modes {} of {}", outline::<Listed>(), name_of::<Self>()),
         {
             let selected = measured(picked::<_, Listed>(tree_of(&self)))?;
-            check_inhabited(&self, selected).map(|()| rearranged(self, selected))
+            check_inhabited(&self, selected).map(|()| rearranged(self, deferred::<TreeIn<Self>, Picks<Listed>>(selected)))
         }
     }
 
@@ -198,7 +203,7 @@ pub trait Modes: Arranged {
             outline::<Order>()
         );
         let permuted = picked::<_, Order>(tree_of(&self));
-        rearranged(self, permuted)
+        rearranged(self, deferred::<TreeIn<Self>, Picks<Order>>(permuted))
     }
 
     /// Reverses the order of the modes: `transposed[(j, i)] == matrix[(i, j)]`.
@@ -211,7 +216,8 @@ pub trait Modes: Arranged {
     #[must_use]
     fn transpose(self) -> Self::With<Transposed<Self::Layout>> {
         let tree = tree_of(&self);
-        rearranged(self, IsList::<TreeIn<Self>>::if_tree(reversed(tree), tree))
+        let mirrored = IsList::<TreeIn<Self>>::if_tree(reversed(tree), tree);
+        rearranged(self, deferred::<TreeIn<Self>, Mirrored>(mirrored))
     }
 
     /// Nests the modes `start..end` into one. Flat indices keep their meaning.
@@ -235,7 +241,8 @@ pub trait Modes: Arranged {
             name_of::<Self>()
         );
         let tree = tree_of(&self);
-        rearranged(self, replaced::<_, Start, End, _>(tree, between::<_, Start, End>(tree)))
+        let grouped = replaced::<_, Start, End, _>(tree, between::<_, Start, End>(tree));
+        rearranged(self, deferred::<TreeIn<Self>, Nesting<Start, End>>(grouped))
     }
 
     operation! {
@@ -250,7 +257,8 @@ pub trait Modes: Arranged {
         refuse (representable::<FlatTree<TreeIn<Self>>>(), "cannot flatten {}", name_of::<Self>()),
         {
             let tree = unpadded_tree_of(&self)?;
-            Ok(bare(self, IsList::<<TreeIn<Self> as Tree>::Opened>::if_tree(tree.leaves(Nil), tree)))
+            let flat = IsList::<<TreeIn<Self> as Tree>::Opened>::if_tree(tree.leaves(Nil), tree);
+            Ok(bare(self, deferred::<TreeIn<Self>, Unnested>(flat)))
         }
     }
 

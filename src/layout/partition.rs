@@ -4,6 +4,7 @@ use super::{
     Pattern, PlainLayout, Refusal, Tiler,
     arranged::{Arranged, TreeIn, kind_of, moved, name_of, operation},
     compose::{Applied, Compose, applicable, applied},
+    deferred::{Deferred, deferred, tree_function},
     divide::{Divide, Zipped, zippable, zipped},
     form::{FormOf, outline},
     inverse::right_inverse_by_value,
@@ -22,13 +23,11 @@ use crate::{
 };
 
 type Steps<T, B> = Second<Zipped<Divide, T, B>>;
-type TileAt<T, B, Position> = Spread<
-    Head<Zipped<Divide, T, B>>,
-    <FormOf<Position> as Picking>::Kept<
-        Steps<T, B>,
-        <FormOf<Position> as Picking>::Beyond<Steps<T, B>>,
-    >,
->;
+tree_function!(TileIn<Position: Pattern> given (), |Z| Spread<
+    Head<Z>,
+    <FormOf<Position> as Picking>::Kept<Second<Z>, <FormOf<Position> as Picking>::Beyond<Second<Z>>>,
+>);
+type TileAt<T, B, Position> = Deferred<Zipped<Divide, T, B>, TileIn<Position>>;
 
 /// [`fits`], for a tuple that may stop early.
 const fn fits_leading_modes(position: Outline, steps: Outline) -> Verdict {
@@ -45,7 +44,8 @@ const fn fits_leading_modes(position: Outline, steps: Outline) -> Verdict {
 }
 
 type ThreadShape<Threads> = ShapeOf<ModeSizes<TreeOf<Threads>>>;
-type Share<T, Threads> = Spread<Steps<T, ThreadShape<Threads>>, Nil>;
+tree_function!(StepsOf<> given (), |Z| Spread<Second<Z>, Nil>);
+type Share<T, Threads> = Deferred<Zipped<Divide, T, ThreadShape<Threads>>, StepsOf>;
 
 const fn numbers_each_once(threads: &Leaves) -> Verdict {
     let covered = match right_inverse_by_value(threads) {
@@ -105,7 +105,8 @@ pub trait Partitioning: Arranged {
             let steps = divided.tail().head();
             let offset = position.form().locate(steps)?;
             let kept = FormOf::<Position>::kept(steps, FormOf::<Position>::beyond(steps));
-            Ok(moved(self, kind, spread(divided.head(), kept), offset))
+            let tile = deferred::<Zipped<Divide, TreeIn<Self>, B>, TileIn<Position>>(spread(divided.head(), kept));
+            Ok(moved(self, kind, tile, offset))
         }
     }
 
@@ -136,7 +137,8 @@ pub trait Partitioning: Arranged {
             let tile = mode_sizes(threads.tree()).layout(TRUSTED).shape();
             let (divided, kind) = (zipped::<Divide, _, _>(&self, tile)?, kind_of(&self).bare());
             let offset = divided.head().offset_at(index_of_thread(threads.tree(), thread.get()));
-            Ok(moved(self, kind, spread(divided.tail().head(), Nil), offset))
+            let steps = spread(divided.tail().head(), Nil);
+            Ok(moved(self, kind, deferred::<Zipped<Divide, TreeIn<Self>, ThreadShape<Threads>>, StepsOf>(steps), offset))
         }
     }
 

@@ -4,8 +4,9 @@ use super::{
     IntTuple, PlainLayout, Refusal, Tiler,
     arranged::{Arranged, operation},
     choose::{Choose, IfTree},
-    complement::{Gaps, Holes, Repeated, frame, has_frame, repeated},
+    complement::{Gaps, Holes, Period, Repeated, frame, has_frame, repeated},
     compose::{Applied, Composable, Composition, applicable, applied, composition},
+    deferred::{Deferred, deferred, tree_function},
     divide::{
         BothSpread, Contiguous, SecondSpread, Zipped, both_spread, contiguous, second_spread,
         zippable, zipped,
@@ -17,16 +18,16 @@ use super::{
         AsList, Concat, Fold, HasOneMode, IsList, Pair, RankOf, Second, Single, as_list, concat,
         mode_fold, pair,
     },
-    measure::{Measure, measured, representable},
+    measure::{measured, representable},
     ordered::{Compacting, InOrder, LeftFirst, in_order, orders},
     sealed::TRUSTED,
     tiler::{Law, TilerOp},
-    tree::{LayoutOf, Leaf, LeavesOf, SizeOf, Tree},
+    tree::{Head, LayoutOf, Leaf, LeavesOf, SizeOf, Tree},
     verdict::Verdict,
 };
 use crate::{
     int::{
-        arithmetic::{CeilDiv, Int, ceil_div},
+        arithmetic::{CeilDiv, Int, Max, Mul, ceil_div},
         boolean::{And, Bool, No, Not, Xor, Yes},
         natural::{IsBelow, Natural},
     },
@@ -35,8 +36,13 @@ use crate::{
 use core::marker::PhantomData;
 use typenum::{U0, U1};
 
-/// The free slots around `A`, enough of them for every value of `B`. CuTe's count can fall short when `A` has holes.
-type Slots<A, B> = Repeated<A, CeilDiv<<LeavesOf<B> as Flat>::Cosize, SizeOf<Gaps<A>>>>;
+type CosizeOf<B> = <LeavesOf<B> as Flat>::Cosize;
+/// CuTe's count of periods, unless that leaves too few slots for `B`, as it can when `A` has holes.
+type Periods<A, B> =
+    Max<CeilDiv<Mul<SizeOf<A>, CosizeOf<B>>, Period<A>>, CeilDiv<CosizeOf<B>, SizeOf<Gaps<A>>>>;
+/// The free slots around `A`.
+type Slots<A, B> = Deferred<Pair<A, B>, FreeSlots>;
+tree_function!(FreeSlots<> given (), |Operands| Repeated<Head<Operands>, Periods<Head<Operands>, Second<Operands>>>);
 
 pub struct Product;
 
@@ -52,9 +58,9 @@ impl TilerOp for Product {
     }
     #[inline(always)]
     fn apply<A: Tree, B: Tree, Owner: Arranged>(a: A, b: B) -> Result<Self::Output<A, B>, Refusal> {
-        let (frame, cosize) = (frame(a, Holes::Allowed)?, Measure::of(b)?.cosize());
-        let periods = ceil_div(cosize.cast::<<LeavesOf<B> as Flat>::Cosize>(), frame.rest().size());
-        Ok(pair(a, composition::<_, _, Owner>(repeated::<A, _>(frame, periods), b)?))
+        // The last leaf of the slots continues past its extent, so any run-time count will do.
+        let slots = repeated::<A, Periods<A, B>>(frame(a, Holes::Allowed)?, Int::from_value(1));
+        Ok(pair(a, composition::<_, _, Owner>(deferred::<Pair<A, B>, FreeSlots>(slots), b)?))
     }
     #[inline(always)]
     fn further<A: Tree>(a: A) -> A {
@@ -80,18 +86,31 @@ mode_fold!(
 type IsShorter<A, B> = IsBelow<RankOf<A>, RankOf<B>>;
 /// At rank 1, CuTe pairs the whole operands if either is a bare leaf.
 type PairsWholes<A, B> = And<And<HasOneMode<A>, HasOneMode<B>>, Not<And<IsList<A>, IsList<B>>>>;
-type Operand<A, B, Which> = IfTree<PairsWholes<A, B>, Single<Which>, AsList<Which>>;
-type Copies<A, B> = Second<<Product as TilerOp>::Output<A, Operand<A, B, B>>>;
+tree_function!(FirstAsModes<> given (), |Both| IfTree<PairsWholes<Head<Both>, Second<Both>>, Single<Head<Both>>, AsList<Head<Both>>>);
+
+/// `Operand` as the list of modes to pair with those of `Other`.
+type ModesOf<Operand, Other> = Deferred<Pair<Operand, Other>, FirstAsModes>;
+#[inline(always)]
+fn modes_of<Operand: Tree, Other: Tree>(operand: Operand) -> ModesOf<Operand, Other> {
+    deferred::<Pair<Operand, Other>, FirstAsModes>(PairsWholes::<Operand, Other>::if_tree(
+        Cons(operand, Nil),
+        as_list(operand),
+    ))
+}
+
+type Copies<A, B> = Composition<Slots<A, ModesOf<B, A>>, ModesOf<B, A>>;
 
 /// Mode `k` pairs mode `k` of the block `A` with that of its copies, which come first if `Raked`.
-type Interleaved<A, B, Raked> = IfTree<
+type Interleaved<A, B, Raked> = Deferred<Pair<A, B>, Interleave<Raked>>;
+tree_function!(Interleave<Raked: Bool> given (), |Operands| ModePairs<Head<Operands>, Second<Operands>, Raked>);
+type ModePairs<A, B, Raked> = IfTree<
     IsShorter<A, B>,
-    Fold<Copies<A, B>, PairUp<Xor<Raked, Yes>>, Operand<A, B, A>>,
-    Fold<Operand<A, B, A>, PairUp<Raked>, Copies<A, B>>,
+    Fold<Copies<A, B>, PairUp<Xor<Raked, Yes>>, ModesOf<A, B>>,
+    Fold<ModesOf<A, B>, PairUp<Raked>, Copies<A, B>>,
 >;
 
 const fn interleavable<L: PlainLayout, B: Tree>() -> Verdict {
-    Repeatable::<L::Tree, Operand<L::Tree, B, B>, L>::VERDICT
+    Repeatable::<L::Tree, ModesOf<B, L::Tree>, L>::VERDICT
         .and(representable::<Interleaved<L::Tree, B, No>>())
 }
 
@@ -101,16 +120,13 @@ fn interleaved<L: PlainLayout, B: Tree, Raked: Bool>(
     b: B,
 ) -> Result<LayoutOf<Interleaved<L::Tree, B, Raked>>, Refusal> {
     let a = block.tree();
-    let (a_modes, b_modes) = (
-        PairsWholes::<L::Tree, B>::if_tree(Cons(a, Nil), as_list(a)),
-        PairsWholes::<L::Tree, B>::if_tree(Cons(b, Nil), as_list(b)),
-    );
+    let (a_modes, b_modes) = (modes_of::<_, B>(a), modes_of::<_, L::Tree>(b));
     let copies = Product::apply::<_, _, L>(a, b_modes)?.tail().head();
     let modes = IsShorter::<L::Tree, B>::if_tree(
         copies.fold::<_, U0, _, _>(PairUp::<Xor<Raked, Yes>>(PhantomData), a_modes, Nil),
         a_modes.fold::<_, U0, _, _>(PairUp::<Raked>(PhantomData), copies, Nil),
     );
-    Ok(measured(modes)?.layout(TRUSTED))
+    Ok(deferred::<Pair<L::Tree, B>, Interleave<Raked>>(measured(modes)?).layout(TRUSTED))
 }
 
 /// How many blocks make up each mode of a target shape.
@@ -121,7 +137,8 @@ mode_fold!(
     <At, Target, Block, Rest> -> Cons<Leaf<CeilDiv<Target::Size, Block::Size>, U0>, Rest>,
     |self, target, block, rest| Cons(Leaf(ceil_div(target.size(), block.size()), U0::BLANK), rest),
 );
-type Counts<Block, Target> = Fold<ShapeTree<Target>, CountBlocks, Block>;
+tree_function!(BlocksIn<Target: IntTuple> given Target, |Block| Fold<ShapeTree<Target>, CountBlocks, Block>);
+type Counts<Block, Target> = Deferred<Block, BlocksIn<Target>>;
 
 #[inline(always)]
 const fn divides(block: usize, target: usize) -> Verdict {
@@ -154,7 +171,11 @@ fn counts<L: PlainLayout, Target: IntTuple>(
     (0..block.rank()).try_for_each(|mode| {
         divides(block.mode_size(mode), target.mode_size(mode)).into_result()
     })?;
-    Ok(target.fold::<_, U0, _, _>(CountBlocks, block.tree(), Nil))
+    Ok(deferred::<L::Tree, BlocksIn<Target>>(target.fold::<_, U0, _, _>(
+        CountBlocks,
+        block.tree(),
+        Nil,
+    )))
 }
 
 /// The result of [`Products::logical_product`].

@@ -4,15 +4,16 @@ use super::{
     IntTuple, Refusal,
     arranged::{Arranged, TreeIn, bare, name_of, operation, shape_of, tree_of, unpadded_tree_of},
     compose::{Composition, Outer},
+    deferred::{Deferred, deferred, tree_function},
     flat::Flat,
     form::{Numbers, ShapeTree, outline},
     kind::{Bare, TreeOf},
     leaves::Leaves,
-    list::{AsList, Fold, HasOneMode, Reversed, as_list, fold, mode_fold, reversed},
+    list::{AsList, Fold, HasOneMode, Pair, Reversed, Second, as_list, fold, mode_fold, reversed},
     measure::{measured, representable},
     modes::{Pick, is_flat},
     ordered::RightFirst,
-    tree::{Leaf, LeafMap, LeavesOf, SizeOf, Tree},
+    tree::{Head, Leaf, LeafMap, LeavesOf, SizeOf, Tree},
     verdict::{Verdict, attempt, static_leaves},
 };
 use crate::{
@@ -32,7 +33,7 @@ pub struct StrideIn<Source>(Source);
 /// Whether composing in types gives the stride: it splits no leaf at a run-time value.
 type IsDecided<Source, Extent, Weight> = Or<
     HasOneMode<Outer<Source>>,
-    And<<Outer<Source> as Flat>::IsStatic, BothKnown<Extent, Weight>>,
+    And<<Outer<Source> as Tree>::IsStatic, BothKnown<Extent, Weight>>,
 >;
 
 impl<Source: Tree> LeafMap for StrideIn<Source> {
@@ -55,7 +56,8 @@ impl<Source: Tree> LeafMap for StrideIn<Source> {
     }
 }
 
-type Reshape<T, Target> = <RightFirst<Target> as Tree>::MapLeaves<StrideIn<Reversed<T>>>;
+tree_function!(Restride<> given (), |Operands| <RightFirst<Second<Operands>> as Tree>::MapLeaves<StrideIn<Reversed<Head<Operands>>>>);
+type Reshape<T, Target> = Deferred<Pair<T, Target>, Restride>;
 
 /// A view exists if every jump in the source's offsets falls between two modes of the target. Both run fastest first.
 const fn has_view(source: &Leaves, target: &Leaves) -> Verdict {
@@ -103,7 +105,8 @@ fn reshaped<A: Arranged, Target: Tree>(
     if const { reshapable::<TreeIn<A>, Target>().is_undecided() } {
         has_view(&Leaves::of(source)?, &Leaves::of(reversed(target))?).into_result()?;
     }
-    Ok(bare(parent, measured(target.right_first(U1::BLANK).map_leaves(StrideIn(source)))?))
+    let reshaped = measured(target.right_first(U1::BLANK).map_leaves(StrideIn(source)))?;
+    Ok(bare(parent, deferred::<Pair<TreeIn<A>, Target>, Restride>(reshaped)))
 }
 
 /// The size of the modes of a tree that each group lists.

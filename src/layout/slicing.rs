@@ -3,9 +3,10 @@
 use super::{
     IntTuple, Pattern, Refusal, Tiler,
     arranged::{Arranged, TreeIn, kind_of, moved, name_of, operation, shape_of, tree_of},
-    choose::{Choose, IfKind, IfTree},
+    choose::{Choose, IfTree},
+    deferred::{Deferred, deferred, tree_function},
     form::{FormOf, Numbers, outline},
-    kind::{Dressed, Kind, KindOf, Rearranged, TreeOf},
+    kind::{Dressed, Flag, Kind, KindOf, Rearranged, Retagged, TreeOf},
     list::{Unwrapped, unwrapped},
     locate::{Picking, fits},
     measure::representable,
@@ -14,24 +15,24 @@ use super::{
     window::{Slice, sliceable},
 };
 use crate::{
-    int::Extent,
+    int::{Extent, boolean::Not},
     tuple::{Nil, Number, outline::Outline},
 };
 use core::ops::RangeFull;
 
-type Opens<L, Origin> = <FormOf<Origin> as Numbers>::Opens<TreeOf<L>>;
+tree_function!(WindowOf<Origin: IntTuple, Window: Tiler> given (Origin, Window),
+    |T| <FormOf<Origin> as Numbers>::Zip<Slice, T, FormOf<Window>>);
+tree_function!(OpensNoClip<Origin: IntTuple> given Origin, |T| Flag<Not<<FormOf<Origin> as Numbers>::Opens<T>>>);
+tree_function!(KeptBy<Coordinate: Pattern> given Coordinate, |T| Kept<T, FormOf<Coordinate>>);
+tree_function!(WithoutBatch<> given (), |T| Unwrapped<Tail<T>>);
 
 /// The result of [`Slicing::slice`]. Addressing a format's padded leaves drops its tag.
-pub type Sliced<L, Origin, Window> = Dressed<
-    IfKind<Opens<L, Origin>, <KindOf<L> as Kind>::Untagged, KindOf<L>>,
-    <FormOf<Origin> as Numbers>::Zip<Slice, TreeOf<L>, FormOf<Window>>,
->;
-
+pub type Sliced<L, Origin, Window> =
+    Retagged<L, OpensNoClip<Origin>, Deferred<TreeOf<L>, WindowOf<Origin, Window>>>;
 /// The result of [`Slicing::fix`].
-pub type Fixed<L, Coordinate> = Rearranged<L, Kept<TreeOf<L>, FormOf<Coordinate>>>;
-
+pub type Fixed<L, Coordinate> = Rearranged<L, Deferred<TreeOf<L>, KeptBy<Coordinate>>>;
 /// The result of [`Slicing::batch`].
-pub type Batch<L> = Dressed<KindOf<L>, Unwrapped<Tail<TreeOf<L>>>>;
+pub type Batch<L> = Dressed<KindOf<L>, Deferred<TreeOf<L>, WithoutBatch>>;
 
 type IsPlaceholder<P> = <P as super::form::Form>::IsPlaceholder;
 type Kept<T, P> = IfTree<IsPlaceholder<P>, T, <P as Picking>::Kept<T, Nil>>;
@@ -103,7 +104,7 @@ pub trait Slicing: Arranged {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let offset = coordinate.form().locate(tree)?;
             let kept = IsPlaceholder::<FormOf<Coordinate>>::if_tree(tree, FormOf::<Coordinate>::kept(tree, Nil));
-            Ok(moved(self, kind, kept, offset))
+            Ok(moved(self, kind, deferred::<TreeIn<Self>, KeptBy<Coordinate>>(kept), offset))
         }
     }
 
@@ -127,7 +128,7 @@ pub trait Slicing: Arranged {
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self));
             let offset = Number(index).locate(tree.head())?;
-            Ok(moved(self, kind, unwrapped(tree.tail()), offset))
+            Ok(moved(self, kind, deferred::<TreeIn<Self>, WithoutBatch>(unwrapped(tree.tail())), offset))
         }
     }
 }
@@ -142,12 +143,8 @@ fn sliced<A: Arranged, Origin: IntTuple, Window: Tiler>(
 ) -> Result<A::At<Sliced<A::Layout, Origin, Window>>, Refusal> {
     let (mut slice, kind) = (Slice { offset: 0 }, kind_of(&parent));
     let tree = origin.form().zip(&mut slice, tree_of(&parent), window.form())?;
-    Ok(moved(
-        parent,
-        Opens::<A::Layout, Origin>::if_kind(kind.untagged(), kind),
-        tree,
-        slice.offset,
-    ))
+    let kind = kind.tagged_if::<Deferred<TreeIn<A>, OpensNoClip<Origin>>>();
+    Ok(moved(parent, kind, deferred::<TreeIn<A>, WindowOf<Origin, Window>>(tree), slice.offset))
 }
 
 const fn is_batched<T: Tree>() -> Verdict {

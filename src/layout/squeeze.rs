@@ -3,9 +3,10 @@
 use super::{
     IntTuple, Pattern, Refusal,
     arranged::{Arranged, TreeIn, kind_of, name_of, operation, rearranged, shape_of, tree_of},
-    choose::{Choose, IfKind, IfTree},
+    choose::{Choose, IfTree},
+    deferred::{Deferred, TreeFunction, deferred, tree_function},
     form::{FormOf, ShapeTree, nested_alike, outline},
-    kind::{Dressed, Kind, KindOf, Rearranged, TreeOf},
+    kind::{Flag, Kind, Rearranged, Retagged, TreeOf},
     list::{
         Fold, Inserted, IsList, Lists, Nth, RankOf, Second, Unwrapped, fold, inserted, mode_fold,
         unwrapped,
@@ -14,12 +15,12 @@ use super::{
     measure::representable,
     modes::{static_list, within_rank},
     sealed::TRUSTED,
-    tree::{Head, SizeOf, Tree, UNIT, Unit},
-    verdict::Verdict,
+    tree::{Head, Leaf, SizeOf, Tree, UNIT, Unit},
+    verdict::{Verdict, refuse},
 };
 use crate::{
     int::{
-        Static,
+        Extent, Static,
         arithmetic::IsOne,
         boolean::{And, Bool, No, Not, Or, Yes},
         natural::{Difference, Natural},
@@ -27,7 +28,7 @@ use crate::{
     tuple::{Cons, outline::Outline},
 };
 use core::marker::PhantomData;
-use typenum::U1;
+use typenum::{U0, U1};
 
 /// Drops the listed modes: all of them if `Exact`, else those of static size 1.
 pub struct DropListed<Modes, Exact>(PhantomData<(Modes, Exact)>);
@@ -46,47 +47,45 @@ mode_fold!(
     |self, mode, _, rest| Drops::<Modes, Exact, At, Mode>::if_tree(rest, Cons(mode, rest)),
 );
 
-type LastAt<L> = Difference<RankOf<TreeOf<L>>, U1>;
-type Last<L> = Nth<TreeOf<L>, LastAt<L>>;
-
+type LastAt<T> = Difference<RankOf<T>, U1>;
+type Last<T> = Nth<T, LastAt<T>>;
 /// A batched format keeps its tag as long as it keeps its matrix.
-type Retagged<L, LosesMatrix, List> = Dressed<
-    IfKind<KeepsTag<L, LosesMatrix>, KindOf<L>, <KindOf<L> as Kind>::Untagged>,
-    Unwrapped<List>,
->;
-type KeepsTag<L, LosesMatrix> = And<IsList<Last<L>>, Not<LosesMatrix>>;
+type KeepsMatrix<T, Loses> = Flag<And<IsList<Last<T>>, Not<Loses>>>;
+
+tree_function!(WithoutListed<Modes: IntTuple, Exact: Bool> given Modes, |T| Unwrapped<Fold<T, DropListed<ShapeTree<Modes>, Exact>>>);
+tree_function!(SparesMatrix<Modes: IntTuple, Exact: Bool> given Modes, |T| KeepsMatrix<T, Drops<ShapeTree<Modes>, Exact, LastAt<T>, Last<T>>>);
+tree_function!(WithoutMarked<P: Pattern> given P, |T| Unwrapped<<FormOf<P> as Picking>::SqueezedModes<T>>);
+tree_function!(HasWideMatrix<> given (), |T| KeepsMatrix<T, Or<IsOne<SizeOf<Head<Last<T>>>>, IsOne<SizeOf<Second<Last<T>>>>>>);
+tree_function!(WithRepeats<Position: Static, Count: Extent> given (Position, Count), |T| Inserted<T, Position, Leaf<Count, U0>>);
+
+type Remainder<L, KeepsTag, Function> = Retagged<L, KeepsTag, Deferred<TreeOf<L>, Function>>;
 #[inline(always)]
-fn retagged<A: Arranged, LosesMatrix: Bool, List: Tree>(
+fn remainder<A: Arranged, KeepsTag: TreeFunction, Function: TreeFunction>(
     parent: A,
-    list: List,
-) -> A::With<Retagged<A::Layout, LosesMatrix, List>> {
-    let kind = kind_of(&parent);
-    let kind = KeepsTag::<A::Layout, LosesMatrix>::if_kind(kind, kind.untagged());
-    parent.with(kind.dress(unwrapped(list), TRUSTED), TRUSTED)
+    tree: Function::Output<TreeIn<A>>,
+) -> A::With<Remainder<A::Layout, KeepsTag, Function>> {
+    let kind = kind_of(&parent).tagged_if::<Deferred<TreeIn<A>, KeepsTag>>();
+    parent.with(kind.dress(deferred::<_, Function>(tree), TRUSTED), TRUSTED)
 }
 
-type DropsLast<L, Modes, Exact> = Drops<ShapeTree<Modes>, Exact, LastAt<L>, Last<L>>;
-type WithoutListed<L, Modes, Exact> =
-    Retagged<L, DropsLast<L, Modes, Exact>, Fold<TreeOf<L>, DropListed<ShapeTree<Modes>, Exact>>>;
+type Unlisted<L, Modes, Exact> =
+    Remainder<L, SparesMatrix<Modes, Exact>, WithoutListed<Modes, Exact>>;
 #[inline(always)]
 fn without_listed<A: Arranged, Modes: IntTuple, Exact: Bool>(
     parent: A,
-) -> A::With<WithoutListed<A::Layout, Modes, Exact>> {
+) -> A::With<Unlisted<A::Layout, Modes, Exact>> {
     let list = fold(tree_of(&parent), DropListed::<ShapeTree<Modes>, Exact>(PhantomData));
-    retagged::<_, DropsLast<A::Layout, Modes, Exact>, _>(parent, list)
+    remainder::<_, SparesMatrix<Modes, Exact>, WithoutListed<Modes, Exact>>(parent, unwrapped(list))
 }
 
-type HasThinMatrix<L> = Or<IsOne<SizeOf<Head<Last<L>>>>, IsOne<SizeOf<Second<Last<L>>>>>;
-
 /// The result of [`Squeezing::squeeze`].
-pub type Squeezed<L, Modes> = WithoutListed<L, Modes, No>;
+pub type Squeezed<L, Modes> = Unlisted<L, Modes, No>;
 /// The result of [`Squeezing::squeeze_exact`].
-pub type SqueezedExactly<L, Modes> = WithoutListed<L, Modes, Yes>;
+pub type SqueezedExactly<L, Modes> = Unlisted<L, Modes, Yes>;
 /// The result of [`Squeezing::squeeze_by`].
-pub type SqueezedBy<L, P> =
-    Retagged<L, HasThinMatrix<L>, <FormOf<P> as Picking>::SqueezedModes<TreeOf<L>>>;
+pub type SqueezedBy<L, P> = Remainder<L, HasWideMatrix, WithoutMarked<P>>;
 /// The result of [`Squeezing::unsqueeze`].
-pub type Unsqueezed<L, Position> = Rearranged<L, Inserted<TreeOf<L>, Position, Unit>>;
+pub type Unsqueezed<L, Position> = Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Position, U1>>>;
 
 /// Dropping and adding modes of extent 1, in a layout or a view. The elements stay the same, in the same order.
 ///
@@ -103,7 +102,7 @@ pub trait Squeezing: Arranged {
     #[inline(always)]
     #[must_use]
     fn squeeze<Modes: IntTuple>(self, _modes: Modes) -> Self::With<Squeezed<Self::Layout, Modes>> {
-        super::verdict::refuse!(
+        refuse!(
             static_list(outline::<Modes>()),
             "cannot squeeze modes {} of {}",
             outline::<Modes>(),
@@ -150,14 +149,14 @@ pub trait Squeezing: Arranged {
     #[inline(always)]
     #[must_use]
     fn squeeze_by<P: Pattern>(self, _pattern: P) -> Self::With<SqueezedBy<Self::Layout, P>> {
-        super::verdict::refuse!(
+        refuse!(
             nested_alike(outline::<P>(), shape_of::<Self>()).and(static_marks(outline::<P>())),
             "pattern {} cannot squeeze {}",
             outline::<P>(),
             name_of::<Self>()
         );
         let list = FormOf::<P>::squeezed_modes(tree_of(&self));
-        retagged::<_, HasThinMatrix<Self::Layout>, _>(self, list)
+        remainder::<_, HasWideMatrix, WithoutMarked<P>>(self, unwrapped(list))
     }
 
     /// Inserts a mode `1:0`, which becomes mode `position`.
@@ -172,14 +171,14 @@ pub trait Squeezing: Arranged {
         self,
         _position: Position,
     ) -> Self::With<Unsqueezed<Self::Layout, Position>> {
-        super::verdict::refuse!(
+        refuse!(
             insertable::<TreeIn<Self>, Position>(),
             "cannot insert a mode at {} in {}",
             Outline::Int(Position::KNOWN),
             name_of::<Self>()
         );
         let tree = inserted::<_, Position, _>(tree_of(&self), UNIT);
-        rearranged(self, tree)
+        rearranged(self, deferred::<TreeIn<Self>, WithRepeats<Position, U1>>(tree))
     }
 }
 

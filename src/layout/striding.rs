@@ -7,17 +7,15 @@ use super::{
         unpadded, unpadded_tree_of,
     },
     choose::{Choose, IfTree},
+    deferred::{Deferred, deferred, tree_function},
     extents::has_axis,
     flat::Flat,
     form::{Numbers, ShapeTree, outline},
     kind::{Bare, Kind, Rearranged, TreeOf},
-    list::{
-        Fold, Inserted, IsList, Nth, Replaced, Reversed, inserted, mode_fold, nth, replaced,
-        reversed,
-    },
+    list::{Fold, IsList, Nth, Replaced, Reversed, inserted, mode_fold, nth, replaced, reversed},
     measure::{measured, representable},
     modes::is_flat,
-    squeeze::insertable,
+    squeeze::{WithRepeats, insertable},
     tree::{Leaf, LeafMap, LeavesOf, SizeOf, Tree},
     verdict::Verdict,
 };
@@ -110,16 +108,21 @@ const fn broadcasts<A: Arranged>(shape: Outline) -> Verdict {
     verdict
 }
 
+tree_function!(Flip<Axis: Static> given Axis, |T| WithMode<T, Axis, <Nth<T, Axis> as Tree>::MapLeaves<Negate>>);
+tree_function!(StepAlong<Axis: Static, Start: Extent, End: Extent, Step: Stride> given (Axis, Start, End),
+    |T| WithMode<T, Axis, SteppedMode<Nth<T, Axis>, Start, End, Step>>);
+tree_function!(StretchTo<Shape: IntTuple> given Shape, |T| BroadcastTree<T, Shape>);
+
 /// The result of [`Striding::flip`].
-pub type Flipped<L, Axis> =
-    Rearranged<L, WithMode<TreeOf<L>, Axis, <Nth<TreeOf<L>, Axis> as Tree>::MapLeaves<Negate>>>;
+pub type Flipped<L, Axis> = Rearranged<L, Deferred<TreeOf<L>, Flip<Axis>>>;
 /// The result of [`Striding::step_slice`].
 pub type StepSliced<L, Axis, Start, End, Step> =
-    Rearranged<L, WithMode<TreeOf<L>, Axis, SteppedMode<Nth<TreeOf<L>, Axis>, Start, End, Step>>>;
+    Rearranged<L, Deferred<TreeOf<L>, StepAlong<Axis, Start, End, Step>>>;
 /// The result of [`Striding::broadcast_to`].
-pub type BroadcastTo<L, Shape> = Bare<L, BroadcastTree<TreeOf<L>, Shape>>;
+pub type BroadcastTo<L, Shape> = Bare<L, Deferred<TreeOf<L>, StretchTo<Shape>>>;
 /// The result of [`Striding::broadcast_along`].
-pub type BroadcastAlong<L, Axis, Count> = Rearranged<L, Inserted<TreeOf<L>, Axis, Leaf<Count, U0>>>;
+pub type BroadcastAlong<L, Axis, Count> =
+    Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Axis, Count>>>;
 
 /// Flips, stepped slices and broadcasts, of a layout or a view. Where the origin moves, a layout also gives its offset.
 pub trait Striding: Arranged {
@@ -137,6 +140,7 @@ pub trait Striding: Arranged {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let mode = unpadded(nth::<_, Axis>(tree))?;
             let flipped = replaced::<_, Axis, Next<Axis>, _>(tree, mode.map_leaves(Negate));
+            let flipped = deferred::<TreeIn<Self>, Flip<Axis>>(flipped);
             Ok(moved(self, kind, flipped, mode.offset_at(mode.count().saturating_sub(1))))
         }
     }
@@ -169,6 +173,7 @@ pub trait Striding: Arranged {
             steppable(Some(start), Some(end), Some(step.value())).into_result()?;
             let count = ceil_div((end - start).cast::<Span<Nth<TreeIn<Self>, Axis>, Start, End>>(), step);
             let stepped = replaced::<_, Axis, Next<Axis>, _>(tree, Leaf(count, mul(mode.leaves(Nil).stride(), step)));
+            let stepped = deferred::<TreeIn<Self>, StepAlong<Axis, Start, End, Step>>(stepped);
             let first = if step.value() < 0 && start < end { end - 1 } else { start };
             Ok(moved(self, kind, stepped, mode.offset_at(first as usize)))
         }
@@ -198,7 +203,7 @@ pub trait Striding: Arranged {
                 let reaches = Verdict::unless(reached != wanted, Refusal::NoBroadcast { left: size, right: wanted });
                 stretches::<Self>(size, wanted).and(reaches).into_result()?;
             }
-            Ok(bare(self, reversed(stretched)))
+            Ok(bare(self, deferred::<TreeIn<Self>, StretchTo<Shape>>(reversed(stretched))))
         }
     }
 
@@ -222,7 +227,7 @@ pub trait Striding: Arranged {
         {
             stretches::<Self>(1, count.get()).into_result()?;
             let tree = measured(inserted::<_, Axis, _>(tree_of(&self), Leaf(count, U0::BLANK)))?;
-            Ok(rearranged(self, tree))
+            Ok(rearranged(self, deferred::<TreeIn<Self>, WithRepeats<Axis, Count>>(tree)))
         }
     }
 }

@@ -221,6 +221,7 @@ pub struct Swizzling<Sw> {
 impl<Sw: AnySwizzle> Kind for Swizzling<Sw> {
     type Untagged = Self;
     type Bare = Self;
+    type TaggedIf<Keep: Tree> = Self;
     type Dressed<T: Tree> = Swizzled<Sw, T::Layout, isize>;
 
     #[inline(always)]
@@ -229,6 +230,10 @@ impl<Sw: AnySwizzle> Kind for Swizzling<Sw> {
     }
     #[inline(always)]
     fn bare(self) -> Self {
+        self
+    }
+    #[inline(always)]
+    fn tagged_if<Keep: Tree>(self) -> Self {
         self
     }
     #[inline(always)]

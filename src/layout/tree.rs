@@ -5,6 +5,7 @@
 use super::{
     Layout, PlainLayout,
     choose::{Choose, IfTree},
+    deferred::Deferring,
     flat::Flat,
     mapping::Part,
     ordered::Compacting,
@@ -14,7 +15,7 @@ use super::{
 use crate::{
     int::{
         arithmetic::{CeilDiv, Int, Mul, ceil_div},
-        boolean::{Bool, No, Yes},
+        boolean::{Bool, Both, No, Yes},
         natural::{Natural, Next},
     },
     tuple::{Cons, Nil, outline::Outline},
@@ -39,6 +40,7 @@ pub type Unit = Leaf<U1, U0>;
 pub const UNIT: Unit = Unit::BLANK;
 pub type Head<T> = <T as Tree>::Head;
 pub type Tail<T> = <T as Tree>::Tail;
+pub type Simplest<T> = <T as Tree>::Simplest;
 pub type SizeOf<T> = <T as Tree>::Size;
 pub type LayoutOf<T> = <T as Tree>::Layout;
 pub type ShapeOf<T> = <LayoutOf<T> as PlainLayout>::Shape;
@@ -46,12 +48,13 @@ pub type LeavesOf<T> = <T as Tree>::Leaves<Nil>;
 
 /// A leaf, or a list of trees. A leaf acts as a list of itself and every list ends in `1:0` modes, so
 /// `Head` and `Tail` always exist.
-pub trait Tree: Copy + Compacting {
+pub trait Tree: Copy + Compacting + Deferring {
     const SHAPE: Outline;
     const STRIDE: Outline;
     /// The static values, with 0 for the others.
     const BLANK: Self;
 
+    type IsStatic: Bool;
     type IsList: Bool;
     type IsNil: Bool;
     type IsClip: Bool;
@@ -60,6 +63,8 @@ pub trait Tree: Copy + Compacting {
     type Tail: Tree;
     /// The padded tree of a clip; anything else is unchanged.
     type Opened: Tree;
+    /// An empty list becomes `1:0`, and a list of one mode that mode.
+    type Simplest: Tree;
     type Size: Int;
     /// The plain layout, padding included.
     type Layout: PlainLayout;
@@ -77,6 +82,7 @@ pub trait Tree: Copy + Compacting {
     fn head(self) -> Self::Head;
     fn tail(self) -> Self::Tail;
     fn opened(self) -> Self::Opened;
+    fn simplest(self) -> Self::Simplest;
     fn size(self) -> Self::Size;
     fn layout(self, trusted: Trusted) -> Self::Layout;
     fn leaves<Rest: Flat>(self, rest: Rest) -> Self::Leaves<Rest>;
@@ -137,12 +143,6 @@ pub trait Tree: Copy + Compacting {
     }
 }
 
-/// `compute()`, unless the result is fully static, in which case no code is generated for it.
-#[inline(always)]
-pub fn computed<T: Tree>(compute: impl FnOnce() -> T) -> T {
-    if const { size_of::<T>() == 0 } { T::BLANK } else { compute() }
-}
-
 pub trait LeafMap: Copy {
     type Output<Extent: Int, Stride: Int>: Tree;
     fn apply<Extent: Int, Stride: Int>(
@@ -179,11 +179,16 @@ macro_rules! single_mode {
         type Rank = U1;
         type Head = Self;
         type Tail = Nil;
+        type Simplest = Self;
         type Fold<Step: ModeFold, Position: Natural, Other: Tree, End: Tree> =
             Step::Output<Position, Self, Other::Head, End>;
 
         #[inline(always)]
         fn head(self) -> Self {
+            self
+        }
+        #[inline(always)]
+        fn simplest(self) -> Self {
             self
         }
         #[inline(always)]
@@ -208,6 +213,7 @@ impl<S: Int, D: Int> Tree for Leaf<S, D> {
     const BLANK: Self = Leaf(S::BLANK, D::BLANK);
 
     single_mode!();
+    type IsStatic = Both<S::IsKnown, D::IsKnown>;
     type IsClip = No;
     type Opened = Self;
     type Size = S;
@@ -269,6 +275,7 @@ impl<V: Int, M: Int, P: Tree> Tree for Clip<V, M, P> {
     const BLANK: Self = Clip { valid: V::BLANK, max: M::BLANK, padded: P::BLANK };
 
     single_mode!();
+    type IsStatic = Both<Both<V::IsKnown, M::IsKnown>, P::IsStatic>;
     type IsClip = Yes;
     type Opened = P;
     type Size = V;
@@ -328,6 +335,7 @@ impl Tree for Nil {
     const STRIDE: Outline = Outline::Nil;
     const BLANK: Self = Nil;
 
+    type IsStatic = Yes;
     type IsList = Yes;
     type IsNil = Yes;
     type IsClip = No;
@@ -335,6 +343,7 @@ impl Tree for Nil {
     type Head = Unit;
     type Tail = Nil;
     type Opened = Nil;
+    type Simplest = Unit;
     type Size = U1;
     type Layout = Layout<(), ()>;
     type Leaves<Rest: Flat> = Rest;
@@ -345,6 +354,10 @@ impl Tree for Nil {
 
     #[inline(always)]
     fn head(self) -> Unit {
+        UNIT
+    }
+    #[inline(always)]
+    fn simplest(self) -> Unit {
         UNIT
     }
     #[inline(always)]
@@ -405,6 +418,7 @@ impl<H: Tree, T: Tree> Tree for Cons<H, T> {
     const STRIDE: Outline = Outline::Cons(&H::STRIDE, &T::STRIDE);
     const BLANK: Self = Cons(H::BLANK, T::BLANK);
 
+    type IsStatic = Both<H::IsStatic, T::IsStatic>;
     type IsList = Yes;
     type IsNil = No;
     type IsClip = No;
@@ -412,6 +426,7 @@ impl<H: Tree, T: Tree> Tree for Cons<H, T> {
     type Head = H;
     type Tail = T;
     type Opened = Self;
+    type Simplest = IfTree<T::IsNil, H, Self>;
     type Size = Mul<H::Size, T::Size>;
     type Layout = <T::Layout as Growing>::Preceded<H::Layout>;
     type Leaves<Rest: Flat> = H::Leaves<T::Leaves<Rest>>;
@@ -429,6 +444,10 @@ impl<H: Tree, T: Tree> Tree for Cons<H, T> {
     #[inline(always)]
     fn tail(self) -> T {
         self.1
+    }
+    #[inline(always)]
+    fn simplest(self) -> Self::Simplest {
+        T::IsNil::if_tree(self.0, self)
     }
     #[inline(always)]
     fn opened(self) -> Self {

@@ -47,11 +47,13 @@ pub(crate) fn check_fits(
 
 /// The smallest buffer that holds a mutable layout and its origin.
 #[derive(Clone, Copy)]
+#[cfg(feature = "alloc")]
 pub(crate) struct Allocation {
     pub(crate) origin: usize,
     pub(crate) length: usize,
 }
 
+#[cfg(feature = "alloc")]
 impl Allocation {
     #[inline]
     pub(crate) fn of(layout: &impl Mapping) -> Result<Self, Refusal> {

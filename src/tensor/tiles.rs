@@ -6,6 +6,7 @@ use crate::{
         FixedRank, Formatted, IntTuple, Refusal, Tile,
         arranged::operation,
         clipped::valid_extent,
+        deferred::{Deferred, deferred, tree_function},
         error::or_panic,
         form::{FormOf, Numbers, outline},
         kind::{Bare, Kind, PerAxis, ToValid, TreeOf},
@@ -22,7 +23,8 @@ use core::{
     ops::Range,
 };
 
-type Cut<L, Shape> = <FormOf<Shape> as Numbers>::Zip<CutTile, TreeOf<L>, Keep>;
+tree_function!(CutTo<Shape: IntTuple> given Shape, |T| <FormOf<Shape> as Numbers>::Zip<CutTile, T, Keep>);
+type Cut<L, Shape> = Deferred<TreeOf<L>, CutTo<Shape>>;
 
 /// The layout of the tiles of shape `Shape` in the layout `L`.
 pub type TileOf<L, Shape> = Tile<Bare<L, Cut<L, Shape>>, Shape, PerAxis<Cut<L, Shape>, ToValid>>;
@@ -128,6 +130,7 @@ impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
     unsafe fn cut(&self, position: PerTileAxis) -> Tensor<E, TileOf<L, Shape>> {
         let (layout, mut cut) = (self.view.layout(), CutTile { position, axes: 0, offset: 0 });
         let Ok(tree) = self.shape.form().zip(&mut cut, layout.tree(), Keep);
+        let tree = deferred::<L::Tree, CutTo<Shape>>(tree);
         let (kind, offset) = layout.kind().bare().moved(cut.offset);
         let tile = Tile::new(kind.dress(tree, TRUSTED), self.shape, valid_extent(tree));
         // SAFETY: `CountTiles` showed that coordinate `c` of this tile is the view's `position * shape + c`, and

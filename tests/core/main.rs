@@ -4,6 +4,7 @@
 mod arithmetic;
 mod array_operations;
 mod formats;
+mod generic_code;
 mod layouts;
 mod ownership;
 mod sizes;

@@ -1,0 +1,26 @@
+//! Long chains in generic code need no `where` clause, and their types stay small enough to compile quickly.
+
+use tile_algebra::prelude::*;
+
+fn through_views(batches: View<usize, impl FixedRank>, tile: (impl Extent, impl Extent)) -> usize {
+    let matrix = batches.squeeze(ints!(0)).batch(1).slice((1, 1), (9, 9));
+    let corner = matrix.tiles(tile).tile((1, 0)).transpose().tiles(tile).tile((0, 0));
+    corner.tail((1, 1)).fix((0, ..))[0]
+}
+
+fn through_the_algebra(layout: impl PlainLayout, tiler: impl Tiler) -> impl PlainLayout {
+    let divided = layout.slice((0, 0), (8, 8)).0.zipped_divide(tiler).flatten().select(ints!((0, 1)));
+    divided.blocked_product(layout!((1, 2):(0, 4))).coalesce().right_inverse()
+}
+
+#[test]
+fn chains_of_views() {
+    let tensor = Owned::from_iter(0.., row_major((ints!(1), 2, 10, 10))).unwrap();
+    assert_eq!(through_views(tensor.view(), ints!((4, 4))), tensor[(0, 1, 6, 2)]);
+}
+
+#[test]
+fn chains_of_the_algebra() {
+    let inverse = through_the_algebra(col_major((8, 8)), ints!((4, 2)));
+    assert_eq!(crate::offsets(inverse), [0, 1, 2, 3]);
+}
