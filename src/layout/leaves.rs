@@ -74,12 +74,19 @@ impl Leaves {
     pub const fn by_stride(&self) -> [usize; MOST_LEAVES] {
         let (mut order, mut place) = ([0; MOST_LEAVES], 0);
         while place < self.count {
-            let mut at = place;
-            while at > 0 && self.strides[order[at - 1]] > self.strides[place] {
-                order[at] = order[at - 1];
-                at -= 1;
+            order[place] = place;
+            place += 1;
+        }
+        // CuTe's exchange sort, as for static leaves: it decides the order of ties.
+        place = 0;
+        while place < self.count {
+            let mut later = place + 1;
+            while later < self.count {
+                if self.strides[order[later]] < self.strides[order[place]] {
+                    (order[place], order[later]) = (order[later], order[place]);
+                }
+                later += 1;
             }
-            order[at] = place;
             place += 1;
         }
         order
