@@ -11,7 +11,7 @@ use super::trace::{Detail, Event, TracedOperand};
 use super::work::{Spill, Work};
 use super::{Checked, Fault, FaultKind, Flag, Npu, Trace};
 use crate::device::backend::{BufferSpec, CoreBackend, Init, Instruction, Program, Region, Site};
-use crate::device::{KernelError, Memory, PipeId, semantics};
+use crate::device::{KernelError, PipeId, semantics};
 
 /// From this many fractals of output on, one multiplication can accumulate onto another with no barrier.
 const PIPELINED_FRACTALS: usize = 10;
@@ -90,11 +90,8 @@ struct Core<'a, 'n> {
 impl CoreBackend for Core<'_, '_> {
     fn allocate(&mut self, spec: &BufferSpec, site: Site) -> Result<(), KernelError> {
         let (npu, memory) = (self.launch.npu, spec.memory);
-        let is_reachable = !self.launch.vector_only || memory == Memory::Ub;
-        if npu.chip.capacity(memory) == 0 || !is_reachable {
-            let feature =
-                format!("{memory}{}", if is_reachable { "" } else { " on its vector cores" });
-            return Err(self.error(*rules::unsupported(&npu.chip, feature, site)));
+        if npu.chip.capacity(memory) == 0 {
+            return Err(self.error(*rules::unsupported(&npu.chip, memory.to_string(), site)));
         }
         self.memories.allocate(spec, site, &npu.chip).map_err(|kind| self.error(*kind))?;
         if npu.moves_data {
