@@ -8,7 +8,7 @@ use super::cost::{self, Timeline, Traffic};
 use super::memory::{self, BAND, Memories};
 use super::tables::{PerMemory, PerPipe};
 use super::trace::{Detail, Event, TracedOperand};
-use super::work::{Spill, Work};
+use super::work::Work;
 use super::{Checked, Fault, FaultKind, Flag, Npu, Trace};
 use crate::device::backend::{BufferSpec, CoreBackend, Init, Instruction, Program, Region, Site};
 use crate::device::{KernelError, PipeId, semantics};
@@ -172,9 +172,6 @@ impl Core<'_, '_> {
         if npu.moves_data {
             self.check_bytes(work)?;
             semantics::execute(work.instruction, &mut self.memories);
-            if let (Some(target), Spill::Zeros) = (&work.write, work.spill) {
-                self.memories.zero_line_ends(target);
-            }
         }
         let cost = cost::charge(work, &self.memories, &npu.chip, &mut self.launch.traffic);
         let (cycle, end) = self.timeline.run(operation.pipe, cost);

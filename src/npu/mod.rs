@@ -28,6 +28,24 @@ use crate::device::{Device, ElementType, KernelError, Memory, Tiling};
 /// The simulated NPU. By default it is an [Ascend 3510](Chip::ascend_3510) with every check on.
 ///
 /// Each launch starts afresh, and is deterministic.
+///
+/// ```
+/// use tile_algebra::{kernels, prelude::*};
+///
+/// let a = Owned::from_vec(vec![1.0_f32; 20 * 20], row_major((20, 20)))?;
+/// let mut c = Owned::<f32, _>::zeros(row_major((20, 20)))?;
+/// let profile = kernels::matmul(&mut Npu::default().tracing(), a.view(), a.view(), c.view_mut())?;
+/// assert_eq!(c[(19, 19)], 20.0);
+/// assert_eq!(profile.peak_bytes(Memory::L0C), 32 * 32 * 4); // whole fractals
+///
+/// let mut json = Vec::new(); // or a file
+/// profile.trace().unwrap().write_json(&mut json)?;
+///
+/// // The kernel needs its first flag.
+/// let mut forgetful = Npu::default().omitting_syncs([0]);
+/// assert!(kernels::matmul(&mut forgetful, a.view(), a.view(), c.view_mut()).is_err());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Npu {
     chip: Chip,

@@ -50,7 +50,7 @@ impl Profile {
     pub(super) fn new(launch: Launch<'_>, cores: usize) -> Self {
         let chip = launch.npu.chip();
         let all_cores = launch.npu.cores(launch.vector_only);
-        let overhead = chip.launch_seconds * cores as f64 / all_cores as f64;
+        let overhead = chip.launch_overhead.as_secs_f64() * cores as f64 / all_cores as f64;
         let busy_seconds = PerPipe(launch.busy_cycles.0.map(|cycles| cycles / chip.clock_hz));
         let busiest =
             longest(PipeId::Load, busy_seconds.iter().map(|(pipe, &busy)| (pipe, busy))).0;

@@ -9,15 +9,15 @@ use crate::device::backend::{
 };
 use crate::device::{FormatId, Memory, PipeId};
 
-/// What a write does to the padding beyond its extent.
+/// What a write does to the padding beyond its extent. It never leaves a value there that a kernel may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Spill {
     None,
-    /// Each line is filled with zeros up to 32 bytes. The other lines of its fractal are stale.
-    Zeros,
-    /// Whole 32-byte blocks are written, and the excess is undefined.
+    /// Whole 32-byte blocks are written.
     Blocks,
-    /// Whole fractals are written, and the excess is undefined.
+    /// As `Blocks`. The other lines of the last fractals are not written, but count as stale.
+    BlocksOfFractals,
+    /// Whole fractals are written.
     Fractals,
 }
 
@@ -121,7 +121,7 @@ fn spill(pipe: PipeId, memory: Memory, format: Option<FormatId>, source: Option<
     };
     match (pipe, memory) {
         (PipeId::Vector, _) => Spill::None,
-        (PipeId::Load, Memory::L1) if converts => Spill::Zeros,
+        (PipeId::Load, Memory::L1) if converts => Spill::BlocksOfFractals,
         (PipeId::Fix, _) => Spill::Blocks,
         _ => Spill::Fractals,
     }

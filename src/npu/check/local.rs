@@ -59,17 +59,17 @@ impl LocalChecker {
         let geometry = &buffer.geometry;
         let exact = geometry.window(region);
         let (lanes, fractals) = (geometry.whole_lanes(&exact), geometry.whole_fractals(&exact));
-        let (defined, written, spoilt) = match spill {
-            Spill::None => (&exact, &exact, &exact),
-            Spill::Zeros => (&lanes, &lanes, &fractals),
-            Spill::Blocks => (&exact, &lanes, &lanes),
-            Spill::Fractals => (&exact, &fractals, &fractals),
+        let (written, spoilt) = match spill {
+            Spill::None => (&exact, &exact),
+            Spill::Blocks => (&lanes, &lanes),
+            Spill::BlocksOfFractals => (&lanes, &fractals),
+            Spill::Fractals => (&fractals, &fractals),
         };
         self.touch(buffer, &buffer.runs(written), Touch::Write, access, order)?;
-        if spoilt != defined {
+        if *spoilt != exact {
             self.mark(buffer, spoilt, Contents::Padding(access.operation));
         }
-        self.mark(buffer, defined, Contents::Value);
+        self.mark(buffer, &exact, Contents::Value);
         Ok(())
     }
 

@@ -102,14 +102,19 @@ impl Order {
         }
     }
 
-    /// What would make `to` wait for `from`. A flag that nothing has used yet disturbs no other.
-    pub(crate) fn remedy(&self, from: PipeId, to: PipeId) -> Remedy {
+    /// What would make `to` wait for instruction `number` of `from`.
+    pub(crate) fn remedy(&self, from: PipeId, number: u64, to: PipeId) -> Remedy {
         if from == to {
             return Remedy::Barrier(to);
         }
-        let mut states = self.flags[self.first_slot(from, to)..][..self.ids].iter();
-        let id = states.position(|state| matches!(state, State::Unused)).unwrap_or(0);
-        Remedy::Flag(Flag { from, to, id })
+        let states = &self.flags[self.first_slot(from, to)..][..self.ids];
+        let already_set = states.iter().find_map(|state| match *state {
+            State::Up { flag, clock, .. } if number <= clock[from] => Some(Remedy::Wait(flag)),
+            _ => None,
+        });
+        // A flag that nothing has used yet disturbs no other.
+        let id = states.iter().position(|state| matches!(state, State::Unused)).unwrap_or(0);
+        already_set.unwrap_or(Remedy::Flag(Flag { from, to, id }))
     }
 
     /// Checks that the core leaves no flag up.

@@ -92,9 +92,10 @@ impl Shadow {
             for map in self.maps(earlier_touch).iter().filter(|map| !map.is_empty()) {
                 let mut met = map.overlapping(bytes);
                 if let Some((range, earlier)) = met.find(|(_, met)| !access.is_after(met, order)) {
-                    let (earlier, later) = (earlier.operation, access.operation);
+                    let (number, earlier, later) =
+                        (earlier.number, earlier.operation, access.operation);
                     let place = place(range.start.max(bytes.start));
-                    let remedy = order.remedy(earlier.pipe, later.pipe);
+                    let remedy = order.remedy(earlier.pipe, number, later.pipe);
                     return Err(FaultKind::Race { hazard, place, earlier, later, remedy }.into());
                 }
             }

@@ -133,7 +133,7 @@ impl ChipBuilder {
 
     /// The time to start a launch on all cores. One on fewer pays in proportion.
     pub fn launch_overhead(self, time: core::time::Duration) -> Self {
-        self.with(|chip| chip.launch_seconds = time.as_secs_f64())
+        self.with(|chip| chip.launch_overhead = time)
     }
 
     /// The chip.

@@ -3,6 +3,7 @@
 mod builder;
 mod presets;
 
+use core::time::Duration;
 use std::collections::BTreeMap;
 use std::prelude::rust_2024::*;
 
@@ -47,7 +48,7 @@ pub struct Chip {
     pub(super) slow_vector_rate: f64,
     pub(super) global: GlobalMemory,
     pub(super) latencies: Latencies,
-    pub(super) launch_seconds: f64,
+    pub(super) launch_overhead: Duration,
 }
 
 /// One on-chip memory, in bytes.
@@ -97,6 +98,11 @@ impl Chip {
     /// Cycles per second.
     pub fn clock_hz(&self) -> f64 {
         self.clock_hz
+    }
+
+    /// The time to start a launch on all cores. One on fewer pays in proportion.
+    pub fn launch_overhead(&self) -> Duration {
+        self.launch_overhead
     }
 
     /// The usable bytes of an on-chip memory, per core: 0 if the chip lacks it, or for global memory.

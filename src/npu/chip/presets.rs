@@ -1,5 +1,6 @@
 //! The two architectures. `docs/npu.md` says which figures are published, fitted or assumed.
 
+use core::time::Duration;
 use std::prelude::rust_2024::*;
 use std::vec;
 
@@ -88,7 +89,7 @@ impl Chip {
                 least_cycles: 40.0,
             },
             latencies: Latencies { global_copy: 630.0, local_copy: 27.0, cube: 92.0, vector: 63.0 },
-            launch_seconds: 0.0,
+            launch_overhead: Duration::ZERO,
         }
     }
 
@@ -136,7 +137,7 @@ impl Chip {
                 least_cycles: 21.0,
             },
             latencies: Latencies { global_copy: 548.0, local_copy: 47.0, cube: 62.0, vector: 54.0 },
-            launch_seconds: 20e-6,
+            launch_overhead: Duration::from_micros(20),
         }
     }
 }

@@ -8,7 +8,7 @@ pub(crate) const BLOCKS_PER_STEP: usize = 8;
 /// How the unified buffer is divided into banks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Banks {
-    /// 16 groups of banks of 64 KiB in all. A group serves one read and one write a cycle.
+    /// 16 groups, in which each 64 KiB of addresses has a bank. A group serves one read and one write a cycle.
     Stacked,
     /// 8 groups of 2 alternating banks. A group serves two accesses a cycle, at most one a write.
     Alternating,
@@ -26,28 +26,25 @@ impl Banks {
     /// The cycles that one step takes to read and write these blocks: 1 without conflicts.
     pub(crate) fn cycles(self, reads: &[usize], writes: &[usize]) -> usize {
         const BANKS: usize = 4;
-        let mut read = [[0_usize; BANKS]; 16];
-        let mut written = [[0_usize; BANKS]; 16];
-        for (i, &block) in reads.iter().enumerate() {
-            let merged = self == Self::Alternating && reads[..i].contains(&block);
+        let (mut group_reads, mut group_writes) = ([0_usize; 16], [0; 16]);
+        let (mut bank_accesses, mut cycles) = ([[0; BANKS]; 16], 1);
+        for (i, &block) in reads.iter().chain(writes).enumerate() {
+            let is_read = i < reads.len();
+            if is_read && self == Self::Alternating && reads[..i].contains(&block) {
+                continue;
+            }
             let (group, bank) = self.locate(block);
-            read[group][bank % BANKS] += usize::from(!merged);
-        }
-        for &block in writes {
-            let (group, bank) = self.locate(block);
-            written[group][bank % BANKS] += 1;
-        }
-        let of_group = |(read, written): (&[usize; BANKS], &[usize; BANKS])| {
-            let (reads, writes) = (read.iter().sum::<usize>(), written.iter().sum::<usize>());
-            let fullest_bank =
-                (0..BANKS).map(|bank| read[bank] + written[bank]).fold(0, usize::max);
+            let counts = if is_read { &mut group_reads } else { &mut group_writes };
+            counts[group] += 1;
+            bank_accesses[group][bank % BANKS] += 1;
             let ports = match self {
-                Self::Stacked => reads,
-                Self::Alternating => (reads + writes).div_ceil(2),
+                Self::Stacked => group_reads[group],
+                Self::Alternating => (group_reads[group] + group_writes[group]).div_ceil(2),
             };
-            fullest_bank.max(writes).max(ports)
-        };
-        read.iter().zip(&written).map(of_group).fold(1, usize::max)
+            cycles =
+                ports.max(group_writes[group]).max(bank_accesses[group][bank % BANKS]).max(cycles);
+        }
+        cycles
     }
 }
 

@@ -11,6 +11,16 @@ use crate::device::{Memory, PipeId, backend};
 ///
 /// A launch stops at its first fault, before the faulty instruction has any effect. Get the fault from the launch's
 /// error with [`KernelError::fault`](crate::device::KernelError::fault). It prints as a full report.
+///
+/// ```
+/// use tile_algebra::npu::{Fault, FaultKind};
+/// use tile_algebra::prelude::*;
+///
+/// let launch = Npu::default().launch([()], |core, _| core.pipes().cube.wait_flag(Feed, 0));
+/// let error = launch.unwrap_err();
+/// assert!(matches!(error.fault(), Some(Fault { kind: FaultKind::Hang { .. }, .. })));
+/// assert!(error.to_string().contains("fix: call `feed.set_flag(Cube, 0)`"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
@@ -115,6 +125,8 @@ pub enum Hazard {
 pub enum Remedy {
     /// Set this flag after the earlier one, and wait for it before the later one.
     Flag(Flag),
+    /// Wait for this flag before the later one. It was set after the earlier one.
+    Wait(Flag),
     /// Put a barrier on this pipe between them.
     Barrier(PipeId),
 }

@@ -61,7 +61,7 @@ impl Display for FaultKind {
                 )
             }
             Self::Unwritten { place, read, allocated, padded_by } => {
-                writeln!(f, "read of unwritten bytes in {place}")?;
+                writeln!(f, "read of unwritten bytes at {place}")?;
                 writeln!(f, "  read by {read}")?;
                 match padded_by {
                     Some(write) => writeln!(f, "  left as padding by {write}")?,
@@ -143,6 +143,9 @@ impl Display for Remedy {
             Self::Flag(flag) => {
                 let (set, wait) = (flag.set_call(), flag.wait_call());
                 write!(f, "call {set} after the first, and {wait} before the second")
+            }
+            Self::Wait(flag) => {
+                write!(f, "call {} before the second; that flag is already set", flag.wait_call())
             }
             Self::Barrier(pipe) => write!(f, "call `{}.barrier()` between them", handle(*pipe)),
         }

@@ -25,18 +25,6 @@ impl Memories {
         let bytes = &mut cast_slice_mut(&mut self.words[buffer.spec.memory])[buffer.bytes.clone()];
         (buffer.geometry, buffer.geometry.window(region), bytes)
     }
-
-    /// Zeroes the rest of the last 32-byte block of each line of a region.
-    pub(crate) fn zero_line_ends(&mut self, region: &Region) {
-        let (geometry, window, bytes) = self.open(region);
-        let lanes = window.lanes.end..geometry.whole_lanes(&window).lanes.end;
-        let ends = Window { lanes, ..window };
-        if geometry.bits == 4 {
-            for_each_element(&geometry, &ends, |offset, _| set_nibble(bytes, offset, 0));
-        } else {
-            geometry.runs(&ends, 0).into_iter().for_each(|run| bytes[run].fill(0));
-        }
-    }
 }
 
 impl Storage for Memories {
