@@ -101,9 +101,9 @@ fn conflict(a: &Operand, b: &Operand) -> bool {
 /// The numbers of each set and of the wait that takes it.
 fn pairs(steps: &[Step]) -> Vec<Vec<usize>> {
     let mut sets = HashMap::new();
-    let pair = |step| match step {
-        &Step::Set { number, ref flag, .. } => sets.insert(flag, number).and(None),
-        &Step::Wait { number, ref flag, .. } => Some(vec![sets[flag], number]),
+    let pair = |step: &Step| match step {
+        Step::Set { number, flag, .. } => sets.insert(flag.clone(), *number).and(None),
+        Step::Wait { number, flag, .. } => Some(vec![sets[flag], *number]),
         _ => None,
     };
     steps.iter().filter_map(pair).collect()

@@ -189,3 +189,15 @@ fn strides_without_a_route_are_gathered_slowly() {
     assert_eq!((direct.gathered_bytes(), gathered.gathered_bytes()), (0, 64 * 64 * 4));
     assert!(gathered.estimated_time() > 5 * direct.estimated_time());
 }
+
+#[test]
+fn the_stride_of_a_single_row_does_not_matter() {
+    let data = [1.0_f32; 8];
+    let load = |stride: isize| {
+        let row = View::new(&data, layout!((1, 8):(stride, 1))).unwrap();
+        run(|core, pipes| pipes.load.copy(row, &core.buffer(Ub, "x", (1, 8))?)).unwrap()
+    };
+    for stride in [0, -3, isize::MAX, isize::MIN] {
+        assert_eq!(load(stride), load(8), "{stride}");
+    }
+}

@@ -24,18 +24,21 @@ impl Footprint {
     pub(crate) fn of(view: &GlobalView<'_>) -> Self {
         let mut footprint = Self(Vec::new());
         let [batches, rows, columns] = view.extent();
-        let lines = view.strides().and_then(|[batch_stride, down, across]| match (down, across) {
-            (1.., 1) => Some((batch_stride, rows, columns, down)),
-            (1, 1..) => Some((batch_stride, columns, rows, across)),
-            _ => None,
+        let lines = view.strides().and_then(|[batch_stride, down, across]| {
+            let (count, length, pitch) = match (down, across) {
+                (1.., 1) => (rows, columns, down),
+                (1, 1..) => (columns, rows, across),
+                _ => return None,
+            };
+            // The stride of a single line may be anything, and 4-bit lines may start inside a byte.
+            let pitch_bits = (pitch as usize).checked_mul(view.element().bits())?;
+            pitch_bits.is_multiple_of(8).then_some((batch_stride, count, length, pitch_bits / 8))
         });
         for batch in 0..batches {
-            match lines
-                .filter(|&(.., pitch)| (pitch as usize * view.element().bits()).is_multiple_of(8))
-            {
+            match lines {
                 Some((batch_stride, count, length, pitch)) => {
                     let first = bytes(view, batch as isize * batch_stride, length);
-                    footprint.push_lines(first, count, pitch as usize * view.element().bits() / 8);
+                    footprint.push_lines(first, count, pitch);
                 }
                 None => view.for_each_run(batch, |run| {
                     footprint.push(bytes(view, run.offset, run.length));
@@ -46,8 +49,8 @@ impl Footprint {
     }
 
     fn push_lines(&mut self, first: Range<usize>, count: usize, pitch: usize) {
-        if pitch == first.len() {
-            self.push(first.start..first.start + count * pitch);
+        if count == 1 || pitch == first.len() {
+            self.push(first.start..first.start + count * first.len());
         } else {
             self.0.push(Stripe { start: first.start, length: first.len(), count, pitch });
         }
