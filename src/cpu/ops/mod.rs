@@ -20,7 +20,7 @@ pub use map::*;
 pub use reduce::*;
 pub use statistics::*;
 
-/// An element that [`copy`] and [`map_into`] may move as bytes, and across threads.
+/// An element that [`copy`](copy()) and [`map_into`] may move as bytes, and across threads.
 ///
 /// Other elements have [`copy_cloned`] and [`map_ref`](crate::tensor::Tensor::map_ref).
 #[diagnostic::on_unimplemented(
