@@ -1,9 +1,10 @@
 //! Layouts of run-time rank, their text and their pictures.
 #![cfg(feature = "alloc")]
 
+mod algebra;
 mod array;
 mod hazards;
-mod laws;
+mod law;
 mod pictures;
 mod program;
 mod random;

@@ -3,7 +3,7 @@
 use tile_algebra::dynamic::{DynLayout, Picture, PictureError};
 use tile_algebra::prelude::*;
 
-use crate::reference::{layout, moved_values};
+use crate::reference::{layout, moved_values, sorted};
 
 /// The text of each cell, row by row.
 fn cells(picture: &Picture) -> Vec<Vec<String>> {
@@ -41,11 +41,7 @@ fn marks_agree_with_the_partitions() {
         let mine = cells.iter().filter(|cell| cell.contains(&mark));
         mine.map(|cell| cell.split(' ').next().unwrap().parse().unwrap()).collect::<Vec<isize>>()
     };
-    let sorted = |part| {
-        let mut offsets = moved_values(&part);
-        offsets.sort_unstable();
-        offsets
-    };
+    let sorted = |part| sorted(moved_values(&part));
     for n in 0..6 {
         let by_thread = marked(picture().by_thread(&threads).unwrap(), format!("T{n}"));
         assert_eq!(by_thread, sorted(matrix.local_partition(&threads, n)));

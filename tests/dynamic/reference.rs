@@ -46,3 +46,8 @@ pub fn same_function(left: &DynLayout, right: &DynLayout) -> bool {
     let same_modes = left.depth().max(right.depth()) <= 1 || sizes(left).eq(sizes(right));
     same_modes && values(left) == values(right)
 }
+
+pub fn sorted(mut values: Vec<isize>) -> Vec<isize> {
+    values.sort_unstable();
+    values
+}

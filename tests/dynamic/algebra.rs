@@ -1,18 +1,12 @@
 //! Each operation of the algebra obeys its law on every input that it accepts.
 
-use std::collections::BTreeSet;
-
 use proptest::collection::vec;
 use proptest::prelude::*;
 use tile_algebra::dynamic::{DynLayout, DynSwizzle};
 
+use crate::law;
 use crate::random::{check, flat_layouts, layouts};
-use crate::reference::{extended, image, is_injective, moved_values, values};
-
-fn sorted(mut values: Vec<isize>) -> Vec<isize> {
-    values.sort_unstable();
-    values
-}
+use crate::reference::{extended, image, is_injective, moved_values, sorted, values};
 
 #[test]
 fn offsets_and_coordinates() {
@@ -48,11 +42,7 @@ fn coalesce_flatten_and_filter() {
 #[test]
 fn compose() {
     check((layouts(4), layouts(3)), |(a, b)| {
-        let Ok(result) = a.try_compose(&b) else { return false };
-        let expected: Vec<_> = values(&b).into_iter().map(|index| extended(&a, index)).collect();
-        assert_eq!(values(&result), expected);
-        assert!(b.depth() == 0 || result.mode_sizes() == b.mode_sizes());
-        true
+        a.try_compose(&b).inspect(|result| law::compose(&a, &b, result)).is_ok()
     });
 }
 
@@ -77,36 +67,15 @@ fn tuple_tilers_apply_mode_by_mode() {
 #[test]
 fn complement() {
     check((layouts(3), vec(1..12_usize, 1..3)), |(a, target)| {
-        let Ok(result) = a.try_complement_in(&target[..]) else { return false };
-        assert!(values(&result).windows(2).all(|pair| pair[0] < pair[1]));
-        let both = DynLayout::from_modes(&[a.filter(), result]);
-        assert!(is_injective(&both));
-        assert!(both.cosize() >= target.iter().product());
-        let mut leaves = a.filter().leaves();
-        leaves.sort_by_key(|&(_, stride)| stride);
-        if leaves.windows(2).all(|w| w[1].1 % (w[0].0 as isize * w[0].1) == 0) {
-            assert_eq!(both.cosize(), both.size(), "no holes");
-        }
-        true
+        let result = a.try_complement_in(&target[..]);
+        result.inspect(|result| law::complement(&a, target.iter().product(), result)).is_ok()
     });
 }
 
 #[test]
 fn divide_reaches_each_element_once() {
     check((layouts(3), layouts(2)), |(a, tile)| {
-        let Ok(result) = a.try_logical_divide(&tile) else { return false };
-        assert_eq!(result.mode(0), a.compose(&tile));
-        let reached = values(&DynLayout::from_modes(&[a.compose(tile.filter()), result.mode(1)]));
-        let mut unmatched = reached.clone();
-        for offset in values(&a) {
-            unmatched
-                .swap_remove(unmatched.iter().position(|&o| o == offset).expect("lost element"));
-        }
-        // Whatever else is reached overhangs: it is the layout's value at an index past its size.
-        let beyond = a.size()..2 * (a.size() + tile.cosize());
-        let overhang: BTreeSet<_> = beyond.map(|index| extended(&a, index as isize)).collect();
-        assert!(unmatched.iter().all(|offset| overhang.contains(offset)));
-        true
+        a.try_logical_divide(&tile).inspect(|result| law::divide(&a, &tile, result)).is_ok()
     });
 }
 
@@ -114,11 +83,7 @@ fn divide_reaches_each_element_once() {
 fn products_put_copies_in_disjoint_slots() {
     check((layouts(3), layouts(2)), |(a, grid)| {
         let Ok(result) = a.try_logical_product(&grid) else { return false };
-        assert_eq!(result.mode(0), a);
-        let slots: BTreeSet<_> = values(&grid).into_iter().zip(values(&result.mode(1))).collect();
-        assert_eq!(slots.len(), image(&grid).len(), "one offset for each slot");
-        assert!(slots.iter().map(|&(_, offset)| offset).is_sorted());
-        assert_eq!(image(&result).len(), image(&a).len() * slots.len());
+        law::product(&a, &grid, &result);
         for regrouped in [a.zipped_product(&grid), a.tiled_product(&grid), a.flat_product(&grid)] {
             assert_eq!(regrouped.leaves(), result.leaves());
         }
@@ -153,24 +118,20 @@ fn ordered_layouts_and_tile_to_shape() {
 #[test]
 fn inverses() {
     check(layouts(4), |a| {
-        let all = values(&a);
-        let right = values(&a.right_inverse());
-        assert!(right.iter().map(|&index| all[index as usize]).eq(0..right.len() as isize));
-        if is_injective(&a) && all.iter().all(|offset| (0..a.size() as isize).contains(offset)) {
-            assert_eq!(right.len(), a.size());
+        law::right_inverse(&a, &a.right_inverse());
+        if is_injective(&a)
+            && values(&a).iter().all(|offset| (0..a.size() as isize).contains(offset))
+        {
+            assert_eq!(a.right_inverse().size(), a.size());
         }
-        let Ok(left) = a.try_left_inverse() else { return false };
-        assert!(all.iter().all(|&offset| all[left.offset(offset) as usize] == offset));
-        true
+        a.try_left_inverse().inspect(|result| law::left_inverse(&a, result)).is_ok()
     });
 }
 
 #[test]
 fn common_vectors() {
     check((layouts(3), layouts(3)), |(a, b)| {
-        let shared = values(&a).into_iter().zip(values(&b)).filter(|(left, right)| left == right);
-        let shared: BTreeSet<isize> = shared.map(|(offset, _)| offset).collect();
-        assert!((0..a.max_common_vector(&b) as isize).all(|offset| shared.contains(&offset)));
+        law::common_vector(&a, &b, a.max_common_vector(&b));
         assert_eq!(a.max_common_vector(&a), a.right_inverse().size());
         true
     });
@@ -178,24 +139,15 @@ fn common_vectors() {
 
 #[test]
 fn upcast() {
-    check((layouts(3), 1..9_isize), |(a, factor)| {
-        let Ok(wide) = a.try_upcast(factor as usize) else { return false };
-        assert_eq!(
-            image(&wide),
-            values(&a).iter().map(|offset| offset.div_euclid(factor)).collect()
-        );
-        true
+    check((layouts(3), 1..9_usize), |(a, factor)| {
+        a.try_upcast(factor).inspect(|result| law::upcast(&a, factor, result)).is_ok()
     });
 }
 
 #[test]
 fn downcast() {
-    check((layouts(3), 1..5_isize), |(a, factor)| {
-        let Ok(narrow) = a.try_downcast(factor as usize) else { return false };
-        let parts =
-            values(&a).into_iter().flat_map(|offset| offset * factor..(offset + 1) * factor);
-        assert_eq!(sorted(values(&narrow)), sorted(parts.collect()));
-        true
+    check((layouts(3), 1..5_usize), |(a, factor)| {
+        a.try_downcast(factor).inspect(|result| law::downcast(&a, factor, result)).is_ok()
     });
 }
 
