@@ -28,7 +28,7 @@ impl DynLayout {
     /// Law: the size grows `factor`-fold, and the offsets are all parts of the elements of `self`.
     ///
     /// # Errors
-    /// If `factor` is 0, no leaf has stride 1, or several longer than 1 have stride 1 or -1.
+    /// If `factor` is 0, no leaf has stride 1, or several longer than 1 do.
     ///
     /// ```
     /// # use tile_algebra::dynamic::DynLayout;
@@ -72,16 +72,14 @@ fn upcast(layout: &Mode, factor: isize) -> Outcome<Mode> {
 
 fn downcast(layout: &Mode, factor: isize) -> Outcome<Mode> {
     let leaves = layout.leaves();
-    let found = leaves.iter().filter(|leaf| leaf.stride.abs() == 1 && leaf.extent != 1).count();
+    let found = leaves.iter().filter(|leaf| leaf.stride == 1 && leaf.extent != 1).count();
     if found > 1 && factor > 1 {
         return Err(Refusal::UnitStrides { found });
     }
     // A leaf of extent 1 takes the parts only if no longer one can.
     let units = leaves.iter().enumerate().filter(|(_, leaf)| leaf.stride == 1);
-    let Some((widened, _)) = units.min_by_key(|(_, leaf)| leaf.extent == 1) else {
-        let backwards = Refusal::NegativeStride { stride: -1 };
-        return Err(if found > 0 { backwards } else { Refusal::UnitStrides { found } });
-    };
+    let longest = units.min_by_key(|(_, leaf)| leaf.extent == 1);
+    let (widened, _) = longest.ok_or(Refusal::UnitStrides { found })?;
     let mut positions = 0..;
     layout.try_map(|&Leaf { extent, stride }| {
         Ok(if positions.next() == Some(widened) {
