@@ -99,8 +99,10 @@ def main():
     ours = Probe("ours", ROOT)
     if refused := ours.check(doubled)[1]:
         sys.exit(f"cases {sorted(refused)} of {ours.directory}/src/lib.rs do not compile")
-    label = f"{len(doubled)} cases / {len(cases)} cases"
-    met = meets(MOST_WHEN_DOUBLED, arguments.runs, label, (ours, doubled), (ours, cases))
+    # Larger numbers cost more, so the half holds each case once and both kinds of strides alike.
+    half = doubled[0 : len(cases) : 2] + doubled[len(cases) + 1 :: 2]
+    label = f"{len(doubled)} cases / {len(half)} cases"
+    met = meets(MOST_WHEN_DOUBLED, arguments.runs, label, (ours, doubled), (ours, half))
     if arguments.baseline:
         baseline = Probe("baseline", arguments.baseline.resolve())
         shared = baseline.accepted(cases)

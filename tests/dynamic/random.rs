@@ -1,6 +1,7 @@
 //! Seeded small layouts, and a runner that insists on enough accepted cases.
 
 use std::fmt::Debug;
+use std::ops::RangeInclusive;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -29,15 +30,15 @@ fn extents() -> impl Strategy<Value = usize> {
 }
 
 /// Any strides: overlapping, zero and negative ones too.
-fn arbitrary_leaves(most: usize) -> impl Strategy<Value = Vec<(usize, isize)>> {
+fn arbitrary_leaves(count: RangeInclusive<usize>) -> impl Strategy<Value = Vec<(usize, isize)>> {
     let strides = select(&[-4, -1, 0, 1, 1, 2, 2, 3, 4, 5, 6, 8, 12, 16, 24][..]);
-    vec((extents(), strides), 1..=most)
+    vec((extents(), strides), count)
 }
 
 /// Leaves that follow each other in any order, some after padding.
-fn stacked_leaves(most: usize) -> impl Strategy<Value = Vec<(usize, isize)>> {
+fn stacked_leaves(count: RangeInclusive<usize>) -> impl Strategy<Value = Vec<(usize, isize)>> {
     let padding = select(&[(1, 0), (1, 0), (1, 0), (1, 0), (2, 0), (3, 0), (1, 1)][..]);
-    let stacked = vec((extents(), padding), 1..=most).prop_map(|leaves| {
+    let stacked = vec((extents(), padding), count).prop_map(|leaves| {
         let mut end = 1;
         let stack = |(extent, (factor, gap))| {
             let stride = end * factor + gap;
@@ -49,6 +50,11 @@ fn stacked_leaves(most: usize) -> impl Strategy<Value = Vec<(usize, isize)>> {
     stacked.prop_shuffle()
 }
 
+/// The extents and strides of that many leaves.
+pub fn leaves(count: RangeInclusive<usize>) -> impl Strategy<Value = Vec<(usize, isize)>> {
+    prop_oneof![arbitrary_leaves(count.clone()), stacked_leaves(count)]
+}
+
 fn flat(leaves: &[(usize, isize)]) -> DynLayout {
     let (shape, stride): (Vec<_>, Vec<_>) = leaves.iter().copied().unzip();
     DynLayout::new(shape, stride)
@@ -56,7 +62,7 @@ fn flat(leaves: &[(usize, isize)]) -> DynLayout {
 
 /// Layouts of up to `most` leaves, each a mode.
 pub fn flat_layouts(most: usize) -> impl Strategy<Value = DynLayout> {
-    prop_oneof![arbitrary_leaves(most), stacked_leaves(most)].prop_map(|leaves| flat(&leaves))
+    leaves(1..=most).prop_map(|leaves| flat(&leaves))
 }
 
 /// Layouts of up to `most` leaves: bare, flat or nested.
