@@ -73,7 +73,7 @@ fn upcast(layout: &Mode, factor: isize) -> Outcome<Mode> {
 fn downcast(layout: &Mode, factor: isize) -> Outcome<Mode> {
     let leaves = layout.leaves();
     let found = leaves.iter().filter(|leaf| leaf.stride == 1 && leaf.extent != 1).count();
-    if found > 1 && factor > 1 {
+    if found > 1 {
         return Err(Refusal::UnitStrides { found });
     }
     // A leaf of extent 1 takes the parts only if no longer one can.
