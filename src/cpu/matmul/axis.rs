@@ -21,6 +21,12 @@ impl Axis {
         Self { extent, inner: Vec::new(), outer: (1, 0), slower: None }
     }
 
+    #[inline]
+    pub(super) fn strided(extent: usize, stride: isize) -> Self {
+        let outer = if extent > 1 { (extent, stride) } else { (1, 0) };
+        Self { extent, inner: Vec::new(), outer, slower: None }
+    }
+
     /// Starts a slower axis within the same mode.
     pub(super) fn nest(&mut self, extent: usize) {
         match &mut self.slower {
@@ -106,6 +112,6 @@ impl Axis {
         let extent = self.extent.checked_mul(slower.extent)?;
         let stride = if self.extent == 1 { next } else { stride };
         (stride.checked_mul(self.extent as isize) == Some(next))
-            .then(|| Self { outer: (extent, stride), ..Self::new(extent) })
+            .then(|| Self::strided(extent, stride))
     }
 }

@@ -3,7 +3,7 @@
 use num_traits::{One, Zero};
 
 use super::element::MatmulElement;
-use super::operand::Erased;
+use super::operand::{Erased, Operand};
 use super::product::Operands;
 use super::shapes::{cannot_hold, cannot_multiply, product_shape, shape_of};
 use super::small::{Small, SmallLayouts};
@@ -195,28 +195,50 @@ fn multiply<T: MatmulElement, U: Number, A: Mapping, B: Mapping, C: Mapping>(
             Erased::new(target, layouts.2),
         )
     };
+    let small = move |lhs, rhs, out| Small { layouts, lhs, rhs, out, scaling };
 
-    if const { <(&A, &B, &C)>::ARE_SMALL } && layouts.strides().is_some() {
-        let small = move |lhs, rhs, out| Small { layouts, lhs, rhs, out, scaling };
-        if const { A::SHAPE.modes() == 2 && B::SHAPE.modes() == 2 } {
-            if out.rank() == 2
-                && [out.mode_size(0), out.mode_size(1)] == [lhs.mode_size(0), rhs.mode_size(1)]
-            {
-                // SAFETY: as above. Static inner extents agree, and the outer ones were just compared.
-                unsafe { small(left, right, target).run() };
-                return Ok(());
-            }
-        } else {
-            let operands = &operands()?;
-            operands.for_each_batch(&|batch| {
-                let (lhs, rhs, out) = operands.origins(batch);
-                // SAFETY: by the invariants of `Operands`, and each batch is visited once.
-                unsafe { small(lhs, rhs, out).run() };
-            });
+    // Three strided matrices are the common case, and need no lists of modes or broadcasting.
+    let mut operands = if let Some([m, k, n]) = matrix_extents(layouts)
+        && let Some([lhs_strides, rhs_strides, out_strides]) = layouts.strides()
+    {
+        if const { <(&A, &B, &C)>::ARE_SMALL } {
+            // SAFETY: as above, and the extents were just compared.
+            unsafe { small(left, right, target).run() };
             return Ok(());
         }
+        // The invariants of `Operands` hold for the same reasons.
+        Operands {
+            lhs: Operand::strided(left, (m, k), lhs_strides),
+            rhs: Operand::strided(right, (k, n), rhs_strides),
+            out: Operand::strided(target, (m, n), out_strides),
+        }
+    } else {
+        operands()?
+    };
+    if const { <(&A, &B, &C)>::ARE_SMALL && (A::SHAPE.modes() > 2 || B::SHAPE.modes() > 2) }
+        && layouts.strides().is_some()
+    {
+        let operands = &operands;
+        operands.for_each_batch(&|batch| {
+            let (lhs, rhs, out) = operands.origins(batch);
+            // SAFETY: by the invariants of `Operands`, and each batch is visited once.
+            unsafe { small(lhs, rhs, out).run() };
+        });
+        return Ok(());
     }
     // SAFETY: these are the tensors' element types.
-    unsafe { T::multiply_matrices(&mut operands()?, Finish::new::<U>(scaling)) };
+    unsafe { T::multiply_matrices(&mut operands, Finish::new::<U>(scaling)) };
     Ok(())
+}
+
+/// The rows, depth and columns of the product, if all three are matrices that fit together.
+#[inline(always)]
+fn matrix_extents(
+    (lhs, rhs, out): (&impl Mapping, &impl Mapping, &impl Mapping),
+) -> Option<[usize; 3]> {
+    if lhs.rank() != 2 || rhs.rank() != 2 || out.rank() != 2 {
+        return None;
+    }
+    let [m, k, n] = [lhs.mode_size(0), lhs.mode_size(1), rhs.mode_size(1)];
+    (rhs.mode_size(0) == k && out.mode_size(0) == m && out.mode_size(1) == n).then_some([m, k, n])
 }

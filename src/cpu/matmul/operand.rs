@@ -85,6 +85,24 @@ pub(super) struct Operand {
 }
 
 impl Operand {
+    /// One matrix with a stride for each mode.
+    #[inline]
+    pub(super) fn strided<T>(
+        base: *const T,
+        extent: (usize, usize),
+        strides: (isize, isize),
+    ) -> Self {
+        let (rows, columns) =
+            (Axis::strided(extent.0, strides.0), Axis::strided(extent.1, strides.1));
+        Self {
+            base: base.cast_mut().cast(),
+            batches: SmallVec::new(),
+            rows,
+            columns,
+            scramble: None,
+        }
+    }
+
     pub(super) fn transpose(&mut self) {
         core::mem::swap(&mut self.rows, &mut self.columns);
     }

@@ -64,7 +64,8 @@ fn matrix_strides(layout: &impl Mapping) -> Option<(isize, isize)> {
             Part::Leaf { .. } => {}
         },
     );
-    (leaves == [1, 1] && layout.scramble().is_none()).then_some((strides[1], strides[0]))
+    (leaves[0] == 1 && leaves[1] == 1 && layout.scramble().is_none())
+        .then_some((strides[1], strides[0]))
 }
 
 /// Invariant: `layouts` are small and have strides. With those, the inputs are readable, and the
