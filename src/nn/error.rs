@@ -48,6 +48,9 @@ pub enum NnError {
     Kernel(#[from] KernelError),
 }
 
+/// An argument's name and shape.
+pub(super) type Named = (&'static str, Vec<usize>);
+
 #[track_caller]
 pub(super) fn or_panic<T>(result: Result<T, NnError>) -> T {
     match result {

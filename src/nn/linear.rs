@@ -3,7 +3,7 @@
 use std::vec::Vec;
 
 use super::arguments::{Folding, Reading, Writing, vector};
-use super::error::{expect_rank, expect_shape};
+use super::error::{Named, expect_rank, expect_shape};
 use super::grid::{by_channel, channel_sums, fill_channels};
 use super::{Input, NnError, Output, Real, operator};
 use crate::device::{CastFrom, Device, MatrixInput};
@@ -12,8 +12,8 @@ use crate::{cpu, kernels};
 
 /// The shape of the output for an input and a weight, and the number of its features.
 fn output_shape(
-    (argument, mut input): (&'static str, Vec<usize>),
-    (weight_argument, weight): (&'static str, Vec<usize>),
+    (argument, mut input): Named,
+    (weight_argument, weight): Named,
 ) -> Result<(Vec<usize>, usize), NnError> {
     let [outputs, inputs] = expect_rank(weight_argument, weight, "(outputs,inputs)")?;
     let features = features(argument, &input)?;

@@ -29,6 +29,7 @@ mod linear;
 mod loss;
 mod pooling;
 mod sliding;
+mod unfolding;
 
 pub use activation::*;
 pub use arguments::{Input, Output, Real};

@@ -5,14 +5,11 @@ use core::ops::Range;
 use std::vec::Vec;
 
 use super::arguments::{Folding, Reading, Writing};
-use super::error::{expect_images, expect_positive, expect_shape};
+use super::error::{Named, expect_images, expect_positive, expect_shape};
 use super::grid::GridView;
 use super::{Input, NnError, Output, Real, Sliding, operator};
 use crate::cpu;
 use crate::tensor::Number;
-
-/// An argument's name and shape.
-type Named = (&'static str, Vec<usize>);
 
 /// Visits the coordinates of a shape in row-major order.
 fn for_each_coordinate(

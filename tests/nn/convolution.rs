@@ -96,7 +96,7 @@ fn random_geometries_match_naive_loops() {
 
 #[test]
 fn several_groups_of_images_share_one_frame() {
-    Case::new(&mut Random(2), [5, 2, 28, 30], [2, 3, 2], Sliding::new().padding((1, 2))).check();
+    Case::new(&mut Random(2), [5, 2, 14, 13], [2, 3, 2], Sliding::new().padding((1, 2))).check();
 }
 
 #[test]
