@@ -9,7 +9,8 @@ fn through_views(batches: View<usize, impl FixedRank>, tile: (impl Extent, impl 
 }
 
 fn through_the_algebra(layout: impl PlainLayout, tiler: impl Tiler) -> impl PlainLayout {
-    let divided = layout.slice((0, 0), (8, 8)).0.zipped_divide(tiler).flatten().select(ints!((0, 1)));
+    let divided =
+        layout.slice((0, 0), (8, 8)).0.zipped_divide(tiler).flatten().select(ints!((0, 1)));
     divided.blocked_product(layout!((1, 2):(0, 4))).coalesce().right_inverse()
 }
 

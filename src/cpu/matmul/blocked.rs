@@ -111,7 +111,8 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
             (depth, (block_bytes() / size / depth).min(2048))
         };
         columns = columns.min(n);
-        let mut rows = if let Method::Staged = method { STAGED_SUMS / columns } else { m };
+        let mut rows =
+            if let Method::Staged = method { STAGED_SUMS / columns.max(MOST_LANES) } else { m };
 
         // A single row is bound by memory, and takes as long as several.
         let work = (batches * n).saturating_mul(m.max(2 * ROWS)).saturating_mul(k);
