@@ -55,8 +55,7 @@ pub(super) unsafe fn transfer(arch: Arch, to: Side<'_>, from: Side<'_>) {
     unsafe { transfer_ahead(arch, to, from, 0) }
 }
 
-/// As [`transfer`], and prefetches the box that lies `ahead` elements further on in the source.
-/// Its runs are too short for the processor to do that by itself.
+/// As [`transfer`], and may prefetch the box that lies `ahead` elements further on in the source.
 pub(super) unsafe fn transfer_ahead(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
     let mut nest = Nest::default();
     (nest.start[TO], nest.start[FROM]) = (to.nest.start[to.operand], from.nest.start[from.operand]);

@@ -6,8 +6,6 @@
 use pulp::Arch;
 
 use super::{Plane, PlaneCopy};
-use crate::cpu::cache::prefetch;
-use crate::cpu::scratch::LINE;
 use crate::cpu::simd::vectorize_narrow;
 
 const LANE: usize = 16;
@@ -57,7 +55,7 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
     to: *mut u8,
     from: *const u8,
 ) {
-    let Plane { inner, outer, ahead, .. } = *plane;
+    let Plane { inner, outer, .. } = *plane;
     let band = N * V::COUNT;
     vectorize_narrow(
         arch,
@@ -68,23 +66,12 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
                 let row = row.min(inner.extent - band);
                 let source = from.wrapping_offset(row as isize * inner.from);
                 let target = to.wrapping_add(row * CELL);
-                let mut column = 0;
-                while column < outer.extent {
-                    let line_end = outer.extent.min(column + LINE / CELL);
-                    let later = source.wrapping_offset(ahead).wrapping_add(column * CELL);
-                    while column < line_end {
-                        let first = column.min(outer.extent - N);
-                        let target = target.wrapping_offset(first as isize * outer.to);
-                        let source = source.wrapping_add(first * CELL);
-                        // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
-                        unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
-                        column += N;
-                    }
-                    if ahead != 0 {
-                        for row in 0..band as isize {
-                            prefetch(later.wrapping_offset(row * inner.from));
-                        }
-                    }
+                for column in (0..outer.extent).step_by(N) {
+                    let column = column.min(outer.extent - N);
+                    let target = target.wrapping_offset(column as isize * outer.to);
+                    let source = source.wrapping_add(column * CELL);
+                    // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
+                    unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
                 }
             }
         },
