@@ -109,6 +109,9 @@ pub type Ordered<S, Order> = LayoutOf<InOrder<ShapeTree<S>, FormOf<Order>>>;
 operation! {
     /// The compact layout of a shape in which the last leaf runs fastest, as in C and NumPy.
     ///
+    /// An index into a nested mode still runs over its first leaf fastest, so only for a flat shape is the result
+    /// [`is_row_major`](super::Mapping::is_row_major).
+    ///
     /// ```
     /// # use tile_algebra::prelude::*;
     /// assert_eq!(row_major((2, 3, 4)).to_string(), "(2,3,4):(12,4,_1)");

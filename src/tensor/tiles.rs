@@ -115,13 +115,17 @@ impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
 
     #[inline(always)]
     fn inside_grid(&self, position: GridPosition<Shape>) -> Result<PerTileAxis, Refusal> {
-        let (mut numbers, mut axis, mut checked) = (PerTileAxis::default(), 0, Ok(()));
+        let (mut numbers, mut axes) = (PerTileAxis::default(), 0);
         position.map_to_index(&mut |index| {
-            (numbers[axis], checked) = (index, checked.and(in_range(index, self.grid[axis])));
-            axis += 1;
+            numbers[axes] = index;
+            axes += 1;
             index
         });
-        checked.map(|()| numbers)
+        // One branch per axis, so that the optimiser can match each with its own loop.
+        for (&index, &along) in numbers.iter().zip(&self.grid).take(axes) {
+            in_range(index, along)?;
+        }
+        Ok(numbers)
     }
 
     /// # Safety
