@@ -1,4 +1,28 @@
-//! Typed layouts and tensors for accelerator kernels.
+//! Typed layouts and tensors for accelerator kernels, with a SIMD CPU backend and a simulated NPU that checks
+//! memory use and synchronisation.
+//!
+//! ```
+//! use tile_algebra::prelude::*;
+//!
+//! let data: Vec<i32> = (0..50).collect();
+//! let matrix = View::new(&data, row_major((10, 5)))?;
+//! let edge = matrix.tiles(ints!((4, 4))).tile((2, 1));
+//! assert_eq!((edge.extent(), edge[(1, 0)]), ((2, 1), 49));
+//! # Ok::<(), LayoutError>(())
+//! ```
+//!
+//! Start with [`layout`](mod@layout) and [`tensor`]. The [`prelude`] has the names that most programs need.
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `alloc` | yes | Owned tensors, and layouts of run-time rank |
+//! | `std` | yes | The device interface and the kernels |
+//! | `cpu` | yes | SIMD operations on tensors, and the CPU device |
+//! | `npu` | yes | The simulated NPU |
+//! | `rayon` | yes | Threads for large work |
+//! | `fp8` | | 8-bit and packed 4-bit floats |
+//! | `nn` | | Network operators |
+//! | `cli` | | The `tile-algebra` program |
 #![no_std]
 
 #[cfg(feature = "alloc")]
@@ -35,3 +59,8 @@ pub use half::{bf16, f16};
 #[cfg(feature = "fp8")]
 pub use microfloat;
 pub use typenum;
+
+/// Compiles the examples in the manual.
+#[cfg(all(doctest, feature = "cpu", feature = "npu"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/layouts.md"))]
+struct Manual;

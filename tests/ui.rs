@@ -17,5 +17,7 @@ fn ui() {
         // With a passing case trybuild builds, and does not just check, so refusals that need arithmetic fire too.
         cases.pass("ui-tests/pass/*.rs");
         cases.compile_fail("ui-tests/*.rs");
+    } else {
+        eprintln!("skipped: the snapshots are those of {SNAPSHOT_COMPILER}x");
     }
 }
