@@ -1,0 +1,8 @@
+use tile_algebra::prelude::*;
+
+#[derive(Clone, Copy)]
+struct Fickle;
+
+impl Extent for Fickle {}
+
+fn main() {}

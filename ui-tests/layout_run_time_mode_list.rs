@@ -1,0 +1,5 @@
+use tile_algebra::prelude::*;
+
+fn main() {
+    let _ = layout!((3, 4):(4, 1)).permute((1, 0));
+}
