@@ -11,6 +11,9 @@ use super::{
 use core::fmt::Debug;
 use typenum::{NInt, NonZero, U0};
 
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an extent or a stride: only `usize`, `isize` and static numbers can"
+)]
 pub trait Int: Copy + Debug + Eq + Send + Sync + 'static {
     /// The value, if it is static.
     const KNOWN: Option<isize>;

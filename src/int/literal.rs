@@ -168,6 +168,7 @@ impl AsBool for Sign<false> {
     type Bool = No;
 }
 
+#[track_caller]
 pub const fn is_negative(number: i128) -> bool {
     assert!(
         number.unsigned_abs() >> 40 == 0,
