@@ -1,12 +1,25 @@
 //! The `tile-algebra` program, as a user runs it.
 #![cfg(feature = "cli")]
 
+use std::env;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+/// The program, behind the emulator that runs this test, if there is one.
+fn program() -> Command {
+    let prefix = format!("CARGO_TARGET_{}_", env::consts::ARCH.to_uppercase());
+    let runner =
+        env::vars().find(|(name, _)| name.starts_with(&prefix) && name.ends_with("_RUNNER"));
+    let runner = runner.unwrap_or_default().1;
+    let mut words = runner.split_whitespace().chain([env!("CARGO_BIN_EXE_tile-algebra")]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command
+}
+
 /// The exit status, standard output and standard error.
 fn run(arguments: &[&str], input: &[u8]) -> (i32, String, String) {
-    let mut child = Command::new(env!("CARGO_BIN_EXE_tile-algebra"))
+    let mut child = program()
         .args(arguments)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
