@@ -2,7 +2,7 @@
 """Measures the CPU time of `cargo check` on a crate of 100 static compositions and divides.
 
 The crate asserts the type of each result and sets no `recursion_limit`. Only it is timed, not its
-dependencies, and the fastest of several runs counts. Exits 1 if a target is missed.
+dependencies, and the median of several rounds counts. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import resource
 import subprocess
 import sys
 from pathlib import Path
+from statistics import mean, median_high
 
 import cute_cases
 from cute_cases import ROOT, layout, tiler
@@ -78,12 +79,17 @@ def with_other_strides(case):
     return case | {"args": [scaled(case["args"][0]), case["args"][1]], "expect": scaled(case["expect"])}
 
 
-def meets(limit, runs, label, subject, reference):
-    """Times two pairs of a probe and its cases in turn, and prints their ratio."""
-    rounds = [[probe.check(cases)[0] for probe, cases in (subject, reference)] for _ in range(runs)]
-    first, second = map(min, zip(*rounds))
-    print(f"{label}: {first:.2f} s / {second:.2f} s = {first / second:.2f} (at most {limit})")
-    return first / second <= limit
+def meets(limit, runs, label, subject, *references):
+    """Prints the time of `subject` over the mean of `references`. Each is a probe and its cases."""
+    rounds = []
+    for _ in range(runs):
+        # Neighbouring runs see the same load, so ratios are taken within a round.
+        first, *others = (probe.check(cases)[0] for probe, cases in (subject, *references))
+        rounds.append((first / mean(others), first, mean(others)))
+    ratio, first, second = median_high(rounds)
+    spread = f"from {min(rounds)[0]:.2f} to {max(rounds)[0]:.2f}"
+    print(f"{label}: {first:.2f} s / {second:.2f} s = {ratio:.2f} ({spread}; at most {limit})")
+    return ratio <= limit
 
 
 def main():
@@ -95,14 +101,14 @@ def main():
         parser.error(f"{arguments.baseline} holds no Cargo.toml")
 
     cases = cute_cases.read("compile-cost-cases")
-    doubled = cases + [with_other_strides(case) for case in cases]
+    others = [with_other_strides(case) for case in cases]
+    doubled = cases + others
     ours = Probe("ours", ROOT)
     if refused := ours.check(doubled)[1]:
         sys.exit(f"cases {sorted(refused)} of {ours.directory}/src/lib.rs do not compile")
-    # Larger numbers cost more, so the half holds each case once and both kinds of strides alike.
-    half = doubled[0 : len(cases) : 2] + doubled[len(cases) + 1 :: 2]
-    label = f"{len(doubled)} cases / {len(half)} cases"
-    met = meets(MOST_WHEN_DOUBLED, arguments.runs, label, (ours, doubled), (ours, half))
+    halves = [(ours, cases[0::2] + others[1::2]), (ours, cases[1::2] + others[0::2])]
+    label = f"{len(doubled)} cases / each half of them"
+    met = meets(MOST_WHEN_DOUBLED, arguments.runs, label, (ours, doubled), *halves)
     if arguments.baseline:
         baseline = Probe("baseline", arguments.baseline.resolve())
         shared = baseline.accepted(cases)
