@@ -50,7 +50,8 @@ fn view_mut<L: Mapping>(data: &mut [u32], layout: L) -> ViewMut<'_, u32, L> {
     ViewMut::new(data, layout).expect("the output is large enough")
 }
 
-fn written((): ()) -> u32 {
+fn written(write: impl FnOnce()) -> u32 {
+    write();
     0
 }
 
@@ -67,21 +68,21 @@ macro_rules! writing_cases {
         [
             case!(
                 concat!(stringify!($name), "/static"),
-                |from, to| written(cases::$typed(view(from, layout!((64, 64):(64, 1))), view_mut(to, layout!((64, 64):(64, 1))))),
-                written(cases::$by_hand(from.as_ptr(), to.as_mut_ptr()))
+                |from, to| written(|| cases::$typed(view(from, layout!((64, 64):(64, 1))), view_mut(to, layout!((64, 64):(64, 1))))),
+                written(|| cases::$by_hand(from.as_ptr(), to.as_mut_ptr()))
             ),
             case!(
                 concat!(stringify!($name), "/mixed"),
-                |from, to| written(typed::$name(view(from, mixed()), view_mut(to, mixed()))),
-                written(by_hand::$name(from.as_ptr(), to.as_mut_ptr(), mixed_raw()))
+                |from, to| written(|| typed::$name(view(from, mixed()), view_mut(to, mixed()))),
+                written(|| by_hand::$name(from.as_ptr(), to.as_mut_ptr(), mixed_raw()))
             ),
             case!(
                 concat!(stringify!($name), "/run-time"),
                 |from, to| {
                     let layout = run_time();
-                    written(typed::$name(view(from, layout), view_mut(to, layout)))
+                    written(|| typed::$name(view(from, layout), view_mut(to, layout)))
                 },
-                written(by_hand::$name(from.as_ptr(), to.as_mut_ptr(), black_box(Raw::SQUARE)))
+                written(|| by_hand::$name(from.as_ptr(), to.as_mut_ptr(), black_box(Raw::SQUARE)))
             ),
         ]
     };
@@ -160,9 +161,11 @@ fn ndarray_loop(name: &str) -> Loop {
     }
     match name.split('/').next() {
         Some("access") => |from, _| with_ndarray::access(square(from)),
-        Some("stencil") => |from, to| written(with_ndarray::stencil(square(from), square_mut(to))),
+        Some("stencil") => {
+            |from, to| written(|| with_ndarray::stencil(square(from), square_mut(to)))
+        }
         Some("tile_copy") => {
-            |from, to| written(with_ndarray::tile_copy(square(from), square_mut(to)))
+            |from, to| written(|| with_ndarray::tile_copy(square(from), square_mut(to)))
         }
         Some("nz_access") => |from, _| {
             with_ndarray::nz_access(black_box(ArrayView3::from_shape((8, SIDE, 8), from).unwrap()))

@@ -105,7 +105,7 @@ pub mod typed {
 }
 
 /// Every function needs pointers to matrices of the given extents and strides.
-#[expect(clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc, reason = "see above")]
+#[expect(clippy::undocumented_unsafe_blocks, reason = "see above")]
 pub mod by_hand {
     use super::*;
 

@@ -141,7 +141,7 @@ impl DynSwizzled {
     }
 
     pub(super) fn placed_scramble(&self) -> Scramble {
-        self.swizzle.scramble.from_origin(self.origin)
+        self.swizzle.scramble.with_origin(self.origin)
     }
 
     pub(super) fn moved(&self, offset: isize) -> Result<Self, LayoutError> {

@@ -183,7 +183,7 @@ const fn charge(
             return Err(Refusal::Empty {});
         } else if step % extent == 0 {
             step /= extent;
-        } else if extent % step == 0 && count % (extent / step) == 0 {
+        } else if extent % step == 0 && count.is_multiple_of(extent / step) {
             reach[leaf] = reach[leaf].saturating_add(extent - step);
             (count, step) = (count / (extent / step), 1);
         } else {

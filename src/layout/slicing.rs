@@ -136,6 +136,7 @@ pub trait Slicing: Arranged {
 impl<A: Arranged> Slicing for A {}
 
 #[inline(always)]
+#[expect(clippy::type_complexity, reason = "`Sliced` already names the layout")]
 fn sliced<A: Arranged, Origin: IntTuple, Window: Tiler>(
     parent: A,
     origin: Origin,

@@ -118,7 +118,7 @@ impl Scramble {
     }
 
     #[inline(always)]
-    pub(crate) const fn from_origin(self, origin: isize) -> Self {
+    pub(crate) const fn with_origin(self, origin: isize) -> Self {
         Self { origin, ..self }
     }
 
@@ -246,6 +246,6 @@ impl<Sw: AnySwizzle> Kind for Swizzling<Sw> {
     }
     #[inline(always)]
     fn scramble(self) -> Option<Scramble> {
-        Some(Sw::SCRAMBLE.from_origin(self.origin))
+        Some(Sw::SCRAMBLE.with_origin(self.origin))
     }
 }

@@ -66,7 +66,10 @@ impl Cut {
                 Err(Refusal::SplitsBlock { origin, extent, block })
             }
             Self::Tiles { tile, size }
-                if size > tile && size > block && tile % block != 0 && block % tile != 0 =>
+                if size > tile
+                    && size > block
+                    && tile % block != 0
+                    && !block.is_multiple_of(tile) =>
             {
                 Err(Refusal::TileSplitsBlock { tile, block })
             }

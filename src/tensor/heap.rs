@@ -76,7 +76,6 @@ impl<T, L: Mapping> Owned<T, L> {
     /// # Safety
     /// If `write` returns, it must have initialised the whole storage: for a dense layout, every element.
     #[cfg(feature = "cpu")]
-
     pub(crate) unsafe fn init_with(
         layout: L,
         write: impl FnOnce(*mut T),

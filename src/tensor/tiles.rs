@@ -314,8 +314,8 @@ impl<E: Borrowed, L: FixedRank, Max: IntTuple, Valid: IntTuple> Tensor<E, Tile<L
     #[inline(always)]
     pub fn into_full(self) -> Result<Tensor<E, Tile<L, Max, Max>>, Self> {
         match self.layout().full() {
-            // SAFETY: the new layout has the same coordinates and offsets, and `self` is consumed.
             Some(full) => {
+                // SAFETY: the new layout has the same coordinates and offsets, and `self` is consumed.
                 Ok(unsafe { Tensor::from_parts(self.engine().shifted(0, TRUSTED), full) })
             }
             None => Err(self),

@@ -15,7 +15,10 @@ fn slice_matches(parent: View<isize, impl FixedRank>, origin: Pair, extent: Pair
     let at = col_major(expected).coordinates();
     assert!(window.iter().eq(at.clone().map(|(i, j)| &parent[(origin.0 + i, origin.1 + j)])));
     assert!(window.iter().copied().collect::<Vec<_>>().into_iter().eq(at.map(|at| window[at])));
-    assert_eq!(window.iter().sum::<isize>(), (0..window.size()).map(|index| window[index]).sum());
+    assert_eq!(
+        window.iter().sum::<isize>(),
+        (0..window.size()).map(|index| window[index]).sum::<isize>()
+    );
     true
 }
 
