@@ -61,6 +61,12 @@ pub use microfloat;
 pub use typenum;
 
 /// Compiles the examples in the manual.
-#[cfg(all(doctest, feature = "cpu", feature = "npu"))]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/layouts.md"))]
+#[cfg(all(doctest, feature = "nn", feature = "npu"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/layouts.md")]
+#[doc = include_str!("../docs/dynamic.md")]
+#[doc = include_str!("../docs/npu.md")]
+#[doc = include_str!("../docs/operations.md")]
+#[doc = include_str!("../docs/matmul.md")]
+#[doc = include_str!("../docs/nn.md")]
 struct Manual;
