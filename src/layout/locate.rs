@@ -3,7 +3,6 @@
 use super::{
     IntTuple, Refusal,
     choose::{Choose, IfTree},
-    flat::Flat,
     form::{FirstOpened, Form, RestOpened, outline, same_rank},
     list::IsNil,
     tree::{Simplest, Tree},
@@ -203,8 +202,7 @@ impl<I: Int> Picking for Number<I> {
     fn locate<T: Tree>(self, tree: T) -> Result<isize, Refusal> {
         let (index, extent) = (self.0.cast::<usize>(), tree.count());
         if index < extent {
-            // Leaves that static values prove contiguous, such as the rows of NZ, need no division.
-            Ok(tree.leaves(Nil).coalesced().offset_at(index))
+            Ok(tree.offset_at(index))
         } else {
             Err(Refusal::OutOfRange { index: index as i128, extent })
         }

@@ -318,7 +318,8 @@ impl<V: Int, M: Int, P: Tree> Tree for Clip<V, M, P> {
     }
     #[inline(always)]
     fn offset_at(self, index: usize) -> isize {
-        self.padded.offset_at(index)
+        // Leaves that static values prove contiguous, such as the rows of NZ, need no division.
+        self.padded.leaves(Nil).coalesced().offset_at(index)
     }
     #[inline(always)]
     fn for_each_leaf(self, visit: &mut impl FnMut(usize, isize)) {

@@ -90,6 +90,23 @@ fn padding_is_allocated_but_has_no_coordinates() {
 }
 
 #[test]
+fn flat_indices_skip_the_padding() {
+    fn skips(layout: impl Mapping) -> bool {
+        layout
+            .coordinates()
+            .enumerate()
+            .all(|(index, at)| layout.offset(index) == layout.offset(at))
+    }
+    assert_eq!(Nz::<f32>::layout(3, 10).offset(4), 9);
+    assert!(skips(Nz::<f32>::layout(3, 10)) && skips(Zn::<f32>::layout(ints!(9), ints!(17))));
+    assert!(skips(Nc1hwc0::<f32>::layout((2, 11, 2, 3))));
+    let batches = Nz::<f32>::batched(2, 3, 10);
+    assert!(skips(batches) && batches.offset((1, 4)) == batches.offset((1, (1, 1))));
+    let matrix = Owned::<f32, _>::zeros(Nz::<f32>::layout(21, 10)).unwrap();
+    assert!(matrix.view().tiles(ints!((16, 8))).into_iter().all(|(_, tile)| skips(*tile.layout())));
+}
+
+#[test]
 fn image_formats() {
     assert_eq!(Nchw::layout(ints!((2, 3, 4, 5))).plain(), row_major(ints!((2, 3, 4, 5))));
     assert_eq!(Nhwc::layout((2, 4, 5, 3)).plain(), row_major((2, 4, 5, 3)));
