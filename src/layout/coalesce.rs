@@ -2,9 +2,7 @@
 
 use super::{
     IntTuple, Refusal,
-    arranged::{
-        Arranged, TreeIn, bare, check_inhabited, name_of, operation, shape_of, unpadded_tree_of,
-    },
+    arranged::{Arranged, TreeIn, bare, name_of, operation, shape_of, tree_of, unpadded_tree_of},
     deferred::{Deferred, deferred, tree_function},
     flat::Flat,
     form::{AtInteger, Form, FormOf, Numbers, outline},
@@ -74,13 +72,24 @@ fn simplified<A: Arranged, Profile: IntTuple, Filter: Bool>(
 ) -> Result<A::With<Bare<A::Layout, Simplified<TreeIn<A>, Profile, Filter>>>, Refusal> {
     let Ok(tree) =
         profile.form().zip(&mut Simplify::<Filter>(PhantomData), unpadded_tree_of(&parent)?, Keep);
-    check_inhabited(&parent, tree)
+    keeps_emptiness(Some(tree_of(&parent).count()), Some(tree.count()))
+        .into_result()
         .map(|()| bare(parent, deferred::<TreeIn<A>, ByProfile<Profile, Filter>>(tree)))
 }
 
 const fn simplifiable<A: Arranged, Profile: IntTuple, Filter: Bool>() -> Verdict {
     guides(outline::<Profile>(), shape_of::<A>())
+        .and(keeps_emptiness(
+            shape_of::<A>().size(),
+            Simplified::<TreeIn<A>, Profile, Filter>::SHAPE.size(),
+        ))
         .and(super::measure::representable::<Simplified<TreeIn<A>, Profile, Filter>>())
+}
+
+/// Filtering out a leaf of extent 0 would conjure up offsets.
+#[inline(always)]
+const fn keeps_emptiness(before: Option<usize>, after: Option<usize>) -> Verdict {
+    Verdict::unless(matches!((before, after), (Some(0), Some(1..))), Refusal::Empty {})
 }
 
 /// A profile may stop early, but has no entry without a mode.
@@ -138,7 +147,7 @@ pub trait Coalescing: Arranged {
         /// assert_eq!(layout!((4, 3, 2):(1, 0, 4)).filter(), layout!(8:1));
         /// ```
         fn filter / try_filter(self) -> Self::With<Filtered<Self::Layout>>,
-        errors "If a format or a tile is padded, or a view is empty in a dropped leaf.",
+        errors "If a format or a tile is padded, or a dropped leaf has extent 0.",
         refuse (simplifiable::<Self, U1, Yes>(), "cannot filter {}", name_of::<Self>()),
         { simplified::<_, _, Yes>(self, U1::BLANK) }
     }

@@ -98,6 +98,16 @@ fn compact_orders() {
 }
 
 #[test]
+fn filtering_does_not_fill_an_empty_layout() {
+    let none = 0;
+    assert_eq!(
+        refusal(layout!((3, none):(1, 0)).try_filter()),
+        "filter: an extent of 0 leaves nothing to work on"
+    );
+    assert_eq!(layout!((none, 3):(1, 0)).filter().size(), 0);
+}
+
+#[test]
 fn a_negative_extent_is_named() {
     let rows = -2;
     assert_eq!(panic_message(|| layout!(rows:1)), "-2 is out of range for an extent or an index");
