@@ -1,6 +1,7 @@
 //! Typed layouts and tensors, against enumeration and worked examples.
 #![cfg(feature = "std")]
 
+mod access_paths;
 mod arithmetic;
 mod array_operations;
 mod formats;
