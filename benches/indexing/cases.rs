@@ -74,7 +74,6 @@ pub mod typed {
 
     #[inline(always)]
     pub fn tile_copy<L: FixedRank>(from: View<u32, L>, to: ViewMut<u32, L>) {
-        assert!(from.mode_sizes::<2>() == to.mode_sizes());
         let shape = ints!((const { TILE }, const { TILE }));
         let (from, mut to) = (from.tiles(shape), to.tiles_mut(shape));
         let (tile_rows, tile_columns) = from.grid();
@@ -82,6 +81,8 @@ pub mod typed {
             for j in 0..tile_columns {
                 let (from, mut to) = (from.tile((i, j)), to.tile_mut((i, j)));
                 let (rows, columns) = from.extent();
+                // Lets the optimiser drop the check on each element of `to`.
+                assert!(to.extent() == (rows, columns));
                 for row in 0..rows {
                     for column in 0..columns {
                         to[(row, column)] = from[(row, column)];

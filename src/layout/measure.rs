@@ -169,12 +169,16 @@ pub const fn injective_outline(shape: Outline, stride: Outline) -> Verdict {
 #[inline(always)]
 pub fn check_injective<T: Tree>(tree: T) -> Result<(), Refusal> {
     match const { injective_outline(T::SHAPE, T::STRIDE) } {
-        Verdict::Undecided if !is_ordered(tree) => {
-            injective_leaves(&Leaves::of(tree)?).into_result()
-        }
+        Verdict::Undecided if !is_ordered(tree) => check_unordered(tree),
         Verdict::Refused(refusal) => Err(refusal),
         _ => Ok(()),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn check_unordered(tree: impl Tree) -> Result<(), Refusal> {
+    injective_leaves(&Leaves::of(tree)?).into_result()
 }
 
 /// The usual case, in a form that the optimiser unrolls: each stride exceeds the reach of all smaller ones.

@@ -311,7 +311,14 @@ impl AtInteger for CutTile {
         let origin = self.position[self.axes] * tile;
         self.axes += 1;
         self.offset = self.offset.wrapping_add(part.offset_at(origin));
-        let valid = tile.min(part.count() - origin).cast();
+        // The two forms are equal. The first shows the optimiser a bound, so it unrolls loops over the tile. That pays
+        // with static strides; with run-time ones it spills an offset per element, and keeps the index checks.
+        let valid = if const { Part::STRIDE.size().is_some() } {
+            tile.min(part.count() - origin)
+        } else {
+            part.count().min(origin.saturating_add(tile)) - origin
+        };
+        let valid = valid.cast();
         Ok(Clip { valid, max, padded: part.opened().cover(valid) })
     }
 }
