@@ -314,7 +314,8 @@ impl AtInteger for CutTile {
         // The two forms are equal. The first shows the optimiser a bound, so it unrolls loops over the tile. That pays
         // with static strides; with run-time ones it spills an offset per element, and keeps the index checks.
         let valid = if const { Part::STRIDE.size().is_some() } {
-            tile.min(part.count() - origin)
+            // No tile is empty, and saying so spares each loop its test for that.
+            tile.min(part.count() - origin).max(1)
         } else {
             part.count().min(origin.saturating_add(tile)) - origin
         };
