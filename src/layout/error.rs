@@ -79,8 +79,6 @@ refusals! {
     Interleaved { stride: isize, span: isize } =
         "modes overlap or interleave: stride {} is below {}, where the mode before it ends",
     LeavesHoles { stride: isize, span: isize } = "stride {} is no multiple of {}, which leaves holes",
-    UnsortedStrides { stride: isize, previous: isize } =
-        "run-time strides must come in increasing order, but {} follows {}",
     FallsShort { span: usize, size: usize } = "holes make the copies span only {} of {} offsets",
     NotDivisible { value: isize, divisor: isize } = "{} is not divisible by {}",
     TiedOrder { entry: isize } = "the order holds {} twice",
