@@ -6,6 +6,20 @@ use std::vec::Vec;
 use crate::layout::LayoutError;
 
 /// A refused copy, map, reduction or product. It has written nothing. A shape lists the size of each mode.
+///
+/// A [`LayoutError`] converts to it, so `?` serves both.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// fn total(rows: usize) -> Result<i32, OperationError> {
+///     let a = View::new(&[1, 2, 3, 4, 5, 6], row_major((rows, 2)))?;
+///     Ok(a.try_add(&a.transpose())?.sum())
+/// }
+/// assert_eq!(total(2), Ok(20));
+/// let error = total(3).unwrap_err();
+/// assert_eq!(error.to_string(), "add: shapes (3,2) and (2,3) do not broadcast together");
+/// assert_eq!(error.operation(), "add");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "a variant's text explains its fields")]
@@ -59,6 +73,24 @@ pub enum OperationError {
     Layout(#[from] LayoutError),
 }
 
+impl OperationError {
+    /// The name of the refused operation. Its forms share one: `sum_into` and `sum_over` are `"sum"`.
+    #[must_use]
+    pub const fn operation(&self) -> &'static str {
+        match self {
+            Self::ShapeMismatch { operation, .. }
+            | Self::NoBroadcast { operation, .. }
+            | Self::NoCommonShape { operation, .. }
+            | Self::SizeMismatch { operation, .. }
+            | Self::NoSuchAxis { operation, .. }
+            | Self::EmptyAxis { operation, .. }
+            | Self::DivisionByZero { operation, .. } => operation,
+            Self::InnerExtents { .. } | Self::NoCommonBatches { .. } => "matmul",
+            Self::Layout(error) => error.operation(),
+        }
+    }
+}
+
 /// Prints a shape as layouts do.
 pub(crate) struct Sizes<'a>(pub &'a [usize]);
 
@@ -70,19 +102,4 @@ impl fmt::Display for Sizes<'_> {
         }
         f.write_str(")")
     }
-}
-
-#[inline(always)]
-#[track_caller]
-pub(super) fn or_panic<T>(result: Result<T, OperationError>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => fail(&error),
-    }
-}
-
-#[cold]
-#[track_caller]
-fn fail(error: &OperationError) -> ! {
-    panic!("{error}")
 }

@@ -100,10 +100,10 @@ fn named_forms<T: Number>(cases: u64) {
     type Oracle = fn(f64, f64, f64) -> f64;
     let forms: [(Form<T>, Oracle); 11] = [
         (|a, b, out| cpu::add_into(a, b, out), |a, b, _| a + b),
-        (|a, b, out| cpu::subtract_into(a, b, out), |a, b, _| a - b),
-        (|a, b, out| cpu::multiply_into(a, b, out), |a, b, _| a * b),
-        (|a, b, out| cpu::divide_into(a, b, out), |a, b, _| a / b),
-        (|a, _, out| cpu::negate_into(a, out), |a, _, _| -a),
+        (|a, b, out| cpu::sub_into(a, b, out), |a, b, _| a - b),
+        (|a, b, out| cpu::mul_into(a, b, out), |a, b, _| a * b),
+        (|a, b, out| cpu::div_into(a, b, out), |a, b, _| a / b),
+        (|a, _, out| cpu::neg_into(a, out), |a, _, _| -a),
         (|a, _, out| cpu::square_into(a, out), |a, _, _| a * a),
         (|a, _, out| cpu::scale_into(a, 3_u8.cast(), out), |a, _, _| 3.0 * a),
         (

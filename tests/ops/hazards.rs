@@ -158,7 +158,7 @@ fn unlike_shapes_are_named_and_nothing_is_written() {
     );
     assert_eq!(
         text(out.try_div_assign(&vector(&[1, 0, 1]))),
-        "divide: element 1 of the integer divisor is zero"
+        "div: element 1 of the integer divisor is zero"
     );
     assert_eq!(out.storage(), [9; 3]);
     assert_eq!(

@@ -8,7 +8,7 @@ use super::product::Operands;
 use super::shapes::{cannot_hold, cannot_multiply, product_shape, shape_of};
 use super::small::{Small, SmallLayouts};
 use super::sum::{Finish, Scaling};
-use crate::cpu::error::{OperationError, or_panic};
+use crate::cpu::{OperationError, fallible};
 use crate::layout::Mapping;
 use crate::layout::extents::{Extents, Product, ProductOf};
 use crate::layout::mapping::Addressing;
@@ -21,7 +21,7 @@ macro_rules! refuse_misfits {
     ($Lhs:ident, $Rhs:ident $(, $Out:ident)?) => {
         refuse!(
             if cannot_multiply($Lhs::SHAPE, $Rhs::SHAPE),
-            "cannot multiply shapes {} and {}", $Lhs::SHAPE, $Rhs::SHAPE
+            "cannot multiply shapes {} and {}: their inner extents or their batches differ", $Lhs::SHAPE, $Rhs::SHAPE
         );
         $(refuse!(
             if !cannot_multiply($Lhs::SHAPE, $Rhs::SHAPE) && cannot_hold($Out::SHAPE, Product::<$Lhs, $Rhs>::SHAPE),
@@ -30,137 +30,84 @@ macro_rules! refuse_misfits {
     };
 }
 
-/// Writes the matrix product of `lhs` and `rhs` to `out`.
-///
-/// Shapes follow NumPy's `matmul`. The last two modes hold the matrices, and the modes before them
-/// are batches, which broadcast. A vector is a row on the left and a column on the right, and adds
-/// no mode to the product. Any layouts will do, so transpose by viewing.
-///
-/// Sums are kept in [`T::Sum`](MatmulElement), and [`cast`](Number::cast) to the output's element
-/// at the end. Their order, and so their rounding, can depend on the shapes, the layouts and the
-/// [`SimdLevel`](crate::cpu::SimdLevel), but never on the number of threads. Strided matrices with
-/// static extents of at most 16 are unrolled, and need no packing or allocation.
-///
-/// ```
-/// use tile_algebra::{cpu, prelude::*};
-///
-/// let a = View::new(&[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0], row_major((2, 3)))?;
-/// let mut gram = Owned::<f32, _>::zeros(row_major((2, 2)))?;
-/// cpu::matmul_into(&a, &a.transpose(), &mut gram);
-/// assert_eq!(gram.storage(), [14.0, 32.0, 32.0, 77.0]);
-/// # Ok::<(), LayoutError>(())
-/// ```
-///
-/// # Panics
-/// Where [`try_matmul_into`] returns an error. Static shapes that do not fit do not compile.
-#[inline]
-#[track_caller]
-pub fn matmul_into<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
-    lhs: &Tensor<impl Engine<Element = T>, A>,
-    rhs: &Tensor<impl Engine<Element = T>, B>,
-    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
-) {
-    refuse_misfits!(A, B, C);
-    or_panic(multiply(One::one(), lhs, rhs, Zero::zero(), out));
-}
-
-/// [`matmul_into`], returning an error instead of panicking.
-///
-/// # Errors
-/// If the inputs' shapes do not multiply, or `out` does not have the shape of their product.
-#[inline]
-pub fn try_matmul_into<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
-    lhs: &Tensor<impl Engine<Element = T>, A>,
-    rhs: &Tensor<impl Engine<Element = T>, B>,
-    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
-) -> Result<(), OperationError> {
-    refuse_misfits!(A, B, C);
-    multiply(One::one(), lhs, rhs, Zero::zero(), out)
-}
-
-/// Sets `out` to `alpha * lhs * rhs + beta * out`, with the product of [`matmul_into`].
-///
-/// If `beta` is zero, `out` is not read, so NaNs in it are overwritten. The inputs are always read.
-///
-/// ```
-/// use tile_algebra::{cpu, prelude::*};
-///
-/// let matrix = View::new(&[1_i8, 2, 3, 4], row_major((2, 2)))?;
-/// let vector = View::new(&[100_i8, 100], row_major(2))?;
-/// let mut sums = [5_i32, 7];
-/// cpu::gemm(2, &matrix, &vector, -1, &mut ViewMut::new(&mut sums, row_major(2))?);
-/// assert_eq!(sums, [595, 1393]);
-/// # Ok::<(), LayoutError>(())
-/// ```
-///
-/// # Panics
-/// Where [`try_gemm`] returns an error. Static shapes that do not fit do not compile.
-#[inline]
-#[track_caller]
-pub fn gemm<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
-    alpha: T::Sum,
-    lhs: &Tensor<impl Engine<Element = T>, A>,
-    rhs: &Tensor<impl Engine<Element = T>, B>,
-    beta: T::Sum,
-    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
-) {
-    refuse_misfits!(A, B, C);
-    or_panic(multiply(alpha, lhs, rhs, beta, out));
-}
-
-/// [`gemm`], returning an error instead of panicking.
-///
-/// # Errors
-/// As [`try_matmul_into`].
-#[inline]
-pub fn try_gemm<T: MatmulElement, A: Mapping, B: Mapping, C: Mapping>(
-    alpha: T::Sum,
-    lhs: &Tensor<impl Engine<Element = T>, A>,
-    rhs: &Tensor<impl Engine<Element = T>, B>,
-    beta: T::Sum,
-    out: &mut Tensor<impl EngineMut<Element: Number>, C>,
-) -> Result<(), OperationError> {
-    refuse_misfits!(A, B, C);
-    multiply(alpha, lhs, rhs, beta, out)
-}
-
-impl<T: MatmulElement, E: Engine<Element = T>, A: Mapping> Tensor<E, A> {
-    /// The product of [`matmul_into`], in a new row-major tensor.
+fallible! {
+    /// Writes the matrix product of `a` and `b` to `out`.
+    ///
+    /// Shapes follow NumPy's `matmul`. The last two modes hold the matrices, and the modes before them
+    /// are batches, which broadcast. A vector is a row on the left and a column on the right, and adds
+    /// no mode to the product. Any layouts will do, so transpose by viewing.
+    ///
+    /// Sums are kept in [`T::Sum`](MatmulElement), and [`cast`](Number::cast) to the output's element
+    /// at the end. Their order, and so their rounding, can depend on the shapes, the layouts and the
+    /// [`SimdLevel`](crate::cpu::SimdLevel), but never on the number of threads. Strided matrices with
+    /// static extents of at most 16 are unrolled, and need no packing or allocation.
     ///
     /// ```
-    /// use tile_algebra::prelude::*;
-    ///
-    /// let batch = View::new(&[1.0, 2.0, 3.0, 4.0], row_major(ints!((2, 1, 2))))?;
-    /// let shared = View::new(&[1.0, 0.0, 1.0, 0.0, 1.0, 1.0], row_major(ints!((2, 3))))?;
-    /// let product: Owned<f64, _> = batch.matmul(&shared);
-    /// assert_eq!(*product.layout(), row_major(ints!((2, 1, 3))));
-    /// assert_eq!(product.storage(), [1.0, 2.0, 3.0, 3.0, 4.0, 7.0]);
+    /// # use tile_algebra::prelude::*;
+    /// let a = View::new(&[1.0_f32, 2.0, 3.0, 4.0, 5.0, 6.0], row_major((2, 3)))?;
+    /// let mut gram = Owned::<f32, _>::zeros(row_major((2, 2)))?;
+    /// cpu::matmul_into(&a, &a.transpose(), &mut gram);
+    /// assert_eq!(gram.storage(), [14.0, 32.0, 32.0, 77.0]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    ///
-    /// # Panics
-    /// Where [`try_matmul`](Self::try_matmul) returns an error. Static shapes that do not fit do not
-    /// compile.
-    #[must_use]
-    #[track_caller]
-    pub fn matmul<B: Mapping>(
-        &self,
-        rhs: &Tensor<impl Engine<Element = T>, B>,
-    ) -> Owned<T::Product, Product<A, B>> {
-        refuse_misfits!(A, B);
-        or_panic(allocated_product(self, rhs))
-    }
+    pub fn matmul_into / try_matmul_into [T: MatmulElement, A: Mapping, B: Mapping, O: Mapping] (
+        a: &Tensor<impl Engine<Element = T>, A>,
+        b: &Tensor<impl Engine<Element = T>, B>,
+        out: &mut Tensor<impl EngineMut<Element: Number>, O>,
+    ) -> (),
+    errors "If the inputs' shapes do not multiply, or `out` does not have the shape of their product.",
+    checks { refuse_misfits!(A, B, O); }
+    { multiply(One::one(), a, b, Zero::zero(), out) }
+}
 
-    /// [`matmul`](Self::matmul), returning an error instead of panicking.
+fallible! {
+    /// Sets `out` to `alpha * a * b + beta * out`, with the product of [`matmul_into`].
     ///
-    /// # Errors
-    /// If the shapes do not multiply, or the product is too large to allocate.
-    pub fn try_matmul<B: Mapping>(
-        &self,
-        rhs: &Tensor<impl Engine<Element = T>, B>,
-    ) -> Result<Owned<T::Product, Product<A, B>>, OperationError> {
-        refuse_misfits!(A, B);
-        allocated_product(self, rhs)
+    /// If `beta` is zero, `out` is not read, so NaNs in it are overwritten. The inputs are always read.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let matrix = View::new(&[1_i8, 2, 3, 4], row_major((2, 2)))?;
+    /// let vector = View::new(&[100_i8, 100], row_major(2))?;
+    /// let mut sums = [5_i32, 7];
+    /// cpu::gemm(2, &matrix, &vector, -1, &mut ViewMut::new(&mut sums, row_major(2))?);
+    /// assert_eq!(sums, [595, 1393]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn gemm / try_gemm [T: MatmulElement, A: Mapping, B: Mapping, O: Mapping] (
+        alpha: T::Sum,
+        a: &Tensor<impl Engine<Element = T>, A>,
+        b: &Tensor<impl Engine<Element = T>, B>,
+        beta: T::Sum,
+        out: &mut Tensor<impl EngineMut<Element: Number>, O>,
+    ) -> (),
+    errors "If the inputs' shapes do not multiply, or `out` does not have the shape of their product.",
+    checks { refuse_misfits!(A, B, O); }
+    { multiply(alpha, a, b, beta, out) }
+}
+
+impl<T: MatmulElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
+    fallible! {
+        /// The product of [`matmul_into`], in a new row-major tensor.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let batch = View::new(&[1.0, 2.0, 3.0, 4.0], row_major(ints!((2, 1, 2))))?;
+        /// let shared = View::new(&[1.0, 0.0, 1.0, 0.0, 1.0, 1.0], row_major(ints!((2, 3))))?;
+        /// let product: Owned<f64, _> = batch.matmul(&shared);
+        /// assert_eq!(*product.layout(), row_major(ints!((2, 1, 3))));
+        /// assert_eq!(product.storage(), [1.0, 2.0, 3.0, 3.0, 4.0, 7.0]);
+        /// # Ok::<(), LayoutError>(())
+        /// ```
+        #[doc(alias = "dot")]
+        #[must_use]
+        pub fn matmul / try_matmul [B: Mapping] (
+            &self,
+            b: &Tensor<impl Engine<Element = T>, B>,
+        ) -> Owned<T::Product, Product<L, B>>,
+        errors "If the shapes do not multiply, or the product cannot be allocated.",
+        checks { refuse_misfits!(L, B); }
+        { allocated_product(self, b) }
     }
 }
 
@@ -170,7 +117,8 @@ fn allocated_product<T: MatmulElement, A: Mapping, B: Mapping>(
 ) -> Result<Owned<T::Product, Product<A, B>>, OperationError> {
     let shape = product_shape(&shape_of(lhs.layout()), &shape_of(rhs.layout()))?;
     let layout = ProductOf::<A, B>::dense(shape.len(), |mode| shape[mode]);
-    let mut out = Owned::zeros(layout.map_err(|refusal| refusal.of("matmul"))?)?;
+    let zeros = layout.and_then(|layout| Owned::zeros(layout).map_err(|error| error.reason()));
+    let mut out = zeros.map_err(|refusal| refusal.of("matmul"))?;
     multiply(One::one(), lhs, rhs, Zero::zero(), &mut out)?;
     Ok(out)
 }

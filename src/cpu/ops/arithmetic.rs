@@ -1,232 +1,163 @@
 //! The named elementwise operations.
 
 use super::shapes::must_stretch;
-use super::typed::{self, Sink, allocate};
-use super::{fallible, formulas};
+use super::typed::{self, Sink};
+use super::{allocate, fallible, formulas, or_panic};
 use crate::cpu::OperationError;
-use crate::cpu::error::or_panic;
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
 use crate::tensor::element::sealed::Arithmetic;
 use crate::tensor::{Engine, EngineMut, Float, Number, Owned, Tensor};
 
-fallible! {
-    /// `out = a + b`, with broadcasting.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major((2, 2)))?;
-    /// cpu::add_into(&a, &View::new(&[10, 20], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [11, 22, 13, 24]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn add_into / try_add_into [T: Number, A: Mapping, B: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        b: &Tensor<impl Engine<Element = T>, B>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A, B => O); }
-    {
-        let formula = formulas::pairwise(T::Working::plus);
-        typed::arithmetic("add", &mut Sink::new(out), (a, b), formula)
-    }
+/// Declares operations on two tensors. `$result` is what one makes of the example's.
+macro_rules! binary {
+    ($(
+        $(#[$documentation:meta])*
+        $name:ident / $try_name:ident: $operation:literal by $combine:ident $(after $check:ident)?,
+        example $result:literal, errors $errors:literal;
+    )*) => {$(
+        fallible! {
+            $(#[$documentation])*
+            ///
+            /// ```
+            /// # use tile_algebra::prelude::*;
+            /// let a = View::new(&[10, 20, 35, 45], row_major((2, 2)))?;
+            /// let row = View::new(&[10, 2], row_major(2))?;
+            /// let mut out = a.zeros_like()?;
+            #[doc = concat!("cpu::", stringify!($name), "(&a, &row, &mut out);")]
+            #[doc = concat!("assert_eq!(out.storage(), ", $result, ");")]
+            /// # Ok::<(), LayoutError>(())
+            /// ```
+            pub fn $name / $try_name [T: Number, A: Mapping, B: Mapping, O: Mapping] (
+                a: &Tensor<impl Engine<Element = T>, A>,
+                b: &Tensor<impl Engine<Element = T>, B>,
+                out: &mut Tensor<impl EngineMut<Element = T>, O>,
+            ) -> (),
+            errors $errors,
+            checks { must_stretch!(A, B => O); }
+            {
+                $($check($operation, b)?;)?
+                let formula = formulas::pairwise(T::Working::$combine);
+                typed::arithmetic($operation, &mut Sink::new(out), (a, b), formula)
+            }
+        }
+    )*};
 }
 
-fallible! {
-    /// `out = a - b`, with broadcasting.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major((2, 2)))?;
-    /// cpu::subtract_into(&a, &View::new(&[10, 20], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [-9, -18, -7, -16]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn subtract_into / try_subtract_into [T: Number, A: Mapping, B: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        b: &Tensor<impl Engine<Element = T>, B>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A, B => O); }
-    {
-        let formula = formulas::pairwise(T::Working::minus);
-        typed::arithmetic("subtract", &mut Sink::new(out), (a, b), formula)
-    }
-}
+binary! {
+    /// `out = a + b`, with broadcasting. Integers wrap.
+    add_into / try_add_into: "add" by plus, example "[20, 22, 45, 47]",
+    errors "If an input does not broadcast to the shape of the output.";
 
-fallible! {
-    /// `out = a * b`, with broadcasting.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major((2, 2)))?;
-    /// cpu::multiply_into(&a, &View::new(&[10, 20], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [10, 40, 30, 80]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn multiply_into / try_multiply_into [T: Number, A: Mapping, B: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        b: &Tensor<impl Engine<Element = T>, B>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A, B => O); }
-    {
-        let formula = formulas::pairwise(T::Working::times);
-        typed::arithmetic("multiply", &mut Sink::new(out), (a, b), formula)
-    }
-}
+    /// `out = a - b`, with broadcasting. Integers wrap.
+    sub_into / try_sub_into: "sub" by minus, example "[0, 18, 25, 43]",
+    errors "If an input does not broadcast to the shape of the output.";
 
-fallible! {
+    /// `out = a * b`, element by element and with broadcasting. Integers wrap.
+    mul_into / try_mul_into: "mul" by times, example "[100, 40, 350, 90]",
+    errors "If an input does not broadcast to the shape of the output.";
+
     /// `out = a / b`, with broadcasting. Integers round towards zero, and `MIN / -1` wraps.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[10, 20, 35, 45], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major((2, 2)))?;
-    /// cpu::divide_into(&a, &View::new(&[10, 20], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [1, 1, 3, 2]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn divide_into / try_divide_into [T: Number, A: Mapping, B: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        b: &Tensor<impl Engine<Element = T>, B>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output, or an integer divisor holds a zero.",
-    checks { must_stretch!(A, B => O); }
-    {
-        check_divisor("divide", b)?;
-        let formula = formulas::pairwise(T::Working::over);
-        typed::arithmetic("divide", &mut Sink::new(out), (a, b), formula)
-    }
+    div_into / try_div_into: "div" by over after check_divisor, example "[1, 10, 3, 22]",
+    errors "If an input does not broadcast to the shape of the output, or an integer divisor holds a zero.";
 }
 
-fallible! {
+/// Declares operations on one tensor and perhaps a scalar, each with its allocating method if it
+/// names one. `$write` writes the result for `$input` to `$sink`.
+macro_rules! unary {
+    ($(
+        $(#[$documentation:meta])*
+        $name:ident / $try_name:ident <T: $Bound:ident> $scalar:tt $(and $method:ident)?,
+        example $example:tt,
+        |$input:ident, $sink:ident| $write:expr;
+    )*) => {$(
+        unary!(@into [$(#[$documentation])*] $name $try_name $Bound $scalar $example $input $sink $write);
+        $(unary!(@method $method $name $Bound $scalar $example $input $sink $write);)?
+    )*};
+    (
+        @into [$($documentation:tt)*] $name:ident $try_name:ident $Bound:ident ($($scalar:ident)?)
+        ($elements:literal $(, $argument:literal)? => $result:literal) $input:ident $sink:ident $write:expr
+    ) => {
+        fallible! {
+            $($documentation)*
+            ///
+            /// ```
+            /// # use tile_algebra::prelude::*;
+            #[doc = concat!("let a = View::new(&", $elements, ", row_major(2))?;")]
+            /// let mut out = a.zeros_like()?;
+            #[doc = concat!("cpu::", stringify!($name), "(&a, ", $($argument, ", ",)? "&mut out);")]
+            #[doc = concat!("assert_eq!(out.storage(), ", $result, ");")]
+            /// # Ok::<(), LayoutError>(())
+            /// ```
+            pub fn $name / $try_name [T: $Bound, A: Mapping, O: Mapping] (
+                $input: &Tensor<impl Engine<Element = T>, A>,
+                $($scalar: T,)?
+                out: &mut Tensor<impl EngineMut<Element = T>, O>,
+            ) -> (),
+            errors "If the input does not broadcast to the shape of the output.",
+            checks { must_stretch!(A => O); }
+            {
+                let $sink = &mut Sink::new(out);
+                $write
+            }
+        }
+    };
+    (
+        @method $method:ident $name:ident $Bound:ident ($($scalar:ident)?)
+        ($elements:literal $(, $argument:literal)? => $result:literal) $input:ident $sink:ident $write:expr
+    ) => {
+        impl<T: $Bound, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
+            #[doc = concat!("[`", stringify!($name), "`], into a new row-major tensor.")]
+            ///
+            /// ```
+            /// # use tile_algebra::prelude::*;
+            #[doc = concat!("let a = View::new(&", $elements, ", row_major(2))?;")]
+            #[doc = concat!("assert_eq!(a.", stringify!($method), "(", $($argument,)? ").storage(), ", $result, ");")]
+            /// # Ok::<(), LayoutError>(())
+            /// ```
+            ///
+            /// # Panics
+            /// If the result cannot be allocated.
+            #[must_use]
+            #[track_caller]
+            pub fn $method(&self $(, $scalar: T)?) -> Owned<T, Dense<L>> {
+                let $input = self;
+                or_panic(allocate(stringify!($method), self.layout().dense(), |$sink| $write))
+            }
+        }
+    };
+}
+
+unary! {
     /// `out = -a`. The sign of a zero flips too, and integers wrap.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::negate_into(&View::new(&[1, -2], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [-1, 2]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn negate_into / try_negate_into [T: Number, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A => O); }
-    { typed::arithmetic("negate", &mut Sink::new(out), (a,), formulas::negate) }
-}
+    neg_into / try_neg_into <T: Number>(),
+    example ("[1, -2]" => "[-1, 2]"),
+    |a, sink| typed::arithmetic("neg", sink, (a,), formulas::negate);
 
-fallible! {
     /// `out = a * factor`.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::scale_into(&View::new(&[1, -2], row_major(2))?, 3, &mut out);
-    /// assert_eq!(out.storage(), [3, -6]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn scale_into / try_scale_into [T: Number, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        factor: T,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A => O); }
-    {
-        let formula = formulas::with_right(T::Working::times, factor.cast());
-        typed::arithmetic("scale", &mut Sink::new(out), (a,), formula)
-    }
-}
+    scale_into / try_scale_into <T: Number>(factor),
+    example ("[1, -2]", "3" => "[3, -6]"),
+    |a, sink| typed::arithmetic("scale", sink, (a,), formulas::with_right(T::Working::times, factor.cast()));
 
-fallible! {
     /// `out = a * a`.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::square_into(&View::new(&[3, -2], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [9, 4]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn square_into / try_square_into [T: Number, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A => O); }
-    { typed::arithmetic("square", &mut Sink::new(out), (a,), formulas::square) }
-}
+    square_into / try_square_into <T: Number>() and square,
+    example ("[3, -2]" => "[9, 4]"),
+    |a, sink| typed::arithmetic("square", sink, (a,), formulas::square);
 
-fallible! {
     /// The square root of each element.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::sqrt_into(&View::new(&[9.0, 4.0], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [3.0, 2.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn sqrt_into / try_sqrt_into [T: Float, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A => O); }
-    { typed::arithmetic("sqrt", &mut Sink::new(out), (a,), formulas::sqrt) }
-}
+    sqrt_into / try_sqrt_into <T: Float>() and sqrt,
+    example ("[9.0, 4.0]" => "[3.0, 2.0]"),
+    |a, sink| typed::arithmetic("sqrt", sink, (a,), formulas::sqrt);
 
-fallible! {
     /// Each element to the power `exponent`, as [`f32::powf`] computes it.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::pow_into(&View::new(&[2.0, 3.0], row_major(2))?, 3.0, &mut out);
-    /// assert_eq!(out.storage(), [8.0, 27.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn pow_into / try_pow_into [T: Float, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        exponent: T,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A => O); }
-    {
-        let formula = formulas::with_right(formulas::pow, exponent.cast());
-        typed::arithmetic("pow", &mut Sink::new(out), (a,), formula)
-    }
-}
+    pow_into / try_pow_into <T: Float>(exponent) and pow,
+    example ("[2.0, 3.0]", "3.0" => "[8.0, 27.0]"),
+    |a, sink| typed::arithmetic("pow", sink, (a,), formulas::with_right(formulas::pow, exponent.cast()));
 
-fallible! {
     /// The exponential of each element, within two units in the last place.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::exp_into(&View::new(&[0.0, f32::NEG_INFINITY], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [1.0, 0.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn exp_into / try_exp_into [T: Float, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
-    checks { must_stretch!(A => O); }
-    { typed::exponentials("exp", &mut Sink::new(out), a) }
+    exp_into / try_exp_into <T: Float>() and exp,
+    example ("[0.0, f32::NEG_INFINITY]" => "[1.0, 0.0]"),
+    |a, sink| typed::exponentials("exp", sink, a);
 }
 
 fallible! {
@@ -275,86 +206,6 @@ fallible! {
     errors "If an input does not broadcast to the shape of the output.",
     checks { must_stretch!(A, B, C => O); }
     { typed::arithmetic("mul_add", &mut Sink::new(out), (a, b, c), formulas::mul_add) }
-}
-
-impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
-    /// [`square_into`], into a new row-major tensor.
-    ///
-    /// # Panics
-    /// If the result cannot be allocated.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// assert_eq!(View::new(&[3, -2], row_major(2))?.square().storage(), [9, 4]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    #[must_use]
-    #[track_caller]
-    pub fn square(&self) -> Owned<T, Dense<L>> {
-        self.computed("square", formulas::square)
-    }
-
-    /// A new row-major tensor of `formula` at each element, computed in the working type.
-    #[track_caller]
-    pub(super) fn computed(
-        &self,
-        operation: &'static str,
-        formula: impl Fn((T::Working,)) -> T::Working + Sync,
-    ) -> Owned<T, Dense<L>> {
-        or_panic(allocate(self.layout().dense(), |sink| {
-            typed::arithmetic(operation, sink, (self,), formula)
-        }))
-    }
-}
-
-impl<T: Float, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
-    /// [`sqrt_into`], into a new row-major tensor.
-    ///
-    /// # Panics
-    /// If the result cannot be allocated.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// assert_eq!(View::new(&[9.0, 4.0], row_major(2))?.sqrt().storage(), [3.0, 2.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    #[must_use]
-    #[track_caller]
-    pub fn sqrt(&self) -> Owned<T, Dense<L>> {
-        self.computed("sqrt", formulas::sqrt)
-    }
-
-    /// [`pow_into`], into a new row-major tensor.
-    ///
-    /// # Panics
-    /// If the result cannot be allocated.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// assert_eq!(View::new(&[2.0, 3.0], row_major(2))?.pow(3.0).storage(), [8.0, 27.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    #[must_use]
-    #[track_caller]
-    pub fn pow(&self, exponent: T) -> Owned<T, Dense<L>> {
-        self.computed("pow", formulas::with_right(formulas::pow, exponent.cast()))
-    }
-
-    /// [`exp_into`], into a new row-major tensor.
-    ///
-    /// # Panics
-    /// If the result cannot be allocated.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// assert_eq!(View::new(&[0.0, f32::INFINITY], row_major(2))?.exp().storage(), [1.0, f32::INFINITY]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    #[must_use]
-    #[track_caller]
-    pub fn exp(&self) -> Owned<T, Dense<L>> {
-        or_panic(allocate(self.layout().dense(), |sink| typed::exponentials("exp", sink, self)))
-    }
 }
 
 /// Refuses integer zeros before anything is written.

@@ -6,11 +6,17 @@ use super::CopyElement;
 use super::shapes::{check_axis, shape_of};
 use super::typed::Sink;
 use crate::cpu::OperationError;
+use crate::cpu::plan::Shape;
 use crate::cpu::reduce::strategy::Targets;
 use crate::int::Extent;
+use crate::layout::extents::{Extents, has_axis};
+use crate::layout::mapping::Addressing;
 use crate::layout::results::{Reduced, ReducedAllKeeping, ReducedKeeping};
-use crate::layout::{Layout, LayoutError, Mapping, ResultLayouts};
+use crate::layout::sealed::{TRUSTED, Trusted};
+use crate::layout::verdict::Verdict;
+use crate::layout::{Layout, Mapping, Refusal};
 use crate::tensor::Tensor;
+use crate::tuple::outline::Outline;
 
 /// The axes that a reduction runs over. An axis is a top-level mode.
 ///
@@ -28,8 +34,9 @@ pub trait Axes: sealed::Selection {
     /// The row-major layout of the result, for an input with the layout `L`.
     type Reduced<L: Mapping>: Mapping;
 
+    // From the result's sizes. A layout's own `reduced` would repeat the static check as a second error.
     #[doc(hidden)]
-    fn reduced<L: Mapping>(self, input: &L) -> Result<Self::Reduced<L>, LayoutError>;
+    fn layout<L: Mapping>(sizes: &[usize], _: Trusted) -> Result<Self::Reduced<L>, Refusal>;
 }
 
 /// Keeps the reduced [`Axes`], with size 1, so that the result broadcasts against the input.
@@ -56,76 +63,62 @@ pub(super) mod sealed {
 
 use sealed::Selection;
 
-impl<N: Extent> Selection for N {
-    const KEEPS: bool = false;
-    const AXIS: Option<Option<isize>> = Some(N::KNOWN);
+type ExtentsOf<L> = <L as Addressing>::Extents;
 
-    fn axis(self) -> Option<usize> {
-        Some(self.get())
-    }
+macro_rules! axes {
+    ($(
+        impl$(<$N:ident>)? for $Axes:ty: $keeps:literal, $known:expr, |$this:ident| $axis:expr,
+        $Reduced:ty = $Extents:ty;
+    )*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl$(<$N: Extent>)? Axes for $Axes {
+            type Reduced<L: Mapping> = $Reduced;
+
+            #[inline]
+            fn layout<L: Mapping>(sizes: &[usize], _: Trusted) -> Result<$Reduced, Refusal> {
+                <$Extents>::dense(sizes.len(), |mode| sizes[mode])
+            }
+        }
+
+        impl$(<$N: Extent>)? Selection for $Axes {
+            const KEEPS: bool = $keeps;
+            const AXIS: Option<Option<isize>> = $known;
+
+            #[inline]
+            fn axis($this) -> Option<usize> {
+                $axis
+            }
+        }
+    )*};
 }
 
-impl Selection for RangeFull {
-    const KEEPS: bool = false;
-    const AXIS: Option<Option<isize>> = None;
+axes! {
+    impl<N> for N: false, Some(N::KNOWN), |self| Some(self.get()),
+    Reduced<L, N> = <ExtentsOf<L> as Extents>::Without<N>;
 
-    fn axis(self) -> Option<usize> {
-        None
-    }
+    impl<N> for KeepDims<N>: true, Some(N::KNOWN), |self| Some(self.0.get()),
+    ReducedKeeping<L, N> = <ExtentsOf<L> as Extents>::OneAt<N>;
+
+    impl for RangeFull: false, None, |self| None,
+    Layout<(), ()> = ExtentsOf<Layout<(), ()>>;
+
+    impl for KeepDims<RangeFull>: true, None, |self| None,
+    ReducedAllKeeping<L> = <ExtentsOf<L> as Extents>::Ones;
 }
 
-impl<A: Selection> Selection for KeepDims<A> {
-    const KEEPS: bool = true;
-    const AXIS: Option<Option<isize>> = A::AXIS;
-
-    fn axis(self) -> Option<usize> {
-        self.0.axis()
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<N: Extent> Axes for N {
-    type Reduced<L: Mapping> = Reduced<L, N>;
-
-    fn reduced<L: Mapping>(self, input: &L) -> Result<Reduced<L, N>, LayoutError> {
-        input.try_reduced(self)
-    }
-}
-
-impl<N: Extent> Axes for KeepDims<N> {
-    type Reduced<L: Mapping> = ReducedKeeping<L, N>;
-
-    fn reduced<L: Mapping>(self, input: &L) -> Result<ReducedKeeping<L, N>, LayoutError> {
-        input.try_reduced_keeping(self.0)
-    }
-}
-
-impl Axes for RangeFull {
-    type Reduced<L: Mapping> = Layout<(), ()>;
-
-    fn reduced<L: Mapping>(self, _: &L) -> Result<Layout<(), ()>, LayoutError> {
-        Ok(Layout::new((), ()))
-    }
-}
-
-impl Axes for KeepDims<RangeFull> {
-    type Reduced<L: Mapping> = ReducedAllKeeping<L>;
-
-    fn reduced<L: Mapping>(self, input: &L) -> Result<ReducedAllKeeping<L>, LayoutError> {
-        Ok(input.reduced_all_keeping())
-    }
+/// Whether the types show that a shape does not have an axis, given as [`Selection::AXIS`].
+pub(super) const fn lacks_axis(shape: Outline, axis: Option<Option<isize>>) -> bool {
+    matches!(axis, Some(axis) if matches!(has_axis(shape.rank(), axis), Verdict::Refused(_)))
 }
 
 /// Fails the build if a static axis is not below a static rank.
 macro_rules! must_have_axis {
     ($Layout:ty, $axis:expr) => {
         $crate::layout::verdict::refuse!(
-            match $axis {
-                Some(axis) => $crate::layout::extents::has_axis(<$Layout>::SHAPE.rank(), axis),
-                None => $crate::layout::verdict::Verdict::Holds,
-            },
-            "shape {} lacks this axis",
+            if $crate::cpu::ops::axes::lacks_axis(<$Layout>::SHAPE, $axis),
+            "shape {} has no axis {}",
             <$Layout>::SHAPE,
+            $crate::tuple::outline::Outline::Int($axis.flatten()),
         );
     };
 }
@@ -146,8 +139,15 @@ pub(super) fn resolve<X: Axes, L: Mapping>(
     axes: X,
     empty: Empty,
 ) -> Result<(X::Reduced<L>, Targets), OperationError> {
-    let targets = targets(operation, &shape_of(input), axes.axis(), X::KEEPS, empty)?;
-    Ok((axes.reduced(input).map_err(|error| error.reason().of(operation))?, targets))
+    let shape = shape_of(input);
+    let targets = targets(operation, &shape, axes.axis(), X::KEEPS, empty)?;
+    let layout = X::layout::<L>(&reduced_shape(&shape, &targets, X::KEEPS), TRUSTED);
+    Ok((layout.map_err(|refusal| refusal.of(operation))?, targets))
+}
+
+fn reduced_shape(shape: &[usize], targets: &Targets, keeps: bool) -> Shape {
+    let sizes = shape.iter().zip(targets);
+    sizes.filter_map(|(&size, target)| target.map(|_| size).or(keeps.then_some(1))).collect()
 }
 
 /// Runs a reduction of all axes, without allocating its result.

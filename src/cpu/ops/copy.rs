@@ -1,9 +1,8 @@
 //! Copies between layouts, casts and fills.
 
 use super::shapes::{check_match, must_match};
-use super::typed::{self, Sink, allocate};
-use super::{CopyElement, fallible};
-use crate::cpu::error::or_panic;
+use super::typed::{self, Sink};
+use super::{CopyElement, allocate, fallible, or_panic};
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
 use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
@@ -22,6 +21,7 @@ fallible! {
     /// assert_eq!(out.storage(), [1, 4, 2, 5, 3, 6]);
     /// # Ok::<(), LayoutError>(())
     /// ```
+    #[doc(alias = "assign")]
     pub fn copy / try_copy [T: CopyElement, A: Mapping, O: Mapping] (
         source: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
@@ -111,6 +111,6 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     #[must_use]
     #[track_caller]
     pub fn cast<U: Number>(&self) -> Owned<U, Dense<L>> {
-        or_panic(allocate(self.layout().dense(), |sink| typed::cast("cast", sink, self)))
+        or_panic(allocate("cast", self.layout().dense(), |sink| typed::cast("cast", sink, self)))
     }
 }

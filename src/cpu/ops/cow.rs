@@ -1,10 +1,11 @@
 //! Tensors that borrow their elements where they can, and copy them where they must.
 
+use core::fmt;
+
 use super::shapes::shape_of;
-use super::typed::{self, allocate};
-use super::{CopyElement, fallible};
+use super::typed;
+use super::{CopyElement, allocate, fallible, or_panic};
 use crate::cpu::OperationError;
-use crate::cpu::error::or_panic;
 use crate::cpu::plan::Operand;
 use crate::int::natural::Natural;
 use crate::layout::form::{ShapeTree, outline};
@@ -32,8 +33,15 @@ pub struct CowEngine<'a, T>(Holder<'a, T>);
 
 #[derive(Clone)]
 enum Holder<'a, T> {
-    Borrowed(ViewEngine<'a, T>),
-    Copied(HeapEngine<T>),
+    Borrowed(ViewEngine<'a, T, Global>),
+    Copied(HeapEngine<T, Global>),
+}
+
+impl<T> fmt::Debug for CowEngine<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_borrowed = matches!(self.0, Holder::Borrowed(_));
+        f.debug_struct("CowEngine").field("is_borrowed", &is_borrowed).finish_non_exhaustive()
+    }
 }
 
 impl<T> Sealed for CowEngine<'_, T> {}
@@ -86,13 +94,20 @@ impl<'a, T, L: Mapping> CowTensor<'a, T, L> {
     }
 
     /// Whether this is a view, so that nothing was copied.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert!(View::new(&[1, 2, 3, 4], row_major(4))?.to_shape((2, 2)).is_borrowed());
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
     pub fn is_borrowed(&self) -> bool {
         matches!(self.engine().0, Holder::Borrowed(_))
     }
 }
 
 impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
-    /// A row-major copy.
+    /// A row-major copy that owns its elements.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
@@ -104,8 +119,11 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     /// If the result cannot be allocated.
     #[must_use]
     #[track_caller]
+    #[doc(alias = "to_owned")]
     pub fn to_dense(&self) -> Owned<T, Dense<L>> {
-        or_panic(allocate(self.layout().dense(), |sink| typed::copy("to_dense", sink, self)))
+        or_panic(allocate("to_dense", self.layout().dense(), |sink| {
+            typed::copy("to_dense", sink, self)
+        }))
     }
 
     /// The same elements in row-major order: borrowed if they already [are](Mapping::is_row_major),
@@ -124,6 +142,7 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     /// If a copy cannot be allocated.
     #[must_use]
     #[track_caller]
+    #[doc(alias = "as_standard_layout")]
     pub fn to_contiguous(&self) -> CowTensor<'_, T, Dense<L>> {
         let dense = self.layout().dense();
         // SAFETY: a row-major tensor has the offsets of the dense layout of its shape.
@@ -183,7 +202,9 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
             // SAFETY: these strides visit the elements of `self`.
             return Ok(unsafe { CowTensor::borrowing(self, layout(&strides)?) });
         }
-        let copy = allocate(self.layout().dense(), |sink| typed::copy("to_shape", sink, self))?;
+        let copy = allocate("to_shape", self.layout().dense(), |sink| {
+            typed::copy("to_shape", sink, self)
+        })?;
         let strides = strides_in(Operand::new(copy.as_ptr(), copy.layout()));
         let layout = layout(&strides.expect("a row-major tensor has a view of every shape"))?;
         // SAFETY: these strides visit the elements of `copy`.

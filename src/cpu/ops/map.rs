@@ -1,9 +1,8 @@
 //! Closures over one, two or three tensors.
 
 use super::shapes::{common, must_broadcast, must_stretch};
-use super::typed::{self, Sink, allocate};
-use super::{CopyElement, fallible};
-use crate::cpu::error::or_panic;
+use super::typed::{self, Sink};
+use super::{CopyElement, allocate, fallible, or_panic};
 use crate::layout::mapping::Addressing;
 use crate::layout::results::{Broadcast, Dense};
 use crate::layout::{Mapping, ResultLayouts};
@@ -96,6 +95,7 @@ fallible! {
 /// assert_eq!(data, [11, 0, 12, 0, 13]);
 /// # Ok::<(), LayoutError>(())
 /// ```
+#[doc(alias = "mapv_inplace")]
 #[inline]
 pub fn map_in_place<T: CopyElement>(
     target: &mut Tensor<impl EngineMut<Element = T>, impl Mapping>,
@@ -167,8 +167,9 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     /// ```
     #[must_use]
     #[track_caller]
+    #[doc(alias = "mapv")]
     pub fn map<U: CopyElement>(&self, function: impl Fn(T) -> U + Sync) -> Owned<U, Dense<L>> {
-        or_panic(allocate(self.layout().dense(), |sink| {
+        or_panic(allocate("map", self.layout().dense(), |sink| {
             typed::map(
                 "map",
                 sink,
@@ -198,7 +199,7 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         errors "If the shapes do not broadcast together, or the result cannot be allocated.",
         checks { must_broadcast!(L, B); }
         {
-            allocate(common("zip", self.layout(), b.layout())?, |sink| {
+            allocate("zip", common("zip", self.layout(), b.layout())?, |sink| {
                 typed::map("zip", sink, (self, b), #[inline(always)] move |(a, b)| function(a, b))
             })
         }
@@ -224,7 +225,7 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         checks { must_broadcast!(L, B); must_broadcast!(Broadcast<L, B>, C); }
         {
             let first_two = common("zip3", self.layout(), b.layout())?;
-            allocate(common("zip3", &first_two, c.layout())?, |sink| {
+            allocate("zip3", common("zip3", &first_two, c.layout())?, |sink| {
                 typed::map("zip3", sink, (self, b, c), #[inline(always)] move |(a, b, c)| function(a, b, c))
             })
         }
@@ -260,8 +261,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
             })
         };
         let elements = (0..self.size()).map(|position| &self[flat_index(position)]);
-        or_panic(
-            Owned::from_iter(elements.map(function), self.layout().dense()).map_err(Into::into),
-        )
+        let mapped = Owned::from_iter(elements.map(function), self.layout().dense());
+        or_panic(mapped.map_err(|error| error.reason().of("map_ref")))
     }
 }

@@ -1,354 +1,186 @@
-//! Sums and extremes.
+//! The reductions, each in three forms: into an output, into a new tensor, and to a scalar.
 
 use core::marker::PhantomData;
 
-use super::axes::{Axes, Empty, must_have_axis, of_all, resolve};
-use super::fallible;
-use super::shapes::{check_match, check_stretch, must_match, must_stretch, shape_of};
-use super::typed::{self, Sink, allocate};
-use crate::cpu::OperationError;
-use crate::cpu::error::or_panic;
+use super::axes::{Axes, Empty, lacks_axis, must_have_axis, of_all, resolve};
+use super::shapes::{check_match, differ};
+use super::typed::{self, Sink};
+use super::{allocate, fallible, or_panic};
 use crate::cpu::reduce::rules::{Extreme, Sum};
-use crate::cpu::reduce::strategy::Targets;
+use crate::cpu::reduce::spread::Spread;
+use crate::layout::Mapping;
 use crate::layout::mapping::Addressing;
-use crate::layout::results::RowMajor;
-use crate::layout::{IntTuple, Mapping, try_row_major};
-use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
+use crate::layout::verdict::refuse;
+use crate::tensor::{Engine, EngineMut, Float, Number, Owned, Tensor};
 
-fallible! {
+/// Declares the forms of a reduction. The scalar one has a `try_` form if no elements are refused.
+///
+/// The example gives its results for `[[1, 4], [3, 2]]`: over axis 0, and over all.
+macro_rules! reduction {
+    (
+        $(#[$documentation:meta])*
+        $into:ident / $try_into:ident, $over:ident / $try_over:ident, $all:ident $(/ $try_all:ident)?:
+        <T: $Bound:ident>($($option:ident)?) -> $Output:ty = $engine:ident($($rule:expr)?),
+        empty $empty:ident, errors $errors:literal,
+        example $($value:literal)? => $by_column:literal, $in_all:literal
+    ) => {
+        fallible! {
+            $(#[$documentation])*
+            ///
+            /// ```
+            /// # use tile_algebra::prelude::*;
+            /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
+            /// let mut out = Owned::from_fn(row_major(2), |_| Default::default())?;
+            #[doc = concat!("cpu::", stringify!($into), "(&a, 0, ", $($value, ", ",)? "&mut out);")]
+            #[doc = concat!("assert_eq!(out.storage(), ", $by_column, ");")]
+            /// # Ok::<(), LayoutError>(())
+            /// ```
+            pub fn $into / $try_into [T: $Bound, X: Axes, A: Mapping, O: Mapping] (
+                a: &Tensor<impl Engine<Element = T>, A>,
+                axes: X,
+                $($option: usize,)?
+                out: &mut Tensor<impl EngineMut<Element = $Output>, O>,
+            ) -> (),
+            errors concat!($errors, ", or the output does not have the reduced shape."),
+            checks {
+                must_have_axis!(A, X::AXIS);
+                refuse!(
+                    if !lacks_axis(A::SHAPE, X::AXIS) && differ(X::Reduced::<A>::SHAPE, O::SHAPE),
+                    "the result has shape {}, but the output {}", X::Reduced::<A>::SHAPE, O::SHAPE,
+                );
+            }
+            {
+                let (layout, targets) = resolve(stringify!($all), a.layout(), axes, Empty::$empty)?;
+                check_match(stringify!($all), &layout, out.layout())?;
+                typed::$engine(&mut Sink::new(out), a, &targets $(, &$rule)?)
+            }
+        }
+
+        impl<T: $Bound, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
+            fallible! {
+                #[doc = concat!("[`", stringify!($into), "`], into a new row-major tensor.")]
+                ///
+                /// ```
+                /// # use tile_algebra::prelude::*;
+                /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
+                #[doc = concat!("assert_eq!(a.", stringify!($over), "(0", $(", ", $value,)? ").storage(), ", $by_column, ");")]
+                /// # Ok::<(), LayoutError>(())
+                /// ```
+                #[must_use]
+                pub fn $over / $try_over [X: Axes] (&self, axes: X $(, $option: usize)?)
+                    -> Owned<$Output, X::Reduced<L>>,
+                errors concat!($errors, ", or the result cannot be allocated."),
+                checks { must_have_axis!(L, X::AXIS); }
+                {
+                    let (layout, targets) = resolve(stringify!($all), self.layout(), axes, Empty::$empty)?;
+                    allocate(stringify!($all), layout, |sink| typed::$engine(sink, self, &targets $(, &$rule)?))
+                }
+            }
+
+            to_scalar! {
+                #[doc = concat!("[`", stringify!($into), "`], over all elements.")]
+                ///
+                /// ```
+                /// # use tile_algebra::prelude::*;
+                /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
+                #[doc = concat!("assert_eq!(a.", stringify!($all), "(", $($value,)? "), ", $in_all, ");")]
+                /// # Ok::<(), LayoutError>(())
+                /// ```
+                #[must_use]
+                pub fn $all $(/ $try_all)? (&self $(, $option: usize)?) -> $Output,
+                {
+                    of_all(stringify!($all), self.layout(), Empty::$empty, |sink, targets| {
+                        typed::$engine(sink, self, targets $(, &$rule)?)
+                    })
+                }
+            }
+        }
+    };
+}
+
+macro_rules! to_scalar {
+    ($(#[$attribute:meta])* pub fn $name:ident $parameters:tt -> $Output:ty, $body:block) => {
+        $(#[$attribute])*
+        pub fn $name $parameters -> $Output {
+            or_panic($body)
+        }
+    };
+    ($(#[$attribute:meta])* pub fn $name:ident / $try_name:ident $parameters:tt -> $Output:ty, $body:block) => {
+        fallible! {
+            $(#[$attribute])*
+            pub fn $name / $try_name [] $parameters -> $Output,
+            errors "If the tensor is empty.",
+            checks {}
+            $body
+        }
+    };
+}
+
+reduction! {
     /// The sum over [`Axes`]. Integers wrap, and the sum of no elements is 0.
     ///
     /// Floats are added in short blocks whose total is kept in `f64`, so a long sum does not drift.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::sum_into(&a, 0, &mut out);
-    /// assert_eq!(out.storage(), [4.0, 6.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn sum_into / try_sum_into [T: Number, X: Axes, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        axes: X,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If there is no such axis, or the output does not have the reduced shape.",
-    checks { must_have_axis!(A, X::AXIS); must_match!(X::Reduced<A>, O); }
-    {
-        let (layout, targets) = resolve("sum", a.layout(), axes, Empty::Allowed)?;
-        check_match("sum", &layout, out.layout())?;
-        let sink = &mut Sink::new(out);
-        typed::reduce(sink, a, &targets, &Sum::TOTAL)
-    }
+    #[doc(alias = "sum_axis")]
+    sum_into / try_sum_into, sum_over / try_sum_over, sum:
+    <T: Number>() -> T = reduce(Sum::TOTAL),
+    empty Allowed, errors "If there is no such axis",
+    example => "[4.0, 6.0]", "10.0"
 }
 
-fallible! {
+reduction! {
+    /// The mean over [`Axes`], summed as in [`sum_into`]. That of no elements is NaN.
+    #[doc(alias = "mean_axis")]
+    mean_into / try_mean_into, mean_over / try_mean_over, mean:
+    <T: Float>() -> T = reduce(Sum::MEAN),
+    empty Allowed, errors "If there is no such axis",
+    example => "[2.0, 3.0]", "2.5"
+}
+
+reduction! {
+    /// The variance over [`Axes`]: the squared distances from the mean, summed and divided by
+    /// `count - correction`.
+    ///
+    /// Pass 0 for a population and 1 for a sample. The result is NaN if `count <= correction`. A large
+    /// common offset in the data costs no accuracy.
+    #[doc(alias = "var_axis")]
+    variance_into / try_variance_into, variance_over / try_variance_over, variance:
+    <T: Float>(correction) -> T = reduce(Spread::variance(correction)),
+    empty Allowed, errors "If there is no such axis",
+    example "0" => "[1.0, 1.0]", "1.25"
+}
+
+reduction! {
+    /// The standard deviation over [`Axes`]: the square root of the [variance](variance_into).
+    #[doc(alias = "std_axis")]
+    std_into / try_std_into, std_over / try_std_over, std:
+    <T: Float>(correction) -> T = reduce(Spread::deviation(correction)),
+    empty Allowed, errors "If there is no such axis",
+    example "0" => "[1.0, 1.0]", "1.25_f64.sqrt()"
+}
+
+reduction! {
     /// The least element over [`Axes`]. It is NaN if any element is, and `-0.0` is less than `0.0`.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::min_into(&a, 0, &mut out);
-    /// assert_eq!(out.storage(), [1.0, 2.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn min_into / try_min_into [T: Number, X: Axes, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        axes: X,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If there is no such axis, or it is empty, or the output does not have the reduced shape.",
-    checks { must_have_axis!(A, X::AXIS); must_match!(X::Reduced<A>, O); }
-    {
-        let (layout, targets) = resolve("min", a.layout(), axes, Empty::Refused)?;
-        check_match("min", &layout, out.layout())?;
-        let sink = &mut Sink::new(out);
-        typed::reduce(sink, a, &targets, &Extreme::<_, true>(PhantomData))
-    }
+    min_into / try_min_into, min_over / try_min_over, min / try_min:
+    <T: Number>() -> T = reduce(Extreme::<_, true>(PhantomData)),
+    empty Refused, errors "If there is no such axis, or it is empty",
+    example => "[1.0, 2.0]", "1.0"
 }
 
-fallible! {
+reduction! {
     /// The greatest element over [`Axes`]. It is NaN if any element is, and `0.0` is greater than `-0.0`.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::max_into(&a, 0, &mut out);
-    /// assert_eq!(out.storage(), [3.0, 4.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn max_into / try_max_into [T: Number, X: Axes, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        axes: X,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If there is no such axis, or it is empty, or the output does not have the reduced shape.",
-    checks { must_have_axis!(A, X::AXIS); must_match!(X::Reduced<A>, O); }
-    {
-        let (layout, targets) = resolve("max", a.layout(), axes, Empty::Refused)?;
-        check_match("max", &layout, out.layout())?;
-        let sink = &mut Sink::new(out);
-        typed::reduce(sink, a, &targets, &Extreme::<_, false>(PhantomData))
-    }
+    max_into / try_max_into, max_over / try_max_over, max / try_max:
+    <T: Number>() -> T = reduce(Extreme::<_, false>(PhantomData)),
+    empty Refused, errors "If there is no such axis, or it is empty",
+    example => "[3.0, 4.0]", "4.0"
 }
 
-fallible! {
+reduction! {
     /// The first index along [`Axes`] that holds the [maximum](max_into), or else the first NaN.
     ///
     /// Over all axes it is a flat index, in which the leftmost mode runs fastest: `a[a.argmax()]` is
     /// `a.max()`.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-    /// let mut out = Owned::from_vec(vec![0; 2], row_major(2))?;
-    /// cpu::argmax_into(&a, 0, &mut out);
-    /// assert_eq!(out.storage(), [1, 0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn argmax_into / try_argmax_into [T: Number, X: Axes, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        axes: X,
-        out: &mut Tensor<impl EngineMut<Element = usize>, O>,
-    ) -> (),
-    errors "If there is no such axis, or it is empty, or the output does not have the reduced shape.",
-    checks { must_have_axis!(A, X::AXIS); must_match!(X::Reduced<A>, O); }
-    {
-        let (layout, targets) = resolve("argmax", a.layout(), axes, Empty::Refused)?;
-        check_match("argmax", &layout, out.layout())?;
-        let sink = &mut Sink::new(out);
-        typed::reduce_to_index(sink, a, &targets)
-    }
-}
-
-fallible! {
-    /// Undoes a broadcast: sums `a` over the axes along which the shape of `out` stretches to its own.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let gradient = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
-    /// let mut out = Owned::zeros(row_major((2, 1)))?;
-    /// cpu::sum_to_into(&gradient, &mut out);
-    /// assert_eq!(out.storage(), [3, 7]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn sum_to_into / try_sum_to_into [T: Number, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If the output's shape does not broadcast to that of the input.",
-    checks { must_stretch!(O => A); }
-    {
-        let targets = unbroadcast(&shape_of(a.layout()), &shape_of(out.layout()))?;
-        typed::reduce(&mut Sink::new(out), a, &targets, &Sum::TOTAL)
-    }
-}
-
-fallible! {
-    /// As [`sum_to_into`], but adds the sums to what `out` holds.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let gradient = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
-    /// let mut out = Owned::from_vec(vec![100, 200], row_major(2))?;
-    /// cpu::sum_to_accumulate(&gradient, &mut out);
-    /// assert_eq!(out.storage(), [104, 206]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn sum_to_accumulate / try_sum_to_accumulate [T: Number, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If the output's shape does not broadcast to that of the input.",
-    checks { must_stretch!(O => A); }
-    {
-        let targets = unbroadcast(&shape_of(a.layout()), &shape_of(out.layout()))?;
-        typed::reduce(&mut Sink::updating(out), a, &targets, &Sum::TOTAL)
-    }
-}
-
-impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
-    fallible! {
-        /// [`sum_into`], into a new row-major tensor.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-        /// assert_eq!(a.sum_over(0).storage(), [4.0, 6.0]);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn sum_over / try_sum_over [X: Axes] (&self, axes: X) -> Owned<T, X::Reduced<L>>,
-        errors "If there is no such axis, or the result cannot be allocated.",
-        checks { must_have_axis!(L, X::AXIS); }
-        {
-            let (layout, targets) = resolve("sum", self.layout(), axes, Empty::Allowed)?;
-            allocate(layout, |sink| typed::reduce(sink, self, &targets, &Sum::TOTAL))
-        }
-    }
-
-    /// [`sum_into`], over all elements.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-    /// assert_eq!(a.sum(), 10.0);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    #[must_use]
-    pub fn sum(&self) -> T {
-        or_panic(of_all("sum", self.layout(), Empty::Allowed, |sink, targets| {
-            typed::reduce(sink, self, targets, &Sum::TOTAL)
-        }))
-    }
-
-    fallible! {
-        /// [`min_into`], into a new row-major tensor.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-        /// assert_eq!(a.min_over(0).storage(), [1.0, 2.0]);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn min_over / try_min_over [X: Axes] (&self, axes: X) -> Owned<T, X::Reduced<L>>,
-        errors "If there is no such axis, or it is empty, or the result cannot be allocated.",
-        checks { must_have_axis!(L, X::AXIS); }
-        {
-            let (layout, targets) = resolve("min", self.layout(), axes, Empty::Refused)?;
-            allocate(layout, |sink| typed::reduce(sink, self, &targets, &Extreme::<_, true>(PhantomData)))
-        }
-    }
-
-    fallible! {
-        /// [`min_into`], over all elements.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-        /// assert_eq!(a.min(), 1.0);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn min / try_min [] (&self) -> T,
-        errors "If the tensor is empty.",
-        checks {  }
-        {
-            of_all("min", self.layout(), Empty::Refused, |sink, targets| {
-                typed::reduce(sink, self, targets, &Extreme::<_, true>(PhantomData))
-            })
-        }
-    }
-
-    fallible! {
-        /// [`max_into`], into a new row-major tensor.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-        /// assert_eq!(a.max_over(0).storage(), [3.0, 4.0]);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn max_over / try_max_over [X: Axes] (&self, axes: X) -> Owned<T, X::Reduced<L>>,
-        errors "If there is no such axis, or it is empty, or the result cannot be allocated.",
-        checks { must_have_axis!(L, X::AXIS); }
-        {
-            let (layout, targets) = resolve("max", self.layout(), axes, Empty::Refused)?;
-            allocate(layout, |sink| typed::reduce(sink, self, &targets, &Extreme::<_, false>(PhantomData)))
-        }
-    }
-
-    fallible! {
-        /// [`max_into`], over all elements.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-        /// assert_eq!(a.max(), 4.0);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn max / try_max [] (&self) -> T,
-        errors "If the tensor is empty.",
-        checks {  }
-        {
-            of_all("max", self.layout(), Empty::Refused, |sink, targets| {
-                typed::reduce(sink, self, targets, &Extreme::<_, false>(PhantomData))
-            })
-        }
-    }
-
-    fallible! {
-        /// [`argmax_into`], into a new row-major tensor.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-        /// assert_eq!(a.argmax_over(0).storage(), [1, 0]);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn argmax_over / try_argmax_over [X: Axes] (
-            &self,
-            axes: X,
-        ) -> Owned<usize, X::Reduced<L>>,
-        errors "If there is no such axis, or it is empty, or the result cannot be allocated.",
-        checks { must_have_axis!(L, X::AXIS); }
-        {
-            let (layout, targets) = resolve("argmax", self.layout(), axes, Empty::Refused)?;
-            allocate(layout, |sink| typed::reduce_to_index(sink, self, &targets))
-        }
-    }
-
-    fallible! {
-        /// [`argmax_into`], over all elements.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let a = View::new(&[1.0, 4.0, 3.0, 2.0], row_major((2, 2)))?;
-        /// assert_eq!(a.argmax(), 2);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn argmax / try_argmax [] (&self) -> usize,
-        errors "If the tensor is empty.",
-        checks {  }
-        {
-            of_all("argmax", self.layout(), Empty::Refused, |sink, targets| {
-                typed::reduce_to_index(sink, self, targets)
-            })
-        }
-    }
-
-    fallible! {
-        /// [`sum_to_into`], into a new row-major tensor of this shape.
-        ///
-        /// ```
-        /// # use tile_algebra::prelude::*;
-        /// let gradient = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
-        /// assert_eq!(gradient.sum_to((1, 2)).storage(), [4, 6]);
-        /// # Ok::<(), LayoutError>(())
-        /// ```
-        #[must_use]
-        pub fn sum_to / try_sum_to [S: IntTuple] (&self, shape: S) -> Owned<T, RowMajor<S>>,
-        errors "If the shape does not broadcast to that of the tensor, or cannot be allocated.",
-        checks { must_stretch!(RowMajor<S> => L); }
-        {
-            let layout = try_row_major(shape)?;
-            let targets = unbroadcast(&shape_of(self.layout()), &shape_of(&layout))?;
-            allocate(layout, |sink| typed::reduce(sink, self, &targets, &Sum::TOTAL))
-        }
-    }
-}
-
-/// The modes of `output` that those of `input` become, unless `output` stretches along them.
-fn unbroadcast(input: &[usize], output: &[usize]) -> Result<Targets, OperationError> {
-    check_stretch("sum_to", output, input)?;
-    let target = |mode: usize| mode.checked_sub(input.len() - output.len());
-    Ok((0..input.len()).map(|mode| target(mode).filter(|&at| output[at] == input[mode])).collect())
+    argmax_into / try_argmax_into, argmax_over / try_argmax_over, argmax / try_argmax:
+    <T: Number>() -> usize = reduce_to_index(),
+    empty Refused, errors "If there is no such axis, or it is empty",
+    example => "[1, 0]", "2"
 }

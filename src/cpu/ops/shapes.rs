@@ -1,9 +1,13 @@
 //! The rules for shapes: on outlines for the compiler, and on sizes at run time.
 
+use super::CopyElement;
+use super::typed::{self, Sink};
 use crate::cpu::OperationError;
 use crate::cpu::plan::Shape;
+use crate::layout::Mapping;
+use crate::layout::extents::Extents;
 use crate::layout::results::Broadcast;
-use crate::layout::{Mapping, Refusal, ResultLayouts};
+use crate::tensor::Owned;
 use crate::tuple::outline::Outline;
 
 /// Whether the static parts of two shapes show that they differ.
@@ -42,7 +46,10 @@ macro_rules! must_stretch {
 macro_rules! must_broadcast {
     ($Left:ty, $Right:ty) => {
         $crate::layout::verdict::refuse!(
-            $crate::layout::extents::broadcastable(<$Left>::SHAPE, <$Right>::SHAPE),
+            if matches!(
+                $crate::layout::extents::broadcastable(<$Left>::SHAPE, <$Right>::SHAPE),
+                $crate::layout::verdict::Verdict::Refused(_)
+            ),
             "shapes {} and {} do not broadcast together",
             <$Left>::SHAPE,
             <$Right>::SHAPE,
@@ -110,17 +117,42 @@ pub fn check_axis(
 }
 
 /// The row-major layout of the shape that both broadcast to.
+///
+/// It does not call `broadcast_with`, whose static check would repeat the caller's as a second error.
 #[inline]
 pub fn common<A: Mapping, B: Mapping>(
     operation: &'static str,
     left: &A,
     right: &B,
 ) -> Result<Broadcast<A, B>, OperationError> {
-    left.try_broadcast_with(right).map_err(|error| match error.reason() {
-        Refusal::NoBroadcast { .. } => {
-            let (left, right) = (shape_of(left).to_vec(), shape_of(right).to_vec());
-            OperationError::NoCommonShape { operation, left, right }
-        }
-        reason => reason.of(operation).into(),
+    let rank = left.rank().max(right.rank());
+    let sizes = |mode| (aligned_size(left, rank, mode), aligned_size(right, rank, mode));
+    if (0..rank).map(sizes).any(|(left, right)| left != right && left != 1 && right != 1) {
+        let (left, right) = (shape_of(left).to_vec(), shape_of(right).to_vec());
+        return Err(OperationError::NoCommonShape { operation, left, right });
+    }
+    let size = |mode| match sizes(mode) {
+        (1, size) | (size, _) => size,
+    };
+    let layout = <A::Extents as Extents>::Broadcast::<B::Extents>::dense(rank, size);
+    Ok(layout.map_err(|refusal| refusal.of(operation))?)
+}
+
+/// The size of a mode once leading modes of size 1 have brought the layout to `rank`.
+#[inline(always)]
+fn aligned_size(layout: &impl Mapping, rank: usize, mode: usize) -> usize {
+    (mode + layout.rank()).checked_sub(rank).map_or(1, |mode| layout.size_of_mode(mode))
+}
+
+/// [`typed::allocate`], with the operation's name on a failure to allocate.
+#[inline]
+pub fn allocate<T: CopyElement, L: Mapping>(
+    operation: &'static str,
+    layout: L,
+    write: impl FnOnce(&mut Sink<'_, T, L>) -> Result<(), OperationError>,
+) -> Result<Owned<T, L>, OperationError> {
+    typed::allocate(layout, write).map_err(|error| match error {
+        OperationError::Layout(error) => error.reason().of(operation).into(),
+        other => other,
     })
 }
