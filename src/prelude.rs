@@ -5,10 +5,8 @@ pub use crate::{
     int::{Extent, Static},
     ints, layout,
     layout::{
-        Coalescing, Complementing, Composing, Coord, Divides, FixedRank, IntTuple, Inverses,
-        Layout, LayoutError, Mapping, Modes, Partitioning, Pattern, PlainLayout, Products,
-        Recasting, Reshaping, ResultLayouts, Slicing, Squeezing, Striding, Swizzle, Tiler,
-        col_major, ordered, row_major,
+        Coord, FixedRank, IntTuple, Layout, LayoutError, Mapping, Pattern, PlainLayout, Swizzle,
+        Tiler, col_major, ordered, row_major,
     },
     tensor::{
         Accumulated, Array, BiasTable, BlockScale, CacheHint, Dn, DnExt, Engine, EngineMut,
@@ -16,6 +14,13 @@ pub use crate::{
         MatrixFormat, Nc1hwc0, Ncdhw, Nchw, Nd, NdExt, Ndc1hwc0, Nhwc, Nn, Number, Nz, ScaleADn,
         ScaleANd, ScaleBDn, ScaleBNd, Tensor, Ub, View, ViewMut, Zn, Zz, coordinate_tensor,
     },
+};
+
+// These traits only hold methods, so their names need not take up room.
+pub use crate::layout::{
+    Coalescing as _, Complementing as _, Composing as _, Dividing as _, Inverting as _,
+    Partitioning as _, Rearranging as _, Recasting as _, Repeating as _, Reshaping as _,
+    ResultLayouts as _, Slicing as _, Squeezing as _, Striding as _,
 };
 
 #[cfg(feature = "alloc")]

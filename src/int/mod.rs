@@ -29,6 +29,7 @@ use typenum::{NInt, NonZero};
 )]
 pub trait Extent: Int {
     /// The value.
+    #[must_use]
     #[inline(always)]
     fn get(self) -> usize {
         self.value() as usize
@@ -36,6 +37,16 @@ pub trait Extent: Int {
 }
 
 /// A distance between elements: a static number of either sign, or an `isize`.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// use tile_algebra::int::Stride;
+///
+/// fn pitched(pitch: impl Stride) -> impl PlainLayout {
+///     Layout::new((2, 3), (pitch, ints!(1)))
+/// }
+/// assert_eq!((pitched(ints!(8)).cosize(), pitched(-4).cosize()), (11, 7));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a stride must be an `isize` or a static number",
     note = "`layout!` converts other integers"
@@ -43,11 +54,21 @@ pub trait Extent: Int {
 pub trait Stride: Int {}
 
 /// A number that is known at compile time and is not negative, such as `ints!(8)` or [`typenum::U8`].
+/// Its value is the constant `USIZE`.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// fn lanes<N: Static>(_: N) -> usize {
+///     const { assert!(N::USIZE.is_power_of_two()) };
+///     N::USIZE
+/// }
+/// assert_eq!(lanes(ints!(8)), 8);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this number must be known at compile time",
     note = "write it as `ints!(1)`"
 )]
-pub trait Static: Extent + Stride + Natural {}
+pub trait Static: Extent + Stride + typenum::Unsigned + Natural {}
 
 #[diagnostic::do_not_recommend]
 impl<N: Natural> Extent for N {}

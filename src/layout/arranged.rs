@@ -30,20 +30,35 @@ impl Access {
     }
 }
 
-/// A layout of fixed rank, or a view that has one.
+/// What the operations that make views apply to: a [`FixedRank`] layout, a view with one, or a reference to a
+/// tensor that owns its elements.
 ///
-/// [`Trusted`] stands for the caller's promise that the new layout meets `ACCESS`.
+/// ```
+/// # use tile_algebra::prelude::*;
+/// let layout = row_major((3, 4));
+/// let (row_layout, offset) = layout.fix((1, ..));
+/// let data: Vec<i32> = (0..12).collect();
+/// let row = View::new(&data, layout)?.fix((1, ..));
+/// assert_eq!((*row.layout(), row[0]), (row_layout, data[offset as usize]));
+/// # Ok::<(), LayoutError>(())
+/// ```
+//
+// `Trusted` stands for the caller's promise that the new layout meets `ACCESS`. It also seals the trait.
 pub trait Arranged: Sized {
-    const ACCESS: Access;
-
+    /// The operand's layout.
     type Layout: FixedRank;
-    /// The layout `L` itself, or a view with it.
+    /// A result with the layout `L`: that layout itself, or a view with it.
     type With<L: FixedRank>;
-    /// The layout `L` and its offset, or a view with it that starts there.
+    /// A result with the layout `L` and a new origin: the pair `(L, offset)`, or a view that starts there.
     type At<L: FixedRank>;
 
+    #[doc(hidden)]
+    const ACCESS: Access;
+    #[doc(hidden)]
     fn arrangement(&self) -> Self::Layout;
+    #[doc(hidden)]
     fn with<L: FixedRank>(self, layout: L, trusted: Trusted) -> Self::With<L>;
+    #[doc(hidden)]
     fn at<L: FixedRank>(self, layout: L, offset: isize, trusted: Trusted) -> Self::At<L>;
 }
 
@@ -141,7 +156,7 @@ pub fn moved<A: Arranged, K: Kind, T: Tree>(
 macro_rules! operation {
     (
         $(#[$documentation:meta])*
-        $visibility:vis fn $name:ident / $try_name:ident $(<$($Parameter:ident: $bound:path),+>)? ($($arguments:tt)*) -> $Output:ty,
+        $visibility:vis fn $name:ident / $try_name:ident $(<$($Parameter:ident: $bound:path),+>)? $([const $COUNT:ident])? ($($arguments:tt)*) -> $Output:ty,
         errors $errors:literal,
         $(refuse $refusal:tt,)?
         $body:block
@@ -153,7 +168,7 @@ macro_rules! operation {
         #[inline(always)]
         #[track_caller]
         #[must_use]
-        $visibility fn $name$(<$($Parameter: $bound),+>)?($($arguments)*) -> $Output {
+        $visibility fn $name$(<$($Parameter: $bound),+>)?$(<const $COUNT: usize>)?($($arguments)*) -> $Output {
             $($crate::layout::verdict::refuse! $refusal;)?
             $crate::layout::error::or_panic($crate::layout::arranged::run(#[inline(always)] || $body), stringify!($name))
         }
@@ -163,7 +178,7 @@ macro_rules! operation {
         /// # Errors
         #[doc = $errors]
         #[inline(always)]
-        $visibility fn $try_name$(<$($Parameter: $bound),+>)?($($arguments)*) -> Result<$Output, $crate::layout::LayoutError> {
+        $visibility fn $try_name$(<$($Parameter: $bound),+>)?$(<const $COUNT: usize>)?($($arguments)*) -> Result<$Output, $crate::layout::LayoutError> {
             $($crate::layout::verdict::refuse! $refusal;)?
             $crate::layout::arranged::run(#[inline(always)] || $body).map_err(|refusal| refusal.of(stringify!($name)))
         }

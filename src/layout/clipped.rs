@@ -1,7 +1,7 @@
 //! Layouts with a logical extent: storage formats, and tiles.
 
 use super::{
-    FixedRank, IntTuple, PlainLayout,
+    FixedRank, Indices, IntTuple, PlainLayout,
     choose::{Choose, IfKind},
     form::{AtInteger, Form, FormOf, Numbers},
     kind::{Kind, PerAxis, Plain, Structured, ToMax, ToValid, per_axis},
@@ -13,11 +13,12 @@ use super::{
 };
 use crate::{
     int::arithmetic::{Int, IsOne},
-    tuple::Nested,
+    tuple::nth_integer,
 };
 use core::{
     convert::Infallible,
     fmt::{self, Debug, Display},
+    hash::{Hash, Hasher},
     marker::PhantomData,
 };
 
@@ -64,7 +65,7 @@ pub trait Tag: 'static {
 /// A layout in a storage format: the format's tag, the padded layout, and the logical extent.
 ///
 /// Indexing, slicing, copying and `==` use the logical extent, and allocation the padded one.
-/// [`plain`](super::Modes::plain) drops the tag and the extent.
+/// [`plain`](super::Rearranging::plain) drops the tag and the extent.
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
@@ -82,6 +83,7 @@ pub struct Formatted<Format, L, Extent> {
 impl<Format, L, Extent: IntTuple> Formatted<Format, L, Extent> {
     /// The logical extent.
     #[inline(always)]
+    #[must_use]
     pub fn extent(&self) -> Extent {
         self.extent
     }
@@ -98,6 +100,12 @@ impl<Format, L: Eq, Extent: Eq> Eq for Formatted<Format, L, Extent> {}
 impl<Format, L: Eq, Extent: Eq> PartialEq for Formatted<Format, L, Extent> {
     fn eq(&self, other: &Self) -> bool {
         self.padded == other.padded && self.extent == other.extent
+    }
+}
+
+impl<Format, L: Hash, Extent: Hash> Hash for Formatted<Format, L, Extent> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.padded, &self.extent).hash(state);
     }
 }
 
@@ -144,6 +152,7 @@ impl<Format> Clone for Tagged<Format> {
 }
 
 impl<Format: Tag> Kind for Tagged<Format> {
+    const NAME: Option<&'static str> = Some(Format::NAME);
     const FORMAT: Option<FormatRule> = Format::RULE;
 
     type Untagged = Tiled<Plain>;
@@ -197,7 +206,8 @@ impl<L: FixedRank, Max: IntTuple, Valid: IntTuple> Tile<L, Max, Valid> {
 
     /// The valid extent: nested like the maximum one, with a `usize` in each place.
     #[inline(always)]
-    pub fn extent(&self) -> Max::Index {
+    #[must_use]
+    pub fn extent(&self) -> Indices<Max> {
         let mut position = 0;
         self.max.map_to_index(&mut |_| {
             position += 1;
@@ -207,29 +217,18 @@ impl<L: FixedRank, Max: IntTuple, Valid: IntTuple> Tile<L, Max, Valid> {
 
     /// The extent of a tile that is not at an edge.
     #[inline(always)]
+    #[must_use]
     pub fn max_extent(&self) -> Max {
         self.max
     }
 
     /// This tile with its maximum extent as its valid one, unless it is smaller.
     #[inline(always)]
-    pub fn full(&self) -> Option<Tile<L, Max, Max>> {
+    #[must_use]
+    pub(crate) fn full(&self) -> Option<Tile<L, Max, Max>> {
         let is_full = self.extent() == self.max.map_to_index(&mut |max| max);
         is_full.then_some(Tile { padded: self.padded, max: self.max, valid: self.max })
     }
-}
-
-#[inline(always)]
-fn nth_integer(tuple: impl Nested, wanted: usize) -> usize {
-    let (mut position, mut found) = (0, 0);
-    tuple.map_to_index(&mut |integer| {
-        if position == wanted {
-            found = integer;
-        }
-        position += 1;
-        integer
-    });
-    found
 }
 
 impl<L: FixedRank, Max: IntTuple, Valid: IntTuple> Structured for Tile<L, Max, Valid> {

@@ -3,6 +3,7 @@
 use super::{
     IntTuple, Refusal,
     arranged::{Arranged, TreeIn, bare, name_of, operation, shape_of, tree_of, unpadded_tree_of},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     flat::Flat,
     form::{AtInteger, Form, FormOf, Numbers, outline},
@@ -59,10 +60,12 @@ impl<Filter: Bool> AtInteger for Simplify<Filter> {
 tree_function!(ByProfile<Profile: IntTuple, Filter: Bool> given Profile, |T| <FormOf<Profile> as Numbers>::Zip<Simplify<Filter>, T, Keep>);
 type Simplified<T, Profile, Filter> = Deferred<T, ByProfile<Profile, Filter>>;
 
-/// The result of [`Coalescing::coalesce_by`], or by default of [`Coalescing::coalesce`].
-pub type Coalesced<L, Profile = U1> = Bare<L, Simplified<TreeOf<L>, Profile, No>>;
-/// The result of [`Coalescing::filter_by`], or by default of [`Coalescing::filter`].
-pub type Filtered<L, Profile = U1> = Bare<L, Simplified<TreeOf<L>, Profile, Yes>>;
+computed! {
+    /// The result of [`Coalescing::coalesce_by`], or by default of [`Coalescing::coalesce`].
+    pub type Coalesced<L, Profile = U1> = Bare<L, Simplified<TreeOf<L>, Profile, No>>;
+    /// The result of [`Coalescing::filter_by`], or by default of [`Coalescing::filter`].
+    pub type Filtered<L, Profile = U1> = Bare<L, Simplified<TreeOf<L>, Profile, Yes>>;
+}
 
 #[inline(always)]
 #[expect(clippy::type_complexity, reason = "the public aliases name each case")]

@@ -5,6 +5,7 @@ use super::{
     arranged::operation,
     choose::IfFlat,
     coalesce::{FewestLeaves, fewest_leaves},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     flat::{Flat, Run},
     form::{Numbers, ShapeTree, outline},
@@ -155,10 +156,12 @@ const fn fills<A: Tree, Target: Tree>() -> Verdict {
 tree_function!(OwnGaps<> given (), |T| Repeated<T, U1>);
 tree_function!(GapsIn<Target: IntTuple> given Target, |T| Filling<T, ShapeTree<Target>>);
 
-/// The result of [`Complementing::complement`].
-pub type Complement<L> = LayoutOf<Deferred<TreeOf<L>, OwnGaps>>;
-/// The result of [`Complementing::complement_in`].
-pub type ComplementIn<L, Target> = LayoutOf<Deferred<TreeOf<L>, GapsIn<Target>>>;
+computed! {
+    /// The result of [`Complementing::complement`].
+    pub type Complement<L> = LayoutOf<Deferred<TreeOf<L>, OwnGaps>>;
+    /// The result of [`Complementing::complement_in`].
+    pub type ComplementIn<L, Target> = LayoutOf<Deferred<TreeOf<L>, GapsIn<Target>>>;
+}
 
 /// Complements of a layout.
 ///

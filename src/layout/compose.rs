@@ -4,6 +4,7 @@ use super::{
     Refusal, Tiler,
     arranged::{Arranged, TreeIn, bare, check_inhabited, name_of, operation, unpadded_tree_of},
     choose::{Choose, IfFlat, IfTree},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     flat::{Flat, Merged, Run, merged},
     form::{Form, FormOf, outline},
@@ -302,8 +303,10 @@ pub fn applied<Op: TilerOp, A: Arranged, B: Tiler>(
     check_inhabited(parent, tree).map(|()| tree)
 }
 
-/// The result of [`Composing::compose`].
-pub type Composed<L, B> = Bare<L, Applied<Compose, TreeOf<L>, B>>;
+computed! {
+    /// The result of [`Composing::compose`].
+    pub type Composed<L, B> = Bare<L, Applied<Compose, TreeOf<L>, B>>;
+}
 
 /// Composition, of a layout or a view with a tiler.
 pub trait Composing: Arranged {

@@ -5,6 +5,7 @@ use super::{
     arranged::{Arranged, TreeIn, bare, name_of, operation},
     complement::{Holes, Period, Repeated, frame, has_frame, repeated},
     compose::{Applied, Composable, Composition, applicable, applied, composition},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     flat::Flat,
     form::{FormOf, outline},
@@ -100,20 +101,22 @@ pub fn both_spread<Z: Tree>(zipped: Z) -> BothSpread<Z> {
     deferred::<Z, SpreadBoth>(spread(zipped.head(), spread(zipped.tail().head(), Nil)))
 }
 
-/// The result of [`Divides::logical_divide`].
-pub type LogicalDivide<L, B> = Bare<L, Applied<Divide, TreeOf<L>, B>>;
-/// The result of [`Divides::zipped_divide`].
-pub type ZippedDivide<L, B> = Bare<L, Zipped<Divide, TreeOf<L>, B>>;
-/// The result of [`Divides::tiled_divide`].
-pub type TiledDivide<L, B> = Bare<L, SecondSpread<Zipped<Divide, TreeOf<L>, B>>>;
-/// The result of [`Divides::flat_divide`].
-pub type FlatDivide<L, B> = Bare<L, BothSpread<Zipped<Divide, TreeOf<L>, B>>>;
+computed! {
+    /// The result of [`Dividing::logical_divide`].
+    pub type LogicalDivide<L, B> = Bare<L, Applied<Divide, TreeOf<L>, B>>;
+    /// The result of [`Dividing::zipped_divide`].
+    pub type ZippedDivide<L, B> = Bare<L, Zipped<Divide, TreeOf<L>, B>>;
+    /// The result of [`Dividing::tiled_divide`].
+    pub type TiledDivide<L, B> = Bare<L, SecondSpread<Zipped<Divide, TreeOf<L>, B>>>;
+    /// The result of [`Dividing::flat_divide`].
+    pub type FlatDivide<L, B> = Bare<L, BothSpread<Zipped<Divide, TreeOf<L>, B>>>;
+}
 
 /// Splitting a layout or a view into a tile and steps over tiles. Each element is reached exactly once, not counting
 /// the tiler's leaves of stride 0.
 ///
 /// A tile that does not divide a layout overhangs it. A view refuses that; its `tiles` handles ragged edges.
-pub trait Divides: Arranged {
+pub trait Dividing: Arranged {
     operation! {
         /// `self.compose((tiler, complement of tiler))`: each divided mode becomes a pair of the tile and the rest.
         ///
@@ -177,4 +180,4 @@ pub trait Divides: Arranged {
     }
 }
 
-impl<A: Arranged> Divides for A {}
+impl<A: Arranged> Dividing for A {}

@@ -3,6 +3,16 @@
 use core::fmt;
 
 /// A refused operation on a layout or a view: which operation, and the numbers that ruled it out.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// use tile_algebra::layout::Refusal;
+///
+/// let error = row_major((4, 6)).try_offset((4, 0)).unwrap_err();
+/// assert_eq!(error.to_string(), "offset: index 4 is out of range for extent 4");
+/// assert_eq!(error.operation(), "offset");
+/// assert!(matches!(error.reason(), Refusal::OutOfRange { index: 4, .. }));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{operation}: {reason}")]
 pub struct LayoutError {
@@ -12,11 +22,13 @@ pub struct LayoutError {
 
 impl LayoutError {
     /// The name of the refused operation, such as `"compose"`.
+    #[must_use]
     pub const fn operation(&self) -> &'static str {
         self.operation
     }
 
     /// What ruled the operation out.
+    #[must_use]
     pub const fn reason(&self) -> Refusal {
         self.reason
     }
@@ -99,7 +111,7 @@ refusals! {
     NoBroadcast { left: usize, right: usize } = "extents {} and {} do not broadcast",
     NoView { extent: usize, stride: isize, next_stride: isize } =
         "no view has that shape: a mode {}:{} cannot merge with one of stride {}",
-    BadGroups { axis: usize } = "groups must list every axis once and in order, which fails at axis {}",
+    BadGroups { axis: usize } = "groups must list every mode once and in order, which fails at mode {}",
 
     Overhang { reach: i128, size: usize } = "the result reaches index {}, outside the {} elements it was cut from",
     Overlap { extent: usize, stride: isize } = "a mutable view must not overlap itself, but mode {}:{} revisits elements",

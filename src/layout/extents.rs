@@ -4,6 +4,7 @@ use super::{
     Mapping, Refusal,
     arranged::operation,
     choose::IfTree,
+    computed::computed,
     list::{Fold, HasOneMode, RankOf, Replaced, Reversed, Second, Units, mode_fold},
     mapping::Addressing,
     measure::measured,
@@ -116,18 +117,20 @@ type WithoutOf<L, Axis> = <ExtentsOf<L> as Extents>::Without<Axis>;
 type OneAtOf<L, Axis> = <ExtentsOf<L> as Extents>::OneAt<Axis>;
 type OnesOf<L> = <ExtentsOf<L> as Extents>::Ones;
 
-/// The result of [`ResultLayouts::dense`].
-pub type Dense<L> = DenseOf<ExtentsOf<L>>;
-/// The result of [`ResultLayouts::broadcast_with`].
-pub type Broadcast<A, B> = DenseOf<CommonOf<A, B>>;
-/// The layout of the matrix product of tensors with layouts `A` and `B`.
-pub type Product<A, B> = DenseOf<ProductOf<A, B>>;
-/// The result of [`ResultLayouts::reduced`].
-pub type Reduced<L, Axis> = DenseOf<WithoutOf<L, Axis>>;
-/// The result of [`ResultLayouts::reduced_keeping`].
-pub type ReducedKeeping<L, Axis> = DenseOf<OneAtOf<L, Axis>>;
-/// The result of [`ResultLayouts::reduced_all_keeping`].
-pub type ReducedAllKeeping<L> = DenseOf<OnesOf<L>>;
+computed! {
+    /// The result of [`ResultLayouts::dense`].
+    pub type Dense<L> = DenseOf<ExtentsOf<L>>;
+    /// The result of [`ResultLayouts::broadcast_with`].
+    pub type Broadcast<A, B> = DenseOf<CommonOf<A, B>>;
+    /// The layout of the matrix product of tensors with layouts `A` and `B`.
+    pub type Product<A, B> = DenseOf<ProductOf<A, B>>;
+    /// The result of [`ResultLayouts::reduced`].
+    pub type Reduced<L, Axis> = DenseOf<WithoutOf<L, Axis>>;
+    /// The result of [`ResultLayouts::reduced_keeping`].
+    pub type ReducedKeeping<L, Axis> = DenseOf<OneAtOf<L, Axis>>;
+    /// The result of [`ResultLayouts::reduced_all_keeping`].
+    pub type ReducedAllKeeping<L> = DenseOf<OnesOf<L>>;
+}
 
 /// The flat, row-major layouts for results computed from a mapping. A size is static wherever it can be.
 ///

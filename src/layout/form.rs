@@ -2,6 +2,7 @@
 
 use super::{
     Refusal,
+    computed::computed,
     locate::Picking,
     tiler::Tiling,
     tree::{Leaf, Tree},
@@ -17,15 +18,46 @@ use crate::{
 use typenum::U0;
 
 /// An [`Extent`](crate::int::Extent), or nested tuples of them: a shape, a coordinate, or a list of modes.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// fn count(shape: impl IntTuple) -> usize {
+///     row_major(shape).size()
+/// }
+/// assert_eq!((count(5), count((2, 3)), count(ints!((2, (3, 4))))), (5, 6, 24));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "expected a shape or a coordinate: a `usize`, a static number, or nested tuples of them",
     note = "write static numbers with `ints!`, as in `ints!((4, 8))`; a tuple holds at most 12 entries"
 )]
-pub trait IntTuple: Nested<Form: Numbers> {}
+pub trait IntTuple: NestedNumbers {}
 #[diagnostic::do_not_recommend]
-impl<T: Nested<Form: Numbers>> IntTuple for T {}
+impl<T: NestedNumbers> IntTuple for T {}
+
+/// The second bound makes the [`Indices`] of any tuple an [`IntTuple`] again.
+pub trait NestedNumbers: Nested<Form: Numbers, Index: Nested<Form: Numbers>> {}
+#[diagnostic::do_not_recommend]
+impl<T: Nested<Form: Numbers, Index: Nested<Form: Numbers>>> NestedNumbers for T {}
+
+computed! {
+    /// The tuple that is nested like the [`IntTuple`] `Shape`, with a `usize` in each place.
+    ///
+    /// ```
+    /// # use tile_algebra::{layout::Indices, prelude::*};
+    /// let _: Indices<Ints!((4, (?, 2)))> = (3, (0, 1));
+    /// ```
+    pub type Indices<Shape> = <Shape as Nested>::Index;
+}
 
 /// An [`IntTuple`] that may hold the placeholder `..`, such as `(.., 3)`.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// fn kept(pattern: impl Pattern) -> usize {
+///     row_major((4, 5)).fix(pattern).0.size()
+/// }
+/// assert_eq!((kept((.., 3)), kept((3, ..))), (4, 5));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "expected a pattern: a `usize`, a static number, `..`, or nested tuples of them"
 )]
@@ -36,6 +68,13 @@ impl<T: Nested<Form: Picking>> Pattern for T {}
 /// A layout, an integer `n` that stands for `n:1`, the placeholder `..`, or a tuple of tilers.
 ///
 /// A tuple applies its entry `k` to mode `k`, and `..` leaves its mode alone.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// let matrix = layout!((8, 6):(6, 1));
+/// assert_eq!(matrix.compose((layout!(4:2), ..)), layout!((4, 6):(12, 1)));
+/// assert_eq!(matrix.compose(ints!((4, 3))), layout!((4, 3):(6, 1)));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "expected a tiler: a `Layout`, a `usize`, a static number, `..`, or nested tuples of them"
 )]

@@ -1,10 +1,11 @@
-//! Inverses, and the longest vector that two layouts share.
+//! Inverting, and the longest vector that two layouts share.
 
 use super::{
     PlainLayout, Refusal,
     arranged::operation,
     choose::IfFlat,
     coalesce::{FewestLeaves, fewest_leaves},
+    computed::computed,
     deferred::{Deferred, tree_function},
     flat::{Flat, Run},
     kind::{TreeOf, described},
@@ -143,17 +144,19 @@ tree_function!(CommonRun<> given (), |Operands| Leaf<RunOf<Head<Operands>, Secon
 tree_function!(Right<> given (), |T| Simplest<RightLeaves<T>>);
 tree_function!(Left<> given (), |T| Simplest<LeftLeaves<T>>);
 
-/// The result of [`Inverses::right_inverse`].
-pub type RightInverse<L> = LayoutOf<Deferred<TreeOf<L>, Right>>;
-/// The result of [`Inverses::left_inverse`].
-pub type LeftInverse<L> = LayoutOf<Deferred<TreeOf<L>, Left>>;
-/// The result of [`Inverses::max_common_vector`]: static if both layouts are.
-pub type CommonVector<A, B> =
-    <SizeOf<Deferred<Pair<TreeOf<A>, TreeOf<B>>, CommonRun>> as Int>::AsExtent;
+computed! {
+    /// The result of [`Inverting::right_inverse`].
+    pub type RightInverse<L> = LayoutOf<Deferred<TreeOf<L>, Right>>;
+    /// The result of [`Inverting::left_inverse`].
+    pub type LeftInverse<L> = LayoutOf<Deferred<TreeOf<L>, Left>>;
+    /// The result of [`Inverting::max_common_vector`]: static if both layouts are.
+    pub type CommonVector<A, B> =
+        <SizeOf<Deferred<Pair<TreeOf<A>, TreeOf<B>>, CommonRun>> as Int>::AsExtent;
+}
 
 /// From offsets back to flat indices. Leaves with run-time values are sorted at run time, which makes the result's
 /// values run-time ones too.
-pub trait Inverses: PlainLayout {
+pub trait Inverting: PlainLayout {
     operation! {
         /// The layout with `self(result(i)) == i`, for as long as the offsets count up from 0.
         ///
@@ -208,4 +211,4 @@ pub trait Inverses: PlainLayout {
     }
 }
 
-impl<L: PlainLayout> Inverses for L {}
+impl<L: PlainLayout> Inverting for L {}

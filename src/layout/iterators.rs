@@ -1,28 +1,38 @@
 //! Walks over a mapping, with the leftmost index running fastest.
 
 use super::{Coordinate, Mapping, mapping::Part};
-use core::{iter::FusedIterator, ops::Range};
+use core::{iter::FusedIterator, mem, ops::Range};
 
 /// The iterator of [`Mapping::coordinates`].
 #[derive(Clone, Debug)]
 #[must_use = "iterators are lazy"]
-pub struct Coordinates<L> {
+pub struct Coordinates<L: Mapping> {
     mapping: L,
     indices: Range<usize>,
+    /// The coordinate of `indices.start`.
+    front: Coordinate<L>,
 }
 
 impl<L: Mapping> Coordinates<L> {
+    #[inline(always)]
     pub(super) fn new(mapping: L) -> Self {
-        Self { indices: 0..mapping.size(), mapping }
+        Self { indices: 0..mapping.size(), front: mapping.coordinate_at(0), mapping }
     }
 }
 
 impl<L: Mapping> Iterator for Coordinates<L> {
     type Item = Coordinate<L>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        self.indices.next().map(|index| self.mapping.coordinate_at(index))
+        let following = self.mapping.coordinate_after(&self.front, self.indices.next()?);
+        Some(mem::replace(&mut self.front, following))
+    }
+    #[inline]
+    fn nth(&mut self, skipped: usize) -> Option<Self::Item> {
+        let index = self.indices.nth(skipped)?;
+        self.front = self.mapping.coordinate_at(index + 1);
+        Some(self.mapping.coordinate_at(index))
     }
     #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     int::{arithmetic::Int, boolean::IfInt},
-    tuple::outline::Outline,
+    tuple::{nth_integer, outline::Outline},
 };
 use core::fmt::{Debug, Display};
 use typenum::{U0, U1};
@@ -69,10 +69,15 @@ pub type Flag<Condition> = Leaf<IfInt<Condition, U1, U0>, U0>;
 
 /// A layout's type, for messages.
 pub const fn described<L: Structured>() -> Outline {
-    Outline::Layout(&L::Tree::SHAPE, &L::Tree::STRIDE)
+    match L::Kind::NAME {
+        Some(name) => Outline::Named(name, &L::Tree::SHAPE),
+        None => Outline::Layout(&L::Tree::SHAPE, &L::Tree::STRIDE),
+    }
 }
 
 pub trait Kind: Copy {
+    /// The name of a storage format.
+    const NAME: Option<&'static str> = None;
     const FORMAT: Option<FormatRule> = None;
 
     /// Without a format's tag.
@@ -199,6 +204,15 @@ impl<L: Structured> Addressing for L {
             let digit = index % extent.max(1);
             index /= extent.max(1);
             digit
+        })
+    }
+    #[inline(always)]
+    fn coordinate_after(&self, coordinate: &Self::Coordinate, _: usize) -> Self::Coordinate {
+        let (mut axis, mut carries) = (0, true);
+        per_axis::<_, ToIndex>(self.tree(), |extent, _| {
+            let digit = nth_integer(*coordinate, axis) + usize::from(carries);
+            (axis, carries) = (axis + 1, digit == extent);
+            if carries { 0 } else { digit }
         })
     }
     #[inline(always)]

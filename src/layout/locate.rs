@@ -5,6 +5,7 @@ use super::{
     choose::{Choose, IfTree},
     form::{FirstOpened, Form, RestOpened, outline, same_rank},
     list::IsNil,
+    mapping::in_range,
     tree::{Simplest, Tree},
     verdict::Verdict,
 };
@@ -20,6 +21,13 @@ use crate::{
 /// with an index for each mode.
 ///
 /// An index into several leaves runs over the leftmost fastest, as in CuTe.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// let layout = row_major((4, (2, 3)));
+/// assert_eq!(layout.offset((1, (1, 2))), 11);
+/// assert_eq!([layout.offset((1, 5)), layout.offset([1, 5]), layout.offset(21)], [11; 3]);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a coordinate",
     note = "use a `usize`, or a tuple or array of them; to keep a whole mode with `..`, call `fix`"
@@ -200,12 +208,8 @@ impl<I: Int> Picking for Number<I> {
     }
     #[inline(always)]
     fn locate<T: Tree>(self, tree: T) -> Result<isize, Refusal> {
-        let (index, extent) = (self.0.cast::<usize>(), tree.count());
-        if index < extent {
-            Ok(tree.offset_at(index))
-        } else {
-            Err(Refusal::OutOfRange { index: index as i128, extent })
-        }
+        in_range(self.0.cast(), tree.count())?;
+        Ok(tree.offset_at(self.0.cast()))
     }
     #[inline(always)]
     fn flat_index<T: Tree>(self, _: T) -> usize {

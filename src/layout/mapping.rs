@@ -1,13 +1,14 @@
 //! [`Mapping`]: all that a tensor asks of its layout.
 
 use super::{
-    Coord, Coordinates, LayoutError, Refusal,
-    error::or_panic,
+    Coord, Coordinates, Refusal,
+    arranged::operation,
+    computed::computed,
     extents::Extents,
     locate::{Locate, suits},
     measure::Measure,
     swizzle::Scramble,
-    verdict::{Verdict, refuse},
+    verdict::Verdict,
 };
 use crate::tuple::outline::Outline;
 use core::fmt::{Debug, Display};
@@ -82,6 +83,22 @@ pub trait Addressing: Clone + Debug + Display + Eq + Send + Sync + 'static {
         Ok(self.offset_of_sum(self.sum_at(coordinate)?))
     }
 
+    /// The coordinate of `index + 1`, given that of `index`. Counting up is faster than dividing.
+    #[inline(always)]
+    fn coordinate_after(&self, _coordinate: &Self::Coordinate, index: usize) -> Self::Coordinate {
+        self.coordinate_at(index + 1)
+    }
+
+    #[inline(always)]
+    fn checked_mode_size(&self, mode: usize) -> Result<usize, Refusal> {
+        let rank = self.mode_count();
+        if mode < rank {
+            Ok(self.size_of_mode(mode))
+        } else {
+            Err(Refusal::NoSuchMode { mode, rank })
+        }
+    }
+
     #[inline(always)]
     fn all_mode_sizes<const RANK: usize>(&self) -> Result<[usize; RANK], Refusal> {
         let expected = self.mode_count();
@@ -116,17 +133,20 @@ pub trait Addressing: Clone + Debug + Display + Eq + Send + Sync + 'static {
     }
 }
 
-/// The coordinates of the mapping `L`: nested like its logical shape, with a `usize` for each extent.
-pub type Coordinate<L> = <L as Addressing>::Coordinate;
+computed! {
+    /// The coordinates of the mapping `L`: nested like its logical shape, with a `usize` for each extent.
+    pub type Coordinate<L> = <L as Addressing>::Coordinate;
+}
 
 /// Any layout that a tensor can have: a function from coordinates to offsets, counted in elements.
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
-/// let layout = layout!((3, (2, 2)):(7, (1, 2)));
-/// assert_eq!((layout.rank(), layout.depth(), layout.leaf_count()), (2, 2, 3));
-/// assert_eq!((layout.size(), layout.cosize(), layout.capacity()), (12, 18, 21));
-/// assert_eq!(layout.mode_sizes(), [3, 4]);
+/// fn last(tensor: View<char, impl Mapping>) -> char {
+///     tensor[tensor.size() - 1]
+/// }
+/// assert_eq!(last(View::new(&['a', 'b', 'c'], layout!(2:2))?), 'c');
+/// # Ok::<(), LayoutError>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a layout",
@@ -134,49 +154,63 @@ pub type Coordinate<L> = <L as Addressing>::Coordinate;
 )]
 pub trait Mapping: Addressing {
     /// The number of top-level modes. A bare leaf has rank 1.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!((layout!(8:1).rank(), row_major((4, (2, 3))).rank()), (1, 2));
+    /// ```
+    #[must_use]
     #[inline(always)]
     fn rank(&self) -> usize {
         self.mode_count()
     }
 
     /// The number of coordinates. Padding does not count.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(Nz::<f16>::layout(20, 40).size(), 800);
+    /// ```
+    #[must_use]
     #[inline(always)]
     fn size(&self) -> usize {
         self.element_count()
     }
 
-    /// The number of indices along one top-level mode.
-    ///
-    /// # Panics
-    /// If there is no such mode.
-    #[inline(always)]
-    #[track_caller]
-    fn mode_size(&self, mode: usize) -> usize {
-        let rank = self.rank();
-        or_panic(
-            if mode < rank { Ok(()) } else { Err(Refusal::NoSuchMode { mode, rank }) },
-            "mode_size",
-        );
-        self.size_of_mode(mode)
+    operation! {
+        /// The number of indices along one top-level mode.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// assert_eq!(row_major((4, (2, 3))).mode_size(1), 6);
+        /// ```
+        fn mode_size / try_mode_size(&self, mode: usize) -> usize,
+        errors "If there is no such mode.",
+        { self.checked_mode_size(mode) }
     }
 
-    /// The size of every mode, as in `let [rows, columns] = layout.mode_sizes()`.
-    ///
-    /// # Panics
-    /// If a run-time rank is not `RANK`. A static one does not compile.
-    #[inline(always)]
-    #[track_caller]
-    fn mode_sizes<const RANK: usize>(&self) -> [usize; RANK] {
-        refuse!(
-            suits::<[usize; RANK]>(Self::SHAPE),
-            "cannot list the mode sizes of {}",
-            Self::DESCRIPTION
-        );
-        or_panic(self.all_mode_sizes(), "mode_sizes")
+    operation! {
+        /// The size of every mode.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let [rows, columns] = Nz::<f16>::layout(20, 40).mode_sizes();
+        /// assert_eq!((rows, columns), (20, 40));
+        /// ```
+        fn mode_sizes / try_mode_sizes [const RANK] (&self) -> [usize; RANK],
+        errors "If a run-time rank is not `RANK`. A static one does not compile.",
+        refuse (suits::<[usize; RANK]>(Self::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), Self::DESCRIPTION),
+        { self.all_mode_sizes() }
     }
 
     /// The number of offsets from the lowest to the highest, padding included: the memory that the layout
     /// needs. It is 0 for an empty layout.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(layout!((2, 3):(8, -1)).cosize(), 11);
+    /// ```
+    #[must_use]
     #[inline]
     fn cosize(&self) -> usize {
         self.measure().map_or(usize::MAX, Measure::cosize)
@@ -184,6 +218,13 @@ pub trait Mapping: Addressing {
 
     /// The largest `extent * |stride|` of any leaf, as in the Ascend tensor API, which spaces batches by it.
     /// It can be below [`cosize`](Self::cosize), so never allocate by it.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let overlapping = layout!((4, 4):(1, 1));
+    /// assert_eq!((overlapping.capacity(), overlapping.cosize()), (4, 7));
+    /// ```
+    #[must_use]
     fn capacity(&self) -> usize {
         let mut capacity = 0;
         self.for_each_leaf(|extent, stride| {
@@ -193,81 +234,55 @@ pub trait Mapping: Addressing {
     }
 
     /// The height of the nesting, as in CuTe: 0 for a bare leaf, and 1 for a flat tuple.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(row_major((4, (2, 3))).depth(), 2);
+    /// ```
+    #[must_use]
     fn depth(&self) -> usize {
         self.height()
     }
 
     /// The number of `extent:stride` pairs, which the Ascend tensor API calls depth.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(row_major((4, (2, 3))).leaf_count(), 3);
+    /// ```
+    #[must_use]
     fn leaf_count(&self) -> usize {
         let mut count = 0;
         self.for_each_leaf(|_, _| count += 1);
         count
     }
 
-    /// The layout's value at a coordinate.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let layout = row_major((4, 6));
-    /// assert_eq!(layout.offset((1, 1)), 7);
-    /// assert_eq!(layout.offset(5), 7); // the leftmost mode runs fastest
-    /// assert!(layout.try_offset((4, 0)).is_err());
-    /// ```
-    ///
-    /// # Panics
-    /// Where [`try_offset`](Self::try_offset) returns an error.
-    #[inline(always)]
-    #[track_caller]
-    fn offset<C: Coord>(&self, coordinate: C) -> isize {
-        refuse!(
-            suits::<C>(Self::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            Self::DESCRIPTION
-        );
-        or_panic(self.locate(&coordinate), "offset")
+    operation! {
+        /// The layout's value at a coordinate.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let layout = row_major((4, 6));
+        /// assert_eq!(layout.offset((1, 1)), 7);
+        /// assert_eq!(layout.offset(5), 7); // the leftmost mode runs fastest
+        /// assert!(layout.try_offset((4, 0)).is_err());
+        /// ```
+        fn offset / try_offset <C: Coord>(&self, coordinate: C) -> isize,
+        errors "If an index is out of range.",
+        refuse (suits::<C>(Self::SHAPE), "coordinate {} does not fit {}", C::COORDINATE, Self::DESCRIPTION),
+        { self.locate(&coordinate) }
     }
 
-    /// [`offset`](Self::offset), returning a refusal instead of panicking.
-    ///
-    /// # Errors
-    /// If an index is out of range.
-    #[inline(always)]
-    fn try_offset<C: Coord>(&self, coordinate: C) -> Result<isize, LayoutError> {
-        refuse!(
-            suits::<C>(Self::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            Self::DESCRIPTION
-        );
-        self.locate(&coordinate).map_err(|refusal| refusal.of("offset"))
-    }
-
-    /// The coordinate of a flat index: `offset(coordinate(i)) == offset(i)`.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// assert_eq!(row_major((4, (2, 3))).coordinate(13), (1, (1, 1)));
-    /// ```
-    ///
-    /// # Panics
-    /// Where [`try_coordinate`](Self::try_coordinate) returns an error.
-    #[inline]
-    #[track_caller]
-    fn coordinate(&self, index: usize) -> Coordinate<Self> {
-        or_panic(in_range(index, self.size()), "coordinate");
-        self.coordinate_at(index)
-    }
-
-    /// [`coordinate`](Self::coordinate), returning a refusal instead of panicking.
-    ///
-    /// # Errors
-    /// If `index` is not below the size.
-    #[inline]
-    fn try_coordinate(&self, index: usize) -> Result<Coordinate<Self>, LayoutError> {
-        in_range(index, self.size())
-            .map(|()| self.coordinate_at(index))
-            .map_err(|refusal| refusal.of("coordinate"))
+    operation! {
+        /// The coordinate of a flat index: `offset(coordinate(i)) == offset(i)`.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// assert_eq!(row_major((4, (2, 3))).coordinate(13), (1, (1, 1)));
+        /// ```
+        fn coordinate / try_coordinate(&self, index: usize) -> Coordinate<Self>,
+        errors "If `index` is not below the size.",
+        { in_range(index, self.size()).map(|()| self.coordinate_at(index)) }
     }
 
     /// Every coordinate, with the leftmost index running fastest.
@@ -289,6 +304,7 @@ pub trait Mapping: Addressing {
     /// assert!(layout!((1, 2048):(16384, 1)).is_row_major());
     /// assert!(!layout!((2, 2048):(16384, 1)).is_row_major());
     /// ```
+    #[must_use]
     fn is_row_major(&self) -> bool {
         is_contiguous(self, |mode| {
             (mode + 1..self.rank()).map(|faster| self.size_of_mode(faster)).product()
@@ -296,6 +312,12 @@ pub trait Mapping: Addressing {
     }
 
     /// [`is_row_major`](Self::is_row_major), for the first mode running fastest.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert!(row_major((2, 3)).transpose().is_col_major());
+    /// ```
+    #[must_use]
     fn is_col_major(&self) -> bool {
         is_contiguous(self, |mode| (0..mode).map(|faster| self.size_of_mode(faster)).product())
     }

@@ -8,9 +8,29 @@
 //! | [`FixedRank`] | [`Layout`](struct@Layout), [`Formatted`], [`Tile`], [`Swizzled`] | every operation that makes a view |
 //! | [`PlainLayout`] | [`Layout`](struct@Layout) | the whole algebra |
 //!
-//! The operations are methods of the other traits here, one per family, which the prelude brings into scope.
+//! The operations are methods, in a trait per family. The prelude brings them all into scope.
+//!
+//! | Trait | Operations | On views too |
+//! |---|---|---|
+//! | [`Slicing`] | `slice`, `tail`, `fix`, `batch` | yes |
+//! | [`Squeezing`] | `squeeze`, `squeeze_exact`, `squeeze_by`, `unsqueeze` | yes |
+//! | [`Rearranging`] | `mode`, `select`, `permute`, `transpose`, `group`, `flatten`, `plain` | yes |
+//! | [`Striding`] | `flip`, `step_slice`, `broadcast_to`, `broadcast_along` | yes |
+//! | [`Reshaping`] | `reshape`, `collapse`, `expand` | yes |
+//! | [`Coalescing`] | `coalesce`, `filter`, and both `_by` a profile | yes |
+//! | [`Composing`] | `compose` | yes |
+//! | [`Dividing`] | `logical_divide`, `zipped_divide`, `tiled_divide`, `flat_divide` | yes |
+//! | [`Partitioning`] | `local_tile`, `local_partition`, `thread_partition` | yes |
+//! | [`Complementing`] | `complement`, `complement_in` | |
+//! | [`Repeating`] | The six products, `tile_to_shape`, `append`, `prepend` | |
+//! | [`Inverting`] | `right_inverse`, `left_inverse`, `max_common_vector` | |
+//! | [`Recasting`] | `upcast`, `downcast` | |
+//! | [`ResultLayouts`] | `dense`, `broadcast_with`, `reduced`, `reduced_keeping` | |
+//!
 //! A result obeys its law, or the call is refused: by the compiler if the deciding values are static, and
 //! otherwise at run time. [`results`] names the types of the results.
+//!
+//! Every trait here is sealed. What generic code can reach through their private supertraits is not part of the API.
 
 pub(crate) mod arranged;
 pub(crate) mod choose;
@@ -18,12 +38,14 @@ pub(crate) mod clipped;
 mod coalesce;
 mod complement;
 mod compose;
+pub(crate) mod computed;
 pub(crate) mod deferred;
 mod divide;
 pub(crate) mod error;
 pub(crate) mod extents;
 pub(crate) mod flat;
 pub(crate) mod form;
+mod interval;
 mod inverse;
 pub(crate) mod iterators;
 pub(crate) mod kind;
@@ -50,24 +72,28 @@ pub(crate) mod tree;
 pub(crate) mod verdict;
 pub(crate) mod window;
 
+pub use arranged::Arranged;
 pub use clipped::{Formatted, Tile};
 pub use coalesce::Coalescing;
 pub use complement::Complementing;
 pub use compose::Composing;
-pub use divide::Divides;
+pub use divide::Dividing;
 pub use error::{LayoutError, Refusal};
 pub use extents::ResultLayouts;
-pub use form::{IntTuple, Pattern, Tiler};
-pub use inverse::Inverses;
+pub use form::{Indices, IntTuple, Pattern, Tiler};
+pub use interval::Interval;
+pub use inverse::Inverting;
 pub use iterators::Coordinates;
 pub use kind::FixedRank;
 pub use locate::Coord;
 pub use mapping::{Coordinate, Mapping};
-pub use modes::Modes;
+pub use modes::Rearranging;
+#[allow(unused_imports)]
+pub(crate) use modes::Rearranging as Modes;
 pub use ordered::{col_major, ordered, row_major, try_col_major, try_ordered, try_row_major};
 pub use partition::Partitioning;
-pub use plain::{Congruent, Layout, PlainLayout};
-pub use product::Products;
+pub use plain::{Congruent, Layout, PlainLayout, StrideTuple};
+pub use product::Repeating;
 pub use recast::Recasting;
 pub use reshape::Reshaping;
 pub use slicing::Slicing;
@@ -76,7 +102,20 @@ pub use striding::Striding;
 pub use swizzle::{Swizzle, Swizzled};
 
 /// The types of the layouts that operations return, for signatures and fields. `L` is the operand's layout.
+///
+/// ```
+/// # use tile_algebra::{layout::results::Transposed, prelude::*};
+/// struct Both<L: FixedRank> {
+///     rows: L,
+///     columns: Transposed<L>,
+/// }
+/// let rows = row_major((2, 3));
+/// let both = Both { rows, columns: rows.transpose() };
+/// assert_eq!(both.rows.offset((1, 2)), both.columns.offset((2, 1)));
+/// ```
 pub mod results {
+    #[cfg(doc)]
+    pub use super::computed::Computed;
     pub use super::{
         coalesce::{Coalesced, Filtered},
         complement::{Complement, ComplementIn},

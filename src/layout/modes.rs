@@ -7,6 +7,7 @@ use super::{
         unpadded_tree_of,
     },
     choose::{Choose, IfTree},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     form::{ShapeTree, outline},
     kind::{Bare, Rearranged, TreeOf},
@@ -136,23 +137,25 @@ tree_function!(Mirrored<> given (), |T| IfTree<IsList<T>, Reversed<T>, T>);
 tree_function!(Nesting<Start: Static, End: Static> given (Start, End), |T| Replaced<T, Start, End, Between<T, Start, End>>);
 tree_function!(Unnested<> given (), |T| FlatTree<T>);
 
-/// The result of [`Modes::mode`].
-pub type Mode<L, Path> = Rearranged<L, Fold<Reversed<ShapeTree<Path>>, Descend, Nil, TreeOf<L>>>;
-/// The result of [`Modes::select`] and [`Modes::permute`].
-pub type Selected<L, Modes> = Rearranged<L, Deferred<TreeOf<L>, Picks<Modes>>>;
-/// The result of [`Modes::transpose`].
-pub type Transposed<L> = Rearranged<L, Deferred<TreeOf<L>, Mirrored>>;
-/// The result of [`Modes::group`].
-pub type Grouped<L, Start, End> = Rearranged<L, Deferred<TreeOf<L>, Nesting<Start, End>>>;
-/// The result of [`Modes::flatten`].
-pub type Flattened<L> = Bare<L, Deferred<TreeOf<L>, Unnested>>;
-/// The result of [`Modes::plain`].
-pub type Untagged<L> = Bare<L, TreeOf<L>>;
+computed! {
+    /// The result of [`Rearranging::mode`].
+    pub type Mode<L, Path> = Rearranged<L, Fold<Reversed<ShapeTree<Path>>, Descend, Nil, TreeOf<L>>>;
+    /// The result of [`Rearranging::select`] and [`Rearranging::permute`].
+    pub type Selected<L, Modes> = Rearranged<L, Deferred<TreeOf<L>, Picks<Modes>>>;
+    /// The result of [`Rearranging::transpose`].
+    pub type Transposed<L> = Rearranged<L, Deferred<TreeOf<L>, Mirrored>>;
+    /// The result of [`Rearranging::group`].
+    pub type Grouped<L, Start, End> = Rearranged<L, Deferred<TreeOf<L>, Nesting<Start, End>>>;
+    /// The result of [`Rearranging::flatten`].
+    pub type Flattened<L> = Bare<L, Deferred<TreeOf<L>, Unnested>>;
+    /// The result of [`Rearranging::plain`].
+    pub type Untagged<L> = Bare<L, TreeOf<L>>;
+}
 
 type FlatTree<T> = IfTree<IsList<<T as Tree>::Opened>, LeavesOf<T>, T>;
 
 /// Picking, regrouping and reordering the modes of a layout or a view. Modes are named by static numbers.
-pub trait Modes: Arranged {
+pub trait Rearranging: Arranged {
     operation! {
         /// One mode, or the part at the end of a path into the nesting. The other modes stay at index 0.
         ///
@@ -220,18 +223,17 @@ pub trait Modes: Arranged {
         rearranged(self, deferred::<TreeIn<Self>, Mirrored>(mirrored))
     }
 
-    /// Nests the modes `start..end` into one. Flat indices keep their meaning.
+    /// Nests the modes from `start` to before `end`, given as a static pair, into one. Flat indices keep their meaning.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
-    /// assert_eq!(layout!((2, 3, 4):(12, 4, 1)).group(ints!(1), ints!(3)), layout!((2, (3, 4)):(12, (4, 1))));
+    /// assert_eq!(layout!((2, 3, 4):(12, 4, 1)).group(ints!((1, 3))), layout!((2, (3, 4)):(12, (4, 1))));
     /// ```
     #[inline(always)]
     #[must_use]
     fn group<Start: Static, End: Static>(
         self,
-        _start: Start,
-        _end: End,
+        _modes: (Start, End),
     ) -> Self::With<Grouped<Self::Layout, Start, End>> {
         refuse!(
             groupable::<TreeIn<Self>>(Start::USIZE, End::USIZE),
@@ -280,4 +282,4 @@ pub trait Modes: Arranged {
     }
 }
 
-impl<A: Arranged> Modes for A {}
+impl<A: Arranged> Rearranging for A {}

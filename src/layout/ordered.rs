@@ -4,6 +4,7 @@ use super::{
     IntTuple, Refusal,
     arranged::operation,
     choose::{Choose, IfTree},
+    computed::computed,
     flat::Flat,
     form::{AtInteger, Form, FormOf, Numbers, ShapeTree, outline},
     leaves::Leaves,
@@ -99,12 +100,14 @@ fn product<A: Int, B: Int>(a: A, b: B) -> Mul<A, B> {
 pub type LeftFirst<T> = <T as Compacting>::LeftFirst<U1>;
 pub type RightFirst<T> = <T as Compacting>::RightFirst<U1>;
 
-/// The result of [`row_major`].
-pub type RowMajor<S> = LayoutOf<RightFirst<ShapeTree<S>>>;
-/// The result of [`col_major`].
-pub type ColMajor<S> = LayoutOf<LeftFirst<ShapeTree<S>>>;
-/// The result of [`ordered`].
-pub type Ordered<S, Order> = LayoutOf<InOrder<ShapeTree<S>, FormOf<Order>>>;
+computed! {
+    /// The result of [`row_major`].
+    pub type RowMajor<S> = LayoutOf<RightFirst<ShapeTree<S>>>;
+    /// The result of [`col_major`].
+    pub type ColMajor<S> = LayoutOf<LeftFirst<ShapeTree<S>>>;
+    /// The result of [`ordered`].
+    pub type Ordered<S, Order> = LayoutOf<InOrder<ShapeTree<S>, FormOf<Order>>>;
+}
 
 operation! {
     /// The compact layout of a shape in which the last leaf runs fastest, as in C and NumPy.

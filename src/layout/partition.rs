@@ -4,6 +4,7 @@ use super::{
     Pattern, PlainLayout, Refusal, Tiler,
     arranged::{Arranged, TreeIn, kind_of, moved, name_of, operation},
     compose::{Applied, Compose, applicable, applied},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     divide::{Divide, Zipped, zippable, zipped},
     form::{FormOf, outline},
@@ -72,18 +73,20 @@ fn index_of_thread(threads: impl Tree, thread: usize) -> usize {
     index
 }
 
-/// The result of [`Partitioning::local_tile`].
-pub type LocalTile<L, B, Position> = Bare<L, TileAt<TreeOf<L>, B, Position>>;
-/// The result of [`Partitioning::local_partition`].
-pub type LocalPartition<L, Threads> = Bare<L, Share<TreeOf<L>, Threads>>;
-/// The result of [`Partitioning::thread_partition`].
-pub type ThreadPartition<L, ThreadValues> =
-    Bare<L, Tail<Applied<Compose, TreeOf<L>, ThreadValues>>>;
+computed! {
+    /// The result of [`Partitioning::local_tile`].
+    pub type LocalTile<L, B, Position> = Bare<L, TileAt<TreeOf<L>, B, Position>>;
+    /// The result of [`Partitioning::local_partition`].
+    pub type LocalPartition<L, Threads> = Bare<L, Share<TreeOf<L>, Threads>>;
+    /// The result of [`Partitioning::thread_partition`].
+    pub type ThreadPartition<L, ThreadValues> =
+        Bare<L, Tail<Applied<Compose, TreeOf<L>, ThreadValues>>>;
+}
 
 /// Parts of a layout or a view for one core or thread. A view gives a view; a layout gives the part and its offset.
 pub trait Partitioning: Arranged {
     operation! {
-        /// The tile at `position` of the [zipped divide](super::Divides::zipped_divide). A `..` in `position`, or a
+        /// The tile at `position` of the [zipped divide](super::Dividing::zipped_divide). A `..` in `position`, or a
         /// missing entry, keeps those steps over tiles as a further mode.
         ///
         /// ```
@@ -94,7 +97,7 @@ pub trait Partitioning: Arranged {
         /// ```
         fn local_tile / try_local_tile <B: Tiler, Position: Pattern>(self, tiler: B, position: Position)
             -> Self::At<LocalTile<Self::Layout, B, Position>>,
-        errors "If there is no such tile, or as for [`logical_divide`](super::Divides::logical_divide).",
+        errors "If there is no such tile, or as for [`logical_divide`](super::Dividing::logical_divide).",
         refuse (
             zippable::<Divide, Self, B, TileAt<TreeIn<Self>, B, Position>>()
                 .and(fits_leading_modes(outline::<Position>(), Steps::<TreeIn<Self>, B>::SHAPE)),
@@ -122,7 +125,7 @@ pub trait Partitioning: Arranged {
         fn local_partition / try_local_partition <Threads: PlainLayout, Thread: Extent>(self, threads: Threads, thread: Thread)
             -> Self::At<LocalPartition<Self::Layout, Threads>>,
         errors "If `threads` does not number its coordinates from 0, each once, if there is no such thread, or as for \
-            [`logical_divide`](super::Divides::logical_divide).",
+            [`logical_divide`](super::Dividing::logical_divide).",
         refuse (
             is_bijection::<Threads::Tree>()
                 .and(fits(Outline::Int(Thread::KNOWN), Threads::Tree::SHAPE))

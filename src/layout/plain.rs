@@ -49,10 +49,11 @@ impl<S, D> Layout<S, D> {
     /// Where [`try_new`](Self::try_new) returns an error.
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn new(shape: S, stride: D) -> Self
     where
         S: Congruent<D>,
-        D: Copy,
+        D: StrideTuple,
     {
         refuse!(
             representable::<S::Zipped>(),
@@ -70,7 +71,7 @@ impl<S, D> Layout<S, D> {
     pub fn try_new(shape: S, stride: D) -> Result<Self, LayoutError>
     where
         S: Congruent<D>,
-        D: Copy,
+        D: StrideTuple,
     {
         refuse!(
             representable::<S::Zipped>(),
@@ -101,21 +102,38 @@ impl<S, D> Layout<S, D> {
     message = "this operation needs a plain `Layout`",
     note = "`.plain()` gives the layout under a storage format or a tile"
 )]
-pub trait PlainLayout:
-    FixedRank + Structured<Kind = Plain> + Nested<Form = Whole<<Self as Structured>::Tree>> + Growing
-{
+pub trait PlainLayout: FixedRank + Undressed {
     /// The type of the shape.
     type Shape: Congruent<Self::Stride>;
     /// The type of the stride.
-    type Stride: Strides;
+    type Stride: StrideTuple;
 
     /// The extents.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(row_major((2, 3)).shape(), (2, 3));
+    /// ```
+    #[must_use]
     fn shape(self) -> Self::Shape;
     /// The strides.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(row_major((2, 3)).stride(), (3, ints!(1)));
+    /// ```
+    #[must_use]
     fn stride(self) -> Self::Stride;
 }
 
-impl<S: Congruent<D>, D: Strides> PlainLayout for Layout<S, D> {
+/// The private part of [`PlainLayout`].
+pub trait Undressed:
+    Structured<Kind = Plain> + Nested<Form = Whole<<Self as Structured>::Tree>> + Growing
+{
+}
+impl<S: Congruent<D>, D: StrideTuple> Undressed for Layout<S, D> {}
+
+impl<S: Congruent<D>, D: StrideTuple> PlainLayout for Layout<S, D> {
     type Shape = S;
     type Stride = D;
 
@@ -129,11 +147,11 @@ impl<S: Congruent<D>, D: Strides> PlainLayout for Layout<S, D> {
     }
 }
 
-/// What every stride tuple is.
-pub trait Strides: Copy + Debug + Eq + Send + Sync + 'static {}
-impl<D: Copy + Debug + Eq + Send + Sync + 'static> Strides for D {}
+/// The usual traits, which a [`Stride`] and nested tuples of them have. [`Congruent`] decides whether they suit a shape.
+pub trait StrideTuple: Copy + Debug + Eq + Send + Sync + 'static {}
+impl<D: Copy + Debug + Eq + Send + Sync + 'static> StrideTuple for D {}
 
-impl<S: Congruent<D>, D: Strides> Structured for Layout<S, D> {
+impl<S: Congruent<D>, D: StrideTuple> Structured for Layout<S, D> {
     type Tree = S::Zipped;
     type Kind = Plain;
 
@@ -147,7 +165,7 @@ impl<S: Congruent<D>, D: Strides> Structured for Layout<S, D> {
     }
 }
 
-impl<S: Congruent<D>, D: Strides> Nested for Layout<S, D> {
+impl<S: Congruent<D>, D: StrideTuple> Nested for Layout<S, D> {
     type Form = Whole<S::Zipped>;
     type Index = ();
 
@@ -159,19 +177,27 @@ impl<S: Congruent<D>, D: Strides> Nested for Layout<S, D> {
 }
 
 /// CuTe's notation, in which `_` marks a static value.
-impl<S: Congruent<D>, D: Strides> Display for Layout<S, D> {
+impl<S: Congruent<D>, D: StrideTuple> Display for Layout<S, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write_tree(f, self.tree())
     }
 }
 
-impl<S: Congruent<D>, D: Strides> Debug for Layout<S, D> {
+impl<S: Congruent<D>, D: StrideTuple> Debug for Layout<S, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(self, f)
     }
 }
 
-/// A shape that is nested like the stride `D`.
+/// A shape that is nested like the stride `D`. Only code that makes a layout from generic parts needs this bound.
+///
+/// ```
+/// # use tile_algebra::{layout::{Congruent, StrideTuple}, prelude::*};
+/// fn span<D: StrideTuple>(shape: impl Congruent<D>, stride: D) -> usize {
+///     Layout::new(shape, stride).cosize()
+/// }
+/// assert_eq!(span((2, 3), ints!((8, 1))), 11);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "the shape and the stride are not nested alike",
     label = "each extent needs exactly one stride",
@@ -202,7 +228,7 @@ pub trait Growing {
     fn preceded<First: PlainLayout>(self, first: First, trusted: Trusted) -> Self::Preceded<First>;
 }
 
-impl<S: Congruent<D>, D: Strides> Growing for Layout<S, D> {
+impl<S: Congruent<D>, D: StrideTuple> Growing for Layout<S, D> {
     type Preceded<First: PlainLayout> = S::Preceded<First>;
 
     #[inline(always)]
@@ -262,7 +288,7 @@ impl<S: IntTuple> Zipping<NoStride> for S {
 
 macro_rules! zipping_tuple {
     ($(($S:ident $D:ident $shape:ident $stride:ident))+) => {
-        impl<$($S: Zipping<$D>, $D: Strides),+> Zipping<($($D,)+)> for ($($S,)+) {
+        impl<$($S: Zipping<$D>, $D: StrideTuple),+> Zipping<($($D,)+)> for ($($S,)+) {
             type Zipped = list!(type $($S::Zipped),+);
 
             #[inline(always)]

@@ -6,6 +6,7 @@ use super::{
     choose::{Choose, IfTree},
     complement::{Gaps, Holes, Period, Repeated, frame, has_frame, repeated},
     compose::{Applied, Composable, Composition, applicable, applied, composition},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     divide::{
         BothSpread, Contiguous, SecondSpread, Zipped, both_spread, contiguous, second_spread,
@@ -178,33 +179,35 @@ fn counts<L: PlainLayout, Target: IntTuple>(
     )))
 }
 
-/// The result of [`Products::logical_product`].
-pub type LogicalProduct<L, B> = LayoutOf<Applied<Product, TreeOf<L>, B>>;
-/// The result of [`Products::zipped_product`].
-pub type ZippedProduct<L, B> = LayoutOf<Zipped<Product, TreeOf<L>, B>>;
-/// The result of [`Products::tiled_product`].
-pub type TiledProduct<L, B> = LayoutOf<SecondSpread<Zipped<Product, TreeOf<L>, B>>>;
-/// The result of [`Products::flat_product`].
-pub type FlatProduct<L, B> = LayoutOf<BothSpread<Zipped<Product, TreeOf<L>, B>>>;
-/// The result of [`Products::blocked_product`].
-pub type BlockedProduct<L, B> = LayoutOf<Interleaved<TreeOf<L>, TreeOf<B>, No>>;
-/// The result of [`Products::raked_product`].
-pub type RakedProduct<L, B> = LayoutOf<Interleaved<TreeOf<L>, TreeOf<B>, Yes>>;
-/// The result of [`Products::tile_to_shape`].
-pub type TiledToShape<L, Target> =
-    LayoutOf<Interleaved<TreeOf<L>, LeftFirst<Counts<TreeOf<L>, Target>>, No>>;
-/// The result of [`Products::tile_to_shape_ordered`].
-pub type TiledToShapeOrdered<L, Target, Order> =
-    LayoutOf<Interleaved<TreeOf<L>, InOrder<Counts<TreeOf<L>, Target>, FormOf<Order>>, No>>;
-/// The result of [`Products::append`].
-pub type Appended<L, Mode> = LayoutOf<Concat<TreeOf<L>, Single<TreeOf<Mode>>>>;
-/// The result of [`Products::prepend`].
-pub type Prepended<L, Mode> = LayoutOf<Cons<TreeOf<Mode>, AsList<TreeOf<L>>>>;
+computed! {
+    /// The result of [`Repeating::logical_product`].
+    pub type LogicalProduct<L, B> = LayoutOf<Applied<Product, TreeOf<L>, B>>;
+    /// The result of [`Repeating::zipped_product`].
+    pub type ZippedProduct<L, B> = LayoutOf<Zipped<Product, TreeOf<L>, B>>;
+    /// The result of [`Repeating::tiled_product`].
+    pub type TiledProduct<L, B> = LayoutOf<SecondSpread<Zipped<Product, TreeOf<L>, B>>>;
+    /// The result of [`Repeating::flat_product`].
+    pub type FlatProduct<L, B> = LayoutOf<BothSpread<Zipped<Product, TreeOf<L>, B>>>;
+    /// The result of [`Repeating::blocked_product`].
+    pub type BlockedProduct<L, B> = LayoutOf<Interleaved<TreeOf<L>, TreeOf<B>, No>>;
+    /// The result of [`Repeating::raked_product`].
+    pub type RakedProduct<L, B> = LayoutOf<Interleaved<TreeOf<L>, TreeOf<B>, Yes>>;
+    /// The result of [`Repeating::tile_to_shape`].
+    pub type TiledToShape<L, Target> =
+        LayoutOf<Interleaved<TreeOf<L>, LeftFirst<Counts<TreeOf<L>, Target>>, No>>;
+    /// The result of [`Repeating::tile_to_shape_ordered`].
+    pub type TiledToShapeOrdered<L, Target, Order> =
+        LayoutOf<Interleaved<TreeOf<L>, InOrder<Counts<TreeOf<L>, Target>, FormOf<Order>>, No>>;
+    /// The result of [`Repeating::append`].
+    pub type Appended<L, Mode> = LayoutOf<Concat<TreeOf<L>, Single<TreeOf<Mode>>>>;
+    /// The result of [`Repeating::prepend`].
+    pub type Prepended<L, Mode> = LayoutOf<Cons<TreeOf<Mode>, AsList<TreeOf<L>>>>;
+}
 
 /// Larger layouts from smaller ones.
 ///
 /// In a product, copy `j` of the block sits in the `tiler(j)`-th free slot, and different slots are disjoint.
-pub trait Products: PlainLayout {
+pub trait Repeating: PlainLayout {
     operation! {
         /// Each repeated mode becomes a pair of the block and its copies.
         ///
@@ -363,4 +366,4 @@ pub trait Products: PlainLayout {
     }
 }
 
-impl<L: PlainLayout> Products for L {}
+impl<L: PlainLayout> Repeating for L {}

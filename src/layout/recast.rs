@@ -3,6 +3,7 @@
 use super::{
     PlainLayout, Refusal,
     arranged::operation,
+    computed::computed,
     kind::{TreeOf, described},
     leaves::Leaves,
     measure::{measured, representable},
@@ -102,10 +103,12 @@ const fn downcastable<T: Tree>(factor: Option<isize>) -> Verdict {
     narrows(&static_leaves!(T), factor)
 }
 
-/// The result of [`Recasting::upcast`].
-pub type Upcast<L, Factor> = LayoutOf<<TreeOf<L> as Tree>::MapLeaves<Widen<Factor>>>;
-/// The result of [`Recasting::downcast`].
-pub type Downcast<L, Factor> = LayoutOf<<TreeOf<L> as Tree>::MapLeaves<Narrow<Factor>>>;
+computed! {
+    /// The result of [`Recasting::upcast`].
+    pub type Upcast<L, Factor> = LayoutOf<<TreeOf<L> as Tree>::MapLeaves<Widen<Factor>>>;
+    /// The result of [`Recasting::downcast`].
+    pub type Downcast<L, Factor> = LayoutOf<<TreeOf<L> as Tree>::MapLeaves<Narrow<Factor>>>;
+}
 
 /// Changing the width of the elements that a layout counts. The nesting stays.
 pub trait Recasting: PlainLayout {

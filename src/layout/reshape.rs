@@ -4,6 +4,7 @@ use super::{
     IntTuple, Refusal,
     arranged::{Arranged, TreeIn, bare, name_of, operation, shape_of, tree_of, unpadded_tree_of},
     compose::{Composition, Outer},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     flat::Flat,
     form::{Numbers, ShapeTree, outline},
@@ -142,12 +143,14 @@ const fn splits_each_mode(groups: Outline, shape: Outline) -> Verdict {
     verdict
 }
 
-/// The result of [`Reshaping::reshape`].
-pub type Reshaped<L, Shape> = Bare<L, Reshape<TreeOf<L>, AsList<ShapeTree<Shape>>>>;
-/// The result of [`Reshaping::collapse`].
-pub type Collapsed<L, Groups> = Bare<L, Reshape<TreeOf<L>, GroupSizes<TreeOf<L>, Groups>>>;
-/// The result of [`Reshaping::expand`].
-pub type Expanded<L, Groups> = Bare<L, Reshape<TreeOf<L>, LeavesOf<ShapeTree<Groups>>>>;
+computed! {
+    /// The result of [`Reshaping::reshape`].
+    pub type Reshaped<L, Shape> = Bare<L, Reshape<TreeOf<L>, AsList<ShapeTree<Shape>>>>;
+    /// The result of [`Reshaping::collapse`].
+    pub type Collapsed<L, Groups> = Bare<L, Reshape<TreeOf<L>, GroupSizes<TreeOf<L>, Groups>>>;
+    /// The result of [`Reshaping::expand`].
+    pub type Expanded<L, Groups> = Bare<L, Reshape<TreeOf<L>, LeavesOf<ShapeTree<Groups>>>>;
+}
 
 /// New flat shapes for a layout or a view, without copying.
 ///

@@ -4,6 +4,7 @@ use super::{
     IntTuple, Pattern, Refusal, Tiler,
     arranged::{Arranged, TreeIn, kind_of, moved, name_of, operation, shape_of, tree_of},
     choose::{Choose, IfTree},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     form::{FormOf, Numbers, outline},
     kind::{Dressed, Flag, Kind, KindOf, Rearranged, Retagged, TreeOf},
@@ -26,13 +27,15 @@ tree_function!(OpensNoClip<Origin: IntTuple> given Origin, |T| Flag<Not<<FormOf<
 tree_function!(KeptBy<Coordinate: Pattern> given Coordinate, |T| Kept<T, FormOf<Coordinate>>);
 tree_function!(WithoutBatch<> given (), |T| Unwrapped<Tail<T>>);
 
-/// The result of [`Slicing::slice`]. Addressing a format's padded leaves drops its tag.
-pub type Sliced<L, Origin, Window> =
-    Retagged<L, OpensNoClip<Origin>, Deferred<TreeOf<L>, WindowOf<Origin, Window>>>;
-/// The result of [`Slicing::fix`].
-pub type Fixed<L, Coordinate> = Rearranged<L, Deferred<TreeOf<L>, KeptBy<Coordinate>>>;
-/// The result of [`Slicing::batch`].
-pub type Batch<L> = Dressed<KindOf<L>, Deferred<TreeOf<L>, WithoutBatch>>;
+computed! {
+    /// The result of [`Slicing::slice`]. Addressing a format's padded leaves drops its tag.
+    pub type Sliced<L, Origin, Window> =
+        Retagged<L, OpensNoClip<Origin>, Deferred<TreeOf<L>, WindowOf<Origin, Window>>>;
+    /// The result of [`Slicing::fix`].
+    pub type Fixed<L, Coordinate> = Rearranged<L, Deferred<TreeOf<L>, KeptBy<Coordinate>>>;
+    /// The result of [`Slicing::batch`].
+    pub type Batch<L> = Dressed<KindOf<L>, Deferred<TreeOf<L>, WithoutBatch>>;
+}
 
 type IsPlaceholder<P> = <P as super::form::Form>::IsPlaceholder;
 type Kept<T, P> = IfTree<IsPlaceholder<P>, T, <P as Picking>::Kept<T, Nil>>;

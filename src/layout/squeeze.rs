@@ -4,6 +4,7 @@ use super::{
     IntTuple, Pattern, Refusal,
     arranged::{Arranged, TreeIn, kind_of, name_of, operation, rearranged, shape_of, tree_of},
     choose::{Choose, IfTree},
+    computed::computed,
     deferred::{Deferred, TreeFunction, deferred, tree_function},
     form::{FormOf, ShapeTree, nested_alike, outline},
     kind::{Flag, Kind, Rearranged, Retagged, TreeOf},
@@ -78,14 +79,16 @@ fn without_listed<A: Arranged, Modes: IntTuple, Exact: Bool>(
     remainder::<_, SparesMatrix<Modes, Exact>, WithoutListed<Modes, Exact>>(parent, unwrapped(list))
 }
 
-/// The result of [`Squeezing::squeeze`].
-pub type Squeezed<L, Modes> = Unlisted<L, Modes, No>;
-/// The result of [`Squeezing::squeeze_exact`].
-pub type SqueezedExactly<L, Modes> = Unlisted<L, Modes, Yes>;
-/// The result of [`Squeezing::squeeze_by`].
-pub type SqueezedBy<L, P> = Remainder<L, HasWideMatrix, WithoutMarked<P>>;
-/// The result of [`Squeezing::unsqueeze`].
-pub type Unsqueezed<L, Position> = Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Position, U1>>>;
+computed! {
+    /// The result of [`Squeezing::squeeze`].
+    pub type Squeezed<L, Modes> = Unlisted<L, Modes, No>;
+    /// The result of [`Squeezing::squeeze_exact`].
+    pub type SqueezedExactly<L, Modes> = Unlisted<L, Modes, Yes>;
+    /// The result of [`Squeezing::squeeze_by`].
+    pub type SqueezedBy<L, P> = Remainder<L, HasWideMatrix, WithoutMarked<P>>;
+    /// The result of [`Squeezing::unsqueeze`].
+    pub type Unsqueezed<L, Position> = Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Position, U1>>>;
+}
 
 /// Dropping and adding modes of extent 1, in a layout or a view. The elements stay the same, in the same order.
 ///

@@ -1,16 +1,18 @@
 //! Array operations that change strides: flips, stepped slices and broadcasts.
 
 use super::{
-    IntTuple, Refusal,
+    IntTuple, Pattern, Refusal,
     arranged::{
         Arranged, TreeIn, bare, kind_of, moved, name_of, operation, rearranged, shape_of, tree_of,
         unpadded, unpadded_tree_of,
     },
     choose::{Choose, IfTree},
+    computed::computed,
     deferred::{Deferred, deferred, tree_function},
     extents::has_axis,
     flat::Flat,
-    form::{Numbers, ShapeTree, outline},
+    form::{Form, FormOf, Limit, Numbers, ShapeTree, outline},
+    interval::{Ends, Interval},
     kind::{Bare, Kind, Rearranged, TreeOf},
     list::{Fold, IsList, Nth, Replaced, Reversed, inserted, mode_fold, nth, replaced, reversed},
     measure::{measured, representable},
@@ -22,11 +24,11 @@ use super::{
 use crate::{
     int::{
         Extent, Static, Stride,
-        arithmetic::{CeilDiv, Int, IsKnown, IsOne, Min, Mul, Neg, Sub, ceil_div, min, mul, neg},
+        arithmetic::{CeilDiv, Int, IsKnown, IsOne, Mul, Neg, Sub, ceil_div, mul, neg},
         boolean::IfInt,
         natural::{Natural, Next},
     },
-    tuple::{Cons, Nil, outline::Outline},
+    tuple::{Cons, Nested, Nil, outline::Outline},
 };
 use typenum::U0;
 
@@ -44,7 +46,8 @@ impl LeafMap for Negate {
 
 type WithMode<T, Axis, New> = Replaced<T, Axis, Next<Axis>, New>;
 type StrideOf<Mode> = <LeavesOf<Mode> as Flat>::Stride;
-type Span<Mode, Start, End> = Sub<Min<End, SizeOf<Mode>>, Start>;
+type EndIn<Mode, End> = Limit<FormOf<End>, SizeOf<Mode>>;
+type Span<Mode, Start, End> = Sub<EndIn<Mode, End>, Start>;
 type SteppedMode<Mode, Start, End, Step> =
     Leaf<CeilDiv<Span<Mode, Start, End>, Step>, Mul<StrideOf<Mode>, Step>>;
 
@@ -109,20 +112,22 @@ const fn broadcasts<A: Arranged>(shape: Outline) -> Verdict {
 }
 
 tree_function!(Flip<Axis: Static> given Axis, |T| WithMode<T, Axis, <Nth<T, Axis> as Tree>::MapLeaves<Negate>>);
-tree_function!(StepAlong<Axis: Static, Start: Extent, End: Extent, Step: Stride> given (Axis, Start, End),
+tree_function!(StepAlong<Axis: Static, Start: Extent, End: Pattern, Step: Stride> given (Axis, Start, End),
     |T| WithMode<T, Axis, SteppedMode<Nth<T, Axis>, Start, End, Step>>);
 tree_function!(StretchTo<Shape: IntTuple> given Shape, |T| BroadcastTree<T, Shape>);
 
-/// The result of [`Striding::flip`].
-pub type Flipped<L, Axis> = Rearranged<L, Deferred<TreeOf<L>, Flip<Axis>>>;
-/// The result of [`Striding::step_slice`].
-pub type StepSliced<L, Axis, Start, End, Step> =
-    Rearranged<L, Deferred<TreeOf<L>, StepAlong<Axis, Start, End, Step>>>;
-/// The result of [`Striding::broadcast_to`].
-pub type BroadcastTo<L, Shape> = Bare<L, Deferred<TreeOf<L>, StretchTo<Shape>>>;
-/// The result of [`Striding::broadcast_along`].
-pub type BroadcastAlong<L, Axis, Count> =
-    Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Axis, Count>>>;
+computed! {
+    /// The result of [`Striding::flip`].
+    pub type Flipped<L, Axis> = Rearranged<L, Deferred<TreeOf<L>, Flip<Axis>>>;
+    /// The result of [`Striding::step_slice`].
+    pub type StepSliced<L, Axis, Range, Step> =
+        Rearranged<L, Deferred<TreeOf<L>, StepAlong<Axis, <Range as Ends>::Start, <Range as Ends>::End, Step>>>;
+    /// The result of [`Striding::broadcast_to`].
+    pub type BroadcastTo<L, Shape> = Bare<L, Deferred<TreeOf<L>, StretchTo<Shape>>>;
+    /// The result of [`Striding::broadcast_along`].
+    pub type BroadcastAlong<L, Axis, Count> =
+        Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Axis, Count>>>;
+}
 
 /// Flips, stepped slices and broadcasts, of a layout or a view. Where the origin moves, a layout also gives its offset.
 pub trait Striding: Arranged {
@@ -133,7 +138,7 @@ pub trait Striding: Arranged {
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3):(3, 1)).flip(ints!(1)), (layout!((2, 3):(3, -1)), 2));
         /// ```
-        fn flip / try_flip <Axis: Static>(self, _axis: Axis) -> Self::At<Flipped<Self::Layout, Axis>>,
+        fn flip / try_flip <Axis: Static>(self, _mode: Axis) -> Self::At<Flipped<Self::Layout, Axis>>,
         errors "If that mode of a format or a tile is padded.",
         refuse (has_axis(shape_of::<Self>().rank(), Axis::KNOWN), "cannot flip {}", name_of::<Self>()),
         {
@@ -146,34 +151,34 @@ pub trait Striding: Arranged {
     }
 
     operation! {
-        /// Every `step`-th index from `start` to before `end` of one mode, which is not nested. `end` is clamped.
-        /// A negative step starts from the last of those indices.
+        /// Every `step`-th index in a range of one mode, which is not nested. The range's end is clamped. A negative
+        /// step starts from the last index of the range.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// let data: Vec<i32> = (0..10).collect();
         /// let row = View::new(&data, layout!(10:1))?;
-        /// assert!(row.step_slice(ints!(0), (1, 8), 3).iter().eq(&[1, 4, 7]));
-        /// assert!(row.step_slice(ints!(0), ints!((0, 10)), ints!(-4)).iter().eq(&[9, 5, 1]));
+        /// assert!(row.step_slice(ints!(0), 1..8, 3).iter().eq(&[1, 4, 7]));
+        /// assert!(row.step_slice(ints!(0), .., -4).iter().eq(&[9, 5, 1]));
         /// # Ok::<(), LayoutError>(())
         /// ```
-        fn step_slice / try_step_slice <Axis: Static, Start: Extent, End: Extent, Step: Stride>(self, _axis: Axis, range: (Start, End), step: Step)
-            -> Self::At<StepSliced<Self::Layout, Axis, Start, End, Step>>,
-        errors "If `step` is 0, or `start` is past `end` or the mode's size.",
+        fn step_slice / try_step_slice <Axis: Static, Range: Interval, Step: Stride>(self, _mode: Axis, range: Range, step: Step)
+            -> Self::At<StepSliced<Self::Layout, Axis, Range, Step>>,
+        errors "If `step` is 0, or the range starts after its end or the mode's.",
         refuse (
             has_axis(shape_of::<Self>().rank(), Axis::KNOWN)
                 .and(Verdict::unless(Nth::<TreeIn<Self>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::USIZE }))
-                .and(steppable(Start::KNOWN, Min::<End, SizeOf<Nth<TreeIn<Self>, Axis>>>::KNOWN, Step::KNOWN)),
+                .and(steppable(Range::Start::KNOWN, EndIn::<Nth<TreeIn<Self>, Axis>, Range::End>::KNOWN, Step::KNOWN)),
             "cannot step through {}", name_of::<Self>()
         ),
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
-            let mode = nth::<_, Axis>(tree);
-            let (start, end) = (range.0.value(), min(range.1, mode.size()).value());
+            let (mode, (start, end)) = (nth::<_, Axis>(tree), range.ends());
+            let (start, end) = (start.value(), end.form().limit(mode.size()).value());
             steppable(Some(start), Some(end), Some(step.value())).into_result()?;
-            let count = ceil_div((end - start).cast::<Span<Nth<TreeIn<Self>, Axis>, Start, End>>(), step);
+            let count = ceil_div((end - start).cast::<Span<Nth<TreeIn<Self>, Axis>, Range::Start, Range::End>>(), step);
             let stepped = replaced::<_, Axis, Next<Axis>, _>(tree, Leaf(count, mul(mode.leaves(Nil).stride(), step)));
-            let stepped = deferred::<TreeIn<Self>, StepAlong<Axis, Start, End, Step>>(stepped);
+            let stepped = deferred::<TreeIn<Self>, StepAlong<Axis, Range::Start, Range::End, Step>>(stepped);
             let first = if step.value() < 0 && start < end { end - 1 } else { start };
             Ok(moved(self, kind, stepped, mode.offset_at(first as usize)))
         }
@@ -208,13 +213,13 @@ pub trait Striding: Arranged {
     }
 
     operation! {
-        /// Inserts a mode `count:0`, which becomes mode `axis`.
+        /// Inserts a mode `count:0`, which becomes the mode with the given number.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3):(3, 1)).broadcast_along(ints!(1), ints!(4)), layout!((2, 4, 3):(3, 0, 1)));
         /// ```
-        fn broadcast_along / try_broadcast_along <Axis: Static, Count: Extent>(self, _axis: Axis, count: Count)
+        fn broadcast_along / try_broadcast_along <Axis: Static, Count: Extent>(self, _mode: Axis, count: Count)
             -> Self::With<BroadcastAlong<Self::Layout, Axis, Count>>,
         errors "If the size overflows, or a mutable view would repeat an element.",
         refuse (
@@ -222,7 +227,7 @@ pub trait Striding: Arranged {
                 Some(count) => stretches::<Self>(1, count as usize),
                 None => Verdict::Undecided,
             }),
-            "cannot broadcast {} along axis {}", name_of::<Self>(), Outline::Int(Axis::KNOWN)
+            "cannot broadcast {} along mode {}", name_of::<Self>(), Outline::Int(Axis::KNOWN)
         ),
         {
             stretches::<Self>(1, count.get()).into_result()?;

@@ -179,6 +179,10 @@ impl Message {
                     self.push_outline(*stride);
                 }
             }
+            Outline::Named(name, shape) => {
+                self.push_to_hole(&mut name.as_bytes());
+                self.push_outline(*shape);
+            }
             Outline::Nil | Outline::Cons(..) => {
                 self.push(b'(');
                 let mut mode = 0;

@@ -1,5 +1,6 @@
 //! Coordinate tensors, which tell where each element of a derived layout came from.
 
+use crate::layout::computed::computed;
 use crate::{
     int::natural::Natural,
     layout::{
@@ -45,8 +46,10 @@ mode_fold!(
     |self, mode, _, rest| Cons(Leaf(mode.size(), isize::from(At::USIZE == self.0)), rest),
 );
 
-/// The layout of a new [`CoordinateTensor`] of this shape.
-pub type CoordinateLayout<Shape> = LayoutOf<Fold<ShapeTree<Shape>, Along>>;
+computed! {
+    /// The layout of a new [`CoordinateTensor`] of this shape.
+    pub type CoordinateLayout<Shape> = LayoutOf<Fold<ShapeTree<Shape>, Along>>;
+}
 
 /// The [`CoordinateTensor`] of a flat shape of rank `RANK`.
 ///

@@ -3,6 +3,7 @@
 //! In a name, the first letter is the order of the fractals and the second the order within one: Z is row-major
 //! and N column-major. C0 is the number of elements in 32 bytes, and comes from the element type.
 
+use crate::layout::computed::computed;
 use crate::{
     int::{
         Extent, Static,
@@ -168,10 +169,12 @@ type Batches<Batch, M> = Concat<BatchModes<Batch, M>, Single<M>>;
 /// The layout that the format `F` gives to the tree `T`.
 pub(super) type InFormat<F, T> = Formatted<F, LayoutOf<T>, PerAxis<T, ToValid>>;
 
-/// The result of [`MatrixFormat::layout`].
-pub type MatrixLayout<F, R, C> = InFormat<F, Matrix<F, R, C>>;
-/// The result of [`MatrixFormat::batched`].
-pub type BatchedLayout<F, Batch, R, C> = InFormat<F, Batches<Batch, Matrix<F, R, C>>>;
+computed! {
+    /// The result of [`MatrixFormat::layout`].
+    pub type MatrixLayout<F, R, C> = InFormat<F, Matrix<F, R, C>>;
+    /// The result of [`MatrixFormat::batched`].
+    pub type BatchedLayout<F, Batch, R, C> = InFormat<F, Batches<Batch, Matrix<F, R, C>>>;
+}
 
 /// A storage format for matrices. Static extents give a fully static layout.
 pub trait MatrixFormat: Blocking + Sized {

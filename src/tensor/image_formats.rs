@@ -4,6 +4,7 @@ use super::{
     FractalElement,
     formats::{InFormat, rule, tag},
 };
+use crate::layout::computed::computed;
 use crate::{
     int::{
         arithmetic::{CeilDiv, Int, ceil_div},
@@ -36,8 +37,10 @@ pub trait Channels: Tag {
     fn arranged<Shape: Tree>(shape: Shape) -> Result<Self::Arranged<Shape>, Refusal>;
 }
 
-/// The result of [`ImageFormat::layout`].
-pub type ImageLayout<F, Shape> = InFormat<F, <F as Channels>::Arranged<ShapeTree<Shape>>>;
+computed! {
+    /// The result of [`ImageFormat::layout`].
+    pub type ImageLayout<F, Shape> = InFormat<F, <F as Channels>::Arranged<ShapeTree<Shape>>>;
+}
 
 /// A storage format for feature maps. Static extents give a fully static layout.
 pub trait ImageFormat: Channels + Sized {

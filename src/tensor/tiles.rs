@@ -1,6 +1,7 @@
 //! Cutting a view into disjoint tiles.
 
 use super::{Location, Tensor, View, ViewEngine, ViewMut, ViewMutEngine, engine::sealed::Borrowed};
+use crate::layout::computed::computed;
 use crate::{
     layout::{
         FixedRank, Formatted, IntTuple, Refusal, Tile,
@@ -26,8 +27,10 @@ use core::{
 tree_function!(CutTo<Shape: IntTuple> given Shape, |T| <FormOf<Shape> as Numbers>::Zip<CutTile, T, Keep>);
 type Cut<L, Shape> = Deferred<TreeOf<L>, CutTo<Shape>>;
 
-/// The layout of the tiles of shape `Shape` in the layout `L`.
-pub type TileOf<L, Shape> = Tile<Bare<L, Cut<L, Shape>>, Shape, PerAxis<Cut<L, Shape>, ToValid>>;
+computed! {
+    /// The layout of the tiles of shape `Shape` in the layout `L`.
+    pub type TileOf<L, Shape> = Tile<Bare<L, Cut<L, Shape>>, Shape, PerAxis<Cut<L, Shape>, ToValid>>;
+}
 
 /// The position of a tile in its grid, or the size of a grid: nested like the tile shape, with `usize` leaves.
 pub type GridPosition<Shape> = <Shape as Nested>::Index;

@@ -50,6 +50,20 @@ pub trait Nested: Copy + Debug + Eq + Send + Sync + 'static {
     fn map_to_index(self, map: &mut impl FnMut(usize) -> usize) -> Self::Index;
 }
 
+/// The integer at a position, counted from the left over all levels.
+#[inline(always)]
+pub(crate) fn nth_integer(tuple: impl Nested, wanted: usize) -> usize {
+    let (mut position, mut found) = (0, 0);
+    tuple.map_to_index(&mut |integer| {
+        if position == wanted {
+            found = integer;
+        }
+        position += 1;
+        integer
+    });
+    found
+}
+
 impl<I: Extent> Nested for I {
     type Form = Number<I>;
     type Index = usize;

@@ -33,7 +33,7 @@ fn agree(view: View<u64, impl FixedRank>, parent: &HashSet<u64>) {
 fn derived_views_agree(matrix: View<u64, impl FixedRank>, (one, other): (usize, usize)) {
     let parent: HashSet<u64> = matrix.layout().coordinates().map(|at| matrix[at]).collect();
     agree(matrix, &parent);
-    agree(matrix.transpose().unsqueeze(ints!(1)).group(ints!(0), ints!(3)), &parent);
+    agree(matrix.transpose().unsqueeze(ints!(1)).group(ints!((0, 3))), &parent);
     matrix.try_tail((one, other)).into_iter().for_each(|tail| agree(tail, &parent));
     matrix.try_fix((.., other)).into_iter().for_each(|column| agree(column, &parent));
     matrix.try_flip(ints!(1)).into_iter().for_each(|flipped| agree(flipped, &parent));
