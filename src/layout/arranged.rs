@@ -168,17 +168,17 @@ macro_rules! operation {
         #[inline(always)]
         #[track_caller]
         #[must_use]
-        $visibility fn $name$(<$($Parameter: $bound),+>)?$(<const $COUNT: usize>)?($($arguments)*) -> $Output {
+        $visibility fn $name<$($($Parameter: $bound,)+)? $(const $COUNT: usize)?>($($arguments)*) -> $Output {
             $($crate::layout::verdict::refuse! $refusal;)?
             $crate::layout::error::or_panic($crate::layout::arranged::run(#[inline(always)] || $body), stringify!($name))
         }
 
-        #[doc = concat!("`", stringify!($name), "`, returning a refusal instead of panicking.")]
+        #[doc = concat!("`", stringify!($name), "`, returning an error instead of panicking.")]
         ///
         /// # Errors
         #[doc = $errors]
         #[inline(always)]
-        $visibility fn $try_name$(<$($Parameter: $bound),+>)?$(<const $COUNT: usize>)?($($arguments)*) -> Result<$Output, $crate::layout::LayoutError> {
+        $visibility fn $try_name<$($($Parameter: $bound,)+)? $(const $COUNT: usize)?>($($arguments)*) -> Result<$Output, $crate::layout::LayoutError> {
             $($crate::layout::verdict::refuse! $refusal;)?
             $crate::layout::arranged::run(#[inline(always)] || $body).map_err(|refusal| refusal.of(stringify!($name)))
         }

@@ -112,7 +112,12 @@ impl<Format, L: Hash, Extent: Hash> Hash for Formatted<Format, L, Extent> {
 impl<Format: Tag, L: PlainLayout, Extent: IntTuple> Structured for Formatted<Format, L, Extent> {
     type Tree = Clipped<L::Tree, Extent, Extent>;
     type Kind = Tagged<Format>;
+    type Axes = Extent::Index;
 
+    #[inline(always)]
+    fn axes(&self) -> Self::Axes {
+        self.extent.map_to_index(&mut |extent| extent)
+    }
     #[inline(always)]
     fn tree(&self) -> Self::Tree {
         clipped(self.padded.tree(), self.extent, self.extent)
@@ -234,7 +239,12 @@ impl<L: FixedRank, Max: IntTuple, Valid: IntTuple> Tile<L, Max, Valid> {
 impl<L: FixedRank, Max: IntTuple, Valid: IntTuple> Structured for Tile<L, Max, Valid> {
     type Tree = Clipped<L::Tree, Valid, Max>;
     type Kind = Tiled<L::Kind>;
+    type Axes = Max::Index;
 
+    #[inline(always)]
+    fn axes(&self) -> Self::Axes {
+        self.extent()
+    }
     #[inline(always)]
     fn tree(&self) -> Self::Tree {
         clipped(self.padded.tree(), self.valid, self.max)

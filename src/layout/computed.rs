@@ -1,8 +1,18 @@
 //! Keeping the formulas of result types out of the documentation.
 
-/// Stands, in this documentation only, for a type that the compiler works out from these parameters.
+/// Stands, in the documentation only, for a type that the compiler works out from these parameters.
 #[cfg(doc)]
-pub struct Computed<Parameters>(core::marker::PhantomData<Parameters>);
+pub type Computed<Parameters> = <Parameters as StandIn>::Type;
+
+/// rustdoc checks the bounds in signatures, and this type meets them all.
+#[cfg(doc)]
+pub trait StandIn {
+    type Type;
+}
+#[cfg(doc)]
+impl<Parameters> StandIn for Parameters {
+    type Type = super::Layout<(), ()>;
+}
 
 /// Declares public type aliases. rustdoc would expand their formulas into pages of private names.
 macro_rules! computed {
@@ -16,6 +26,7 @@ macro_rules! computed {
 
         $(#[$documentation])*
         #[cfg(doc)]
+        #[allow(unused_parens)]
         pub type $Name<$($Parameter $(= $Default)?),+> = $crate::layout::results::Computed<($($Parameter),+)>;
 
         // What the formula imports must not count as unused.

@@ -3,7 +3,7 @@
 //! An operation is written once, on trees, and hands its result to the kind of its operand.
 
 use super::{
-    Mapping, PlainLayout, Refusal,
+    IntTuple, Mapping, PlainLayout, Refusal,
     deferred::Deferred,
     extents::Fixed,
     list::ModeSizes,
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     int::{arithmetic::Int, boolean::IfInt},
-    tuple::{nth_integer, outline::Outline},
+    tuple::{Nested, nth_integer, outline::Outline},
 };
 use core::fmt::{Debug, Display};
 use typenum::{U0, U1};
@@ -49,7 +49,12 @@ impl<L: Structured> FixedRank for L {}
 pub trait Structured: Copy + Debug + Display + Eq + Send + Sync + 'static {
     type Tree: Tree;
     type Kind: Kind;
+    /// A `usize` for each axis. It comes from the layout's own parameters, and not from its tree, so that generic
+    /// code can see that a tile of a matrix has pairs for coordinates.
+    type Axes: IntTuple<Index = Self::Axes>;
 
+    /// The logical extent of each axis.
+    fn axes(&self) -> Self::Axes;
     fn tree(&self) -> Self::Tree;
     fn kind(&self) -> Self::Kind;
 }
@@ -132,11 +137,6 @@ impl Kind for Plain {
     }
 }
 
-pub struct ToIndex;
-impl AxisMap for ToIndex {
-    type Output<Valid: Int, Max: Int> = usize;
-}
-
 pub struct ToValid;
 impl AxisMap for ToValid {
     type Output<Valid: Int, Max: Int> = Valid;
@@ -164,7 +164,7 @@ impl<L: Structured> Addressing for L {
     const INJECTIVE: Verdict = injective_outline(L::Tree::SHAPE, L::Tree::STRIDE);
     const FORMAT: Option<FormatRule> = L::Kind::FORMAT;
 
-    type Coordinate = PerAxis<L::Tree, ToIndex>;
+    type Coordinate = L::Axes;
     type Extents = Fixed<ModeSizes<L::Tree>>;
 
     #[inline(always)]
@@ -200,7 +200,7 @@ impl<L: Structured> Addressing for L {
     }
     #[inline(always)]
     fn coordinate_at(&self, mut index: usize) -> Self::Coordinate {
-        per_axis::<_, ToIndex>(self.tree(), |extent, _| {
+        self.axes().map_to_index(&mut |extent| {
             let digit = index % extent.max(1);
             index /= extent.max(1);
             digit
@@ -209,7 +209,7 @@ impl<L: Structured> Addressing for L {
     #[inline(always)]
     fn coordinate_after(&self, coordinate: &Self::Coordinate, _: usize) -> Self::Coordinate {
         let (mut axis, mut carries) = (0, true);
-        per_axis::<_, ToIndex>(self.tree(), |extent, _| {
+        self.axes().map_to_index(&mut |extent| {
             let digit = nth_integer(*coordinate, axis) + usize::from(carries);
             (axis, carries) = (axis + 1, digit == extent);
             if carries { 0 } else { digit }

@@ -66,6 +66,19 @@ pub const fn suits<C: Locate>(shape: Outline) -> Verdict {
     }
 }
 
+/// Fails the build unless the coordinate type `$C` suits the mapping `$L`.
+macro_rules! refuse_coordinate {
+    ($C:ty, $L:ty) => {
+        $crate::layout::verdict::refuse!(
+            $crate::layout::locate::suits::<$C>(<$L>::SHAPE),
+            "coordinate {} does not fit {}",
+            <$C>::COORDINATE,
+            <$L>::DESCRIPTION
+        )
+    };
+}
+pub(crate) use refuse_coordinate;
+
 /// Whether a pattern is nested like a shape or more coarsely, with its static indices in range.
 pub const fn fits(pattern: Outline, shape: Outline) -> Verdict {
     match (pattern, shape.size()) {

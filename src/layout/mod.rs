@@ -102,6 +102,7 @@ pub use striding::Striding;
 pub use swizzle::{Swizzle, Swizzled};
 
 /// The types of the layouts that operations return, for signatures and fields. `L` is the operand's layout.
+/// These pages write `Computed` for what the compiler works out from the parameters.
 ///
 /// ```
 /// # use tile_algebra::{layout::results::Transposed, prelude::*};
@@ -115,6 +116,7 @@ pub use swizzle::{Swizzle, Swizzled};
 /// ```
 pub mod results {
     #[cfg(doc)]
+    #[doc(hidden)]
     pub use super::computed::Computed;
     pub use super::{
         coalesce::{Coalesced, Filtered},

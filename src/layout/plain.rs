@@ -63,7 +63,7 @@ impl<S, D> Layout<S, D> {
         or_panic(measured(shape.zipped(stride)).map(|_| Self { shape, stride }), "Layout::new")
     }
 
-    /// [`new`](Self::new), returning a refusal instead of panicking.
+    /// [`new`](Self::new), returning an error instead of panicking.
     ///
     /// # Errors
     /// If the size or the span of offsets overflows an `isize`. An extent of 0 does not excuse the others.
@@ -154,7 +154,12 @@ impl<D: Copy + Debug + Eq + Send + Sync + 'static> StrideTuple for D {}
 impl<S: Congruent<D>, D: StrideTuple> Structured for Layout<S, D> {
     type Tree = S::Zipped;
     type Kind = Plain;
+    type Axes = S::Index;
 
+    #[inline(always)]
+    fn axes(&self) -> Self::Axes {
+        self.shape.map_to_index(&mut |extent| extent)
+    }
     #[inline(always)]
     fn tree(&self) -> S::Zipped {
         self.shape.zipped(self.stride)

@@ -188,7 +188,12 @@ pub struct Swizzled<Sw, L, Origin = U0> {
 impl<Sw: AnySwizzle, L: PlainLayout, Origin: Stride> Structured for Swizzled<Sw, L, Origin> {
     type Tree = L::Tree;
     type Kind = Swizzling<Sw>;
+    type Axes = L::Axes;
 
+    #[inline(always)]
+    fn axes(&self) -> Self::Axes {
+        self.layout.axes()
+    }
     #[inline(always)]
     fn tree(&self) -> L::Tree {
         self.layout.tree()

@@ -179,8 +179,9 @@ impl Message {
                     self.push_outline(*stride);
                 }
             }
+            Outline::Text(text) => _ = self.push_to_hole(&mut text.as_bytes()),
             Outline::Named(name, shape) => {
-                self.push_to_hole(&mut name.as_bytes());
+                self.push_outline(Outline::Text(name));
                 self.push_outline(*shape);
             }
             Outline::Nil | Outline::Cons(..) => {

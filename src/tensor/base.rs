@@ -1,30 +1,28 @@
-//! [`Tensor`], its invariants, and the ways to reach its elements.
+//! [`Tensor`], its invariants, and the ways to make a view.
 
 use super::{
-    CacheHint, Cached, Engine, EngineMut, Global, Local, Location, ViewEngine, ViewMutEngine,
-    engine::sealed::{Borrowed, Owning, Relocate},
+    BorrowingEngine, CacheHint, Cached, Engine, EngineMut, Global, GlobalEngine, Local,
+    OwningEngine, ViewEngine, ViewMutEngine,
     placement::{check_fits, suits, suits_memory},
 };
-use crate::layout::{
-    Coord, FixedRank, LayoutError, Mapping,
-    arranged::{Access, Arranged},
-    error::or_panic,
-    locate::suits as coordinate_suits,
-    sealed::Trusted,
-    verdict::refuse,
-};
-use core::{
-    fmt::{self, Debug},
-    ops::{Index, IndexMut},
-    ptr,
+use crate::{
+    layout::{
+        FixedRank, LayoutError, Mapping,
+        arranged::{Access, Arranged},
+        sealed::Trusted,
+        verdict::refuse,
+    },
+    tuple::outline::Outline,
 };
 
 /// Elements held by an [`Engine`] and arranged by a layout. Use it through the aliases [`View`], [`ViewMut`],
 /// [`Array`](super::Array) and `Owned`.
 ///
 /// A tensor is validated once, when it is made; indexing then only compares each index with its extent.
-/// The operations that make views are those of layouts: see [`layout`](mod@crate::layout). They consume a
-/// mutable view, so call them on [`view_mut`](Self::view_mut) to get it back afterwards.
+///
+/// `slice`, `fix`, `transpose`, `reshape`, the divides and the other operations that make views come from the traits
+/// in [`layout`](mod@crate::layout); the methods of those names on this page are for layouts of run-time rank. They
+/// consume a mutable view, so call them on [`view_mut`](Self::view_mut) to get it back afterwards.
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
@@ -72,6 +70,14 @@ impl<E, L> Tensor<E, L> {
     }
 
     /// The layout.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let matrix = View::new(&[0; 6], row_major((2, 3)))?;
+    /// assert_eq!(matrix.layout().to_string(), "(2,3):(3,_1)");
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
     #[inline(always)]
     pub fn layout(&self) -> &L {
         &self.layout
@@ -80,6 +86,13 @@ impl<E, L> Tensor<E, L> {
 
 impl<'a, T, L: Mapping> View<'a, T, L> {
     /// Views `data` through `layout`, with offset 0 at the first element.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(View::new(&[1, 2, 3, 4], col_major((2, 2)))?[(0, 1)], 3);
+    /// assert!(View::new(&[1, 2, 3], col_major((2, 2))).is_err());
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     ///
     /// # Errors
     /// If an offset, padding included, lies outside `data`.
@@ -120,6 +133,15 @@ impl<'a, T, L: Mapping> View<'a, T, L> {
 impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
     /// Views `data` mutably through `layout`, with offset 0 at the first element.
     ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let (mut data, repeat) = ([0; 4], 0);
+    /// ViewMut::new(&mut data, layout!(2:3))?[1] = 7;
+    /// assert_eq!(data, [0, 0, 0, 7]);
+    /// assert!(ViewMut::new(&mut data, layout!(2:repeat)).is_err());
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
     /// # Errors
     /// If an offset, padding included, lies outside `data`, or two coordinates might share an offset. That test is
     /// exact for two leaves; with more, each stride must exceed the combined reach of the smaller ones.
@@ -134,6 +156,14 @@ impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
     }
 
     /// [`new`](Self::new), with offset 0 at `data[origin]`, as negative strides need.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut data = [0; 3];
+    /// ViewMut::with_origin(&mut data, 2, layout!(3:-1))?[0] = 7;
+    /// assert_eq!(data, [0, 0, 7]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`new`](Self::new), or if the origin lies outside `data`.
@@ -160,41 +190,17 @@ impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
     }
 }
 
-impl<E, L: Mapping> Tensor<E, L> {
-    /// The layout's [`rank`](Mapping::rank).
-    #[inline(always)]
-    pub fn rank(&self) -> usize {
-        self.layout.rank()
-    }
-
-    /// The number of elements: the layout's [`size`](Mapping::size).
-    #[inline(always)]
-    pub fn size(&self) -> usize {
-        self.layout.size()
-    }
-
-    /// The layout's [`mode_size`](Mapping::mode_size).
-    #[inline(always)]
-    #[track_caller]
-    pub fn mode_size(&self, mode: usize) -> usize {
-        self.layout.mode_size(mode)
-    }
-
-    /// The layout's [`mode_sizes`](Mapping::mode_sizes), as in `let [rows, columns] = matrix.mode_sizes()`.
-    #[inline(always)]
-    #[track_caller]
-    pub fn mode_sizes<const RANK: usize>(&self) -> [usize; RANK] {
-        refuse!(
-            coordinate_suits::<[usize; RANK]>(L::SHAPE),
-            "cannot list the mode sizes of {}",
-            L::DESCRIPTION
-        );
-        or_panic(self.layout.all_mode_sizes(), "mode_sizes")
-    }
-}
-
 impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// A shared view of the whole tensor.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let owned = Owned::from_iter(0.., row_major((2, 3)))?;
+    /// let (one, other) = (owned.view(), owned.view());
+    /// assert_eq!(one, other);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
     #[inline(always)]
     pub fn view(&self) -> View<'_, E::Element, L, E::Location> {
         // The same elements, borrowed for as long as `self` is.
@@ -205,26 +211,21 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     }
 
     /// The address of offset 0. It dangles if the tensor is empty.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let data = [0; 6];
+    /// assert_eq!(View::new(&data, layout!(6:1))?.tail(2).as_ptr(), &raw const data[2]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
     #[inline(always)]
     pub fn as_ptr(&self) -> *const E::Element {
         self.engine.origin()
     }
 
-    /// The element at a coordinate, unless that is out of range.
-    #[inline(always)]
-    pub fn get<C: Coord>(&self, coordinate: C) -> Option<&E::Element> {
-        refuse!(
-            coordinate_suits::<C>(L::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            L::DESCRIPTION
-        );
-        let offset = self.layout.locate(&coordinate).ok()?;
-        // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed.
-        Some(unsafe { &*self.as_ptr().offset(offset) })
-    }
-
-    /// The L2 cache hint of a global tensor.
+    /// The L2 cache hint of a global tensor, as [`with_cache_hint`](Self::with_cache_hint) sets it.
+    #[must_use]
     pub fn cache_hint(&self) -> CacheHint
     where
         E::Location: Cached,
@@ -250,7 +251,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     }
 }
 
-impl<E: Relocate, L: Mapping> Tensor<E, L> {
+impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// Declares that this global tensor stands for one in an on-chip memory. Nothing is copied.
     ///
     /// ```
@@ -259,14 +260,32 @@ impl<E: Relocate, L: Mapping> Tensor<E, L> {
     /// let _: View<f32, _, L1> = staged.tail(4);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    pub fn into_local<Memory: Local>(self, _memory: Memory) -> Tensor<E::In<Memory>, L> {
-        refuse!(suits_memory::<L, Memory>(), "this memory cannot hold {}", L::DESCRIPTION);
+    #[must_use]
+    pub fn into_local<Memory: Local>(self, _memory: Memory) -> Tensor<E::In<Memory>, L>
+    where
+        E: GlobalEngine,
+    {
+        refuse!(
+            suits_memory::<L, Memory>(),
+            "{} cannot hold {}",
+            Outline::Text(Memory::NAME),
+            L::DESCRIPTION
+        );
         Tensor { engine: self.engine.relocated(), layout: self.layout }
     }
 }
 
 impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// A mutable view of the whole tensor. On a mutable view, this lends it out for a while.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut matrix = Owned::from_iter(0.., row_major((2, 2)))?;
+    /// matrix.view_mut().fix((.., 0))[1] = 9;
+    /// assert_eq!(matrix.storage(), [0, 1, 9, 3]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
     #[inline(always)]
     pub fn view_mut(&mut self) -> ViewMut<'_, E::Element, L, E::Location> {
         // The same elements, borrowed exclusively for as long as `self` is.
@@ -274,107 +293,38 @@ impl<E: EngineMut, L: Mapping> Tensor<E, L> {
         Tensor { engine: ViewMutEngine::new(self.as_mut_ptr(), hint), layout }
     }
 
-    /// The address of offset 0, for writing. It dangles if the tensor is empty.
+    /// [`as_ptr`](Self::as_ptr), for writing.
+    #[must_use]
     #[inline(always)]
     pub fn as_mut_ptr(&mut self) -> *mut E::Element {
         self.engine.origin_mut()
     }
+}
 
-    /// The element at a coordinate, mutably, unless that is out of range.
-    #[inline(always)]
-    pub fn get_mut<C: Coord>(&mut self, coordinate: C) -> Option<&mut E::Element> {
-        refuse!(
-            coordinate_suits::<C>(L::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            L::DESCRIPTION
-        );
-        let offset = self.layout.locate(&coordinate).ok()?;
-        // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed exclusively.
-        Some(unsafe { &mut *self.as_mut_ptr().offset(offset) })
-    }
-
-    /// Exchanges two elements, which may be the same one.
+impl<E: OwningEngine, L> Tensor<E, L> {
+    /// The whole buffer in memory order, gaps and padding included.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
-    /// let mut data = [1, 2, 3, 4];
-    /// ViewMut::new(&mut data, row_major((2, 2)))?.swap((0, 1), (1, 0));
-    /// assert_eq!(data, [1, 3, 2, 4]);
+    /// let spaced = Owned::from_fn(layout!(3:2), |i| i + 1)?;
+    /// assert_eq!(spaced.storage(), [1, 0, 2, 0, 3]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    ///
-    /// # Panics
-    /// If either coordinate is out of range.
-    #[inline]
-    #[track_caller]
-    pub fn swap<A: Coord, B: Coord>(&mut self, one: A, other: B) {
-        refuse!(
-            coordinate_suits::<A>(L::SHAPE).and(coordinate_suits::<B>(L::SHAPE)),
-            "cannot swap {} and {} in {}",
-            A::COORDINATE,
-            B::COORDINATE,
-            L::DESCRIPTION
-        );
-        let (one, other) = (
-            or_panic(self.layout.locate(&one), "swap"),
-            or_panic(self.layout.locate(&other), "swap"),
-        );
-        let origin = self.as_mut_ptr();
-        // SAFETY: the layout gave both offsets (invariants 1 and 2), and `ptr::swap` allows them to be equal.
-        unsafe { ptr::swap(origin.offset(one), origin.offset(other)) }
-    }
-}
-
-impl<E: Owning, L> Tensor<E, L> {
-    /// The whole buffer in memory order, gaps and padding included.
+    #[must_use]
     pub fn storage(&self) -> &[E::Element] {
         self.engine.storage()
     }
 
     /// [`storage`](Self::storage), mutably.
+    #[must_use]
     pub fn storage_mut(&mut self) -> &mut [E::Element] {
         self.engine.storage_mut()
     }
 }
 
-impl<E: Engine, L: Mapping, C: Coord> Index<C> for Tensor<E, L> {
-    type Output = E::Element;
-
-    #[inline(always)]
-    #[track_caller]
-    fn index(&self, coordinate: C) -> &E::Element {
-        refuse!(
-            coordinate_suits::<C>(L::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            L::DESCRIPTION
-        );
-        let offset = or_panic(self.layout.locate(&coordinate), "indexing");
-        // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed.
-        unsafe { &*self.as_ptr().offset(offset) }
-    }
-}
-
-impl<E: EngineMut, L: Mapping, C: Coord> IndexMut<C> for Tensor<E, L> {
-    #[inline(always)]
-    #[track_caller]
-    fn index_mut(&mut self, coordinate: C) -> &mut E::Element {
-        refuse!(
-            coordinate_suits::<C>(L::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            L::DESCRIPTION
-        );
-        let offset = or_panic(self.layout.locate(&coordinate), "indexing");
-        // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed exclusively.
-        unsafe { &mut *self.as_mut_ptr().offset(offset) }
-    }
-}
-
 /// `Trusted` promises that the new layout reaches only the parent's elements, and for `Exclusive` access each at most
 /// once. The parent is consumed, so that carries the invariants over.
-impl<E: Borrowed, Own: FixedRank> Arranged for Tensor<E, Own> {
+impl<E: BorrowingEngine, Own: FixedRank> Arranged for Tensor<E, Own> {
     const ACCESS: Access = E::ACCESS;
 
     type Layout = Own;
@@ -396,7 +346,7 @@ impl<E: Borrowed, Own: FixedRank> Arranged for Tensor<E, Own> {
 }
 
 /// Lets `owned.slice(..)` stand for `owned.view().slice(..)`.
-impl<'a, E: Owning, Own: FixedRank> Arranged for &'a Tensor<E, Own> {
+impl<'a, E: OwningEngine, Own: FixedRank> Arranged for &'a Tensor<E, Own> {
     const ACCESS: Access = Access::Shared;
 
     type Layout = Own;
@@ -414,16 +364,5 @@ impl<'a, E: Owning, Own: FixedRank> Arranged for &'a Tensor<E, Own> {
     #[inline(always)]
     fn at<L: FixedRank>(self, layout: L, offset: isize, trusted: Trusted) -> Self::At<L> {
         self.view().at(layout, offset, trusted)
-    }
-}
-
-/// The location, the layout and the first 64 elements, with the leftmost index running fastest.
-impl<E: Engine<Element: Debug>, L: Mapping> Debug for Tensor<E, L> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 64;
-        write!(f, "{} {} ", E::Location::NAME, self.layout)?;
-        let mut list = f.debug_list();
-        list.entries(self.iter().take(SHOWN));
-        if self.size() > SHOWN { list.finish_non_exhaustive() } else { list.finish() }
     }
 }

@@ -13,6 +13,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// assert_eq!(matrix.fix((.., 1)).as_slice(), None);
     /// # Ok::<(), LayoutError>(())
     /// ```
+    #[must_use]
     pub fn as_slice(&self) -> Option<&[E::Element]> {
         match self.size() {
             0 => Some(&[]),

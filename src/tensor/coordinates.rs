@@ -4,37 +4,39 @@ use crate::layout::computed::computed;
 use crate::{
     int::natural::Natural,
     layout::{
-        Coord, FixedRank, IntTuple, Refusal,
-        error::or_panic,
+        Coord, FixedRank, Indices, IntTuple, Refusal,
+        arranged::operation,
         form::{Numbers, ShapeTree, outline},
         list::{Fold, fold, mode_fold},
-        locate::suits,
+        locate::{refuse_coordinate, suits},
         measure::measured,
         modes::is_flat,
         sealed::TRUSTED,
         tree::{LayoutOf, Leaf, Tree},
-        verdict::refuse,
     },
-    tuple::Cons,
+    tuple::{Cons, MOST_MODES, outline::Outline},
 };
-use core::array;
+use core::{
+    array,
+    fmt::{self, Debug},
+};
 
 /// A tensor whose element at each coordinate is that coordinate, with one index per mode. It holds no memory.
 ///
-/// Give it the operations that a data layout gets, and it tells which coordinate each element of the result stands
-/// for, and whether that lies inside the shape: the mask for a divide that overhangs. (Tiles need no mask.)
+/// Give it the operations that a data layout gets, and it tells which coordinate of `Shape` each element of the
+/// result stands for, if any: the mask for a divide that overhangs. (Tiles need no mask.)
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
-/// let edge = coordinate_tensor::<2, _>((10, 5)).map(|layout| layout.local_tile(ints!((4, 4)), (2, 1)));
-/// assert_eq!(edge.at((1, 3)), [9, 7]);
-/// assert!(edge.is_inside((1, 0)) && !edge.is_inside((1, 1)));
+/// let edge = coordinate_tensor((10, 5)).map(|layout| layout.local_tile(ints!((4, 4)), (2, 1)));
+/// assert_eq!((edge.get((1, 0)), edge.get((1, 3))), (Some((9, 4)), None));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CoordinateTensor<L, const RANK: usize> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct CoordinateTensor<L, Shape> {
     /// For each mode of the shape, the layout whose offsets are the indices along it, and its origin.
-    indices: [(L, isize); RANK],
-    shape: [usize; RANK],
+    /// The entries after those repeat the first.
+    indices: [(L, isize); MOST_MODES],
+    shape: Shape,
 }
 
 /// Gives one mode the stride 1, and the others 0. The strides are run-time values, so no two modes ever merge.
@@ -51,33 +53,33 @@ computed! {
     pub type CoordinateLayout<Shape> = LayoutOf<Fold<ShapeTree<Shape>, Along>>;
 }
 
-/// The [`CoordinateTensor`] of a flat shape of rank `RANK`.
-///
-/// # Panics
-/// If the size overflows an `isize`.
-#[track_caller]
-pub fn coordinate_tensor<const RANK: usize, Shape: IntTuple>(
-    shape: Shape,
-) -> CoordinateTensor<CoordinateLayout<Shape>, RANK> {
-    refuse!(
-        is_flat(outline::<Shape>()).and(suits::<[usize; RANK]>(outline::<Shape>())),
-        "{} cannot be the shape of this coordinate tensor",
-        outline::<Shape>()
-    );
-    let shape = or_panic(measured(shape.form().shape_tree()), "coordinate_tensor");
-    CoordinateTensor {
-        indices: array::from_fn(|mode| (fold(shape, Along(mode)).layout(TRUSTED), 0)),
-        shape: array::from_fn(|mode| shape.mode_size(mode)),
+operation! {
+    /// The [`CoordinateTensor`] of a flat shape.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(coordinate_tensor((2, 3)).get(5), Some((1, 2)));
+    /// ```
+    pub fn coordinate_tensor / try_coordinate_tensor <Shape: IntTuple>(shape: Shape)
+        -> CoordinateTensor<CoordinateLayout<Shape>, Shape>,
+    errors "If the size overflows an `isize`.",
+    refuse (is_flat(outline::<Shape>()), "{} cannot be the shape of a coordinate tensor", outline::<Shape>()),
+    {
+        let tree = measured(shape.form().shape_tree())?;
+        Ok(CoordinateTensor::new(shape, |mode| (fold(tree, Along(mode)).layout(TRUSTED), 0)))
     }
 }
 
 /// What an operation on a layout returns: a layout, or a layout and its offset.
-pub trait Derived {
+pub trait Derived: WithOffset {}
+impl<D: WithOffset> Derived for D {}
+
+pub trait WithOffset {
     type Layout: FixedRank;
     fn with_offset(self) -> (Self::Layout, isize);
 }
 
-impl<L: FixedRank> Derived for L {
+impl<L: FixedRank> WithOffset for L {
     type Layout = L;
 
     fn with_offset(self) -> (L, isize) {
@@ -85,7 +87,7 @@ impl<L: FixedRank> Derived for L {
     }
 }
 
-impl<L: FixedRank> Derived for (L, isize) {
+impl<L: FixedRank> WithOffset for (L, isize) {
     type Layout = L;
 
     fn with_offset(self) -> Self {
@@ -93,49 +95,90 @@ impl<L: FixedRank> Derived for (L, isize) {
     }
 }
 
-impl<L: FixedRank, const RANK: usize> CoordinateTensor<L, RANK> {
+impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
+    const RANK: usize = outline::<Shape>().modes();
+
+    #[inline(always)]
+    fn new(shape: Shape, along: impl Fn(usize) -> (L, isize)) -> Self {
+        let mut indices = [along(0); MOST_MODES];
+        (1..Self::RANK).for_each(|mode| indices[mode] = along(mode));
+        Self { indices, shape }
+    }
+
     /// Applies an operation that rearranges coordinates, such as a divide, a partition, a slice or a composition.
-    /// `operation` is called once per mode, and returns a layout, or a layout and its offset.
+    /// `operation` is called once per mode.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(coordinate_tensor((2, 3)).map(|layout| layout.transpose()).get((2, 0)), Some((0, 2)));
+    /// ```
+    #[inline]
+    #[must_use]
     pub fn map<Output: Derived>(
         &self,
         operation: impl Fn(L) -> Output,
-    ) -> CoordinateTensor<Output::Layout, RANK> {
-        let indices = self.indices.map(|(layout, origin)| {
+    ) -> CoordinateTensor<Output::Layout, Shape> {
+        CoordinateTensor::new(self.shape, |mode| {
+            let (layout, origin) = self.indices[mode];
             let (layout, offset) = operation(layout).with_offset();
             (layout, origin + offset)
+        })
+    }
+
+    /// The coordinate of the original shape that `coordinate` stands for, unless either is out of range.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let in_threes = coordinate_tensor(8).map(|layout| layout.logical_divide(3));
+    /// assert_eq!((in_threes.get((1, 2)), in_threes.get((2, 2))), (Some(7), None));
+    /// ```
+    #[inline]
+    #[must_use]
+    pub fn get<C: Coord>(&self, coordinate: C) -> Option<Indices<Shape>> {
+        refuse_coordinate!(C, L);
+        let indices = self.indices_at(&coordinate).ok()?;
+        let (mut mode, mut is_inside) = (0, true);
+        let original = self.shape.map_to_index(&mut |extent| {
+            let index = indices[mode] as usize;
+            (mode, is_inside) = (mode + 1, is_inside && index < extent);
+            index
         });
-        CoordinateTensor { indices, shape: self.shape }
+        is_inside.then_some(original)
     }
 
-    /// The coordinate in the original shape that `coordinate` stands for. It may lie outside that shape.
-    ///
-    /// # Panics
-    /// If `coordinate` is out of range for this tensor itself.
-    #[inline]
-    #[track_caller]
-    pub fn at<C: Coord>(&self, coordinate: C) -> [isize; RANK] {
-        refuse!(suits::<C>(L::SHAPE), "coordinate {} does not fit {}", C::COORDINATE, L::SHAPE);
-        or_panic(self.original(&coordinate), "at")
-    }
-
-    /// Whether [`at`](Self::at) lies inside the original shape.
-    ///
-    /// # Panics
-    /// If `coordinate` is out of range for this tensor itself.
-    #[inline]
-    #[track_caller]
-    pub fn is_inside<C: Coord>(&self, coordinate: C) -> bool {
-        refuse!(suits::<C>(L::SHAPE), "coordinate {} does not fit {}", C::COORDINATE, L::SHAPE);
-        let original = or_panic(self.original(&coordinate), "is_inside");
-        original.iter().zip(self.shape).all(|(&index, extent)| (index as usize) < extent)
+    operation! {
+        /// The index along each mode of the original shape that `coordinate` stands for, even outside that shape.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let edge = coordinate_tensor((10, 5)).map(|layout| layout.local_tile(ints!((4, 4)), (2, 1)));
+        /// let [row, column] = edge.at((1, 3));
+        /// assert_eq!((row, column), (9, 7));
+        /// ```
+        pub fn at / try_at <C: Coord> [const RANK] (&self, coordinate: C) -> [isize; RANK],
+        errors "If `coordinate` is out of range for this tensor itself.",
+        refuse (
+            suits::<C>(L::SHAPE).and(suits::<[usize; RANK]>(outline::<Shape>())),
+            "cannot list {} indices of {} at coordinate {}", Outline::of(RANK), outline::<Shape>(), C::COORDINATE
+        ),
+        { self.indices_at(&coordinate).map(|indices| array::from_fn(|mode| indices[mode])) }
     }
 
     #[inline(always)]
-    fn original(&self, coordinate: &impl Coord) -> Result<[isize; RANK], Refusal> {
-        let mut original = [0; RANK];
-        for (index, (layout, origin)) in original.iter_mut().zip(&self.indices) {
+    fn indices_at(&self, coordinate: &impl Coord) -> Result<[isize; MOST_MODES], Refusal> {
+        let mut indices = [0; MOST_MODES];
+        // A shape of rank 0 still has coordinates to check.
+        for (index, (layout, origin)) in
+            indices.iter_mut().zip(&self.indices).take(Self::RANK.max(1))
+        {
             *index = origin + layout.locate(coordinate)?;
         }
-        Ok(original)
+        Ok(indices)
+    }
+}
+
+impl<L: FixedRank, Shape: IntTuple> Debug for CoordinateTensor<L, Shape> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("CoordinateTensor").field(&&self.indices[..Self::RANK]).finish()
     }
 }

@@ -1,8 +1,8 @@
 //! Prints tensors as nested, aligned rows.
 
-use core::fmt::{self, Display, Formatter, Write};
+use core::fmt::{self, Debug, Display, Formatter, Write};
 
-use super::{Engine, Tensor};
+use super::{Engine, Location, Tensor};
 use crate::layout::Mapping;
 
 /// A tensor with more elements shows only the ends of its long modes.
@@ -33,6 +33,17 @@ impl<E: Engine<Element: Display>, L: Mapping> Display for Tensor<E, L> {
         let outline =
             Printer { rank: self.rank(), mode_size: &|mode| self.mode_size(mode), is_shortened };
         outline.print(f, &|index| &self[index])
+    }
+}
+
+/// The location, the layout and the first 64 elements, with the leftmost index running fastest.
+impl<E: Engine<Element: Debug>, L: Mapping> Debug for Tensor<E, L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 64;
+        write!(f, "{} {} ", E::Location::NAME, self.layout())?;
+        let mut list = f.debug_list();
+        list.entries(self.iter().take(SHOWN));
+        if self.size() > SHOWN { list.finish_non_exhaustive() } else { list.finish() }
     }
 }
 

@@ -2,11 +2,26 @@
 
 use super::{Global, Location, location::sealed::Properties};
 use crate::layout::{arranged::Access, sealed::Trusted};
-use core::marker::PhantomData;
+use core::{
+    fmt::{self, Debug},
+    marker::PhantomData,
+};
 
 pub(crate) type HintOf<E> = <<E as Engine>::Location as Properties>::Hint;
 
 /// Holds the elements of a [`Tensor`](super::Tensor), and knows where they live. It knows no shape.
+///
+/// A bound on the engine lets a function take views and owned tensors alike:
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// fn trace(matrix: &Tensor<impl Engine<Element = i32>, impl Mapping>) -> i32 {
+///     (0..matrix.mode_size(0)).map(|i| matrix[(i, i)]).sum()
+/// }
+/// let owned = Owned::from_iter(1.., row_major((2, 2)))?;
+/// assert_eq!((trace(&owned), trace(&owned.transpose())), (5, 5));
+/// # Ok::<(), LayoutError>(())
+/// ```
 pub trait Engine: sealed::Sealed {
     /// The type of the elements.
     type Element;
@@ -32,30 +47,47 @@ pub trait EngineMut: Engine {
     fn origin_mut(&mut self) -> *mut Self::Element;
 }
 
+/// An engine that borrows its elements, so that a view of it can be cut into further views.
+pub trait BorrowingEngine: Sized {
+    #[doc(hidden)]
+    const ACCESS: Access;
+
+    /// A second engine for the same borrow, `offset` elements on. The caller keeps the two apart.
+    /// The token also seals the trait.
+    #[doc(hidden)]
+    fn shifted(&self, offset: isize, trusted: Trusted) -> Self;
+}
+
+/// An engine that owns a buffer: that of an [`Array`](super::Array) or an `Owned` tensor.
+#[diagnostic::on_unimplemented(
+    message = "a view does not own its storage",
+    note = "`as_slice` gives a row-major view's elements"
+)]
+pub trait OwningEngine: EngineMut {
+    #[doc(hidden)]
+    fn storage(&self) -> &[Self::Element];
+    #[doc(hidden)]
+    fn storage_mut(&mut self) -> &mut [Self::Element];
+}
+
+/// An engine in global memory, which can be [declared](super::Tensor::into_local) to be elsewhere.
+#[diagnostic::on_unimplemented(
+    message = "only a global tensor can be declared to be on the chip",
+    label = "this one is in an on-chip memory already",
+    note = "moving data between memories takes a copy on a device"
+)]
+pub trait GlobalEngine: Engine {
+    /// The same engine in `Memory`.
+    type In<Memory: Location>: Engine<Element = Self::Element, Location = Memory>;
+
+    #[doc(hidden)]
+    fn relocated<Memory: Location>(self) -> Self::In<Memory>;
+}
+
 pub(crate) mod sealed {
-    use super::{Access, Engine, EngineMut, Location, Trusted};
-
     pub trait Sealed {}
-
-    /// An engine that is a pointer.
-    pub trait Borrowed: Engine {
-        const ACCESS: Access;
-
-        /// A second engine for the same borrow, `offset` elements on. The caller keeps the two apart.
-        fn shifted(&self, offset: isize, trusted: Trusted) -> Self;
-    }
-
-    /// An engine that owns a buffer.
-    pub trait Owning: EngineMut {
-        fn storage(&self) -> &[Self::Element];
-        fn storage_mut(&mut self) -> &mut [Self::Element];
-    }
-
-    /// An engine of global memory, which can be declared to be elsewhere.
-    pub trait Relocate: Engine {
-        type In<Memory: Location>: Engine<Element = Self::Element, Location = Memory>;
-        fn relocated<Memory: Location>(self) -> Self::In<Memory>;
-    }
+    #[allow(unused_imports)]
+    pub(crate) use super::{BorrowingEngine as Borrowed, OwningEngine as Owning};
 }
 
 /// The engine of a [`View`](super::View): a shared borrow of elements that need not be adjacent.
@@ -82,6 +114,12 @@ macro_rules! borrowing_engine {
             }
         }
 
+        impl<T, Memory: Location> Debug for $Engine<'_, T, Memory> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                write!(f, "{}({:p} in {})", stringify!($Engine), self.origin, Memory::NAME)
+            }
+        }
+
         impl<T, Memory: Location> sealed::Sealed for $Engine<'_, T, Memory> {}
 
         impl<T, Memory: Location> Engine for $Engine<'_, T, Memory> {
@@ -102,7 +140,7 @@ macro_rules! borrowing_engine {
             }
         }
 
-        impl<T, Memory: Location> sealed::Borrowed for $Engine<'_, T, Memory> {
+        impl<T, Memory: Location> BorrowingEngine for $Engine<'_, T, Memory> {
             const ACCESS: Access = Access::$access;
 
             #[inline(always)]
@@ -112,7 +150,8 @@ macro_rules! borrowing_engine {
             }
         }
 
-        impl<'a, T> sealed::Relocate for $Engine<'a, T> {
+        #[diagnostic::do_not_recommend]
+        impl<'a, T> GlobalEngine for $Engine<'a, T, Global> {
             type In<Memory: Location> = $Engine<'a, T, Memory>;
 
             fn relocated<Memory: Location>(self) -> Self::In<Memory> {

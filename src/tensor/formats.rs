@@ -45,9 +45,11 @@ pub(crate) mod sealed {
 }
 
 /// The 32-bit `T` as the matrix unit accumulates it: fractals in L0C have C0 = 16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Accumulated<T>(PhantomData<T>);
 
 /// The 8-bit scale of a block-scaled (MX) operand: its fractals have C0 = 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BlockScale {}
 
 macro_rules! fractal_elements {
@@ -190,7 +192,7 @@ pub trait MatrixFormat: Blocking + Sized {
         errors "If the size overflows, or a format that stores scales in pairs gets an odd extent.",
         refuse (
             whole_pairs::<Self>(R::KNOWN, C::KNOWN).and(representable::<Matrix<Self, R, C>>()),
-            "this format cannot hold {} rows and {} columns", Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
+            "{} cannot hold {} rows and {} columns", Outline::Text(Self::NAME), Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
         ),
         { Ok(Tagged::NEW.dress(matrix::<Self, _, _>(rows, columns)?, TRUSTED)) }
     }
@@ -209,8 +211,8 @@ pub trait MatrixFormat: Blocking + Sized {
         errors "As for [`layout`](Self::layout).",
         refuse (
             whole_pairs::<Self>(R::KNOWN, C::KNOWN).and(representable::<Batches<Batch, Matrix<Self, R, C>>>()),
-            "this format cannot hold {} batches of {} rows and {} columns",
-            outline::<Batch>(), Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
+            "{} cannot hold {} batches of {} rows and {} columns",
+            Outline::Text(Self::NAME), outline::<Batch>(), Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
         ),
         {
             let (matrix, batch) = (matrix::<Self, _, _>(rows, columns)?, as_list(batch.form().shape_tree()));
@@ -231,6 +233,7 @@ pub(super) const fn rule<T: FractalElement>() -> Option<FormatRule> {
 macro_rules! tag {
     ($(#[$documentation:meta])* $Format:ident $(<$T:ident>)? = $name:literal, $rule:expr) => {
         $(#[$documentation])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub struct $Format$(<$T>)?(PhantomData<($($T,)?)>);
 
         impl$(<$T: FractalElement>)? Tag for $Format$(<$T>)? {

@@ -1,8 +1,8 @@
 //! Tensors that own an aligned buffer on the heap.
 
 use super::{
-    Engine, EngineMut, Global, Location, Number, Tensor,
-    engine::sealed::{Owning, Relocate, Sealed},
+    Engine, EngineMut, Global, GlobalEngine, Location, Number, OwningEngine, Tensor,
+    engine::sealed::Sealed,
     placement::{Allocation, suits},
 };
 use crate::layout::{
@@ -18,7 +18,7 @@ const ALIGNMENT: usize = 64;
 type Buffer<T> = AVec<T, RuntimeAlign>;
 
 /// The engine of an [`Owned`] tensor: a buffer that starts on a 64-byte boundary.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct HeapEngine<T, Memory: Location = Global> {
     buffer: Buffer<T>,
     origin: usize,
@@ -92,6 +92,13 @@ impl<T, L: Mapping> Owned<T, L> {
 
     /// Zeros, in the padding too.
     ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let zeros: Owned<f32, _> = Owned::zeros(row_major((2, 3)))?;
+    /// assert_eq!(zeros.storage(), [0.0; 6]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
     /// # Errors
     /// If the layout overlaps itself or cannot be allocated.
     pub fn zeros(layout: L) -> Result<Self, LayoutError>
@@ -109,6 +116,13 @@ impl<T, L: Mapping> Owned<T, L> {
     }
 
     /// `element(coordinate)` at each coordinate, and the default value in gaps and padding.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let table = Owned::from_fn(col_major((2, 2)), |(i, j)| 10 * i + j)?;
+    /// assert_eq!(table.storage(), [0, 10, 1, 11]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     ///
     /// # Errors
     /// If the layout overlaps itself or cannot be allocated.
@@ -207,7 +221,8 @@ impl<T, Memory: Location> EngineMut for HeapEngine<T, Memory> {
     }
 }
 
-impl<T, Memory: Location> Owning for HeapEngine<T, Memory> {
+#[diagnostic::do_not_recommend]
+impl<T, Memory: Location> OwningEngine for HeapEngine<T, Memory> {
     #[inline(always)]
     fn storage(&self) -> &[T] {
         &self.buffer
@@ -218,7 +233,8 @@ impl<T, Memory: Location> Owning for HeapEngine<T, Memory> {
     }
 }
 
-impl<T> Relocate for HeapEngine<T> {
+#[diagnostic::do_not_recommend]
+impl<T> GlobalEngine for HeapEngine<T, Global> {
     type In<Memory: Location> = HeapEngine<T, Memory>;
 
     fn relocated<Memory: Location>(self) -> Self::In<Memory> {

@@ -25,6 +25,7 @@ use crate::{
         tree::{Clip, Leaf, SizeOf, Tree},
         verdict::Verdict,
     },
+    tuple::outline::Outline,
 };
 use core::marker::PhantomData;
 use typenum::{U0, U1, U2, Unsigned};
@@ -58,7 +59,7 @@ pub trait ImageFormat: Channels + Sized {
         errors "If the size overflows.",
         refuse (
             has_flat_rank::<ShapeTree<Shape>>(Self::RANK).and(representable::<Self::Arranged<ShapeTree<Shape>>>()),
-            "this format cannot hold the shape {}", outline::<Shape>()
+            "{} cannot hold the shape {}", Outline::Text(Self::NAME), outline::<Shape>()
         ),
         { Ok(Tagged::NEW.dress(Self::arranged(measured(shape.form().shape_tree())?)?, TRUSTED)) }
     }

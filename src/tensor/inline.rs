@@ -1,23 +1,21 @@
 //! Tensors that hold their elements inline, with no allocation.
 
 use super::{
-    Engine, EngineMut, Global, Location, Number, Tensor,
-    engine::sealed::{Owning, Relocate, Sealed},
+    Engine, EngineMut, Global, GlobalEngine, Location, Number, OwningEngine, Tensor,
+    engine::sealed::Sealed,
     placement::{check_fits, suits},
 };
 use crate::{
     int::{arithmetic::Magnitude, natural::Natural},
     layout::{
-        Coordinate, FixedRank, Layout, LayoutError, Refusal,
-        error::or_panic,
-        flat::Flat,
-        kind::TreeOf,
-        measure::Measure,
-        tree::LeavesOf,
-        verdict::{Verdict, refuse},
+        Coordinate, FixedRank, Layout, LayoutError, Refusal, error::or_panic, flat::Flat,
+        kind::TreeOf, measure::Measure, tree::LeavesOf, verdict::refuse,
     },
 };
-use core::slice;
+use core::{
+    fmt::{self, Debug},
+    slice,
+};
 
 type Length<L> = Magnitude<<LeavesOf<TreeOf<L>> as Flat>::Cosize>;
 
@@ -45,8 +43,15 @@ impl<T, L: FixedRank, Memory: Location> InlineEngine<T, L, Memory> {
     };
 }
 
-const fn holds<T, L: FixedRank>() -> Verdict {
-    Verdict::unless(size_of::<L>() > 0, Refusal::NotStatic {}).and(suits::<T, L>(true))
+macro_rules! refuse_layout {
+    ($T:ty, $L:ty) => {
+        refuse!(
+            if size_of::<$L>() > 0,
+            "an `Array` needs a static layout, but {} has run-time values: write it with `ints!`, or use `Owned`",
+            <$L>::DESCRIPTION
+        );
+        refuse!(suits::<$T, $L>(true), "an `Array` cannot have the layout {}", <$L>::DESCRIPTION);
+    };
 }
 
 impl<T, L: FixedRank> Array<T, L> {
@@ -65,15 +70,22 @@ impl<T, L: FixedRank> Array<T, L> {
 
     /// Zeros, in the padding too.
     ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let zeros: Array<f32, _> = Array::zeros(layout!((2, 3):(3, 1)));
+    /// assert_eq!(zeros.storage(), [0.0; 6]);
+    /// ```
+    ///
     /// # Panics
     /// Every constructor of an `Array` panics if a swizzle reaches beyond the span of the layout under it.
     #[inline(always)]
     #[track_caller]
+    #[must_use]
     pub fn zeros(layout: L) -> Self
     where
         T: Number,
     {
-        refuse!(holds::<T, L>(), "an `Array` cannot have the layout {}", L::DESCRIPTION);
+        refuse_layout!(T, L);
         // SAFETY: the array consists of `T`s alone, and a `Number` is `Pod`, so zero bytes are a value.
         Self::holding(unsafe { core::mem::zeroed() }, layout)
     }
@@ -87,11 +99,12 @@ impl<T, L: FixedRank> Array<T, L> {
     /// ```
     #[inline]
     #[track_caller]
+    #[must_use]
     pub fn from_fn(layout: L, mut element: impl FnMut(Coordinate<L>) -> T) -> Self
     where
         T: Default,
     {
-        refuse!(holds::<T, L>(), "an `Array` cannot have the layout {}", L::DESCRIPTION);
+        refuse_layout!(T, L);
         let mut array = Self::holding(Length::<L>::array(&mut T::default), layout);
         array.indexed_iter_mut().for_each(|(coordinate, place)| *place = element(coordinate));
         array
@@ -112,7 +125,7 @@ impl<T, L: FixedRank> Array<T, L> {
     where
         T: Default,
     {
-        refuse!(holds::<T, L>(), "an `Array` cannot have the layout {}", L::DESCRIPTION);
+        refuse_layout!(T, L);
         let mut array = Self::holding(Length::<L>::array(&mut T::default), layout);
         let length =
             array.storage_mut().iter_mut().zip(items).map(|(place, item)| *place = item).count();
@@ -133,6 +146,7 @@ impl<T> Array<T, Layout<(), ()>> {
     /// # use tile_algebra::prelude::*;
     /// assert_eq!(Tensor::scalar(2.5)[()], 2.5);
     /// ```
+    #[must_use]
     pub fn scalar(value: T) -> Self {
         let mut value = Some(value);
         Self::holding(
@@ -170,7 +184,8 @@ impl<T, L: FixedRank, Memory: Location> EngineMut for InlineEngine<T, L, Memory>
     }
 }
 
-impl<T, L: FixedRank, Memory: Location> Owning for InlineEngine<T, L, Memory> {
+#[diagnostic::do_not_recommend]
+impl<T, L: FixedRank, Memory: Location> OwningEngine for InlineEngine<T, L, Memory> {
     #[inline(always)]
     fn storage(&self) -> &[T] {
         // SAFETY: `Natural::Array<T>` has the memory layout of `[T; LENGTH]`.
@@ -183,7 +198,8 @@ impl<T, L: FixedRank, Memory: Location> Owning for InlineEngine<T, L, Memory> {
     }
 }
 
-impl<T, L: FixedRank> Relocate for InlineEngine<T, L> {
+#[diagnostic::do_not_recommend]
+impl<T, L: FixedRank> GlobalEngine for InlineEngine<T, L, Global> {
     type In<Memory: Location> = InlineEngine<T, L, Memory>;
 
     fn relocated<Memory: Location>(self) -> Self::In<Memory> {
@@ -196,6 +212,12 @@ impl<T: Clone, L: FixedRank, Memory: Location> Clone for InlineEngine<T, L, Memo
         let mut elements = self.storage().iter().cloned();
         let mut next = || elements.next().expect("both arrays have the same length");
         Self { elements: Length::<L>::array(&mut next), hint: self.hint }
+    }
+}
+
+impl<T: Debug, L: FixedRank, Memory: Location> Debug for InlineEngine<T, L, Memory> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("InlineEngine").field(&self.storage()).finish()
     }
 }
 

@@ -9,12 +9,12 @@ pub trait Location: sealed::Properties {
 }
 
 /// A memory on the chip, private to one core.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not an on-chip memory")]
+#[diagnostic::on_unimplemented(message = "expected an on-chip memory, such as `L1` or `Ub`")]
 pub trait Local: Location {}
 
 /// A memory behind the L2 cache: [`Global`] alone.
 #[diagnostic::on_unimplemented(
-    message = "only global tensors have a cache hint, but this one is in `{Self}`",
+    message = "only global tensors have a cache hint, but this one is on the chip",
     label = "on-chip memories are not behind the L2 cache"
 )]
 pub trait Cached: Location {

@@ -1,4 +1,14 @@
-//! Elements, memory locations, storage formats, engines and tensors.
+//! Tensors: elements, the engines that hold them, memory locations and storage formats.
+//!
+//! | Alias of [`Tensor`] | Like | Elements are |
+//! |---|---|---|
+//! | [`View`] | `&[T]` | borrowed |
+//! | [`ViewMut`] | `&mut [T]` | borrowed exclusively |
+//! | [`Array`] | `[T; N]` | inline, under a static layout |
+//! | `Owned` | `Vec<T>` | on the heap |
+//!
+//! Slicing, reshaping and the algebra are methods of the traits in [`layout`](mod@crate::layout). [`Tiles`] cuts a
+//! view into disjoint parts. [`MatrixFormat`] and [`ImageFormat`] make the layouts of NPU storage formats.
 
 mod base;
 mod compare;
@@ -12,18 +22,24 @@ pub(crate) mod formats;
 #[cfg(feature = "alloc")]
 mod heap;
 mod image_formats;
+mod indexing;
 mod inline;
 mod iter;
 mod location;
 #[cfg(feature = "fp8")]
 mod packed;
 pub(crate) mod placement;
+mod sizes;
 mod tiles;
 
 pub use base::{Tensor, View, ViewMut};
-pub use coordinates::{CoordinateLayout, CoordinateTensor, coordinate_tensor};
+pub use coordinates::{
+    CoordinateLayout, CoordinateTensor, Derived, coordinate_tensor, try_coordinate_tensor,
+};
 pub use element::{Float, Number};
-pub use engine::{Engine, EngineMut, ViewEngine, ViewMutEngine};
+pub use engine::{
+    BorrowingEngine, Engine, EngineMut, GlobalEngine, OwningEngine, ViewEngine, ViewMutEngine,
+};
 pub use formats::{
     Accumulated, BatchedLayout, BlockScale, Dn, DnExt, FractalElement, MatrixFormat, MatrixLayout,
     Nd, NdExt, Nn, Nz, ScaleADn, ScaleANd, ScaleBDn, ScaleBNd, Zn, Zz,
@@ -39,4 +55,4 @@ pub use location::{
 };
 #[cfg(feature = "fp8")]
 pub use packed::{PackedEngine, PackedView, PackedViewMut};
-pub use tiles::{GridPosition, TileIter, TileOf, Tiles};
+pub use tiles::{TileIter, TileOf, Tiles};

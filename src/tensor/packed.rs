@@ -8,14 +8,17 @@ use typenum::{U2, U32, U64};
 
 use super::formats::sealed::Width;
 use super::placement::{check_fits, suits_elements};
-use super::{CacheHint, FractalElement, Tensor};
-use crate::layout::arranged::{Access, Arranged};
-use crate::layout::locate::suits;
+use super::tiles::tiling;
+use super::{BorrowingEngine, CacheHint, FractalElement, Tensor, Tiles};
+use crate::layout::arranged::Access;
+use crate::layout::form::outline;
+use crate::layout::locate::refuse_coordinate;
 use crate::layout::mapping::Part;
-use crate::layout::results::Sliced;
+use crate::layout::modes::is_flat;
 use crate::layout::sealed::Trusted;
-use crate::layout::verdict::refuse;
-use crate::layout::{Coord, FixedRank, LayoutError, Mapping, Refusal, Slicing};
+use crate::layout::verdict::{Verdict, refuse};
+use crate::layout::{Coord, FixedRank, IntTuple, LayoutError, Mapping, Refusal};
+use crate::tuple::{nth_integer, outline::Outline};
 
 macro_rules! narrow_floats {
     ($($type:ty: $bits:literal, $c0:ty;)*) => {$(
@@ -43,7 +46,7 @@ narrow_floats! {
 // Invariants of a tensor with this engine, for each offset of its layout:
 // 1. The byte at `(origin + offset) / 2` from `bytes` is in the borrowed buffer.
 // 2. The whole of that byte is borrowed as `Borrow` says, even if its other half is not an element of this view.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct PackedEngine<Borrow> {
     bytes: *mut u8,
     /// In elements, so that odd steps add up.
@@ -85,11 +88,6 @@ pub type PackedView<'a, L> = Tensor<PackedEngine<&'a [u8]>, L>;
 /// # Ok::<(), LayoutError>(())
 /// ```
 pub type PackedViewMut<'a, L> = Tensor<PackedEngine<&'a mut [u8]>, L>;
-
-type Pair = (usize, usize);
-
-/// A tile, with its position in the grid.
-type PlacedTile<'a, L> = (Pair, PackedViewMut<'a, Sliced<L, Pair, Pair>>);
 
 impl<Borrow> PackedEngine<Borrow> {
     fn over(bytes: *mut u8, length: usize, layout: &impl Mapping) -> Result<Self, Refusal> {
@@ -154,6 +152,7 @@ impl<'a, L: Mapping> PackedViewMut<'a, L> {
     }
 
     /// Lends the view out for a while.
+    #[must_use]
     pub fn view_mut(&mut self) -> PackedViewMut<'_, L> {
         // SAFETY: the same bytes, for as long as `self` is borrowed exclusively.
         unsafe { Tensor::from_parts(self.engine().lent(), self.layout().clone()) }
@@ -164,12 +163,7 @@ impl<'a, L: Mapping> PackedViewMut<'a, L> {
     /// # Errors
     /// If the coordinate is out of range.
     pub fn set<C: Coord>(&mut self, coordinate: C, value: f4e2m1fn) -> Result<(), LayoutError> {
-        refuse!(
-            suits::<C>(L::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            L::DESCRIPTION
-        );
+        refuse_coordinate!(C, L);
         let (byte, shift) = self
             .engine()
             .place(self.layout().locate(&coordinate).map_err(|refusal| refusal.of("set"))?);
@@ -180,40 +174,39 @@ impl<'a, L: Mapping> PackedViewMut<'a, L> {
     }
 }
 
+impl<'a, L: FixedRank> PackedView<'a, L> {
+    tiling! {
+        /// Cuts the view into [`Tiles`], as for any other view.
+        ///
+        /// ```
+        /// # use tile_algebra::{prelude::*, tensor::PackedView};
+        /// let tiles = PackedView::new(&[0x21, 0xf4], layout!(4:1))?.tiles(3);
+        /// assert_eq!(tiles.tile(1).get(0).unwrap().to_f32(), -6.0);
+        /// # Ok::<(), LayoutError>(())
+        /// ```
+        fn tiles / try_tiles(self) -> PackedEngine<&'a [u8]>,
+        errors "As for a view's `tiles`.",
+        |shape| Tiles::new(self, shape)
+    }
+}
+
 impl<'a, L: FixedRank> PackedViewMut<'a, L> {
-    /// Cuts a matrix into disjoint tiles, which may go to other threads. The first index runs fastest.
-    ///
-    /// # Panics
-    /// Where [`try_tiles_mut`](Self::try_tiles_mut) returns an error.
-    #[track_caller]
-    pub fn tiles_mut(self, shape: Pair) -> impl ExactSizeIterator<Item = PlacedTile<'a, L>> {
-        match self.try_tiles_mut(shape) {
-            Ok(tiles) => tiles,
-            Err(error) => panic!("{error}"),
+    tiling! {
+        /// Cuts the view into mutable [`Tiles`], which may go to other threads. `shape` has one extent for each mode.
+        /// [`PackedViewMut`] has an example.
+        fn tiles_mut / try_tiles_mut(self) -> PackedEngine<&'a mut [u8]>,
+        errors "As for a view's `tiles`, or if two tiles might share a byte.",
+        also one_per_mode(outline::<Shape>(), L::SHAPE),
+        |shape| {
+            check_whole_bytes(self.layout(), self.engine().origin, |mode| nth_integer(shape, mode))?;
+            Tiles::new(self, shape)
         }
     }
+}
 
-    /// [`tiles_mut`](Self::tiles_mut), returning a refusal instead of panicking.
-    ///
-    /// # Errors
-    /// If an extent of `shape` is 0, tiles would cut across the blocks of a nested mode, or two might share a byte.
-    pub fn try_tiles_mut(
-        self,
-        shape: Pair,
-    ) -> Result<impl ExactSizeIterator<Item = PlacedTile<'a, L>>, LayoutError> {
-        let [rows, columns] = self.mode_sizes();
-        check_whole_bytes(self.layout(), self.engine().origin, shape.into())
-            .map_err(|refusal| refusal.of("tiles_mut"))?;
-        let (down, across) = (rows.div_ceil(shape.0), columns.div_ceil(shape.1));
-        let cut = move |tile: usize| {
-            let (i, j) = (tile % down, tile / down);
-            // SAFETY: only the slice is kept. Slices are disjoint, and were just shown to share no byte.
-            let whole: Self = unsafe { Tensor::from_parts(self.engine().lent(), *self.layout()) };
-            whole.try_slice((i * shape.0, j * shape.1), shape).map(|slice| ((i, j), slice))
-        };
-        (0..down * across).try_for_each(|tile| cut(tile).map(drop))?;
-        Ok((0..down * across).map(move |tile| cut(tile).expect("every tile was cut once already")))
-    }
+const fn one_per_mode(tile: Outline, shape: Outline) -> Verdict {
+    let (expected, found) = (shape.modes(), tile.modes());
+    Verdict::unless(expected != found, Refusal::RankMismatch { expected, found }).and(is_flat(tile))
 }
 
 /// A sufficient test that no byte is shared by two tiles: the halves of each byte must be indices `2i` and `2i + 1` of
@@ -221,17 +214,14 @@ impl<'a, L: FixedRank> PackedViewMut<'a, L> {
 fn check_whole_bytes(
     layout: &impl Mapping,
     origin: isize,
-    shape: [usize; 2],
+    tile_along: impl Fn(usize) -> usize,
 ) -> Result<(), Refusal> {
-    if shape.contains(&0) {
-        return Err(Refusal::NotPositive { value: 0 });
-    }
     let mut odd_step = if origin & 1 == 1 { Some(origin) } else { layout.scramble().map(|_| 1) };
     let (mut tile, mut size, mut is_first, mut last_mode) = (0, 0, false, None);
     layout.for_each_part(|part| match part {
         Part::Axis { mode, extent } => {
             (tile, size, is_first) = (
-                shape[mode],
+                tile_along(mode),
                 layout.mode_size(mode),
                 last_mode != Some(mode) && extent == layout.mode_size(mode),
             );
@@ -253,25 +243,23 @@ fn check_whole_bytes(
 
 impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
     /// A shared view of the whole tensor.
+    #[must_use]
     pub fn view(&self) -> PackedView<'_, L> {
         // SAFETY: the same bytes, for as long as `self` is borrowed.
         unsafe { Tensor::from_parts(self.engine().lent(), self.layout().clone()) }
     }
 
     /// The element at a coordinate, unless that is out of range.
+    #[must_use]
     pub fn get<C: Coord>(&self, coordinate: C) -> Option<f4e2m1fn> {
-        refuse!(
-            suits::<C>(L::SHAPE),
-            "coordinate {} does not fit {}",
-            C::COORDINATE,
-            L::DESCRIPTION
-        );
+        refuse_coordinate!(C, L);
         let (byte, shift) = self.engine().place(self.layout().locate(&coordinate).ok()?);
         // SAFETY: the layout gave this offset, so invariants 1 and 2 cover the byte.
         Some(f4e2m1fn::from_bits((unsafe { byte.read() } >> shift) & 0xf))
     }
 
     /// The L2 cache hint.
+    #[must_use]
     pub fn cache_hint(&self) -> CacheHint {
         self.engine().hint
     }
@@ -286,33 +274,19 @@ impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
     }
 }
 
-macro_rules! arranged {
-    ($($view:ident: $access:ident),*) => {$(
-        impl<'a, Own: FixedRank> Arranged for $view<'a, Own> {
+macro_rules! borrowing {
+    ($($Borrow:ty: $access:ident),*) => {$(
+        impl BorrowingEngine for PackedEngine<$Borrow> {
             const ACCESS: Access = Access::$access;
 
-            type Layout = Own;
-            type With<L: FixedRank> = $view<'a, L>;
-            type At<L: FixedRank> = $view<'a, L>;
-
-            fn arrangement(&self) -> Own {
-                *self.layout()
-            }
-
-            fn with<L: FixedRank>(self, layout: L, trusted: Trusted) -> $view<'a, L> {
-                self.at(layout, 0, trusted)
-            }
-
-            fn at<L: FixedRank>(self, layout: L, offset: isize, _: Trusted) -> $view<'a, L> {
-                let origin = self.engine().origin.wrapping_add(offset);
-                // SAFETY: `Trusted` promises that the layout reaches only elements of `self`, which is consumed.
-                unsafe { Tensor::from_parts(PackedEngine { origin, ..self.engine().lent() }, layout) }
+            fn shifted(&self, offset: isize, _: Trusted) -> Self {
+                Self { origin: self.origin.wrapping_add(offset), ..self.lent() }
             }
         }
     )*};
 }
 
-arranged!(PackedView: Shared, PackedViewMut: Exclusive);
+borrowing!(&[u8]: Shared, &mut [u8]: Exclusive);
 
 impl<Borrow, L: Mapping> Debug for Tensor<PackedEngine<Borrow>, L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

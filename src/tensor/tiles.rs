@@ -1,19 +1,21 @@
 //! Cutting a view into disjoint tiles.
 
-use super::{Location, Tensor, View, ViewEngine, ViewMut, ViewMutEngine, engine::sealed::Borrowed};
+use super::{
+    BorrowingEngine, Location, OwningEngine, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
+};
 use crate::layout::computed::computed;
 use crate::{
     layout::{
-        FixedRank, Formatted, IntTuple, Refusal, Tile,
+        FixedRank, Indices, IntTuple, Refusal, Tile,
         arranged::operation,
         clipped::valid_extent,
         deferred::{Deferred, deferred, tree_function},
-        error::or_panic,
         form::{FormOf, Numbers, outline},
         kind::{Bare, Kind, PerAxis, ToValid, TreeOf},
         mapping::in_range,
         sealed::TRUSTED,
         tree::Tree,
+        verdict::Verdict,
         window::{CountTiles, CutTile, PerTileAxis, tileable},
     },
     tuple::{Keep, Nested},
@@ -31,9 +33,6 @@ computed! {
     /// The layout of the tiles of shape `Shape` in the layout `L`.
     pub type TileOf<L, Shape> = Tile<Bare<L, Cut<L, Shape>>, Shape, PerAxis<Cut<L, Shape>, ToValid>>;
 }
-
-/// The position of a tile in its grid, or the size of a grid: nested like the tile shape, with `usize` leaves.
-pub type GridPosition<Shape> = <Shape as Nested>::Index;
 
 /// A view cut into a grid of disjoint tiles. Those at the far edges may be smaller.
 ///
@@ -58,57 +57,142 @@ pub struct Tiles<E, L, Shape> {
     grid: PerTileAxis,
 }
 
+/// Declares a method that makes [`Tiles`], and its `try_` form.
+macro_rules! tiling {
+    (
+        $(#[$documentation:meta])*
+        fn $name:ident / $try_name:ident($($receiver:tt)+) -> $Engine:ty, errors $errors:literal,
+        $(also $verdict:expr,)? |$shape:ident| $body:expr
+    ) => {
+        $crate::layout::arranged::operation! {
+            $(#[$documentation])*
+            pub fn $name / $try_name <Shape: IntTuple>($($receiver)+, $shape: Shape) -> Tiles<$Engine, L, Shape>,
+            errors $errors,
+            refuse (
+                $crate::tensor::tiles::cuts::<L, Shape>()$(.and($verdict))?,
+                "cannot cut {} into tiles of {}", L::DESCRIPTION, $crate::layout::form::outline::<Shape>()
+            ),
+            { $body }
+        }
+    };
+}
+#[cfg(feature = "fp8")]
+pub(super) use tiling;
+
+pub(super) const fn cuts<L: FixedRank, Shape: IntTuple>() -> Verdict {
+    tileable(outline::<Shape>(), L::Tree::SHAPE, L::Tree::STRIDE)
+}
+
 impl<'a, T, L: FixedRank, Memory: Location> View<'a, T, L, Memory> {
-    operation! {
+    tiling! {
         /// Cuts the view into [`Tiles`]. `shape` has an extent for each mode, or for each part of a nested mode.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// let data: Vec<i32> = (0..50).collect();
         /// let tiles = View::new(&data, row_major((10, 5)))?.tiles(ints!((4, 4)));
-        /// assert_eq!(tiles.grid(), (3, 2));
         /// assert!(tiles.tile((2, 1)).iter().eq(&[44, 49]));
         /// # Ok::<(), LayoutError>(())
         /// ```
-        pub fn tiles / try_tiles <Shape: IntTuple>(self, shape: Shape) -> Tiles<ViewEngine<'a, T, Memory>, L, Shape>,
+        fn tiles / try_tiles(self) -> ViewEngine<'a, T, Memory>,
         errors "If an extent of `shape` is 0, or tiles would cut across the blocks of a nested mode.",
-        refuse (
-            tileable(outline::<Shape>(), L::Tree::SHAPE, L::Tree::STRIDE),
-            "cannot cut {} into tiles of {}", L::DESCRIPTION, outline::<Shape>()
-        ),
-        { Tiles::new(self, shape) }
+        |shape| Tiles::new(self, shape)
     }
 }
 
 impl<'a, T, L: FixedRank, Memory: Location> ViewMut<'a, T, L, Memory> {
-    operation! {
-        /// Cuts the view into mutable [`Tiles`]. `shape` has an extent for each mode, or for each part of a nested mode.
-        pub fn tiles_mut / try_tiles_mut <Shape: IntTuple>(self, shape: Shape) -> Tiles<ViewMutEngine<'a, T, Memory>, L, Shape>,
-        errors "If an extent of `shape` is 0, or tiles would cut across the blocks of a nested mode.",
-        refuse (
-            tileable(outline::<Shape>(), L::Tree::SHAPE, L::Tree::STRIDE),
-            "cannot cut {} into tiles of {}", L::DESCRIPTION, outline::<Shape>()
-        ),
-        { Tiles::new(self, shape) }
+    tiling! {
+        /// Cuts the view into mutable [`Tiles`], as `tiles` does a shared one.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let mut data = [0; 5];
+        /// for (position, mut tile) in ViewMut::new(&mut data, layout!(5:1))?.tiles_mut(2) {
+        ///     tile[0] = position + 1;
+        /// }
+        /// assert_eq!(data, [1, 0, 2, 0, 3]);
+        /// # Ok::<(), LayoutError>(())
+        /// ```
+        fn tiles_mut / try_tiles_mut(self) -> ViewMutEngine<'a, T, Memory>,
+        errors "As for `tiles`.",
+        |shape| Tiles::new(self, shape)
     }
 }
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
+/// A tensor that owns its elements lends them to its tiles.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// let mut matrix = Owned::from_iter(0.., row_major((3, 3)))?;
+/// matrix.tiles_mut((2, 2)).tile_mut((1, 1))[0] = -1;
+/// assert_eq!(matrix.tiles((1, 3)).tile((2, 0)).as_slice(), Some(&[6, 7, -1][..]));
+/// # Ok::<(), LayoutError>(())
+/// ```
+impl<E: OwningEngine, L: FixedRank> Tensor<E, L> {
+    tiling! {
+        /// The [`Tiles`] of [`view`](Self::view).
+        fn tiles / try_tiles(&self) -> ViewEngine<'_, E::Element, E::Location>,
+        errors "As for a view's `tiles`.",
+        |shape| Tiles::new(self.view(), shape)
+    }
+
+    tiling! {
+        /// The [`Tiles`] of [`view_mut`](Self::view_mut).
+        fn tiles_mut / try_tiles_mut(&mut self) -> ViewMutEngine<'_, E::Element, E::Location>,
+        errors "As for a view's `tiles`.",
+        |shape| Tiles::new(self.view_mut(), shape)
+    }
+}
+
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
+    /// Tiles of a mutable packed view must also have been shown to share no byte.
     #[inline(always)]
-    fn new(view: Tensor<E, L>, shape: Shape) -> Result<Self, Refusal> {
+    pub(super) fn new(view: Tensor<E, L>, shape: Shape) -> Result<Self, Refusal> {
         let mut count = CountTiles::default();
         shape.form().zip(&mut count, view.layout().tree(), Keep)?;
         Ok(Self { view, shape, grid: count.grid })
     }
 
-    /// The number of tiles along each mode.
+    /// The number of tiles.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(View::new(&[0; 50], row_major((10, 5)))?.tiles((4, 4)).len(), 6);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[inline(always)]
-    pub fn grid(&self) -> GridPosition<Shape> {
+    #[must_use]
+    pub fn len(&self) -> usize {
+        let mut count = 1;
+        self.grid().map_to_index(&mut |along| {
+            count *= along;
+            along
+        });
+        count
+    }
+
+    /// Whether there is no tile, because the view is empty.
+    #[inline(always)]
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of tiles along each mode.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(View::new(&[0; 50], row_major((10, 5)))?.tiles((4, 4)).grid(), (3, 2));
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
+    #[inline(always)]
+    pub fn grid(&self) -> Indices<Shape> {
         self.nested(self.grid)
     }
 
     #[inline(always)]
-    fn nested(&self, numbers: PerTileAxis) -> GridPosition<Shape> {
+    fn nested(&self, numbers: PerTileAxis) -> Indices<Shape> {
         let mut axis = 0;
         self.shape.map_to_index(&mut |_| {
             axis += 1;
@@ -117,7 +201,7 @@ impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
     }
 
     #[inline(always)]
-    fn inside_grid(&self, position: GridPosition<Shape>) -> Result<PerTileAxis, Refusal> {
+    fn inside_grid(&self, position: Indices<Shape>) -> Result<PerTileAxis, Refusal> {
         let (mut numbers, mut axes) = (PerTileAxis::default(), 0);
         position.map_to_index(&mut |index| {
             numbers[axes] = index;
@@ -146,60 +230,52 @@ impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
     }
 }
 
-impl<'a, T, L: FixedRank, Shape: IntTuple, Memory: Location>
-    Tiles<ViewEngine<'a, T, Memory>, L, Shape>
-{
-    /// The tile at a position of the grid.
-    ///
-    /// # Panics
-    /// If the position is outside the grid.
-    #[inline(always)]
-    #[track_caller]
-    pub fn tile(&self, position: GridPosition<Shape>) -> View<'a, T, TileOf<L, Shape>, Memory> {
-        let position = or_panic(self.inside_grid(position), "tile");
-        // SAFETY: the position was just checked, and the view is shared.
-        unsafe { self.cut(position) }
-    }
-
-    /// The tile at a position, unless that is outside the grid.
-    #[inline(always)]
-    pub fn get(
-        &self,
-        position: GridPosition<Shape>,
-    ) -> Option<View<'a, T, TileOf<L, Shape>, Memory>> {
-        self.inside_grid(position).is_ok().then(|| self.tile(position))
+/// The tiles of a shared view.
+impl<E: BorrowingEngine + Copy, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
+    operation! {
+        /// The tile at a position of the grid.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let tiles = View::new(&[1, 2, 3, 4, 5], layout!(5:1))?.tiles(2);
+        /// assert!(tiles.tile(1).iter().eq(&[3, 4]));
+        /// assert!(tiles.try_tile(3).is_err());
+        /// # Ok::<(), LayoutError>(())
+        /// ```
+        pub fn tile / try_tile(&self, position: Indices<Shape>) -> Tensor<E, TileOf<L, Shape>>,
+        errors "If the position is outside the grid.",
+        {
+            let position = self.inside_grid(position)?;
+            // SAFETY: the position was just checked, and an engine that is `Copy` is shared.
+            Ok(unsafe { self.cut(position) })
+        }
     }
 }
 
 impl<T, L: FixedRank, Shape: IntTuple, Memory: Location>
     Tiles<ViewMutEngine<'_, T, Memory>, L, Shape>
 {
-    /// Lends out the tile at a position of the grid. Iterate to get several at once.
-    ///
-    /// # Panics
-    /// If the position is outside the grid.
-    #[inline(always)]
-    #[track_caller]
-    pub fn tile_mut(
-        &mut self,
-        position: GridPosition<Shape>,
-    ) -> ViewMut<'_, T, TileOf<L, Shape>, Memory> {
-        let position = or_panic(self.inside_grid(position), "tile_mut");
-        // SAFETY: the position was just checked, and the result keeps `self` borrowed exclusively.
-        unsafe { self.cut(position) }
-    }
-
-    /// Lends out the tile at a position, unless that is outside the grid.
-    #[inline(always)]
-    pub fn get_mut(
-        &mut self,
-        position: GridPosition<Shape>,
-    ) -> Option<ViewMut<'_, T, TileOf<L, Shape>, Memory>> {
-        self.inside_grid(position).is_ok().then(|| self.tile_mut(position))
+    operation! {
+        /// Lends out the tile at a position of the grid. Iterate to get several at once.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let mut data = [0; 5];
+        /// ViewMut::new(&mut data, layout!(5:1))?.tiles_mut(2).tile_mut(1)[0] = 7;
+        /// assert_eq!(data, [0, 0, 7, 0, 0]);
+        /// # Ok::<(), LayoutError>(())
+        /// ```
+        pub fn tile_mut / try_tile_mut(&mut self, position: Indices<Shape>) -> ViewMut<'_, T, TileOf<L, Shape>, Memory>,
+        errors "If the position is outside the grid.",
+        {
+            let position = self.inside_grid(position)?;
+            // SAFETY: the position was just checked, and the result keeps `self` borrowed exclusively.
+            Ok(unsafe { self.cut(position) })
+        }
     }
 }
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Debug for Tiles<E, L, Shape> {
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> Debug for Tiles<E, L, Shape> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Tiles")
             .field("layout", self.view.layout())
@@ -217,22 +293,17 @@ pub struct TileIter<E, L, Shape> {
     remaining: Range<usize>,
 }
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> IntoIterator for Tiles<E, L, Shape> {
-    type Item = (GridPosition<Shape>, Tensor<E, TileOf<L, Shape>>);
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> IntoIterator for Tiles<E, L, Shape> {
+    type Item = (Indices<Shape>, Tensor<E, TileOf<L, Shape>>);
     type IntoIter = TileIter<E, L, Shape>;
 
     #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        let mut count = 1;
-        self.grid().map_to_index(&mut |along| {
-            count *= along;
-            along
-        });
-        TileIter { tiles: self, remaining: 0..count }
+        TileIter { remaining: 0..self.len(), tiles: self }
     }
 }
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> TileIter<E, L, Shape> {
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> TileIter<E, L, Shape> {
     /// Hands out the tile whose flat position `take` removes from those that remain.
     #[inline(always)]
     fn hand_out(
@@ -251,8 +322,8 @@ impl<E: Borrowed, L: FixedRank, Shape: IntTuple> TileIter<E, L, Shape> {
     }
 }
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Iterator for TileIter<E, L, Shape> {
-    type Item = (GridPosition<Shape>, Tensor<E, TileOf<L, Shape>>);
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> Iterator for TileIter<E, L, Shape> {
+    type Item = (Indices<Shape>, Tensor<E, TileOf<L, Shape>>);
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
@@ -268,17 +339,22 @@ impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Iterator for TileIter<E, L, Sha
     }
 }
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> DoubleEndedIterator for TileIter<E, L, Shape> {
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> DoubleEndedIterator
+    for TileIter<E, L, Shape>
+{
     #[inline]
     fn next_back(&mut self) -> Option<Self::Item> {
         self.hand_out(DoubleEndedIterator::next_back)
     }
 }
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> ExactSizeIterator for TileIter<E, L, Shape> {}
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> FusedIterator for TileIter<E, L, Shape> {}
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> ExactSizeIterator
+    for TileIter<E, L, Shape>
+{
+}
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> FusedIterator for TileIter<E, L, Shape> {}
 
-impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Debug for TileIter<E, L, Shape> {
+impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> Debug for TileIter<E, L, Shape> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TileIter")
             .field("tiles", &self.tiles)
@@ -287,21 +363,9 @@ impl<E: Borrowed, L: FixedRank, Shape: IntTuple> Debug for TileIter<E, L, Shape>
     }
 }
 
-impl<E, L: FixedRank, Max: IntTuple, Valid: IntTuple> Tensor<E, Tile<L, Max, Valid>> {
-    /// The tile's valid [`extent`](Tile::extent).
-    #[inline(always)]
-    pub fn extent(&self) -> GridPosition<Max> {
-        self.layout().extent()
-    }
-
-    /// The tile's [`max_extent`](Tile::max_extent).
-    #[inline(always)]
-    pub fn max_extent(&self) -> Max {
-        self.layout().max_extent()
-    }
-}
-
-impl<E: Borrowed, L: FixedRank, Max: IntTuple, Valid: IntTuple> Tensor<E, Tile<L, Max, Valid>> {
+impl<E: BorrowingEngine, L: FixedRank, Max: IntTuple, Valid: IntTuple>
+    Tensor<E, Tile<L, Max, Valid>>
+{
     /// This tile with its maximum extent as its valid one, so that loops over it can be static.
     ///
     /// ```
@@ -323,13 +387,5 @@ impl<E: Borrowed, L: FixedRank, Max: IntTuple, Valid: IntTuple> Tensor<E, Tile<L
             }
             None => Err(self),
         }
-    }
-}
-
-impl<E, Format, L, Extent: IntTuple> Tensor<E, Formatted<Format, L, Extent>> {
-    /// The format's logical [`extent`](Formatted::extent).
-    #[inline(always)]
-    pub fn extent(&self) -> Extent {
-        self.layout().extent()
     }
 }

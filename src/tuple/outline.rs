@@ -12,7 +12,9 @@ pub enum Outline {
     Layout(&'static Outline, &'static Outline),
     /// A logical extent over the padded shape that stores it. It counts as one integer.
     Clip(Option<isize>, &'static Outline),
-    /// A name before a shape, for messages only.
+    /// A word, for messages only.
+    Text(&'static str),
+    /// A name before a shape, likewise.
     Named(&'static str, &'static Outline),
     /// A shape of run-time rank.
     Unknown,

@@ -110,3 +110,15 @@ fn mutable_views_do_not_broadcast() {
             && row.view().try_broadcast_along(ints!(0), 2).is_ok()
     );
 }
+
+#[test]
+fn every_kind_of_range_steps_as_on_a_slice() {
+    let data: Vec<i32> = (0..7).collect();
+    let row = View::new(&data, layout!(7:1)).unwrap();
+    assert!(row.step_slice(ints!(0), 2..6, 3).iter().eq(data[2..6].iter().step_by(3)));
+    assert!(row.step_slice(ints!(0), 2.., 2).iter().eq(data[2..].iter().step_by(2)));
+    assert!(row.step_slice(ints!(0), ..5, -2).iter().eq(data[..5].iter().rev().step_by(2)));
+    assert!(row.step_slice(ints!(0), 1..usize::MAX, 1).iter().eq(&data[1..]));
+    assert_eq!(*row.step_slice(ints!(0), .., ints!(-3)).layout(), layout!((3):(-3)));
+    assert!(row.try_step_slice(ints!(0), 8.., 1).is_err());
+}

@@ -116,8 +116,8 @@ fn a_negative_extent_is_named() {
 #[test]
 fn coordinate_tensors_mask_an_overhang() {
     let (rows, columns) = (10, 5);
-    let divided = coordinate_tensor::<2, _>((rows, columns))
-        .map(|layout| layout.zipped_divide(ints!((4, 4))));
+    let divided =
+        coordinate_tensor((rows, columns)).map(|layout| layout.zipped_divide(ints!((4, 4))));
     let data = row_major((rows, columns)).zipped_divide(ints!((4, 4)));
     let mut inside = Vec::new();
     for coordinate @ ((i, j), (tile_row, tile_column)) in data.coordinates() {
@@ -125,8 +125,26 @@ fn coordinate_tensors_mask_an_overhang() {
             divided.at(coordinate),
             [4 * tile_row + i, 4 * tile_column + j].map(|index| index as isize)
         );
-        inside.extend(divided.is_inside(coordinate).then(|| data.offset(coordinate)));
+        inside.extend(divided.get(coordinate).map(|original| {
+            assert_eq!(original, (4 * tile_row + i, 4 * tile_column + j));
+            data.offset(coordinate)
+        }));
     }
     inside.sort();
     assert!(inside.into_iter().eq(0..50));
+}
+
+#[test]
+fn counting_coordinates_agrees_with_dividing() {
+    fn check(layout: impl Mapping) {
+        let by_division = |index| layout.coordinate(index);
+        assert!(layout.coordinates().eq((0..layout.size()).map(by_division)));
+        assert!(layout.coordinates().step_by(3).eq((0..layout.size()).step_by(3).map(by_division)));
+        assert!(layout.coordinates().skip(2).eq((2..layout.size()).map(by_division)));
+        assert!(layout.coordinates().rev().eq((0..layout.size()).rev().map(by_division)));
+    }
+    check(row_major((3, (1, 2), (), 2)));
+    check(row_major((3, 0)));
+    check(layout!(():()));
+    check(Nz::<f32>::batched(2, 17, 3));
 }

@@ -65,7 +65,7 @@ fn a_tile_has_only_its_valid_coordinates() {
         (edge.size(), edge.get((1, 0)), edge.get((2, 0)), edge.get((0, 1))),
         (2, Some(&49), None, None)
     );
-    assert!(edge.into_full().is_err() && tiles.get((3, 0)).is_none());
+    assert!(edge.into_full().is_err() && tiles.try_tile((3, 0)).is_err());
     assert_eq!(
         tiles.tile((1, 0)).into_full().unwrap().plain().layout().to_string(),
         "(_4,_4):(5,_1)"

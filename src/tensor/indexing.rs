@@ -1,0 +1,105 @@
+//! Reaching one element.
+
+use super::{Engine, EngineMut, Tensor};
+use crate::layout::{
+    Coord, LayoutError, Mapping, Refusal, error::or_panic, locate::refuse_coordinate,
+};
+use core::{
+    ops::{Index, IndexMut},
+    ptr,
+};
+
+impl<E: Engine, L: Mapping> Tensor<E, L> {
+    /// The element at a coordinate, unless that is out of range.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let matrix = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
+    /// assert_eq!((matrix.get((1, 0)), matrix.get((0, 2))), (Some(&3), None));
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
+    #[inline(always)]
+    pub fn get<C: Coord>(&self, coordinate: C) -> Option<&E::Element> {
+        refuse_coordinate!(C, L);
+        let offset = self.layout().locate(&coordinate).ok()?;
+        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed.
+        Some(unsafe { &*self.as_ptr().offset(offset) })
+    }
+}
+
+impl<E: EngineMut, L: Mapping> Tensor<E, L> {
+    /// [`get`](Self::get), mutably.
+    #[must_use]
+    #[inline(always)]
+    pub fn get_mut<C: Coord>(&mut self, coordinate: C) -> Option<&mut E::Element> {
+        refuse_coordinate!(C, L);
+        let offset = self.layout().locate(&coordinate).ok()?;
+        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed exclusively.
+        Some(unsafe { &mut *self.as_mut_ptr().offset(offset) })
+    }
+
+    /// Exchanges two elements, which may be the same one.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut data = [1, 2, 3, 4];
+    /// ViewMut::new(&mut data, row_major((2, 2)))?.swap((0, 1), (1, 0));
+    /// assert_eq!(data, [1, 3, 2, 4]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If either coordinate is out of range.
+    #[inline]
+    #[track_caller]
+    pub fn swap<A: Coord, B: Coord>(&mut self, one: A, other: B) {
+        refuse_coordinate!(A, L);
+        refuse_coordinate!(B, L);
+        or_panic(self.exchange(&one, &other), "swap");
+    }
+
+    /// [`swap`](Self::swap), returning an error instead of panicking.
+    ///
+    /// # Errors
+    /// If either coordinate is out of range.
+    #[inline]
+    pub fn try_swap<A: Coord, B: Coord>(&mut self, one: A, other: B) -> Result<(), LayoutError> {
+        refuse_coordinate!(A, L);
+        refuse_coordinate!(B, L);
+        self.exchange(&one, &other).map_err(|refusal| refusal.of("swap"))
+    }
+
+    #[inline(always)]
+    fn exchange(&mut self, one: &impl Coord, other: &impl Coord) -> Result<(), Refusal> {
+        let (one, other) = (self.layout().locate(one)?, self.layout().locate(other)?);
+        let origin = self.as_mut_ptr();
+        // SAFETY: the layout gave both offsets (tensor invariants 1 and 2), and `ptr::swap` allows them to be equal.
+        unsafe { ptr::swap(origin.offset(one), origin.offset(other)) };
+        Ok(())
+    }
+}
+
+impl<E: Engine, L: Mapping, C: Coord> Index<C> for Tensor<E, L> {
+    type Output = E::Element;
+
+    #[inline(always)]
+    #[track_caller]
+    fn index(&self, coordinate: C) -> &E::Element {
+        refuse_coordinate!(C, L);
+        let offset = or_panic(self.layout().locate(&coordinate), "indexing");
+        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed.
+        unsafe { &*self.as_ptr().offset(offset) }
+    }
+}
+
+impl<E: EngineMut, L: Mapping, C: Coord> IndexMut<C> for Tensor<E, L> {
+    #[inline(always)]
+    #[track_caller]
+    fn index_mut(&mut self, coordinate: C) -> &mut E::Element {
+        refuse_coordinate!(C, L);
+        let offset = or_panic(self.layout().locate(&coordinate), "indexing");
+        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed exclusively.
+        unsafe { &mut *self.as_mut_ptr().offset(offset) }
+    }
+}
