@@ -121,6 +121,16 @@ refusals! {
     WrongElementWidth { format_bits: usize, element_bits: usize } = "the format is for elements of {} bits, but these have {}",
     WrongC0 { found: usize, expected: usize } = "the format has C0 = {}, but fractals in this memory have C0 = {}",
     TooManyBytes { elements: usize, element_size: usize } = "{} elements of {} bytes each cannot be allocated",
+
+    NullPointer { size: usize } = "the pointer is null, but the shape has {} elements",
+    Misaligned { address: usize, alignment: usize } = "address {} is no multiple of {}, the alignment of the elements",
+    PartialElement { bytes: usize, element_size: usize } = "{} bytes are no whole number of {}-byte elements",
+    PartialStride { mode: usize, bytes: isize, element_size: usize } =
+        "mode {} has a stride of {} bytes, which is no whole number of {}-byte elements",
+    OutsideMemory { start: i128, end: i128, address: usize } = "no allocation can hold bytes {}..{} from address {}",
+    UnevenMode { mode: usize, stride: isize, index: usize, offset: isize } =
+        "mode {} has no single stride: it starts with steps of {}, but index {} is at offset {}",
+    Swizzled {} = "a swizzled layout has no strides",
 }
 
 impl Refusal {

@@ -64,7 +64,7 @@ impl<E, L> Tensor<E, L> {
         &self.engine
     }
 
-    #[cfg(feature = "cpu")]
+    #[cfg(feature = "alloc")]
     pub(crate) fn into_engine(self) -> E {
         self.engine
     }

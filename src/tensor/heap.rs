@@ -1,4 +1,4 @@
-//! Tensors that own an aligned buffer on the heap.
+//! Tensors that own a buffer on the heap.
 
 use super::{
     Engine, EngineMut, Global, GlobalEngine, Location, Number, OwningEngine, Tensor,
@@ -15,9 +15,16 @@ use core::iter;
 /// A cache line, and the widest SIMD register.
 const ALIGNMENT: usize = 64;
 
-type Buffer<T> = AVec<T, RuntimeAlign>;
+type Aligned<T> = AVec<T, RuntimeAlign>;
 
-/// The engine of an [`Owned`] tensor: a buffer that starts on a 64-byte boundary.
+/// Memory is freed with the alignment that it was allocated with, so neither kind can become the other.
+#[derive(Clone, Debug)]
+enum Buffer<T> {
+    Aligned(Aligned<T>),
+    Adopted(Vec<T>),
+}
+
+/// The engine of an [`Owned`] tensor.
 #[derive(Clone, Debug)]
 pub struct HeapEngine<T, Memory: Location = Global> {
     buffer: Buffer<T>,
@@ -25,7 +32,8 @@ pub struct HeapEngine<T, Memory: Location = Global> {
     hint: Memory::Hint,
 }
 
-/// A tensor that owns a heap buffer, aligned to 64 bytes and as long as its layout spans.
+/// A tensor that owns a heap buffer, as long as its layout spans. The buffer is aligned to 64 bytes, unless it was
+/// [a `Vec`](Owned::from_vec).
 ///
 /// Every constructor refuses a layout that overlaps itself or cannot be allocated.
 ///
@@ -42,11 +50,11 @@ impl<T, L: Mapping> Owned<T, L> {
     fn filled(
         layout: L,
         operation: &'static str,
-        fill: impl FnOnce(&mut Buffer<T>, usize),
+        fill: impl FnOnce(&mut Aligned<T>, usize),
     ) -> Result<Self, LayoutError> {
         let Allocation { origin, length } =
             Allocation::of(&layout).map_err(|refusal| refusal.of(operation))?;
-        let mut buffer = Buffer::new(ALIGNMENT.max(align_of::<T>()));
+        let mut buffer = Aligned::new(ALIGNMENT.max(align_of::<T>()));
         let too_large = Refusal::TooManyBytes { elements: length, element_size: size_of::<T>() };
         buffer.try_reserve_exact(length).map_err(|_| too_large.of(operation))?;
         fill(&mut buffer, length);
@@ -55,6 +63,7 @@ impl<T, L: Mapping> Owned<T, L> {
                 Refusal::ShortBuffer { needed: length as i128, length: buffer.len() }.of(operation)
             );
         }
+        let buffer = Buffer::Aligned(buffer);
         // SAFETY: the allocation gives invariants 1 and 3, and the engine owns its elements.
         Ok(unsafe {
             Self::from_parts(HeapEngine { buffer, origin, hint: Default::default() }, layout)
@@ -154,7 +163,8 @@ impl<T, L: Mapping> Owned<T, L> {
         Self::collected(layout, "Owned::from_iter", items.into_iter())
     }
 
-    /// Moves `data` into an aligned buffer, as the [`storage`](Self::storage). To avoid that copy, use a view.
+    /// Takes `data` as the [`storage`](Self::storage), without a copy. [`from_iter`](Self::from_iter) moves it into
+    /// an aligned buffer.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
@@ -167,12 +177,41 @@ impl<T, L: Mapping> Owned<T, L> {
     /// If `data` is not exactly as long as the layout spans, or the layout overlaps itself.
     pub fn from_vec(data: Vec<T>, layout: L) -> Result<Self, LayoutError> {
         refuse!(suits::<T, L>(true), "an `Owned` tensor cannot have the layout {}", L::DESCRIPTION);
-        let expected =
-            Allocation::of(&layout).map_err(|refusal| refusal.of("Owned::from_vec"))?.length;
+        let Allocation { origin, length: expected } =
+            Allocation::of(&layout).map_err(|refusal| refusal.of("Owned::from_vec"))?;
         if data.len() != expected {
             return Err(Refusal::SizeMismatch { expected, found: data.len() }.of("Owned::from_vec"));
         }
-        Self::collected(layout, "Owned::from_vec", data.into_iter())
+        let engine = HeapEngine { buffer: Buffer::Adopted(data), origin, hint: Default::default() };
+        // SAFETY: the allocation gives invariants 1 and 3, and the engine owns its elements.
+        Ok(unsafe { Self::from_parts(engine, layout) })
+    }
+}
+
+impl<T, L, Memory: Location> Owned<T, L, Memory> {
+    /// The [`storage`](Self::storage). A buffer that was a `Vec` is handed back; the elements of any other are moved.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(Owned::from_fn(col_major((2, 2)), |(i, j)| 10 * i + j)?.into_vec(), [0, 10, 1, 11]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
+    pub fn into_vec(self) -> Vec<T> {
+        match self.into_engine().buffer {
+            Buffer::Adopted(data) => data,
+            Buffer::Aligned(mut buffer) => {
+                let length = buffer.len();
+                let mut data = Vec::<T>::with_capacity(length);
+                // SAFETY: `data` has room for the elements, and `buffer` gives them up.
+                unsafe {
+                    buffer.set_len(0);
+                    data.as_mut_ptr().copy_from_nonoverlapping(buffer.as_ptr(), length);
+                    data.set_len(length);
+                }
+                data
+            }
+        }
     }
 }
 
@@ -201,7 +240,11 @@ impl<T, Memory: Location> Engine for HeapEngine<T, Memory> {
 
     #[inline(always)]
     fn origin(&self) -> *const T {
-        self.buffer.as_ptr().wrapping_add(self.origin)
+        let start = match &self.buffer {
+            Buffer::Aligned(buffer) => buffer.as_ptr(),
+            Buffer::Adopted(data) => data.as_ptr(),
+        };
+        start.wrapping_add(self.origin)
     }
     #[inline(always)]
     fn hint(&self) -> Memory::Hint {
@@ -217,7 +260,11 @@ impl<T, Memory: Location> Engine for HeapEngine<T, Memory> {
 impl<T, Memory: Location> EngineMut for HeapEngine<T, Memory> {
     #[inline(always)]
     fn origin_mut(&mut self) -> *mut T {
-        self.buffer.as_mut_ptr().wrapping_add(self.origin)
+        let start = match &mut self.buffer {
+            Buffer::Aligned(buffer) => buffer.as_mut_ptr(),
+            Buffer::Adopted(data) => data.as_mut_ptr(),
+        };
+        start.wrapping_add(self.origin)
     }
 }
 
@@ -225,11 +272,17 @@ impl<T, Memory: Location> EngineMut for HeapEngine<T, Memory> {
 impl<T, Memory: Location> OwningEngine for HeapEngine<T, Memory> {
     #[inline(always)]
     fn storage(&self) -> &[T] {
-        &self.buffer
+        match &self.buffer {
+            Buffer::Aligned(buffer) => buffer,
+            Buffer::Adopted(data) => data,
+        }
     }
     #[inline(always)]
     fn storage_mut(&mut self) -> &mut [T] {
-        &mut self.buffer
+        match &mut self.buffer {
+            Buffer::Aligned(buffer) => buffer,
+            Buffer::Adopted(data) => data,
+        }
     }
 }
 
