@@ -30,8 +30,9 @@ pub use crate::tensor::Owned;
 pub use crate::cpu::{self, CopyElement, Cpu, KeepDims, OperationError, SimdLevel};
 #[cfg(feature = "std")]
 pub use crate::device::{
-    Comparison, Core, Cube, Device, Epilogue, Feed, Fix, Img2Col, KernelError, Load, MatrixInput,
-    Memory, Pipes, Quantizer, Reduction, Rounding, Start, Store, Tiling, Vector,
+    CastFrom, Comparison, Core, Cube, Device, Epilogue, Feed, Fix, Img2Col, KernelError, Load,
+    LocalTile, MatrixInput, Memory, Pipes, Quantizer, Reduction, Rounding, Start, Store, Tiling,
+    Vector, VectorFloat,
 };
 #[cfg(feature = "npu")]
 pub use crate::npu::{Chip, Npu};
