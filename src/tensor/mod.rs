@@ -24,6 +24,7 @@ mod heap;
 mod image_formats;
 mod indexing;
 mod inline;
+mod interop;
 mod iter;
 mod location;
 #[cfg(feature = "fp8")]
@@ -48,6 +49,9 @@ pub use formats::{
 pub use heap::{HeapEngine, Owned};
 pub use image_formats::{ImageFormat, ImageLayout, Nc1hwc0, Ncdhw, Nchw, Ndc1hwc0, Nhwc};
 pub use inline::{Array, InlineEngine};
+#[cfg(feature = "alloc")]
+pub use interop::RawParts;
+pub use interop::StridedLayout;
 pub use iter::{Iter, IterMut};
 pub use location::{
     BiasTable, CacheHint, Cached, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1,

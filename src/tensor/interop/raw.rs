@@ -1,0 +1,192 @@
+//! A pointer, a shape and strides in bytes: the form of NumPy's array interface and of C callers.
+
+use super::StridedLayout;
+#[cfg(feature = "alloc")]
+use super::strides::disassemble;
+#[cfg(feature = "alloc")]
+use crate::tensor::{Engine, EngineMut, Tensor};
+use crate::{
+    layout::{LayoutError, Mapping, Refusal, modes::is_flat, verdict::refuse},
+    tensor::{CacheHint, View, ViewEngine, ViewMut, ViewMutEngine, placement::suits},
+};
+#[cfg(feature = "alloc")]
+use alloc::vec::Vec;
+use core::ptr;
+
+impl<T, L: StridedLayout> View<'_, T, L> {
+    /// Views the element of each index at `pointer` plus the sum of `index[k] * byte_strides[k]` bytes.
+    ///
+    /// The layout's type says what is accepted: `DynLayout` takes any rank, and `Layout!((?, ?):(?, 1))` only matrices
+    /// with contiguous rows. A stride that takes no step is ignored, and so is the pointer of an empty shape.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// type Matrix<'a> = View<'a, i32, Layout!((?, ?):(?, 1))>;
+    /// let data = [1, 2, 3, 4, 5, 6];
+    /// // SAFETY: both rows lie in `data`, which outlives the view.
+    /// let upside_down = unsafe { Matrix::from_raw_parts(data.as_ptr().add(3), &[2, 3], &[-12, 4]) }?;
+    /// assert_eq!(upside_down[(1, 2)], 3);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the two lists differ in length or contradict `L`, a stride is no whole number of elements, the pointer is
+    /// null or misaligned, or the size or an address overflows.
+    ///
+    /// # Safety
+    /// If this returns a view, its elements must be initialised and lie in the allocation that `pointer` may read, and
+    /// nothing may change them, but through an `UnsafeCell`, for the view's lifetime. That lifetime is the caller's
+    /// choice. The bytes between the elements are never touched.
+    pub unsafe fn from_raw_parts(
+        pointer: *const T,
+        shape: &[usize],
+        byte_strides: &[isize],
+    ) -> Result<Self, LayoutError> {
+        refuse!(is_flat(L::SHAPE), "a shape and strides cannot describe {}", L::DESCRIPTION);
+        let (origin, layout) = interpret(pointer.cast_mut(), shape, byte_strides)
+            .map_err(|refusal| refusal.of("View::from_raw_parts"))?;
+        // SAFETY: the origin is aligned, and the caller promises the rest of invariants 1 and 2.
+        Ok(unsafe { Self::from_parts(ViewEngine::new(origin, CacheHint::Normal), layout) })
+    }
+}
+
+impl<T, L: StridedLayout> ViewMut<'_, T, L> {
+    /// [`View::from_raw_parts`], mutably.
+    ///
+    /// ```
+    /// # use tile_algebra::{dynamic::DynLayout, prelude::*};
+    /// let mut data = [0_u16; 4];
+    /// // SAFETY: both elements lie in `data`, which is not used while the view lives.
+    /// let mut even = unsafe { ViewMut::<_, DynLayout>::from_raw_parts(data.as_mut_ptr(), &[2], &[4]) }?;
+    /// even[1] = 7;
+    /// assert_eq!(data, [0, 0, 7, 0]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for a shared view, or if two indices might share an element, by the test of [`ViewMut::new`].
+    ///
+    /// # Safety
+    /// If this returns a view, its elements must be initialised and lie in the allocation that `pointer` may write, and
+    /// nothing else may read or change them for the view's lifetime.
+    pub unsafe fn from_raw_parts(
+        pointer: *mut T,
+        shape: &[usize],
+        byte_strides: &[isize],
+    ) -> Result<Self, LayoutError> {
+        refuse!(
+            is_flat(L::SHAPE).and(suits::<T, L>(true)),
+            "a shape and strides cannot describe a mutable view through {}",
+            L::DESCRIPTION
+        );
+        let refused = |refusal: Refusal| refusal.of("ViewMut::from_raw_parts");
+        let (origin, layout) = interpret::<T, L>(pointer, shape, byte_strides).map_err(refused)?;
+        layout.check_injective().map_err(refused)?;
+        // SAFETY: the origin is aligned, the check gives invariant 3, and the caller promises the rest.
+        Ok(unsafe { Self::from_parts(ViewMutEngine::new(origin, CacheHint::Normal), layout) })
+    }
+}
+
+/// The origin and the layout of raw parts, after every check that needs no knowledge of the allocation.
+fn interpret<T, L: StridedLayout>(
+    pointer: *mut T,
+    shape: &[usize],
+    byte_strides: &[isize],
+) -> Result<(*mut T, L), Refusal> {
+    if byte_strides.len() != shape.len() {
+        return Err(Refusal::RankMismatch { expected: shape.len(), found: byte_strides.len() });
+    }
+    let element_size = size_of::<T>();
+    let layout = L::assemble(shape, |mode| match byte_strides[mode] {
+        // Elements without bytes share an address, yet they are distinct. An overflow is refused with the shape.
+        0 if element_size == 0 => {
+            Ok(shape[mode + 1..].iter().fold(1, |stride, &next| stride.wrapping_mul(next as isize)))
+        }
+        bytes if bytes.checked_rem(element_size as isize) == Some(0) => {
+            Ok(bytes / element_size as isize)
+        }
+        bytes => Err(Refusal::PartialStride { mode, bytes, element_size }),
+    })?;
+    if layout.size() == 0 {
+        return Ok((ptr::dangling_mut(), layout));
+    }
+    if pointer.is_null() {
+        return Err(Refusal::NullPointer { size: layout.size() });
+    }
+    check_aligned(pointer)?;
+    let (measure, address) = (layout.measure()?, pointer.addr());
+    let start = measure.lowest as i128 * element_size as i128;
+    let end = (measure.highest as i128 + 1) * element_size as i128;
+    let is_addressable = address as i128 + start > 0 && address as i128 + end <= usize::MAX as i128;
+    if !is_addressable || end - start > isize::MAX as i128 {
+        return Err(Refusal::OutsideMemory { start, end, address });
+    }
+    Ok((pointer, layout))
+}
+
+pub(super) fn check_aligned<T>(pointer: *const T) -> Result<(), Refusal> {
+    match pointer.is_aligned() {
+        true => Ok(()),
+        false => Err(Refusal::Misaligned { address: pointer.addr(), alignment: align_of::<T>() }),
+    }
+}
+
+/// A tensor as NumPy's array interface and C callers describe one. [`View::from_raw_parts`] goes the other way.
+///
+/// It converts from `&tensor`, with a `*const` pointer, and from `&mut tensor`, with a `*mut` one. Like
+/// [`as_ptr`](Tensor::as_ptr), it borrows nothing: use the pointer only while that reference could have lived.
+///
+/// A tile, a nested mode or a storage format converts if the elements of each mode are evenly spaced. A layout that
+/// has an uneven mode or a swizzle is refused.
+///
+/// ```
+/// # use tile_algebra::{prelude::*, tensor::RawParts};
+/// let matrix = Owned::<f32, _>::zeros(row_major((4, 6)))?;
+/// let raw = RawParts::try_from(&matrix.transpose())?;
+/// assert_eq!((raw.pointer, raw.shape, raw.byte_strides), (matrix.as_ptr(), vec![6, 4], vec![4, 24]));
+/// assert!(RawParts::try_from(&Owned::<f32, _>::zeros(Nz::<f32>::layout(32, 32))?).is_err());
+/// # Ok::<(), LayoutError>(())
+/// ```
+#[cfg(feature = "alloc")]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RawParts<Pointer> {
+    /// The address of the element at index 0 of every mode. That of an empty tensor is aligned and not null.
+    pub pointer: Pointer,
+    /// The size of each mode.
+    pub shape: Vec<usize>,
+    /// The bytes from one element of each mode to the next. It is 0 where there is no next element.
+    pub byte_strides: Vec<isize>,
+}
+
+#[cfg(feature = "alloc")]
+impl<T> RawParts<*mut T> {
+    fn new(origin: *mut T, layout: &impl Mapping) -> Result<Self, LayoutError> {
+        let (shape, mut byte_strides) =
+            disassemble(layout).map_err(|refusal| refusal.of("RawParts::try_from"))?;
+        // No overflow: a stride that is not 0 separates two elements of one allocation.
+        byte_strides.iter_mut().for_each(|stride| *stride *= size_of::<T>() as isize);
+        let pointer = if layout.size() == 0 { ptr::dangling_mut() } else { origin };
+        Ok(Self { pointer, shape, byte_strides })
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<T, E: Engine<Element = T>, L: Mapping> TryFrom<&Tensor<E, L>> for RawParts<*const T> {
+    type Error = LayoutError;
+
+    fn try_from(tensor: &Tensor<E, L>) -> Result<Self, LayoutError> {
+        let RawParts { pointer, shape, byte_strides } =
+            RawParts::new(tensor.as_ptr().cast_mut(), tensor.layout())?;
+        Ok(Self { pointer, shape, byte_strides })
+    }
+}
+
+#[cfg(feature = "alloc")]
+impl<T, E: EngineMut<Element = T>, L: Mapping> TryFrom<&mut Tensor<E, L>> for RawParts<*mut T> {
+    type Error = LayoutError;
+
+    fn try_from(tensor: &mut Tensor<E, L>) -> Result<Self, LayoutError> {
+        Self::new(tensor.as_mut_ptr(), tensor.layout())
+    }
+}
