@@ -9,7 +9,8 @@ fn nested_arrays_get_static_layouts() {
     let mut rows = [[0.0_f32; 4]; 3];
     ViewMut::from(&mut rows)[(2, 1)] = 5.0;
     assert_eq!(rows[2][1], 5.0);
-    let view: View<f32, Layout!((3, 4):(4, 1))> = View::from(&rows);
+    let view = View::from(&rows);
+    assert_eq!(*view.layout(), layout!((3, 4):(4, 1)));
     assert_eq!(view.as_ptr(), rows.as_ptr().cast());
 
     assert_eq!(View::from(&[7, 8, 9]).layout().to_string(), "(_3):(_1)");

@@ -69,7 +69,8 @@ proptest! {
 fn a_fixed_rank_gives_a_typed_layout() {
     let mut array = Array2::from_shape_fn((4, 6), |(i, j)| 10 * i + j);
     let part = array.slice(s![..;-1, 1..;2]);
-    let view: View<usize, Layout!((?, ?):(?, ?))> = part.try_into().unwrap();
+    let view = View::try_from(part).unwrap();
+    assert_eq!(*view.layout(), Layout::new((4, 3), (-6, 2)));
     assert_same(part, view);
     assert_same(ArrayView2::try_from(view).unwrap(), view);
     assert_eq!(view.tiles((2, 2)).tile((1, 1))[(1, 0)], 5);

@@ -100,7 +100,7 @@ fn padding_does_not_count() {
     assert!(converts(View::new(&data, Nd::layout(3, 5)).unwrap()));
     // One mode with two padded axes.
     let batch = |rows: usize, columns: usize| {
-        converts(nz(rows, columns).unsqueeze(ints!(0)).group(ints!(1), ints!(3)))
+        converts(nz(rows, columns).unsqueeze(ints!(0)).group(ints!((1, 3))))
     };
     assert!(batch(1, 5) && batch(5, 1) && !batch(3, 5));
 }
