@@ -27,7 +27,7 @@ use crate::tuple::outline::Outline;
 /// | `KeepDims(0)` | one axis, to size 1 | `(1,3)` |
 /// | `KeepDims(..)` | all axes, to size 1 | `(1,1)` |
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` does not name the axes of a reduction",
+    message = "this does not name the axes of a reduction",
     note = "write a `usize`, `ints!(1)` or `..`, perhaps inside `KeepDims(..)`"
 )]
 pub trait Axes: sealed::Selection {

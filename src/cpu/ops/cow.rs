@@ -8,6 +8,7 @@ use super::{CopyElement, allocate, fallible, or_panic};
 use crate::cpu::OperationError;
 use crate::cpu::plan::Operand;
 use crate::int::natural::Natural;
+use crate::layout::computed::computed;
 use crate::layout::form::{ShapeTree, outline};
 use crate::layout::list::{AsList, Fold, mode_fold};
 use crate::layout::measure::measured;
@@ -212,8 +213,10 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     }
 }
 
-/// The layout of [`Tensor::to_shape`]: the flat shape `S`, with run-time strides.
-pub type Strided<S> = LayoutOf<StridedTree<S>>;
+computed! {
+    /// The layout of [`Tensor::to_shape`]: the flat shape `S`, with run-time strides.
+    pub type Strided<S> = LayoutOf<StridedTree<S>>;
+}
 
 type StridedTree<S> = Fold<AsList<ShapeTree<S>>, AnyStride>;
 
