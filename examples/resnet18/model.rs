@@ -54,10 +54,8 @@ impl<'a> ResNet18<'a> {
         let mut logits = vec![0.0; CLASSES];
         let mut output = ViewMut::new(&mut logits, row_major(CLASSES))?;
         match npu {
-            Some(npu) => {
-                report("fc", &nn::linear_on(npu, &pooled, &weight, Some(&bias), &mut output)?)
-            }
-            None => nn::try_linear(&pooled, &weight, Some(&bias), &mut output)?,
+            Some(npu) => report("fc", &nn::linear_on(npu, &pooled, &weight, &bias, &mut output)?),
+            None => nn::try_linear(&pooled, &weight, &bias, &mut output)?,
         }
         Ok(logits)
     }
@@ -138,10 +136,11 @@ impl<'a> Layer<'a> {
         let [filters, _, high, wide] = weight.mode_sizes();
         let mut sums = output_for(input, filters, (high, wide), sliding)?;
         match npu {
-            Some(npu) => {
-                report(&self.name, &nn::conv2d_on(npu, input, &weight, None, sliding, &mut sums)?)
-            }
-            None => nn::try_conv2d(input, &weight, None, sliding, &mut sums)?,
+            Some(npu) => report(
+                &self.name,
+                &nn::conv2d_on(npu, input, &weight, nn::NoBias, sliding, &mut sums)?,
+            ),
+            None => nn::try_conv2d(input, &weight, nn::NoBias, sliding, &mut sums)?,
         }
         let [gamma, beta, mean, variance] = self.norm.each_ref().map(Parameter::view);
         let mut output = Owned::zeros(*sums.layout())?;

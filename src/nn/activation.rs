@@ -1,11 +1,15 @@
 //! The rectified linear unit.
 
-use super::arguments::{Folding, Reading, Writing};
-use super::error::expect_shape;
-use super::{Input, Output, Real, operator};
-use crate::cpu;
+use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::checks::expect_shape;
+use super::declared::declared;
+use super::error::Outcome;
+use super::{NnError, Real};
+use crate::cpu::{self, fallible};
+use crate::layout::Mapping;
+use crate::tensor::{Engine, EngineMut, Tensor};
 
-operator! {
+fallible! {
     /// `output = max(input, 0)`, for any rank. A NaN stays NaN.
     ///
     /// ```
@@ -15,18 +19,28 @@ operator! {
     /// assert_eq!(output.storage(), [0.0, 2.0]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    pub fn relu / try_relu <T: Real>(input: &dyn Input<T>, output: &mut dyn Output<T>),
-    errors "If the shapes differ.",
-    {
-        expect_shape("output", output.shape(), &input.shape())?;
-        let input = Reading::new(input, Folding::Channels)?;
-        let mut output = Writing::new(output, Folding::Channels)?;
-        cpu::map_into(&input.view(), &mut output.view_mut(), |x| if x < T::zero() { T::zero() } else { x });
-        Ok(())
-    }
+    pub fn relu / try_relu [T: Real, I: Mapping, O: Mapping] (
+        input: &Tensor<impl Engine<Element = T>, I>,
+        output: &mut Tensor<impl EngineMut<Element = T>, O>,
+    ) -> (),
+    errors "If the shapes differ." => NnError,
+    checks { const { declared::<O>("output").like(declared::<I>("input")) } }
+    { rectify(input, output) }
 }
 
-operator! {
+fn rectify<T: Real>(input: &dyn Input<T>, output: &mut dyn Output<T>) -> Outcome {
+    expect_shape("output", output.shape(), &input.shape())?;
+    let input = Reading::new(input, Folding::Channels)?;
+    let mut output = Writing::new(output, Folding::Channels)?;
+    cpu::map_into(
+        &input.view(),
+        &mut output.view_mut(),
+        |x| if x < T::zero() { T::zero() } else { x },
+    );
+    Ok(())
+}
+
+fallible! {
     /// The gradient of [`relu`]: zero where `input <= 0`, and `grad_output` elsewhere. The forward
     /// output serves as `input` too.
     ///
@@ -38,20 +52,32 @@ operator! {
     /// assert_eq!(grad_input.storage(), [0.0, 7.0]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    pub fn relu_backward / try_relu_backward <T: Real>(
-        grad_output: &dyn Input<T>,
-        input: &dyn Input<T>,
-        grad_input: &mut dyn Output<T>,
-    ),
-    errors "If the shapes differ.",
-    {
-        expect_shape("grad_output", grad_output.shape(), &input.shape())?;
-        expect_shape("grad_input", grad_input.shape(), &input.shape())?;
-        let grad_output = Reading::new(grad_output, Folding::Channels)?;
-        let input = Reading::new(input, Folding::Channels)?;
-        let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
-        let passed = |grad, x| if x <= T::zero() { T::zero() } else { grad };
-        cpu::zip_into(&grad_output.view(), &input.view(), &mut grad_input.view_mut(), passed);
-        Ok(())
+    pub fn relu_backward / try_relu_backward [T: Real, DO: Mapping, I: Mapping, DI: Mapping] (
+        grad_output: &Tensor<impl Engine<Element = T>, DO>,
+        input: &Tensor<impl Engine<Element = T>, I>,
+        grad_input: &mut Tensor<impl EngineMut<Element = T>, DI>,
+    ) -> (),
+    errors "If the shapes differ." => NnError,
+    checks {
+        const {
+            declared::<DO>("grad_output").like(declared::<I>("input"));
+            declared::<DI>("grad_input").like(declared::<I>("input"));
+        }
     }
+    { pass_positive(grad_output, input, grad_input) }
+}
+
+fn pass_positive<T: Real>(
+    grad_output: &dyn Input<T>,
+    input: &dyn Input<T>,
+    grad_input: &mut dyn Output<T>,
+) -> Outcome {
+    expect_shape("grad_output", grad_output.shape(), &input.shape())?;
+    expect_shape("grad_input", grad_input.shape(), &input.shape())?;
+    let grad_output = Reading::new(grad_output, Folding::Channels)?;
+    let input = Reading::new(input, Folding::Channels)?;
+    let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
+    let passed = |grad, x| if x <= T::zero() { T::zero() } else { grad };
+    cpu::zip_into(&grad_output.view(), &input.view(), &mut grad_input.view_mut(), passed);
+    Ok(())
 }

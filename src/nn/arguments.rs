@@ -4,10 +4,10 @@ use core::array;
 use core::ops::Range;
 use std::vec::Vec;
 
-use super::NnError;
-use super::error::expect_shape;
+use super::checks::expect_shape;
+use super::error::Outcome;
 use super::grid::{Grid, GridMut, GridView, grid};
-use crate::cpu::{self, MatmulElement};
+use crate::cpu::{self, CopyElement, MatmulElement};
 use crate::layout::mapping::Part;
 use crate::layout::{LayoutError, Mapping, Refusal, ResultLayouts};
 use crate::tensor::{
@@ -16,52 +16,30 @@ use crate::tensor::{
 
 /// The element types of the operators: `f32` and `f64`.
 #[diagnostic::on_unimplemented(message = "network operators work on `f32` and `f64`, not `{Self}`")]
-pub trait Real: Float + MatmulElement<Sum = Self> {}
+pub trait Real: Float + MatmulElement<Sum = Self, Product = Self> {}
 impl Real for f32 {}
 impl Real for f64 {}
 
-/// A tensor of `T` with any engine and layout. Pass `&tensor`.
+/// A tensor without its engine's and its layout's types, so that an operator is compiled once for
+/// each element type.
 ///
-/// One with a stride for each mode is read where it lies. Others, such as NZ, are copied first.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a tensor of `{T}`")]
-pub trait Input<T>: sealed::Source<T> {}
-
-/// A writable tensor of `T` with any engine and layout. Pass `&mut tensor`.
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a writable tensor of `{T}`")]
-pub trait Output<T>: Input<T> + sealed::Target<T> {}
-
-mod sealed {
-    use super::{LayoutError, Vec};
-
-    /// Unsafe code believes that `origin`, `shape` and `strides` describe a tensor's elements.
-    pub trait Source<T> {
-        fn origin(&self) -> *const T;
-        fn shape(&self) -> Vec<usize>;
-        /// The stride of each mode, if it has just one.
-        fn strides(&self) -> Option<Vec<isize>>;
-        /// The elements in row-major order.
-        fn listed(&self) -> Result<Vec<T>, LayoutError>;
-    }
-
-    pub trait Target<T> {
-        fn origin_mut(&mut self) -> *mut T;
-        /// Takes the elements from a row-major list of them all.
-        fn assign(&mut self, listed: &[T]);
-    }
+/// Unsafe code believes that `origin`, `shape` and `strides` describe the tensor's elements.
+pub trait Input<T> {
+    fn origin(&self) -> *const T;
+    fn shape(&self) -> Vec<usize>;
+    /// The stride of each mode, if it has just one.
+    fn strides(&self) -> Option<Vec<isize>>;
+    /// The elements in row-major order.
+    fn listed(&self) -> Result<Vec<T>, LayoutError>;
 }
 
-impl<T: Copy + Send + Sync + 'static, E: Engine<Element = T>, L: Mapping> Input<T>
-    for Tensor<E, L>
-{
-}
-impl<T: Copy + Send + Sync + 'static, E: EngineMut<Element = T>, L: Mapping> Output<T>
-    for Tensor<E, L>
-{
+pub(super) trait Output<T>: Input<T> {
+    fn origin_mut(&mut self) -> *mut T;
+    /// Takes the elements from a row-major list of them all.
+    fn assign(&mut self, listed: &[T]);
 }
 
-impl<T: Copy + Send + Sync + 'static, E: Engine<Element = T>, L: Mapping> sealed::Source<T>
-    for Tensor<E, L>
-{
+impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Input<T> for Tensor<E, L> {
     fn origin(&self) -> *const T {
         self.as_ptr()
     }
@@ -89,9 +67,7 @@ impl<T: Copy + Send + Sync + 'static, E: Engine<Element = T>, L: Mapping> sealed
     }
 }
 
-impl<T: Copy + Send + Sync + 'static, E: EngineMut<Element = T>, L: Mapping> sealed::Target<T>
-    for Tensor<E, L>
-{
+impl<T: CopyElement, E: EngineMut<Element = T>, L: Mapping> Output<T> for Tensor<E, L> {
     fn origin_mut(&mut self) -> *mut T {
         self.as_mut_ptr()
     }
@@ -118,7 +94,7 @@ pub(super) fn vector<T>(
     argument: &'static str,
     tensor: &dyn Input<T>,
     length: usize,
-) -> Result<Vec<T>, NnError> {
+) -> Outcome<Vec<T>> {
     expect_shape(argument, tensor.shape(), &[length])?;
     Ok(tensor.listed()?)
 }

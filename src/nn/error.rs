@@ -2,94 +2,125 @@
 
 use std::vec::Vec;
 
+use crate::cpu::OperationError;
 use crate::cpu::error::Sizes;
 use crate::device::KernelError;
 use crate::layout::LayoutError;
 
-/// Why a network operator was refused. Pairs are (vertical, horizontal).
-#[derive(Debug, thiserror::Error)]
+/// Why a network operator was refused.
+///
+/// The errors of layouts, CPU operations and kernels convert to it, so `?` serves a function that
+/// mixes them.
+///
+/// ```
+/// # use tile_algebra::{nn, prelude::*};
+/// fn residual(features: usize) -> Result<f32, nn::NnError> {
+///     let input = View::new(&[1.0; 6], row_major((2, 3)))?;
+///     let weight = View::new(&[0.5; 9], row_major((3, features)))?;
+///     let mut output = input.zeros_like()?;
+///     nn::try_linear(&input, &weight, nn::NoBias, &mut output)?;
+///     Ok(output.try_add(&input)?.sum())
+/// }
+/// assert_eq!(residual(3)?, 15.0);
+/// let text = "linear: the input has 3 features, but the weight is for 2";
+/// assert_eq!(residual(2).unwrap_err().to_string(), text);
+/// # Ok::<(), nn::NnError>(())
+/// ```
+#[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "a variant's text explains its fields")]
 pub enum NnError {
-    #[error("`{argument}` must have shape {expected}, but has {}", Sizes(found))]
+    /// The arguments do not fit together. Nothing was written.
+    #[error("{operation}: {reason}")]
     #[non_exhaustive]
-    Rank { argument: &'static str, expected: &'static str, found: Vec<usize> },
-    #[error("`{argument}` must have shape {}, but has {}", Sizes(expected), Sizes(found))]
-    #[non_exhaustive]
-    Shape { argument: &'static str, expected: Vec<usize>, found: Vec<usize> },
-    #[error("the input has {input} channels, but the weight is for {weight}")]
-    #[non_exhaustive]
-    Channels { input: usize, weight: usize },
-    #[error("the {parameter} must be positive, but is {found:?}")]
-    #[non_exhaustive]
-    NotPositive { parameter: &'static str, found: (usize, usize) },
-    #[error(
-        "a window of {window:?} with dilation {dilation:?} is larger than the padded image, {padded:?}"
-    )]
-    #[non_exhaustive]
-    WindowTooLarge { window: (usize, usize), dilation: (usize, usize), padded: (usize, usize) },
-    #[error("padding of {padding:?} is too much: the most is {most:?}")]
-    #[non_exhaustive]
-    TooMuchPadding { padding: (usize, usize), most: (usize, usize) },
-    #[error("batch statistics need at least 2 values in each channel, but there are {count}")]
-    #[non_exhaustive]
-    TooFewValues { count: usize },
-    #[error("epsilon must be 0 or more, but is {epsilon}")]
-    #[non_exhaustive]
-    Epsilon { epsilon: f64 },
-    #[error("label {label} of sample {sample} is out of range for {classes} classes")]
-    #[non_exhaustive]
-    Label { label: i128, sample: usize, classes: usize },
-    /// Working memory could not be allocated.
+    Argument {
+        /// The name of the operator, such as `"conv2d"`.
+        operation: &'static str,
+        /// What is wrong with them.
+        reason: ArgumentError,
+    },
+    /// A layout was refused, or working memory could not be allocated.
     #[error(transparent)]
     Layout(#[from] LayoutError),
+    /// An operation of [`cpu`](crate::cpu) was refused.
+    #[error(transparent)]
+    Operation(#[from] OperationError),
     /// The device refused the kernel, or found a fault in it. The output may be partly written.
     #[error(transparent)]
     Kernel(#[from] KernelError),
 }
 
-/// An argument's name and shape.
-pub(super) type Named = (&'static str, Vec<usize>);
+/// The reason inside an [`NnError::Argument`]. Pairs are (vertical, horizontal).
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "a variant's text explains its fields")]
+pub enum ArgumentError {
+    /// An argument does not have the modes that the operator needs.
+    #[error("`{argument}` must have shape {expected}, but has {}", Sizes(found))]
+    #[non_exhaustive]
+    Rank { argument: &'static str, expected: &'static str, found: Vec<usize> },
+    /// An argument does not have the shape that the others call for.
+    #[error("`{argument}` must have shape {}, but has {}", Sizes(expected), Sizes(found))]
+    #[non_exhaustive]
+    Shape { argument: &'static str, expected: Vec<usize>, found: Vec<usize> },
+    /// The input and the weight of a convolution differ in their channels.
+    #[error("the input has {input} channels, but the weight is for {weight}")]
+    #[non_exhaustive]
+    Channels { input: usize, weight: usize },
+    /// The input and the weight of a linear layer differ in their features.
+    #[error("the input has {input} features, but the weight is for {weight}")]
+    #[non_exhaustive]
+    Features { input: usize, weight: usize },
+    /// A stride, a dilation or a size is zero.
+    #[error("the {parameter} must be positive, but is {found:?}")]
+    #[non_exhaustive]
+    NotPositive { parameter: &'static str, found: (usize, usize) },
+    /// No window fits the image.
+    #[error(
+        "a window of {window:?} with dilation {dilation:?} is larger than the padded image, {padded:?}"
+    )]
+    #[non_exhaustive]
+    WindowTooLarge { window: (usize, usize), dilation: (usize, usize), padded: (usize, usize) },
+    /// The padding overflows, or is more than half a pool's window.
+    #[error("padding of {padding:?} is too much: the most is {most:?}")]
+    #[non_exhaustive]
+    TooMuchPadding { padding: (usize, usize), most: (usize, usize) },
+    /// A batch is too small to have a variance.
+    #[error("batch statistics need at least 2 values in each channel, but there are {count}")]
+    #[non_exhaustive]
+    TooFewValues { count: usize },
+    /// A batch norm's `epsilon` is negative or NaN.
+    #[error("epsilon must be 0 or more, but is {epsilon}")]
+    #[non_exhaustive]
+    Epsilon { epsilon: f64 },
+    /// A label is not a class.
+    #[error("label {label} of sample {sample} is out of range for {classes} classes")]
+    #[non_exhaustive]
+    Label { label: i128, sample: usize, classes: usize },
+}
 
-#[track_caller]
-pub(super) fn or_panic<T>(result: Result<T, NnError>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{error}"),
+/// An error that does not yet name its operator.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub(super) enum Failure {
+    Argument(#[from] ArgumentError),
+    Layout(#[from] LayoutError),
+    Kernel(#[from] KernelError),
+}
+
+pub(super) type Outcome<T = ()> = Result<T, Failure>;
+
+impl ArgumentError {
+    pub(super) fn of(self, operation: &'static str) -> NnError {
+        NnError::Argument { operation, reason: self }
     }
 }
 
-pub(super) fn expect_shape(
-    argument: &'static str,
-    found: Vec<usize>,
-    expected: &[usize],
-) -> Result<(), NnError> {
-    if found == expected {
-        Ok(())
-    } else {
-        Err(NnError::Shape { argument, expected: expected.into(), found })
+impl Failure {
+    pub(super) fn of(self, operation: &'static str) -> NnError {
+        match self {
+            Self::Argument(reason) => reason.of(operation),
+            Self::Layout(error) => error.reason().of(operation).into(),
+            Self::Kernel(error) => error.into(),
+        }
     }
-}
-
-/// The sizes of a shape that must have `RANK` modes, which `expected` names.
-pub(super) fn expect_rank<const RANK: usize>(
-    argument: &'static str,
-    found: Vec<usize>,
-    expected: &'static str,
-) -> Result<[usize; RANK], NnError> {
-    found.try_into().map_err(|found| NnError::Rank { argument, expected, found })
-}
-
-pub(super) fn expect_images(
-    argument: &'static str,
-    found: Vec<usize>,
-) -> Result<[usize; 4], NnError> {
-    expect_rank(argument, found, "(images,channels,height,width)")
-}
-
-pub(super) fn expect_positive(
-    parameter: &'static str,
-    found: (usize, usize),
-) -> Result<(), NnError> {
-    if found.0 > 0 && found.1 > 0 { Ok(()) } else { Err(NnError::NotPositive { parameter, found }) }
 }

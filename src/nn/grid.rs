@@ -7,7 +7,7 @@ use super::arguments::repeated;
 use crate::cpu;
 use crate::layout::arranged::Arranged;
 use crate::layout::sealed::TRUSTED;
-use crate::layout::{Layout, LayoutError, Mapping, PlainLayout, row_major};
+use crate::layout::{Layout, LayoutError, Mapping, PlainLayout, Slicing, row_major};
 use crate::tensor::{View, ViewMut};
 
 /// Images, channels, rows and columns, with any strides.
@@ -26,6 +26,17 @@ pub(super) const COLUMN: usize = 3;
 
 pub(super) fn grid(shape: [usize; 4], strides: [isize; 4]) -> Grid {
     Layout::new(shape.into(), <(isize, isize, isize, isize)>::from(strides))
+}
+
+/// A part of a grid, which is again a grid.
+pub(super) fn part<V: Arranged<Layout = Grid>>(
+    view: V,
+    origin: [usize; 4],
+    shape: [usize; 4],
+) -> V::At<Grid> {
+    let (layout, offset) =
+        view.arrangement().slice(<(_, _, _, _)>::from(origin), <(_, _, _, _)>::from(shape));
+    view.at(layout, offset, TRUSTED)
 }
 
 /// A value for each channel, which broadcasts over images and pixels.

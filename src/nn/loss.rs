@@ -5,34 +5,45 @@ use std::vec::Vec;
 use num_traits::PrimInt;
 use typenum::U1;
 
-use super::arguments::{Folding, Reading, Writing, vector};
-use super::error::{expect_rank, expect_shape};
+use super::arguments::{Folding, Input, Output, Reading, Writing, vector};
+use super::checks::{expect_rank, expect_shape};
+use super::declared::{Declared, declared};
+use super::error::Outcome;
 use super::grid::{CHANNEL, Grid, GridView};
-use super::{Input, NnError, Output, Real, operator};
-use crate::cpu;
+use super::{ArgumentError, NnError, Real};
+use crate::cpu::{self, CopyElement, fallible};
 use crate::layout::results::Reduced;
-use crate::layout::{LayoutError, ResultLayouts, Squeezing};
-use crate::tensor::{Number, Owned};
+use crate::layout::{LayoutError, Mapping, ResultLayouts, Squeezing};
+use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
+
+const LOGITS: &str = "(samples,classes), with at least one class";
+
+#[track_caller]
+const fn declared_logits<L: Mapping>() -> Declared {
+    declared::<L>("logits").with_rank(2, 2, LOGITS)
+}
 
 /// The numbers of samples and of classes.
-fn check_logits(found: Vec<usize>) -> Result<[usize; 2], NnError> {
-    const EXPECTED: &str = "(samples,classes), with at least one class";
-    match expect_rank("logits", found, EXPECTED)? {
+fn check_logits(found: Vec<usize>) -> Result<[usize; 2], ArgumentError> {
+    match expect_rank("logits", found, LOGITS)? {
         found @ [_, 0] => {
-            Err(NnError::Rank { argument: "logits", expected: EXPECTED, found: found.into() })
+            Err(ArgumentError::Rank { argument: "logits", expected: LOGITS, found: found.into() })
         }
         shape => Ok(shape),
     }
 }
 
-fn check_labels<I: PrimInt>(
-    labels: &dyn Input<I>,
+fn check_labels<N: PrimInt>(
+    labels: &dyn Input<N>,
     [samples, classes]: [usize; 2],
-) -> Result<Vec<usize>, NnError> {
-    let checked = |(sample, label): (usize, I)| {
-        let refusal =
-            || NnError::Label { label: label.to_i128().unwrap_or(i128::MAX), sample, classes };
-        label.to_usize().filter(|&label| label < classes).ok_or_else(refusal)
+) -> Outcome<Vec<usize>> {
+    let checked = |(sample, label): (usize, N)| {
+        let refusal = || ArgumentError::Label {
+            label: label.to_i128().unwrap_or(i128::MAX),
+            sample,
+            classes,
+        };
+        label.to_usize().filter(|&label| label < classes).ok_or_else(|| refusal().into())
     };
     vector("labels", labels, samples)?.into_iter().enumerate().map(checked).collect()
 }
@@ -57,7 +68,7 @@ fn surprise<T: Real>(logits: GridView<'_, T>) -> Result<impl Fn(usize, usize) ->
     })
 }
 
-operator! {
+fallible! {
     /// The mean over the samples of `-Σ target * ln softmax(logits)`. Both have shape
     /// `(samples, classes)`. Large logits do not overflow, and no samples give NaN.
     ///
@@ -68,20 +79,29 @@ operator! {
     /// # Ok::<(), LayoutError>(())
     /// ```
     #[must_use]
-    pub fn cross_entropy / try_cross_entropy <T: Real>(logits: &dyn Input<T>, targets: &dyn Input<T>) -> T,
-    errors "If the shapes do not fit, or there are no classes.",
-    {
-        let shape @ [samples, classes] = check_logits(logits.shape())?;
-        expect_shape("targets", targets.shape(), &shape)?;
-        let (logits, targets) = (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
-        let (surprise, targets) = (surprise(logits.view())?, targets.view());
-        let term = |sample, class| targets[[sample, class, 0, 0]].cast::<f64>() * surprise(sample, class);
-        let total: f64 = (0..samples).map(|sample| (0..classes).map(|class| term(sample, class)).sum::<f64>()).sum();
-        Ok((total / samples as f64).cast())
-    }
+    pub fn cross_entropy / try_cross_entropy [T: Real, I: Mapping, Y: Mapping] (
+        logits: &Tensor<impl Engine<Element = T>, I>,
+        targets: &Tensor<impl Engine<Element = T>, Y>,
+    ) -> T,
+    errors "If the shapes do not fit, or there are no classes." => NnError,
+    checks { const { declared::<Y>("targets").like(declared_logits::<I>()) } }
+    { loss(logits, targets) }
 }
 
-operator! {
+fn loss<T: Real>(logits: &dyn Input<T>, targets: &dyn Input<T>) -> Outcome<T> {
+    let shape @ [samples, classes] = check_logits(logits.shape())?;
+    expect_shape("targets", targets.shape(), &shape)?;
+    let (logits, targets) =
+        (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
+    let (surprise, targets) = (surprise(logits.view())?, targets.view());
+    let term =
+        |sample, class| targets[[sample, class, 0, 0]].cast::<f64>() * surprise(sample, class);
+    let total: f64 =
+        (0..samples).map(|sample| (0..classes).map(|class| term(sample, class)).sum::<f64>()).sum();
+    Ok((total / samples as f64).cast())
+}
+
+fallible! {
     /// The gradient of [`cross_entropy`] for the logits, times `grad_loss`, which is usually 1.
     ///
     /// ```
@@ -92,33 +112,50 @@ operator! {
     /// assert_eq!(grad_logits.storage(), [0.25, -0.25]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    pub fn cross_entropy_backward / try_cross_entropy_backward <T: Real>(
+    pub fn cross_entropy_backward / try_cross_entropy_backward [T: Real, I: Mapping, Y: Mapping, DI: Mapping] (
         grad_loss: T,
-        logits: &dyn Input<T>,
-        targets: &dyn Input<T>,
-        grad_logits: &mut dyn Output<T>,
-    ),
-    errors "As for [`cross_entropy`].",
-    {
-        let shape @ [samples, _] = check_logits(logits.shape())?;
-        expect_shape("targets", targets.shape(), &shape)?;
-        expect_shape("grad_logits", grad_logits.shape(), &shape)?;
-        let (logits, targets) = (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
-        let mut grad_logits = Writing::new(grad_logits, Folding::Rows)?;
-
-        let (logits, targets, mut grad_logits) = (logits.view(), targets.view(), grad_logits.view_mut());
-        // Targets need not add up to 1.
-        let mut totals = one_per_sample(&logits)?;
-        cpu::sum_into(&targets, CHANNEL, &mut totals);
-        cpu::softmax_into(&logits, CHANNEL, &mut grad_logits);
-        let totals = totals.unsqueeze(U1::new());
-        let scale = grad_loss / (samples as u64).cast();
-        cpu::zip3_in_place(&mut grad_logits, &totals, &targets, |chance, total, target| (chance * total - target) * scale);
-        Ok(())
+        logits: &Tensor<impl Engine<Element = T>, I>,
+        targets: &Tensor<impl Engine<Element = T>, Y>,
+        grad_logits: &mut Tensor<impl EngineMut<Element = T>, DI>,
+    ) -> (),
+    errors "As for [`cross_entropy`]." => NnError,
+    checks {
+        const {
+            declared::<Y>("targets").like(declared_logits::<I>());
+            declared::<DI>("grad_logits").like(declared_logits::<I>());
+        }
     }
+    { gradient(grad_loss, logits, targets, grad_logits) }
 }
 
-operator! {
+fn gradient<T: Real>(
+    grad_loss: T,
+    logits: &dyn Input<T>,
+    targets: &dyn Input<T>,
+    grad_logits: &mut dyn Output<T>,
+) -> Outcome {
+    let shape @ [samples, _] = check_logits(logits.shape())?;
+    expect_shape("targets", targets.shape(), &shape)?;
+    expect_shape("grad_logits", grad_logits.shape(), &shape)?;
+    let (logits, targets) =
+        (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
+    let mut grad_logits = Writing::new(grad_logits, Folding::Rows)?;
+
+    let (logits, targets, mut grad_logits) =
+        (logits.view(), targets.view(), grad_logits.view_mut());
+    // Targets need not add up to 1.
+    let mut totals = one_per_sample(&logits)?;
+    cpu::sum_into(&targets, CHANNEL, &mut totals);
+    cpu::softmax_into(&logits, CHANNEL, &mut grad_logits);
+    let totals = totals.unsqueeze(U1::new());
+    let scale = grad_loss / (samples as u64).cast();
+    cpu::zip3_in_place(&mut grad_logits, &totals, &targets, |chance, total, target| {
+        (chance * total - target) * scale
+    });
+    Ok(())
+}
+
+fallible! {
     /// [`cross_entropy`] where each sample has one right class. `labels` has shape `(samples)`, and
     /// any integer type.
     ///
@@ -130,21 +167,25 @@ operator! {
     /// # Ok::<(), LayoutError>(())
     /// ```
     #[must_use]
-    pub fn cross_entropy_labels / try_cross_entropy_labels <T: Real, I: PrimInt>(
-        logits: &dyn Input<T>,
-        labels: &dyn Input<I>,
+    pub fn cross_entropy_labels / try_cross_entropy_labels [T: Real, N: PrimInt + CopyElement, I: Mapping, Y: Mapping] (
+        logits: &Tensor<impl Engine<Element = T>, I>,
+        labels: &Tensor<impl Engine<Element = N>, Y>,
     ) -> T,
-    errors "If the shapes do not fit, there are no classes, or a label is not in `0..classes`.",
-    {
-        let labels = check_labels(labels, check_logits(logits.shape())?)?;
-        let logits = Reading::new(logits, Folding::Rows)?;
-        let surprise = surprise(logits.view())?;
-        let total: f64 = labels.iter().enumerate().map(|(sample, &label)| surprise(sample, label)).sum();
-        Ok((total / labels.len() as f64).cast())
-    }
+    errors "If the shapes do not fit, there are no classes, or a label is not in `0..classes`." => NnError,
+    checks { const { declared::<Y>("labels").one_for_each(declared_logits::<I>(), 0, "samples") } }
+    { labelled_loss(logits, labels) }
 }
 
-operator! {
+fn labelled_loss<T: Real, N: PrimInt>(logits: &dyn Input<T>, labels: &dyn Input<N>) -> Outcome<T> {
+    let labels = check_labels(labels, check_logits(logits.shape())?)?;
+    let logits = Reading::new(logits, Folding::Rows)?;
+    let surprise = surprise(logits.view())?;
+    let total: f64 =
+        labels.iter().enumerate().map(|(sample, &label)| surprise(sample, label)).sum();
+    Ok((total / labels.len() as f64).cast())
+}
+
+fallible! {
     /// The gradient of [`cross_entropy_labels`] for the logits, times `grad_loss`, which is usually 1.
     ///
     /// ```
@@ -155,26 +196,40 @@ operator! {
     /// assert_eq!(grad_logits.storage(), [0.5, -0.5]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    pub fn cross_entropy_labels_backward / try_cross_entropy_labels_backward <T: Real, I: PrimInt>(
+    pub fn cross_entropy_labels_backward / try_cross_entropy_labels_backward [T: Real, N: PrimInt + CopyElement, I: Mapping, Y: Mapping, DI: Mapping] (
         grad_loss: T,
-        logits: &dyn Input<T>,
-        labels: &dyn Input<I>,
-        grad_logits: &mut dyn Output<T>,
-    ),
-    errors "As for [`cross_entropy_labels`].",
-    {
-        let shape = check_logits(logits.shape())?;
-        expect_shape("grad_logits", grad_logits.shape(), &shape)?;
-        let labels = check_labels(labels, shape)?;
-        let (logits, mut grad_logits) = (Reading::new(logits, Folding::Rows)?, Writing::new(grad_logits, Folding::Rows)?);
-
-        let mut grad_logits = grad_logits.view_mut();
-        cpu::softmax_into(&logits.view(), CHANNEL, &mut grad_logits);
-        for (sample, &label) in labels.iter().enumerate() {
-            grad_logits[[sample, label, 0, 0]] -= T::one();
+        logits: &Tensor<impl Engine<Element = T>, I>,
+        labels: &Tensor<impl Engine<Element = N>, Y>,
+        grad_logits: &mut Tensor<impl EngineMut<Element = T>, DI>,
+    ) -> (),
+    errors "As for [`cross_entropy_labels`]." => NnError,
+    checks {
+        const {
+            declared::<Y>("labels").one_for_each(declared_logits::<I>(), 0, "samples");
+            declared::<DI>("grad_logits").like(declared_logits::<I>());
         }
-        let scale = grad_loss / (labels.len() as u64).cast();
-        cpu::map_in_place(&mut grad_logits, |error| error * scale);
-        Ok(())
     }
+    { labelled_gradient(grad_loss, logits, labels, grad_logits) }
+}
+
+fn labelled_gradient<T: Real, N: PrimInt>(
+    grad_loss: T,
+    logits: &dyn Input<T>,
+    labels: &dyn Input<N>,
+    grad_logits: &mut dyn Output<T>,
+) -> Outcome {
+    let shape = check_logits(logits.shape())?;
+    expect_shape("grad_logits", grad_logits.shape(), &shape)?;
+    let labels = check_labels(labels, shape)?;
+    let (logits, mut grad_logits) =
+        (Reading::new(logits, Folding::Rows)?, Writing::new(grad_logits, Folding::Rows)?);
+
+    let mut grad_logits = grad_logits.view_mut();
+    cpu::softmax_into(&logits.view(), CHANNEL, &mut grad_logits);
+    for (sample, &label) in labels.iter().enumerate() {
+        grad_logits[[sample, label, 0, 0]] -= T::one();
+    }
+    let scale = grad_loss / (labels.len() as u64).cast();
+    cpu::map_in_place(&mut grad_logits, |error| error * scale);
+    Ok(())
 }

@@ -1,11 +1,12 @@
 //! Network operators, forward and backward, with PyTorch's semantics.
 //!
-//! These are plain functions: there is no autograd. Any tensor is an [`Input`], and any writable one
-//! an [`Output`]. Images have shape `(images, channels, height, width)` whatever their order in
-//! memory, so NCHW and NHWC differ only in their strides.
+//! These are plain functions: there is no autograd. They take tensors of any layout. Images have shape
+//! `(images, channels, height, width)` whatever their order in memory, so NCHW and NHWC differ only
+//! in their strides.
 //!
-//! Outputs come last, are overwritten, and must have exactly the right shape. Shapes are checked at
-//! run time, and a refused call has written nothing.
+//! Outputs come last, are overwritten, and must have exactly the right shape. Static ranks and sizes
+//! that do not fit fail `cargo build`. The rest is checked at run time, and a refused call has written
+//! nothing.
 //!
 //! ```
 //! use tile_algebra::{nn, prelude::*};
@@ -14,7 +15,7 @@
 //! let image = Owned::from_vec(vec![1.0_f32; 2 * 4 * 4], row_major((1, 2, 4, 4)))?;
 //! let weight = Owned::from_vec(vec![0.5; 3 * 2 * 3 * 3], row_major((3, 2, 3, 3)))?;
 //! let mut nhwc = Owned::zeros(layout!((1, 3, 4, 4):(48, 1, 12, 3)))?;
-//! nn::conv2d(&image, &weight, None, sliding, &mut nhwc);
+//! nn::conv2d(&image, &weight, nn::NoBias, sliding, &mut nhwc);
 //! assert_eq!((nhwc[(0, 2, 0, 0)], nhwc[(0, 2, 1, 1)]), (4.0, 9.0));
 //! # Ok::<(), LayoutError>(())
 //! ```
@@ -22,52 +23,29 @@
 mod activation;
 mod arguments;
 mod batch_norm;
+mod bias;
+mod checks;
 mod convolution;
+mod declared;
 mod error;
 mod grid;
 mod linear;
 mod loss;
+mod planes;
 mod pooling;
 mod sliding;
+mod statistics;
 mod unfolding;
+mod windows;
 
 pub use activation::*;
-pub use arguments::{Input, Output, Real};
+pub use arguments::Real;
 pub use batch_norm::*;
+pub use bias::{Bias, NoBias};
 pub use convolution::*;
-pub use error::NnError;
+pub use error::{ArgumentError, NnError};
 pub use linear::*;
 pub use loss::*;
 pub use pooling::*;
 pub use sliding::Sliding;
-
-/// Declares an operator and its `try_` form from one body.
-macro_rules! operator {
-    (
-        $(#[$documentation:meta])*
-        pub fn $name:ident / $try_name:ident <$($Type:ident: $bound:path),+>($($argument:ident: $type:ty),* $(,)?)
-            $(-> $Output:ty)?,
-        errors $errors:literal,
-        $body:block
-    ) => {
-        $(#[$documentation])*
-        ///
-        /// # Panics
-        #[doc = $errors]
-        #[track_caller]
-        pub fn $name<$($Type: $bound),+>($($argument: $type),*) $(-> $Output)? {
-            $crate::nn::error::or_panic($try_name($($argument),*))
-        }
-
-        #[doc = concat!("[`", stringify!($name), "`], returning an error instead of panicking.")]
-        ///
-        /// # Errors
-        #[doc = $errors]
-        pub fn $try_name<$($Type: $bound),+>(
-            $($argument: $type),*
-        ) -> Result<$crate::nn::operator!(@output $($Output)?), $crate::nn::NnError> $body
-    };
-    (@output) => { () };
-    (@output $Output:ty) => { $Output };
-}
-use operator;
+pub use statistics::{RunningStatistics, SavedStatistics};

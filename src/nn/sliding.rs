@@ -1,7 +1,8 @@
 //! How a window moves over an image.
 
-use super::NnError;
-use super::error::expect_positive;
+use super::checks::expect_positive;
+use super::{ArgumentError, NnError};
+use crate::cpu::fallible;
 
 /// The stride, padding and dilation of a convolution or a pool. Pairs are (vertical, horizontal).
 ///
@@ -53,27 +54,27 @@ impl Sliding {
         Self { dilation, ..self }
     }
 
-    /// How many times a window fits down and across an image:
-    /// `(image + 2 * padding - dilation * (window - 1) - 1) / stride + 1`.
-    ///
-    /// # Panics
-    /// Where [`try_output_size`](Self::try_output_size) returns an error.
-    #[must_use]
-    #[track_caller]
-    pub fn output_size(self, image: (usize, usize), window: (usize, usize)) -> (usize, usize) {
-        super::error::or_panic(self.try_output_size(image, window))
+    fallible! {
+        /// How many times a window fits down and across an image:
+        /// `(image + 2 * padding - dilation * (window - 1) - 1) / stride + 1`.
+        ///
+        /// ```
+        /// # use tile_algebra::nn::Sliding;
+        /// assert_eq!(Sliding::new().dilation((2, 1)).output_size((8, 8), (3, 3)), (4, 6));
+        /// ```
+        #[must_use]
+        pub fn output_size / try_output_size [] (self, image: (usize, usize), window: (usize, usize)) -> (usize, usize),
+        errors "If the stride, the dilation or the window is zero, the padded size overflows an `isize`, or \
+            the dilated window is larger than the padded image." => NnError,
+        checks {}
+        { self.positions(image, window) }
     }
 
-    /// [`output_size`](Self::output_size), returning an error instead of panicking.
-    ///
-    /// # Errors
-    /// If the stride, the dilation or the window is zero, the padded size overflows an `isize`, or
-    /// the dilated window is larger than the padded image.
-    pub fn try_output_size(
+    pub(super) fn positions(
         self,
         image: (usize, usize),
         window: (usize, usize),
-    ) -> Result<(usize, usize), NnError> {
+    ) -> Result<(usize, usize), ArgumentError> {
         let Self { stride, padding, dilation } = self;
         expect_positive("stride", stride)?;
         expect_positive("dilation", dilation)?;
@@ -89,15 +90,15 @@ impl Sliding {
         };
         let down = count(padded.0, window.0, dilation.0, stride.0);
         let across = count(padded.1, window.1, dilation.1, stride.1);
-        down.zip(across).ok_or(NnError::WindowTooLarge { window, dilation, padded })
+        down.zip(across).ok_or(ArgumentError::WindowTooLarge { window, dilation, padded })
     }
 
-    pub(super) fn limit_padding(self, most: (usize, usize)) -> Result<(), NnError> {
+    pub(super) fn limit_padding(self, most: (usize, usize)) -> Result<(), ArgumentError> {
         let padding = self.padding;
         if padding.0 <= most.0 && padding.1 <= most.1 {
             Ok(())
         } else {
-            Err(NnError::TooMuchPadding { padding, most })
+            Err(ArgumentError::TooMuchPadding { padding, most })
         }
     }
 }

@@ -4,15 +4,15 @@
 
 use core::ops::Range;
 
-use super::error::{Named, expect_images, expect_rank, expect_shape};
+use super::checks::{Named, expect_images, expect_rank, expect_shape};
+use super::declared::FILTERS;
 use super::grid::{
-    CHANNEL, COLUMN, Grid, GridMut, GridView, IMAGE, Matrix, ROW, Walk, grid, matrix,
+    CHANNEL, COLUMN, Grid, GridMut, GridView, IMAGE, Matrix, ROW, Walk, grid, matrix, part,
 };
-use super::{NnError, Real, Sliding};
+use super::{ArgumentError, Real, Sliding};
 use crate::cpu;
 use crate::layout::arranged::Arranged;
-use crate::layout::sealed::TRUSTED;
-use crate::layout::{LayoutError, PlainLayout, Slicing, try_row_major};
+use crate::layout::{LayoutError, PlainLayout, try_row_major};
 use crate::tensor::{Owned, View};
 
 /// Shapes that fit together.
@@ -29,14 +29,13 @@ impl Geometry {
         weight: Named,
         sliding: Sliding,
         output: Named,
-    ) -> Result<Self, NnError> {
+    ) -> Result<Self, ArgumentError> {
         let input @ [images, channels, height, width] = expect_images(input.0, input.1)?;
-        let weight @ [filters, expected, high, wide] =
-            expect_rank(weight.0, weight.1, "(filters,channels,height,width)")?;
+        let weight @ [filters, expected, high, wide] = expect_rank(weight.0, weight.1, FILTERS)?;
         if channels != expected {
-            return Err(NnError::Channels { input: channels, weight: expected });
+            return Err(ArgumentError::Channels { input: channels, weight: expected });
         }
-        let (down, across) = sliding.try_output_size((height, width), (high, wide))?;
+        let (down, across) = sliding.positions((height, width), (high, wide))?;
         let shape = [images, filters, down, across];
         expect_shape(output.0, output.1, &shape)?;
         Ok(Self { input, weight, output: shape, sliding })
@@ -94,13 +93,6 @@ fn has_channels_last(image: &Grid) -> bool {
     channels > 1 && channel_stride == 1
 }
 
-/// A part of a grid, which is again a grid.
-fn part<V: Arranged<Layout = Grid>>(view: V, origin: [usize; 4], shape: [usize; 4]) -> V::At<Grid> {
-    let (layout, offset) =
-        view.arrangement().slice(<(_, _, _, _)>::from(origin), <(_, _, _, _)>::from(shape));
-    view.at(layout, offset, TRUSTED)
-}
-
 pub(super) fn images_of<V: Arranged<Layout = Grid>>(view: V, images: &Range<usize>) -> V::At<Grid> {
     let (_, channels, height, width) = view.arrangement().shape();
     part(view, [images.start, 0, 0, 0], [images.len(), channels, height, width])
@@ -122,8 +114,8 @@ impl<T: Real> Frame<T> {
             let (per_image, per_row, per_column, _) = try_row_major((n, h, w, c))?.stride();
             [per_image, 1, per_row, per_column]
         } else {
-            let (per_image, fill_channels, per_row, _) = try_row_major((n, c, h, w))?.stride();
-            [per_image, fill_channels, per_row, 1]
+            let (per_image, per_channel, per_row, _) = try_row_major((n, c, h, w))?.stride();
+            [per_image, per_channel, per_row, 1]
         };
         Ok(Self { padded: Owned::zeros(grid([n, c, h, w], strides))?, padding, image })
     }

@@ -79,7 +79,7 @@ fn fractal_and_swizzled_tensors_are_arguments_too() {
     let picks = Swizzle::<1, 0, 2>.over(row_major((12, 11)));
     let weight = Owned::from_fn(picks, |(i, j)| f32::from(i == j + 1)).unwrap();
     let mut shifted = Owned::<f32, _>::zeros(Nz::<f32>::layout(19, 12)).unwrap();
-    nn::linear(&input, &weight, None, &mut shifted);
+    nn::linear(&input, &weight, nn::NoBias, &mut shifted);
     assert!(
         shifted
             .indexed_iter()

@@ -47,12 +47,12 @@ pub fn run<T: nn::Real>(
             let (weight, bias) = (given("weight"), given("bias"));
             let (mut grad_weight, mut grad_bias) = (like("weight"), like("bias"));
             if let Operator::Conv2d(sliding) = operator {
-                nn::conv2d(&input, &weight, Some(&bias), sliding, &mut output);
+                nn::conv2d(&input, &weight, &bias, sliding, &mut output);
                 nn::conv2d_backward_data(&grad, &weight, sliding, &mut grad_input);
                 nn::conv2d_backward_weight(&grad, &input, sliding, &mut grad_weight);
                 nn::conv2d_backward_bias(&grad, &mut grad_bias);
             } else {
-                nn::linear(&input, &weight, Some(&bias), &mut output);
+                nn::linear(&input, &weight, &bias, &mut output);
                 nn::linear_backward_data(&grad, &weight, &mut grad_input);
                 nn::linear_backward_weight(&grad, &input, &mut grad_weight);
                 nn::linear_backward_bias(&grad, &mut grad_bias);

@@ -60,7 +60,7 @@ impl Net {
             [SIZE, SIZE, SIZE, SIZE / 2, 1].map(maps);
         let mut logits = zeros(&[count, CLASSES]);
 
-        nn::conv2d(images, filters, None, PADDED, &mut sums);
+        nn::conv2d(images, filters, nn::NoBias, PADDED, &mut sums);
         let saved = if labels.is_some() {
             let running = nn::RunningStatistics::new(&mut self.mean, &mut self.variance, 0.2);
             nn::batch_norm_training(&sums, gamma, beta, Some(running), 1e-5, &mut normal)
