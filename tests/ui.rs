@@ -1,10 +1,37 @@
 //! Each misuse in `ui-tests/` is refused by the compiler, with the message in its `.stderr` file.
 #![cfg(all(feature = "cpu", feature = "npu"))]
 
-use std::process::Command;
+use std::{fs, process::Command};
 
 /// The compiler that made the snapshots. Others word their notes differently.
 const SNAPSHOT_COMPILER: &str = "rustc 1.95.";
+
+/// Refreshing a snapshot must not let an unreadable message in.
+#[test]
+fn messages_speak_the_users_language() {
+    let mut faults = Vec::new();
+    let mut cases = 0;
+    for entry in fs::read_dir("ui-tests").unwrap() {
+        let path = entry.unwrap().path();
+        if path.extension().is_none_or(|extension| extension != "stderr") {
+            continue;
+        }
+        let (case, message) =
+            (path.file_stem().unwrap().display(), fs::read_to_string(&path).unwrap());
+        let first_line = message.lines().next().unwrap();
+        if ["UInt", "UTerm", "tile_algebra::", "trait bound"]
+            .iter()
+            .any(|noise| first_line.contains(noise))
+        {
+            faults.push(format!("{case} starts with: {first_line}"));
+        }
+        if !message.contains(&format!("ui-tests/{case}.rs:")) {
+            faults.push(format!("{case} does not show the user's line"));
+        }
+        cases += 1;
+    }
+    assert!(cases > 0 && faults.is_empty(), "{faults:#?}");
+}
 
 #[test]
 fn ui() {

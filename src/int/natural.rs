@@ -21,6 +21,11 @@ pub type Floor<N, D> = <<D as Natural>::Into<N> as Quotient>::Floor;
 pub type Ceiling<N, D> = <<D as Natural>::Into<N> as Quotient>::Ceiling;
 pub type IsMultiple<N, D> = <<D as Natural>::Into<N> as Quotient>::Exact;
 
+#[diagnostic::on_unimplemented(
+    message = "expected a `usize`, a static number or a tuple of them, but found `{Self}`",
+    label = "write it like `(m, 8)` or `ints!((4, 8))`",
+    note = "`ints!` converts other integer types, and a window is `slice(origin, extent)`"
+)]
 pub trait Natural: Unsigned + Debug + Eq + Send + Sync {
     /// The value, or `isize::MAX` for any larger one, which no layout accepts.
     const SATURATED: isize;
@@ -52,6 +57,7 @@ pub trait Natural: Unsigned + Debug + Eq + Send + Sync {
     fn array<T>(next: &mut impl FnMut() -> T) -> Self::Array<T>;
 }
 
+#[diagnostic::do_not_recommend]
 impl Natural for UTerm {
     const SATURATED: isize = 0;
     const INSTANCE: Self = UTerm;
@@ -89,6 +95,7 @@ pub(super) const fn instance<N: Copy + Default>() -> N {
     unsafe { core::mem::zeroed() }
 }
 
+#[diagnostic::do_not_recommend]
 impl<High: Natural> Natural for UInt<High, B0> {
     const SATURATED: isize = saturated(High::SATURATED, 0);
     const INSTANCE: Self = instance();
@@ -121,6 +128,7 @@ impl<High: Natural> Natural for UInt<High, B0> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<High: Natural> Natural for UInt<High, B1> {
     const SATURATED: isize = saturated(High::SATURATED, 1);
     const INSTANCE: Self = instance();

@@ -44,6 +44,10 @@ impl Access {
 /// ```
 //
 // `Trusted` stands for the caller's promise that the new layout meets `ACCESS`. It also seals the trait.
+#[diagnostic::on_unimplemented(
+    message = "this operation needs a layout whose rank is known at compile time, or a view with one",
+    note = "in generic code, bound the layout by `FixedRank`"
+)]
 pub trait Arranged: Sized {
     /// The operand's layout.
     type Layout: FixedRank;

@@ -225,6 +225,12 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     }
 
     /// The L2 cache hint of a global tensor, as [`with_cache_hint`](Self::with_cache_hint) sets it.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// assert_eq!(View::new(&[0; 8], layout!(8:1))?.cache_hint(), CacheHint::Normal);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     pub fn cache_hint(&self) -> CacheHint
     where
@@ -249,9 +255,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         E::Location::write(self.engine.hint_mut(), hint);
         self
     }
-}
 
-impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// Declares that this global tensor stands for one in an on-chip memory. Nothing is copied.
     ///
     /// ```
@@ -273,9 +277,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         );
         Tensor { engine: self.engine.relocated(), layout: self.layout }
     }
-}
 
-impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// A mutable view of the whole tensor. On a mutable view, this lends it out for a while.
     ///
     /// ```
@@ -287,21 +289,35 @@ impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// ```
     #[must_use]
     #[inline(always)]
-    pub fn view_mut(&mut self) -> ViewMut<'_, E::Element, L, E::Location> {
+    pub fn view_mut(&mut self) -> ViewMut<'_, E::Element, L, E::Location>
+    where
+        E: EngineMut,
+    {
         // The same elements, borrowed exclusively for as long as `self` is.
         let (layout, hint) = (self.layout.clone(), self.engine.hint());
         Tensor { engine: ViewMutEngine::new(self.as_mut_ptr(), hint), layout }
     }
 
     /// [`as_ptr`](Self::as_ptr), for writing.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut data = [0; 6];
+    /// let third = &raw mut data[2];
+    /// assert_eq!(ViewMut::new(&mut data, layout!(6:1))?.tail(2).as_mut_ptr(), third);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     #[inline(always)]
-    pub fn as_mut_ptr(&mut self) -> *mut E::Element {
+    pub fn as_mut_ptr(&mut self) -> *mut E::Element
+    where
+        E: EngineMut,
+    {
         self.engine.origin_mut()
     }
 }
 
-impl<E: OwningEngine, L> Tensor<E, L> {
+impl<E: Engine, L> Tensor<E, L> {
     /// The whole buffer in memory order, gaps and padding included.
     ///
     /// ```
@@ -311,13 +327,27 @@ impl<E: OwningEngine, L> Tensor<E, L> {
     /// # Ok::<(), LayoutError>(())
     /// ```
     #[must_use]
-    pub fn storage(&self) -> &[E::Element] {
+    pub fn storage(&self) -> &[E::Element]
+    where
+        E: OwningEngine,
+    {
         self.engine.storage()
     }
 
     /// [`storage`](Self::storage), mutably.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut matrix = Array::zeros(layout!((2, 2):(1, 2)));
+    /// matrix.storage_mut().copy_from_slice(&[1, 2, 3, 4]);
+    /// assert_eq!(matrix[(0, 1)], 3);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
-    pub fn storage_mut(&mut self) -> &mut [E::Element] {
+    pub fn storage_mut(&mut self) -> &mut [E::Element]
+    where
+        E: OwningEngine,
+    {
         self.engine.storage_mut()
     }
 }

@@ -11,7 +11,7 @@ use crate::{
         locate::{refuse_coordinate, suits},
         measure::measured,
         modes::is_flat,
-        sealed::TRUSTED,
+        sealed::{TRUSTED, Trusted},
         tree::{LayoutOf, Leaf, Tree},
     },
     tuple::{Cons, MOST_MODES, outline::Outline},
@@ -71,26 +71,27 @@ operation! {
 }
 
 /// What an operation on a layout returns: a layout, or a layout and its offset.
-pub trait Derived: WithOffset {}
-impl<D: WithOffset> Derived for D {}
-
-pub trait WithOffset {
+pub trait Derived {
+    /// The layout.
     type Layout: FixedRank;
-    fn with_offset(self) -> (Self::Layout, isize);
+
+    /// The token seals the trait.
+    #[doc(hidden)]
+    fn with_offset(self, trusted: Trusted) -> (Self::Layout, isize);
 }
 
-impl<L: FixedRank> WithOffset for L {
+impl<L: FixedRank> Derived for L {
     type Layout = L;
 
-    fn with_offset(self) -> (L, isize) {
+    fn with_offset(self, _: Trusted) -> (L, isize) {
         (self, 0)
     }
 }
 
-impl<L: FixedRank> WithOffset for (L, isize) {
+impl<L: FixedRank> Derived for (L, isize) {
     type Layout = L;
 
-    fn with_offset(self) -> Self {
+    fn with_offset(self, _: Trusted) -> Self {
         self
     }
 }
@@ -120,7 +121,7 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
     ) -> CoordinateTensor<Output::Layout, Shape> {
         CoordinateTensor::new(self.shape, |mode| {
             let (layout, origin) = self.indices[mode];
-            let (layout, offset) = operation(layout).with_offset();
+            let (layout, offset) = operation(layout).with_offset(TRUSTED);
             (layout, origin + offset)
         })
     }

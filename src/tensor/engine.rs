@@ -38,6 +38,8 @@ pub trait Engine: sealed::Sealed {
 }
 
 /// An [`Engine`] whose elements can be written.
+//
+// Methods carry this bound themselves: on their `impl`, the compiler would not print the message.
 #[diagnostic::on_unimplemented(
     message = "this tensor is a shared view, so it cannot be written",
     note = "make it with `ViewMut::new` or `view_mut`"

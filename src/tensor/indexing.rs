@@ -26,13 +26,22 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed.
         Some(unsafe { &*self.as_ptr().offset(offset) })
     }
-}
 
-impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// [`get`](Self::get), mutably.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut row = Array::from_fn(layout!(3:1), |i| i);
+    /// assert_eq!(row.get_mut(2), Some(&mut 2));
+    /// assert_eq!(row.get_mut(3), None);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     #[inline(always)]
-    pub fn get_mut<C: Coord>(&mut self, coordinate: C) -> Option<&mut E::Element> {
+    pub fn get_mut<C: Coord>(&mut self, coordinate: C) -> Option<&mut E::Element>
+    where
+        E: EngineMut,
+    {
         refuse_coordinate!(C, L);
         let offset = self.layout().locate(&coordinate).ok()?;
         // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed exclusively.
@@ -53,7 +62,10 @@ impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// If either coordinate is out of range.
     #[inline]
     #[track_caller]
-    pub fn swap<A: Coord, B: Coord>(&mut self, one: A, other: B) {
+    pub fn swap<A: Coord, B: Coord>(&mut self, one: A, other: B)
+    where
+        E: EngineMut,
+    {
         refuse_coordinate!(A, L);
         refuse_coordinate!(B, L);
         or_panic(self.exchange(&one, &other), "swap");
@@ -64,14 +76,20 @@ impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// # Errors
     /// If either coordinate is out of range.
     #[inline]
-    pub fn try_swap<A: Coord, B: Coord>(&mut self, one: A, other: B) -> Result<(), LayoutError> {
+    pub fn try_swap<A: Coord, B: Coord>(&mut self, one: A, other: B) -> Result<(), LayoutError>
+    where
+        E: EngineMut,
+    {
         refuse_coordinate!(A, L);
         refuse_coordinate!(B, L);
         self.exchange(&one, &other).map_err(|refusal| refusal.of("swap"))
     }
 
     #[inline(always)]
-    fn exchange(&mut self, one: &impl Coord, other: &impl Coord) -> Result<(), Refusal> {
+    fn exchange(&mut self, one: &impl Coord, other: &impl Coord) -> Result<(), Refusal>
+    where
+        E: EngineMut,
+    {
         let (one, other) = (self.layout().locate(one)?, self.layout().locate(other)?);
         let origin = self.as_mut_ptr();
         // SAFETY: the layout gave both offsets (tensor invariants 1 and 2), and `ptr::swap` allows them to be equal.

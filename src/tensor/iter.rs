@@ -31,12 +31,11 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// # Ok::<(), LayoutError>(())
     /// ```
     #[inline]
+    #[must_use = "iterators are lazy"]
     pub fn indexed_iter(&self) -> Zip<Coordinates<L>, Iter<'_, E::Element, L>> {
         self.layout().coordinates().zip(self.iter())
     }
-}
 
-impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// [`iter`](Self::iter), mutably. Gaps and padding stay untouched.
     ///
     /// ```
@@ -47,13 +46,30 @@ impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// # Ok::<(), LayoutError>(())
     /// ```
     #[inline(always)]
-    pub fn iter_mut(&mut self) -> IterMut<'_, E::Element, L> {
+    pub fn iter_mut(&mut self) -> IterMut<'_, E::Element, L>
+    where
+        E: EngineMut,
+    {
         self.view_mut().into_iter()
     }
 
     /// [`indexed_iter`](Self::indexed_iter), mutably.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut data = [0; 4];
+    /// for ((row, column), element) in ViewMut::new(&mut data, row_major((2, 2)))?.indexed_iter_mut() {
+    ///     *element = 10 * row + column;
+    /// }
+    /// assert_eq!(data, [0, 1, 10, 11]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[inline]
-    pub fn indexed_iter_mut(&mut self) -> Zip<Coordinates<L>, IterMut<'_, E::Element, L>> {
+    #[must_use = "iterators are lazy"]
+    pub fn indexed_iter_mut(&mut self) -> Zip<Coordinates<L>, IterMut<'_, E::Element, L>>
+    where
+        E: EngineMut,
+    {
         self.layout().coordinates().zip(self.iter_mut())
     }
 }

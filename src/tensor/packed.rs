@@ -115,6 +115,13 @@ impl<Borrow> PackedEngine<Borrow> {
 impl<'a, L: Mapping> PackedView<'a, L> {
     /// Views `bytes` through `layout`, whose offsets count 4-bit elements.
     ///
+    /// ```
+    /// # use tile_algebra::{prelude::*, tensor::PackedView};
+    /// assert!(PackedView::new(&[0; 3], row_major((2, 3))).is_ok());
+    /// assert!(PackedView::new(&[0; 3], row_major((1, 7))).is_err());
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
     /// # Errors
     /// If an offset, padding included, lies outside `bytes`.
     pub fn new(bytes: &'a [u8], layout: L) -> Result<Self, LayoutError> {
@@ -134,6 +141,12 @@ impl<'a, L: Mapping> PackedView<'a, L> {
 impl<'a, L: Mapping> PackedViewMut<'a, L> {
     /// Views `bytes` mutably through `layout`, whose offsets count 4-bit elements.
     ///
+    /// ```
+    /// # use tile_algebra::{prelude::*, tensor::PackedViewMut};
+    /// assert_eq!(PackedViewMut::new(&mut [0; 3], row_major((2, 3)))?.size(), 6);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
     /// # Errors
     /// If an offset, padding included, lies outside `bytes`, or two coordinates might share one.
     pub fn new(bytes: &'a mut [u8], layout: L) -> Result<Self, LayoutError> {
@@ -152,6 +165,15 @@ impl<'a, L: Mapping> PackedViewMut<'a, L> {
     }
 
     /// Lends the view out for a while.
+    ///
+    /// ```
+    /// # use tile_algebra::{microfloat::f4e2m1fn, prelude::*, tensor::PackedViewMut};
+    /// let mut bytes = [0; 2];
+    /// let mut row = PackedViewMut::new(&mut bytes, layout!(4:1))?;
+    /// row.view_mut().tail(3).set(0, f4e2m1fn::ONE)?;
+    /// assert_eq!(row.get(3), Some(f4e2m1fn::ONE));
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     pub fn view_mut(&mut self) -> PackedViewMut<'_, L> {
         // SAFETY: the same bytes, for as long as `self` is borrowed exclusively.
@@ -159,6 +181,14 @@ impl<'a, L: Mapping> PackedViewMut<'a, L> {
     }
 
     /// Writes one element.
+    ///
+    /// ```
+    /// # use tile_algebra::{microfloat::f4e2m1fn, prelude::*, tensor::PackedViewMut};
+    /// let mut bytes = [0x07];
+    /// PackedViewMut::new(&mut bytes, layout!(2:1))?.set(1, f4e2m1fn::ONE)?;
+    /// assert_eq!(bytes, [0x27]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     ///
     /// # Errors
     /// If the coordinate is out of range.
@@ -193,7 +223,15 @@ impl<'a, L: FixedRank> PackedView<'a, L> {
 impl<'a, L: FixedRank> PackedViewMut<'a, L> {
     tiling! {
         /// Cuts the view into mutable [`Tiles`], which may go to other threads. `shape` has one extent for each mode.
-        /// [`PackedViewMut`] has an example.
+        ///
+        /// ```
+        /// # use tile_algebra::{prelude::*, tensor::PackedViewMut};
+        /// let mut bytes = [0; 3];
+        /// let mut row = PackedViewMut::new(&mut bytes, layout!(6:1))?;
+        /// assert_eq!(row.view_mut().tiles_mut(2).len(), 3);
+        /// assert!(row.try_tiles_mut(3).is_err());
+        /// # Ok::<(), LayoutError>(())
+        /// ```
         fn tiles_mut / try_tiles_mut(self) -> PackedEngine<&'a mut [u8]>,
         errors "As for a view's `tiles`, or if two tiles might share a byte.",
         also one_per_mode(outline::<Shape>(), L::SHAPE),
@@ -243,6 +281,14 @@ fn check_whole_bytes(
 
 impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
     /// A shared view of the whole tensor.
+    ///
+    /// ```
+    /// # use tile_algebra::{prelude::*, tensor::PackedViewMut};
+    /// let mut bytes = [0x21];
+    /// let row = PackedViewMut::new(&mut bytes, layout!(2:1))?;
+    /// assert_eq!(row.view().tail(1).get(0), row.get(1));
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     pub fn view(&self) -> PackedView<'_, L> {
         // SAFETY: the same bytes, for as long as `self` is borrowed.
@@ -250,6 +296,13 @@ impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
     }
 
     /// The element at a coordinate, unless that is out of range.
+    ///
+    /// ```
+    /// # use tile_algebra::{microfloat::f4e2m1fn, prelude::*, tensor::PackedView};
+    /// let row = PackedView::new(&[0x21], layout!(2:1))?;
+    /// assert_eq!((row.get(1), row.get(2)), (Some(f4e2m1fn::ONE), None));
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     pub fn get<C: Coord>(&self, coordinate: C) -> Option<f4e2m1fn> {
         refuse_coordinate!(C, L);
@@ -259,12 +312,25 @@ impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
     }
 
     /// The L2 cache hint.
+    ///
+    /// ```
+    /// # use tile_algebra::{prelude::*, tensor::PackedView};
+    /// assert_eq!(PackedView::new(&[0], layout!(2:1))?.cache_hint(), CacheHint::Normal);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     pub fn cache_hint(&self) -> CacheHint {
         self.engine().hint
     }
 
     /// Sets the L2 cache hint. Views made from now on inherit it.
+    ///
+    /// ```
+    /// # use tile_algebra::{prelude::*, tensor::PackedView};
+    /// let streamed = PackedView::new(&[0], layout!(2:1))?.with_cache_hint(CacheHint::Disable);
+    /// assert_eq!(streamed.tail(1).cache_hint(), CacheHint::Disable);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     pub fn with_cache_hint(self, hint: CacheHint) -> Self {
         // SAFETY: the same bytes and layout, and `self` is consumed.

@@ -1,7 +1,8 @@
 //! Cutting a view into disjoint tiles.
 
 use super::{
-    BorrowingEngine, Location, OwningEngine, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
+    BorrowingEngine, EngineMut, Location, OwningEngine, Tensor, View, ViewEngine, ViewMut,
+    ViewMutEngine,
 };
 use crate::layout::computed::computed;
 use crate::{
@@ -98,6 +99,18 @@ impl<'a, T, L: FixedRank, Memory: Location> View<'a, T, L, Memory> {
         errors "If an extent of `shape` is 0, or tiles would cut across the blocks of a nested mode.",
         |shape| Tiles::new(self, shape)
     }
+
+    /// Never compiles. It is here for the message of its bound.
+    #[doc(hidden)]
+    pub fn tiles_mut<Shape: IntTuple>(
+        self,
+        _: Shape,
+    ) -> Tiles<ViewMutEngine<'a, T, Memory>, L, Shape>
+    where
+        ViewEngine<'a, T, Memory>: EngineMut,
+    {
+        unreachable!("no shared engine is mutable")
+    }
 }
 
 impl<'a, T, L: FixedRank, Memory: Location> ViewMut<'a, T, L, Memory> {
@@ -119,25 +132,33 @@ impl<'a, T, L: FixedRank, Memory: Location> ViewMut<'a, T, L, Memory> {
     }
 }
 
-/// A tensor that owns its elements lends them to its tiles.
-///
-/// ```
-/// # use tile_algebra::prelude::*;
-/// let mut matrix = Owned::from_iter(0.., row_major((3, 3)))?;
-/// matrix.tiles_mut((2, 2)).tile_mut((1, 1))[0] = -1;
-/// assert_eq!(matrix.tiles((1, 3)).tile((2, 0)).as_slice(), Some(&[6, 7, -1][..]));
-/// # Ok::<(), LayoutError>(())
-/// ```
-impl<E: OwningEngine, L: FixedRank> Tensor<E, L> {
+impl<E: EngineMut, L: FixedRank> Tensor<E, L> {
     tiling! {
         /// The [`Tiles`] of [`view`](Self::view).
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let matrix = Owned::from_iter(0.., row_major((3, 3)))?;
+        /// assert_eq!(matrix.tiles((1, 3)).tile((2, 0)).as_slice(), Some(&[6, 7, 8][..]));
+        /// # Ok::<(), LayoutError>(())
+        /// ```
         fn tiles / try_tiles(&self) -> ViewEngine<'_, E::Element, E::Location>,
         errors "As for a view's `tiles`.",
         |shape| Tiles::new(self.view(), shape)
     }
+}
 
+impl<E: OwningEngine, L: FixedRank> Tensor<E, L> {
     tiling! {
         /// The [`Tiles`] of [`view_mut`](Self::view_mut).
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let mut matrix = Owned::from_iter(0.., row_major((3, 3)))?;
+        /// matrix.tiles_mut((2, 2)).tile_mut((1, 1))[0] = -1;
+        /// assert_eq!(matrix[(2, 2)], -1);
+        /// # Ok::<(), LayoutError>(())
+        /// ```
         fn tiles_mut / try_tiles_mut(&mut self) -> ViewMutEngine<'_, E::Element, E::Location>,
         errors "As for a view's `tiles`.",
         |shape| Tiles::new(self.view_mut(), shape)

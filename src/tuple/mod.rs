@@ -39,6 +39,11 @@ pub struct Number<I>(pub(crate) I);
 pub struct Keep;
 
 /// Anything that users write as an argument: an integer, `..`, a layout, or nested tuples of them.
+#[diagnostic::on_unimplemented(
+    message = "expected a `usize`, a static number or a tuple of them, but found `{Self}`",
+    label = "write it like `(m, 8)` or `ints!((4, 8))`",
+    note = "`ints!` converts other integer types, and a window is `slice(origin, extent)`"
+)]
 pub trait Nested: Copy + Debug + Eq + Send + Sync + 'static {
     /// The same, with every tuple as a list.
     type Form: Copy;
@@ -64,6 +69,7 @@ pub(crate) fn nth_integer(tuple: impl Nested, wanted: usize) -> usize {
     found
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: Extent> Nested for I {
     type Form = Number<I>;
     type Index = usize;
