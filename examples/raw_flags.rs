@@ -2,9 +2,13 @@
 //!
 //! This is what `kernels::matmul` gets from its rings. Run it with `cargo run --release --example raw_flags`.
 
+use tile_algebra::device::Start;
 use tile_algebra::prelude::*;
 
 const TILE: usize = 32;
+
+/// Counting flags and barriers from 0, the number of the first `feed.wait_flag(load, side)`.
+pub const FIRST_WAIT: usize = 8;
 
 /// `c = a · b`, for an inner size of at least 1.
 pub fn matmul<D: Device>(
@@ -25,53 +29,49 @@ pub fn matmul<D: Device>(
 
         // A flag towards the cube says "filled", and one away from it "free". Every buffer starts free.
         for side in 0..2 {
-            feed.set_flag(Load, side)?;
-            cube.set_flag(Feed, side)?;
+            feed.set_flag(load, side)?;
+            cube.set_flag(feed, side)?;
         }
-        fix.set_flag(Cube, 0)?;
+        fix.set_flag(cube, 0)?;
 
         let mut side = 0;
         for ((i, j), out) in tiles {
-            cube.wait_flag(Fix, 0)?;
+            cube.wait_flag(fix, 0)?;
             for k in 0..a.grid().1 {
-                load.wait_flag(Feed, side)?;
-                load.copy(a.tile((i, k)), &a1[side])?;
-                load.copy(b.tile((k, j)), &b1[side])?;
-                load.set_flag(Feed, side)?;
+                load.wait_flag(feed, side)?;
+                load.copy(a.tile((i, k)), a1[side])?;
+                load.copy(b.tile((k, j)), b1[side])?;
+                load.set_flag(feed, side)?;
 
-                feed.wait_flag(Load, side)?;
-                feed.wait_flag(Cube, side)?;
-                feed.copy(&a1[side], &a0[side])?;
-                feed.copy(&b1[side], &b0[side])?;
-                feed.set_flag(Load, side)?;
-                feed.set_flag(Cube, side)?;
+                feed.wait_flag(load, side)?;
+                feed.wait_flag(cube, side)?;
+                feed.copy(a1[side], a0[side])?;
+                feed.copy(b1[side], b0[side])?;
+                feed.set_flag(load, side)?;
+                feed.set_flag(cube, side)?;
 
-                cube.wait_flag(Feed, side)?;
+                cube.wait_flag(feed, side)?;
                 if k > 0 {
                     // A product of fewer than ten fractals is still running when the next one starts.
                     cube.barrier()?;
                 }
-                cube.mma_into(
-                    &a0[side],
-                    &b0[side],
-                    &c0,
-                    if k == 0 { Start::Zero } else { Start::Accumulate },
-                )?;
-                cube.set_flag(Feed, side)?;
+                let start = if k == 0 { Start::Zero } else { Start::Accumulate };
+                cube.mma_into(a0[side], b0[side], c0, start)?;
+                cube.set_flag(feed, side)?;
                 side = 1 - side;
             }
-            cube.set_flag(Fix, 0)?;
-            fix.wait_flag(Cube, 0)?;
-            fix.store(&c0, out, Epilogue::cast())?;
-            fix.set_flag(Cube, 0)?;
+            cube.set_flag(fix, 0)?;
+            fix.wait_flag(cube, 0)?;
+            fix.store(c0, out, Epilogue::cast())?;
+            fix.set_flag(cube, 0)?;
         }
 
         // A flag left up would corrupt the next kernel.
         for side in 0..2 {
-            load.wait_flag(Feed, side)?;
-            feed.wait_flag(Cube, side)?;
+            load.wait_flag(feed, side)?;
+            feed.wait_flag(cube, side)?;
         }
-        cube.wait_flag(Fix, 0)
+        cube.wait_flag(fix, 0)
     })
 }
 
@@ -85,8 +85,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let profile = matmul(&mut Npu::default(), a.view(), b.view(), c.view_mut())?;
     println!("NPU: c(49, 39) = {}, with {} flags and barriers\n", c[(49, 39)], profile.syncs());
 
-    // Counting from 0, the ninth is the first `feed.wait_flag(Load, side)`.
-    match matmul(&mut Npu::default().omitting_syncs([8]), a.view(), b.view(), c.view_mut()) {
+    let mut forgetful = Npu::default().omitting_syncs([FIRST_WAIT]);
+    match matmul(&mut forgetful, a.view(), b.view(), c.view_mut()) {
         Err(report) => println!("Without the feed pipe's first wait:\n{report}"),
         Ok(_) => return Err("the missing wait went unnoticed".into()),
     }

@@ -1,3 +1,4 @@
+use tile_algebra::device::Start;
 use tile_algebra::prelude::*;
 
 fn kernel(core: Core<'_>) -> Result<(), KernelError> {

@@ -1,10 +1,10 @@
 //! Other ways to see a global view as a matrix.
 
 use super::backend::Offsets;
-use super::format::{Map, Strided};
 use super::global::sealed::{Read, Write};
 use super::global::{Erased, LONGEST_TABLE};
-use super::operand::sealed::{Erase, Fill};
+use super::operand::sealed::{Erase, Fill, Sealed};
+use super::place::GlobalMap;
 use super::state::End;
 use super::{Misuse, Operand, Source, Target};
 use crate::tensor::Global;
@@ -77,11 +77,12 @@ fn tabulable(what: &'static str, found: usize) -> Result<usize, Misuse> {
 }
 
 macro_rules! sources {
-    ($($name:ident as $format:ident: |$this:ident| $end:expr;)*) => {$(
+    ($($name:ident in $place:ident: |$this:ident| $end:expr;)*) => {$(
+        impl<V> Sealed for $name<V> {}
+
         impl<V: Operand> Operand for $name<V> {
             type Element = V::Element;
-            type Location = Global;
-            type Format = $format;
+            type Place = $place;
         }
 
         impl<V: Read> Erase for $name<V> {
@@ -96,8 +97,8 @@ macro_rules! sources {
 }
 
 sources! {
-    Pixels as Map: |this| pixels(this.0.erased()?);
-    Filters as Strided: |this| filters(this.view.erased()?, this.first, this.count);
+    Pixels in GlobalMap: |this| pixels(this.0.erased()?);
+    Filters in Global: |this| filters(this.view.erased()?, this.first, this.count);
 }
 
 impl<V: Write> Fill<()> for Pixels<V> {

@@ -1,13 +1,15 @@
 //! Tiles, raw buffers and windows: the on-chip operands.
 
 use core::marker::PhantomData;
-use core::panic::Location;
 
-use super::backend::{BufferId, Site};
+use super::backend::{BufferId, Call};
+use super::example::example;
 use super::lower::clamp;
-use super::operand::sealed::{Erase, Fill};
+use super::operand::sealed::{Erase, Fill, Sealed};
+use super::rules::Reads;
 use super::state::{End, Local};
 use super::{Core, KernelError, Misuse, Operand, Source, Target, Vector};
+use crate::tensor::Ub;
 
 /// The right to use a buffer. Dropping it hands the buffer back to its ring.
 #[derive(Debug)]
@@ -35,16 +37,33 @@ impl Drop for Lease<'_> {
 
 /// A filled on-chip buffer that pipe `P` may read. Passing it by value frees the buffer afterwards.
 ///
-/// It has the extent of whatever was last written to it, so ragged edges need no masks.
+/// It has the extent of whatever was last written to it, so ragged edges need no masks. `LocalTile<T>` is a tile of
+/// the vector pipe, such as a [`scratch`](Core::scratch) tile:
+#[doc = example!(f32:
+    "fn sigmoid(core: Core, x: &LocalTile<f32>) -> Result<(), KernelError> {",
+    "    let vector = core.pipes().vector;",
+    "    vector.exp_diff(0.0, x, x)?;",
+    "    vector.add(x, 1.0, x)?;",
+    "    vector.div(1.0, x, x)",
+    "}",
+    "",
+    "let (input, output) = (core.ring(Ub, \"input\", (1, 2), 1)?, core.ring(Ub, \"output\", (1, 2), 1)?);",
+    "let x = load.copy(&[0.0, 100.0], input.next())?;",
+    "sigmoid(core, &x)?;",
+    "store.copy(vector.copy(x, output.next())?, y)?;"
+    => "[0.5, 1.0]"
+)]
 #[derive(Debug)]
 #[must_use = "dropping a tile frees its buffer"]
-pub struct LocalTile<'r, T, Loc, F, P> {
+pub struct LocalTile<'r, T, At = Ub, P = Vector> {
     pub(super) lease: Lease<'r>,
-    types: PhantomData<(T, Loc, F, P)>,
+    types: PhantomData<(T, At, P)>,
 }
 
-/// An on-chip buffer with no flags of its own. Its valid extent starts as its shape, and follows each write to the
-/// whole buffer.
+/// An on-chip buffer with no flags of its own, or part of one. Any pipe may touch it, and a copy of this handle stands
+/// for the same bytes.
+///
+/// Its valid extent starts as its shape, and follows each write to the whole buffer.
 ///
 /// ```
 /// # #[cfg(feature = "npu")] {
@@ -56,12 +75,12 @@ pub struct LocalTile<'r, T, Loc, F, P> {
 ///     Npu::default().launch([y.view_mut()], |core, mut outputs| {
 ///         let Pipes { load, store, .. } = core.pipes();
 ///         let staging = core.buffer(Ub, "staging", (1, 8))?;
-///         load.copy(x.view(), &staging)?;
+///         load.copy(x.view(), staging)?;
 ///         if with_flag {
-///             load.set_flag(Store, 0)?;
-///             store.wait_flag(Load, 0)?;
+///             load.set_flag(store, 0)?;
+///             store.wait_flag(load, 0)?;
 ///         }
-///         outputs.try_for_each(|output| store.copy(&staging, output))
+///         outputs.try_for_each(|output| store.copy(staging, output))
 ///     })
 /// };
 /// assert!(copy(true).is_ok());
@@ -70,34 +89,32 @@ pub struct LocalTile<'r, T, Loc, F, P> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
-pub struct Buffer<'c, T, Loc, F> {
+pub struct Buffer<'c, T, At> {
     core: Core<'c>,
-    id: BufferId,
-    types: PhantomData<(T, Loc, F)>,
-}
-
-/// Part of a [`LocalTile`] or of a [`Buffer`]. `P` says which pipes may use it.
-#[derive(Debug)]
-pub struct Window<'t, T, Loc, F, P = AnyPipe> {
-    core: Core<'t>,
     pub(super) local: Local,
-    types: PhantomData<(T, Loc, F, P)>,
+    types: PhantomData<(T, At)>,
 }
 
-/// Marks a window of a [`LocalTile`] that is meant for pipe `P`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Only<P>(PhantomData<P>);
+/// Part of a [`LocalTile`], which stays in use for as long as this does.
+#[derive(Debug)]
+pub struct Window<'t, T, At = Ub, P = Vector> {
+    core: Core<'t>,
+    local: Local,
+    types: PhantomData<(T, At, P)>,
+}
 
-/// Marks a window of a raw [`Buffer`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AnyPipe {}
-
-impl<'r, T, Loc, F, P> LocalTile<'r, T, Loc, F, P> {
+impl<'r, T, At, P> LocalTile<'r, T, At, P> {
     pub(super) fn new(lease: Lease<'r>) -> Self {
         Self { lease, types: PhantomData }
     }
 
     /// Lends the part at `origin`, cut short at the valid extent.
+    #[doc = example!(i32:
+        "let staging = core.ring(Ub, \"staging\", (2, 2), 1)?;",
+        "let tile = load.copy(View::new(&[1, 2, 3, 4], row_major((2, 2)))?, staging.next())?;",
+        "store.copy(tile.window((1, 0), (16, 16))?, y)?;"
+        => "[3, 4]"
+    )]
     ///
     /// # Errors
     /// If the origin is beyond the valid extent.
@@ -106,16 +123,22 @@ impl<'r, T, Loc, F, P> LocalTile<'r, T, Loc, F, P> {
         &self,
         origin: (usize, usize),
         extent: (usize, usize),
-    ) -> Result<Window<'_, T, Loc, F, Only<P>>, KernelError> {
+    ) -> Result<Window<'_, T, At, P>, KernelError> {
         Window::new(self.lease.core, self.lease.whole()).window(origin, extent)
     }
 
     /// Lends one matrix of a batch.
+    #[doc = example!(i32:
+        "let staging = core.ring(Ub, \"staging\", (2, 1, 2), 1)?;",
+        "let tile = load.copy(View::new(&[1, 2, 3, 4], row_major((2, 1, 2)))?, staging.next())?;",
+        "store.copy(tile.batch(1)?, y)?;"
+        => "[3, 4]"
+    )]
     ///
     /// # Errors
     /// If there is no such matrix.
     #[track_caller]
-    pub fn batch(&self, index: usize) -> Result<Window<'_, T, Loc, F, Only<P>>, KernelError> {
+    pub fn batch(&self, index: usize) -> Result<Window<'_, T, At, P>, KernelError> {
         Window::new(self.lease.core, self.lease.whole()).batch(index)
     }
 
@@ -126,47 +149,56 @@ impl<'r, T, Loc, F, P> LocalTile<'r, T, Loc, F, P> {
     }
 }
 
-impl<'c, T, Loc, F> Buffer<'c, T, Loc, F> {
-    pub(super) fn new(core: Core<'c>, id: BufferId) -> Self {
-        Self { core, id, types: PhantomData }
+impl<'c, T, At> Buffer<'c, T, At> {
+    pub(super) fn new(core: Core<'c>, buffer: BufferId) -> Self {
+        Self { core, local: Local { buffer, window: None }, types: PhantomData }
     }
 
-    /// Lends the part at `origin`, cut short at the buffer's shape. It may cover elements that were never written.
+    /// The part at `origin`, cut short at the buffer's shape. It may cover elements that were never written.
+    #[doc = example!(i32:
+        "let rows = core.buffer(Ub, \"rows\", (4, 2))?;",
+        "let last = rows.window((3, 0), (1, 2))?;",
+        "load.copy(&[1, 2], last)?;",
+        "core.barrier()?;",
+        "store.copy(last, y)?;"
+        => "[1, 2]"
+    )]
     ///
     /// # Errors
     /// If the origin is beyond the buffer's shape.
     #[track_caller]
     pub fn window(
-        &self,
+        self,
         origin: (usize, usize),
         extent: (usize, usize),
-    ) -> Result<Window<'_, T, Loc, F>, KernelError> {
-        let spec = self.core.ask(|state| state.buffer(self.id).spec)?;
-        let window = Some(([0; 3], [spec.batches, spec.rows, spec.columns]));
-        Window::new(self.core, Local { buffer: self.id, window }).window(origin, extent)
+    ) -> Result<Self, KernelError> {
+        let spec = self.core.ask(|state| state.buffer(self.local.buffer).spec)?;
+        let window = self.local.window.or(Some(([0; 3], [spec.batches, spec.rows, spec.columns])));
+        let local = narrow(
+            self.core,
+            Local { window, ..self.local },
+            Cut::Window(origin.into(), extent.into()),
+        )?;
+        Ok(Self { local, ..self })
     }
 
-    /// Lends the valid part of one matrix of a batch.
+    /// The valid part of one matrix of a batch.
     ///
     /// # Errors
     /// If there is no such matrix.
     #[track_caller]
-    pub fn batch(&self, index: usize) -> Result<Window<'_, T, Loc, F>, KernelError> {
-        Window::new(self.core, self.whole()).batch(index)
+    pub fn batch(self, index: usize) -> Result<Self, KernelError> {
+        Ok(Self { local: narrow(self.core, self.local, Cut::Batch(index))?, ..self })
     }
 
     /// The valid rows and columns.
     #[must_use]
     pub fn extent(&self) -> (usize, usize) {
-        extent(self.core, self.whole())
-    }
-
-    pub(super) fn whole(&self) -> Local {
-        Local { buffer: self.id, window: None }
+        extent(self.core, self.local)
     }
 }
 
-impl<'t, T, Loc, F, P> Window<'t, T, Loc, F, P> {
+impl<'t, T, At, P> Window<'t, T, At, P> {
     fn new(core: Core<'t>, local: Local) -> Self {
         Self { core, local, types: PhantomData }
     }
@@ -181,8 +213,10 @@ impl<'t, T, Loc, F, P> Window<'t, T, Loc, F, P> {
         origin: (usize, usize),
         extent: (usize, usize),
     ) -> Result<Self, KernelError> {
-        narrow(self.core, self.local, Cut::Window(origin.into(), extent.into()), Location::caller())
-            .map(|local| Self { local, ..self })
+        Ok(Self {
+            local: narrow(self.core, self.local, Cut::Window(origin.into(), extent.into()))?,
+            ..self
+        })
     }
 
     /// One matrix of a batch.
@@ -191,8 +225,7 @@ impl<'t, T, Loc, F, P> Window<'t, T, Loc, F, P> {
     /// If there is no such matrix.
     #[track_caller]
     pub fn batch(self, index: usize) -> Result<Self, KernelError> {
-        narrow(self.core, self.local, Cut::Batch(index), Location::caller())
-            .map(|local| Self { local, ..self })
+        Ok(Self { local: narrow(self.core, self.local, Cut::Batch(index))?, ..self })
     }
 
     /// The rows and columns.
@@ -211,20 +244,26 @@ pub(super) enum Cut {
 
 impl Cut {
     /// The origin and the extent of the part.
-    pub(super) fn of(self, whole: [usize; 3]) -> Result<([usize; 3], [usize; 3]), Misuse> {
-        match self {
+    #[track_caller]
+    pub(super) fn of(self, whole: [usize; 3]) -> Result<([usize; 3], [usize; 3]), KernelError> {
+        let (call, part) = match self {
             Self::Window(origin, extent) => {
-                Ok(([0, origin[0], origin[1]], clamp(whole, origin, extent)?))
+                let extent = clamp(whole, origin, extent);
+                (Call::here("window"), extent.map(|extent| ([0, origin[0], origin[1]], extent)))
             }
-            Self::Batch(index) if index < whole[0] => Ok(([index, 0, 0], [1, whole[1], whole[2]])),
-            Self::Batch(index) => Err(Misuse::NoSuchBatch { index, batches: whole[0] }),
-        }
+            Self::Batch(index) => {
+                let part = (index < whole[0]).then_some(([index, 0, 0], [1, whole[1], whole[2]]));
+                (Call::here("batch"), part.ok_or(Misuse::NoSuchBatch { index, batches: whole[0] }))
+            }
+        };
+        part.map_err(|misuse| misuse.at(call))
     }
 }
 
-fn narrow(core: Core<'_>, local: Local, cut: Cut, site: Site) -> Result<Local, KernelError> {
+#[track_caller]
+fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, KernelError> {
     let whole = core.ask(|state| state.region(local))?;
-    let (step, extent) = cut.of(whole.extent).map_err(|misuse| misuse.at(site))?;
+    let (step, extent) = cut.of(whole.extent)?;
     Ok(Local {
         window: Some((core::array::from_fn(|axis| whole.origin[axis] + step[axis]), extent)),
         ..local
@@ -237,30 +276,39 @@ fn extent(core: Core<'_>, local: Local) -> (usize, usize) {
         .map_or((0, 0), |[_, rows, columns]| (rows, columns))
 }
 
-impl<T, Loc, F, P> Clone for Window<'_, T, Loc, F, P> {
+impl<T, At, P> Clone for Window<'_, T, At, P> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<T, Loc, F, P> Copy for Window<'_, T, Loc, F, P> {}
+impl<T, At, P> Copy for Window<'_, T, At, P> {}
+
+impl<T, At> Clone for Buffer<'_, T, At> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, At> Copy for Buffer<'_, T, At> {}
 
 macro_rules! operands {
     ($($name:ident $(<$pipe:ident>)?: |$this:ident| $local:expr, written as $target:ty;)*) => {$(
-        impl<T, Loc, F $(, $pipe)?> Operand for $name<'_, T, Loc, F $(, $pipe)?> {
+        impl<T, At $(, $pipe)?> Sealed for $name<'_, T, At $(, $pipe)?> {}
+
+        impl<T, At $(, $pipe)?> Operand for $name<'_, T, At $(, $pipe)?> {
             type Element = T;
-            type Location = Loc;
-            type Format = F;
+            type Place = At;
         }
 
-        impl<T, Loc, F $(, $pipe)?> Erase for $name<'_, T, Loc, F $(, $pipe)?> {
+        impl<T, At $(, $pipe)?> Erase for $name<'_, T, At $(, $pipe)?> {
             fn erase(&self) -> Result<End<'_>, Misuse> {
                 let $this = self;
                 Ok(End::Local($local))
             }
         }
 
-        impl<T, Loc, F $(, $pipe)?> Fill<()> for $target {
+        impl<T, At $(, $pipe)?> Fill<()> for $target {
             fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
                 Self::erase(self)
             }
@@ -271,28 +319,35 @@ macro_rules! operands {
 }
 
 operands! {
-    LocalTile<P>: |tile| tile.lease.whole(), written as &LocalTile<'_, T, Loc, F, P>;
-    Window<P>: |window| window.local, written as Window<'_, T, Loc, F, P>;
-    Buffer: |buffer| buffer.whole(), written as &Buffer<'_, T, Loc, F>;
+    LocalTile<P>: |tile| tile.lease.whole(), written as &LocalTile<'_, T, At, P>;
+    Window<P>: |window| window.local, written as Window<'_, T, At, P>;
+    Buffer: |buffer| buffer.local, written as Buffer<'_, T, At>;
 }
 
-impl<T, Loc, F, P> Source<P> for LocalTile<'_, T, Loc, F, P> {}
-impl<T, Loc, F, P> Source<P> for Window<'_, T, Loc, F, Only<P>> {}
-impl<T, Loc, F, P> Source<P> for Window<'_, T, Loc, F, AnyPipe> {}
-impl<T, Loc, F, P> Source<P> for Buffer<'_, T, Loc, F> {}
+impl<T, At, P, Reader: Reads<P>> Source<Reader> for LocalTile<'_, T, At, P> {}
+impl<T, At, P, Reader: Reads<P>> Source<Reader> for Window<'_, T, At, P> {}
+impl<T, At, P> Source<P> for Buffer<'_, T, At> {}
 
-impl<T, Loc, F> Target<Vector> for &LocalTile<'_, T, Loc, F, Vector> {
+impl<T, At> Target<Vector> for &LocalTile<'_, T, At> {
     type Output = ();
 }
 
-impl<T, Loc, F> Target<Vector> for Window<'_, T, Loc, F, Only<Vector>> {
+impl<T, At> Target<Vector> for Window<'_, T, At> {
     type Output = ();
 }
 
-impl<T, Loc, F, P> Target<P> for Window<'_, T, Loc, F, AnyPipe> {
+impl<T, At, P> Target<P> for Buffer<'_, T, At> {
     type Output = ();
 }
 
-impl<T, Loc, F, P> Target<P> for &Buffer<'_, T, Loc, F> {
+impl<T, At> Fill<()> for &Buffer<'_, T, At> {
+    fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+        Self::erase(self)
+    }
+
+    fn filled(self) {}
+}
+
+impl<T, At, P> Target<P> for &Buffer<'_, T, At> {
     type Output = ();
 }

@@ -2,15 +2,13 @@
 
 use core::cell::RefCell;
 use core::fmt;
-use core::panic::Location;
 
-use super::backend::{BufferId, BufferSpec, Instruction, Site};
+use super::backend::{BufferId, BufferSpec, Call, Instruction};
 use super::buffer::Lease;
-use super::format::{Nd, Place};
+use super::example::example;
+use super::place::Place;
 use super::state::State;
-use super::{
-    Buffer, Dims, KernelError, LocalTile, Misuse, PipeKind, Pipes, Ring, Storable, Vector,
-};
+use super::{Buffer, Dims, KernelError, LocalTile, Misuse, Pipe, PipeKind, Pipes, Ring, Storable};
 use crate::tensor::Ub;
 
 /// Hides the lifetime of the device's own core, which would make every handle invariant.
@@ -72,29 +70,36 @@ impl<'c> Core<'c> {
     /// # Errors
     /// If `depth` is not from 1 to 64, or the memory overflows.
     #[track_caller]
-    #[allow(clippy::type_complexity, reason = "callers leave all of it to inference")]
     pub fn ring<T: Storable, At: Place, Producer: PipeKind, Consumer: PipeKind>(
         self,
-        _place: At,
+        place: At,
         name: &'static str,
         shape: impl Into<Dims>,
         depth: usize,
-    ) -> Result<Ring<'c, T, At::Location, At::Format, Producer, Consumer>, KernelError> {
+    ) -> Result<Ring<'c, T, At, Producer, Consumer>, KernelError> {
         const DEEPEST: usize = 64;
-        let (spec, site, mut first) = (spec::<T, At>(name, shape.into()), Location::caller(), None);
+        let (spec, call, mut first) =
+            (spec::<T, _>(place, name, shape.into()), Call::here("ring"), None);
         self.state.enter(&mut |state| {
-            Misuse::within("the depth of a ring", depth, 1, DEEPEST, site)?;
+            Misuse::within("the depth of a ring", depth, 1, DEEPEST, call)?;
             (0..depth).try_for_each(|slot| {
-                let id = state.allocate(BufferSpec { slot: Some(slot), ..spec }, true, site)?;
+                let id = state.allocate(BufferSpec { slot: Some(slot), ..spec }, true, call)?;
                 state.guard(id, Producer::ID, Consumer::ID);
                 first.get_or_insert(id);
                 Ok(())
             })
         })?;
-        Ok(Ring::new(self, first.expect("the depth is positive"), depth, site))
+        Ok(Ring::new(self, first.expect("the depth is positive"), depth, call))
     }
 
     /// Makes a tile in UB that only the vector pipe touches, for intermediate results. It starts unwritten.
+    #[doc = example!(f32:
+        "let output = core.ring(Ub, \"output\", (1, 3), 1)?;",
+        "let steps = core.scratch::<i16>(\"steps\", (1, 3))?;",
+        "vector.ramp(0, (0, 1), (1, 3), &steps)?;",
+        "store.copy(vector.cast(&steps, output.next())?, y)?;"
+        => "[0.0, 1.0, 2.0]"
+    )]
     ///
     /// # Errors
     /// If UB overflows.
@@ -102,9 +107,10 @@ impl<'c> Core<'c> {
     pub fn scratch<T: Storable>(
         self,
         name: &'static str,
-        shape: (usize, usize),
-    ) -> Result<LocalTile<'c, T, Ub, Nd, Vector>, KernelError> {
-        let id = self.allocate(spec::<T, Ub>(name, shape.into()), true, Location::caller())?;
+        shape: impl Into<Dims>,
+    ) -> Result<LocalTile<'c, T>, KernelError> {
+        let id =
+            self.allocate(spec::<T, _>(Ub, name, shape.into()), true, Call::here("scratch"))?;
         Ok(LocalTile::new(Lease { core: self, id }))
     }
 
@@ -115,31 +121,36 @@ impl<'c> Core<'c> {
     #[track_caller]
     pub fn buffer<T: Storable, At: Place>(
         self,
-        _place: At,
+        place: At,
         name: &'static str,
         shape: impl Into<Dims>,
-    ) -> Result<Buffer<'c, T, At::Location, At::Format>, KernelError> {
-        self.allocate(spec::<T, At>(name, shape.into()), false, Location::caller())
+    ) -> Result<Buffer<'c, T, At>, KernelError> {
+        self.allocate(spec::<T, _>(place, name, shape.into()), false, Call::here("buffer"))
             .map(|id| Buffer::new(self, id))
     }
 
-    /// Returns a flag id that no ring of this core uses or will use. Rings count their ids from 0.
+    /// Returns a flag id that no ring of this core uses or will use. Rings count their ids from 0. See
+    /// [`Pipe::mma_into`] for an example.
     #[must_use]
-    pub fn reserve_flag<From: PipeKind, To: PipeKind>(self, _from: From, _to: To) -> usize {
-        self.ask(|state| state.reserve_flag(From::ID, To::ID).id).unwrap_or_default()
+    pub fn reserve_flag<From: PipeKind, To: PipeKind>(
+        self,
+        from: Pipe<'_, From>,
+        to: Pipe<'_, To>,
+    ) -> usize {
+        self.ask(|state| state.reserve_flag(from.id(), to.id()).id).unwrap_or_default()
     }
 
-    /// Makes every pipe finish its earlier work before any starts later work.
+    /// Makes every pipe finish its earlier work before any starts later work. See [`Pipe::barrier`] for an example.
     ///
     /// # Errors
     /// Only if the core has already failed.
     #[track_caller]
     pub fn barrier(self) -> Result<(), KernelError> {
-        self.issue(Instruction::Barrier(None), Location::caller())
+        self.issue(Instruction::Barrier(None), Call::here("barrier"))
     }
 
-    pub(super) fn issue(self, instruction: Instruction<'_>, site: Site) -> Result<(), KernelError> {
-        self.state.enter(&mut |state| state.issue(instruction, site))
+    pub(super) fn issue(self, instruction: Instruction<'_>, call: Call) -> Result<(), KernelError> {
+        self.state.enter(&mut |state| state.issue(instruction, call))
     }
 
     pub(super) fn ask<R>(self, question: impl Fn(&mut State<'_>) -> R) -> Result<R, KernelError> {
@@ -162,15 +173,16 @@ impl<'c> Core<'c> {
         self,
         spec: BufferSpec,
         managed: bool,
-        site: Site,
+        call: Call,
     ) -> Result<BufferId, KernelError> {
         let mut id = BufferId(0);
-        self.state.enter(&mut |state| state.allocate(spec, managed, site).map(|made| id = made))?;
+        self.state.enter(&mut |state| state.allocate(spec, managed, call).map(|made| id = made))?;
         Ok(id)
     }
 }
 
 fn spec<T: Storable, At: Place>(
+    _: At,
     name: &'static str,
     Dims { batches, rows, columns }: Dims,
 ) -> BufferSpec {

@@ -1,23 +1,23 @@
 //! Matrix multiplication.
 
 use core::marker::PhantomData;
-use core::panic::Location;
 
 #[cfg(feature = "fp8")]
 use microfloat::f8e8m0fnu;
 
-#[cfg(feature = "fp8")]
 use super::ScaledInput;
-use super::backend::Site;
+use super::backend::Call;
 use super::buffer::Lease;
-use super::format::{Nd, Nz};
+#[cfg(feature = "fp8")]
+use super::example::example;
 use super::lower::{self, Factors};
 use super::pipe::local;
+use super::rules::{IsL0A, IsL0B, IsL0C};
 use super::{
     Buffer, Cube, Fix, KernelError, LocalTile, MatrixInput, Multiplies, Pipe, Slot, Source, Sum,
     Target,
 };
-use crate::tensor::{BiasTable, L0A, L0B, L0C};
+use crate::tensor::{BiasTable, L0C};
 #[cfg(feature = "fp8")]
 use crate::tensor::{L0ScaleA, L0ScaleB};
 
@@ -59,18 +59,18 @@ struct Total<'r> {
     /// The cube starts a sum with its first product, so a bias is held until then.
     start: lower::Start,
     bias: Option<Lease<'r>>,
-    site: Site,
+    call: Call,
 }
 
 impl Total<'_> {
-    fn add(&mut self, factors: Option<Factors>, site: Site) -> Result<(), KernelError> {
+    fn add(&mut self, factors: Option<Factors>, call: Call) -> Result<(), KernelError> {
         let start = core::mem::replace(&mut self.start, lower::Start::Accumulate);
         let (target, extent) = (self.lease.whole(), Some(self.extent));
         let issued = self
             .lease
             .core
             .state
-            .enter(&mut |state| state.mma(factors, start, target, extent, site));
+            .enter(&mut |state| state.mma(factors, start, target, extent, call));
         self.bias = None;
         issued
     }
@@ -81,21 +81,21 @@ impl<'r, S> Accumulator<'r, S> {
         lease: Lease<'r>,
         (rows, columns): (usize, usize),
         bias: Option<Lease<'r>>,
-        site: Site,
+        call: Call,
     ) -> Self {
         let start =
             bias.as_ref().map_or(lower::Start::Zero, |bias| lower::Start::Bias(bias.whole()));
         Self {
-            total: Total { lease, extent: [1, rows, columns], start, bias, site },
+            total: Total { lease, extent: [1, rows, columns], start, bias, call },
             sum: PhantomData,
         }
     }
 
     /// Ends the sum, and hands it to the fix pipe. A sum of no products is its start.
-    pub fn finish(mut self) -> LocalTile<'r, S, L0C, Nz, Fix> {
+    pub fn finish(mut self) -> LocalTile<'r, S, L0C, Fix> {
         if !matches!(self.total.start, lower::Start::Accumulate) {
             // The core keeps any error for the operation that reads the tile.
-            _ = self.total.add(None, self.total.site);
+            _ = self.total.add(None, self.total.call);
         }
         LocalTile::new(self.total.lease.published())
     }
@@ -110,7 +110,7 @@ pub enum Start<'a, S> {
     /// What the target holds.
     Accumulate,
     /// This row, in every row.
-    Bias(&'a Buffer<'a, S, BiasTable, Nd>),
+    Bias(Buffer<'a, S, BiasTable>),
 }
 
 impl Pipe<'_, Cube> {
@@ -118,24 +118,33 @@ impl Pipe<'_, Cube> {
     #[track_caller]
     pub fn zeroed<'r, S: Sum>(
         &self,
-        slot: Slot<'r, S, L0C, Nz, Cube, Fix>,
+        slot: Slot<'r, S, L0C, Cube, Fix>,
         extent: (usize, usize),
     ) -> Accumulator<'r, S> {
-        Accumulator::new(slot.lease, extent, None, Location::caller())
+        Accumulator::new(slot.lease, extent, None, Call::here("zeroed"))
     }
 
     /// Starts a sum of `(rows, columns)` with `bias` in every row.
+    #[doc = example!(f32:
+        "let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
+        "let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
+        "let bias = feed.copy(load.copy(&[1.5_f32, -2.0], staged.next())?, table.next())?;",
+        "let sum = cube.biased(c0.next(), (1, 2), bias); // `mma` would add to it",
+        "fix.store(sum.finish(), y, Epilogue::cast())?;"
+        => "[1.5, -2.0]"
+    )]
     #[track_caller]
     pub fn biased<'r, S: Sum>(
         &self,
-        slot: Slot<'r, S, L0C, Nz, Cube, Fix>,
+        slot: Slot<'r, S, L0C, Cube, Fix>,
         extent: (usize, usize),
-        bias: LocalTile<'r, S, BiasTable, Nd, Cube>,
+        bias: LocalTile<'r, S, BiasTable, Cube>,
     ) -> Accumulator<'r, S> {
-        Accumulator::new(slot.lease, extent, Some(bias.lease), Location::caller())
+        Accumulator::new(slot.lease, extent, Some(bias.lease), Call::here("biased"))
     }
 
-    /// `sum += lhs · rhs`. Floats add up in `f32`, in an order that depends on the device; integers wrap.
+    /// `sum += lhs · rhs`. Floats add up in `f32`, in an order that depends on the device; integers wrap. See
+    /// [`Accumulator`] for an example.
     ///
     /// # Errors
     /// Also unless the extents are `m × k` and `k × n` for a sum of `m × n`.
@@ -143,16 +152,35 @@ impl Pipe<'_, Cube> {
     pub fn mma<A: MatrixInput, B: Multiplies<A>>(
         &self,
         sum: &mut Accumulator<'_, A::Accumulator>,
-        lhs: impl Source<Cube, Element = A, Location = L0A>,
-        rhs: impl Source<Cube, Element = B, Location = L0B>,
+        lhs: impl Source<Cube, Element = A, Place: IsL0A>,
+        rhs: impl Source<Cube, Element = B, Place: IsL0B>,
     ) -> Result<(), KernelError> {
         sum.total.add(
             Some(Factors { lhs: local(&lhs), rhs: local(&rhs), scales: None }),
-            Location::caller(),
+            Call::here("mma"),
         )
     }
 
     /// `sum(i, j) += Σₖ lhs(i, k) · lhs_scales(i, k / 32) · rhs(k, j) · rhs_scales(k / 32, j)`: the MX product.
+    #[doc = example!(f32:
+        "use tile_algebra::microfloat::{f8e4m3fn, f8e8m0fnu};",
+        "",
+        "let ones = [f8e4m3fn::from_f32(1.0); 64];",
+        "let scales = [1.0, 2.0].map(f8e8m0fnu::from_f32);",
+        "let (a1, a0) = (core.ring(L1, \"a1\", (1, 64), 1)?, core.ring(L0A, \"a0\", (1, 64), 1)?);",
+        "let (b1, b0) = (core.ring(L1.zn(), \"b1\", (64, 1), 1)?, core.ring(L0B, \"b0\", (64, 1), 1)?);",
+        "let (s1, s0) = (core.ring(L1.zz(), \"s1\", (1, 2), 1)?, core.ring(L0ScaleA, \"s0\", (1, 2), 1)?);",
+        "let (t1, t0) = (core.ring(L1.nn(), \"t1\", (2, 1), 1)?, core.ring(L0ScaleB, \"t0\", (2, 1), 1)?);",
+        "let c0 = core.ring(L0C, \"c0\", (1, 1), 1)?;",
+        "let a = feed.copy(load.copy(&ones, a1.next())?, a0.next())?;",
+        "let s = feed.copy(load.copy(&scales, s1.next())?, s0.next())?;",
+        "let b = feed.copy(load.copy(View::new(&ones, col_major((64, 1)))?, b1.next())?, b0.next())?;",
+        "let t = feed.copy(load.copy(View::new(&scales, col_major((2, 1)))?, t1.next())?, t0.next())?;",
+        "let mut sum = cube.zeroed(c0.next(), (1, 1));",
+        "cube.mma_scaled(&mut sum, a, s, b, t)?;",
+        "fix.store(sum.finish(), y, Epilogue::cast())?;"
+        => "[32.0 + 32.0 * 4.0]"
+    )]
     ///
     /// # Errors
     /// Also unless the extents match, and the inner one is a multiple of 64.
@@ -161,35 +189,51 @@ impl Pipe<'_, Cube> {
     pub fn mma_scaled<A: ScaledInput, B: Multiplies<A>>(
         &self,
         sum: &mut Accumulator<'_, f32>,
-        lhs: impl Source<Cube, Element = A, Location = L0A>,
-        lhs_scales: impl Source<Cube, Element = f8e8m0fnu, Location = L0ScaleA>,
-        rhs: impl Source<Cube, Element = B, Location = L0B>,
-        rhs_scales: impl Source<Cube, Element = f8e8m0fnu, Location = L0ScaleB>,
+        lhs: impl Source<Cube, Element = A, Place: IsL0A>,
+        lhs_scales: impl Source<Cube, Element = f8e8m0fnu, Place = L0ScaleA>,
+        rhs: impl Source<Cube, Element = B, Place: IsL0B>,
+        rhs_scales: impl Source<Cube, Element = f8e8m0fnu, Place = L0ScaleB>,
     ) -> Result<(), KernelError> {
         let scales = Some((local(&lhs_scales), local(&rhs_scales)));
-        sum.total
-            .add(Some(Factors { lhs: local(&lhs), rhs: local(&rhs), scales }), Location::caller())
+        sum.total.add(
+            Some(Factors { lhs: local(&lhs), rhs: local(&rhs), scales }),
+            Call::here("mma_scaled"),
+        )
     }
 
     /// `target = start + lhs · rhs` in a raw buffer, with no flag or barrier issued. Adding to a sum of fewer than ten
     /// whole 16 × 16 fractals needs a [`barrier`](Self::barrier) first.
+    #[doc = example!(f32:
+        "let (l1, a0) = (core.ring(L1, \"l1\", (1, 1), 1)?, core.ring(L0A, \"a0\", (1, 1), 1)?);",
+        "let (b0, c0) = (core.ring(L0B, \"b0\", (1, 1), 1)?, core.buffer(L0C, \"c0\", (1, 1))?);",
+        "let three = load.copy(&[3.0_f32], l1.next())?;",
+        "let (lhs, rhs) = (feed.copy(&three, a0.next())?, feed.copy(&three, b0.next())?);",
+        "cube.mma_into(&lhs, &rhs, c0, Start::Zero)?;",
+        "cube.barrier()?;",
+        "cube.mma_into(lhs, rhs, c0, Start::Accumulate)?;",
+        "let done = core.reserve_flag(cube, fix);",
+        "cube.set_flag(fix, done)?;",
+        "fix.wait_flag(cube, done)?;",
+        "fix.store(c0, y, Epilogue::cast())?;"
+        => "[18.0]"
+    )]
     #[track_caller]
     pub fn mma_into<A: MatrixInput, B: Multiplies<A>>(
         &self,
-        lhs: impl Source<Cube, Element = A, Location = L0A>,
-        rhs: impl Source<Cube, Element = B, Location = L0B>,
-        target: impl Target<Cube, Element = A::Accumulator, Location = L0C, Output = ()>,
+        lhs: impl Source<Cube, Element = A, Place: IsL0A>,
+        rhs: impl Source<Cube, Element = B, Place: IsL0B>,
+        target: impl Target<Cube, Element = A::Accumulator, Place: IsL0C, Output = ()>,
         start: Start<'_, A::Accumulator>,
     ) -> Result<(), KernelError> {
-        let (factors, site) = (
+        let (factors, call) = (
             Some(Factors { lhs: local(&lhs), rhs: local(&rhs), scales: None }),
-            Location::caller(),
+            Call::here("mma_into"),
         );
         let start = match start {
             Start::Zero => lower::Start::Zero,
             Start::Accumulate => lower::Start::Accumulate,
-            Start::Bias(bias) => lower::Start::Bias(bias.whole()),
+            Start::Bias(bias) => lower::Start::Bias(bias.local),
         };
-        self.fill(target, site, &mut |state, to| state.mma(factors, start, to.local(), None, site))
+        self.fill(target, call, &mut |state, to| state.mma(factors, start, to.local(), None, call))
     }
 }

@@ -89,11 +89,14 @@ pub trait QuantizedFrom<S>: Element {}
 #[diagnostic::on_unimplemented(message = "the vector unit cannot compute with `{Self}`")]
 pub trait VectorElement: Element + Number + VectorInput<Self> {}
 
-/// The floats among the [`VectorElement`]s.
+/// The floats among the [`VectorElement`]s: `f32`, `f16` and `bf16`. The cube multiplies them too, and sums in `f32`.
 #[diagnostic::on_unimplemented(
     message = "this operation needs `f32`, `f16` or `bf16`, not `{Self}`"
 )]
-pub trait VectorFloat: VectorElement + Float + CastFrom<f32> {}
+pub trait VectorFloat:
+    VectorElement + Float + MatrixInput<Accumulator = f32> + CastFrom<f32>
+{
+}
 
 /// The integers among the [`VectorElement`]s.
 #[diagnostic::on_unimplemented(

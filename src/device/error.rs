@@ -1,124 +1,155 @@
 //! Why a launch failed.
 
+use core::error::Error;
+use core::fmt;
 use core::panic::Location;
+use std::boxed::Box;
 use std::sync::Arc;
 
-use super::backend::Site;
+use super::backend::Call;
 use super::{Dims, Memory};
 use crate::layout::LayoutError;
 
 /// Why a kernel was refused or stopped.
 ///
 /// The library's kernels check their arguments before they write anything. A fault found later leaves the output
-/// partly written.
-#[derive(Clone, Debug, thiserror::Error)]
+/// partly written. `Debug` prints the same report as `Display`, so `unwrap` and `?` in a test show it.
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum KernelError {
     /// A view could not be made.
     #[error(transparent)]
     Layout(#[from] LayoutError),
     /// An operation got operands that no device accepts.
-    #[error("{site}: {misuse}")]
+    #[error("`{operation}` at {site}: {misuse}")]
     #[non_exhaustive]
     Misuse {
+        /// The function that was called.
+        operation: &'static str,
         /// What is wrong.
         misuse: Misuse,
         /// The line of the call.
         site: &'static Location<'static>,
     },
-    /// The device found a fault, such as a race. [`KernelError::fault`] gives it its type back.
+    /// The device found a fault, such as a race. With the `npu` feature, the method `fault` gives the typed report.
     #[error(transparent)]
-    Device(Arc<dyn core::error::Error + Send + Sync>),
+    Device(Arc<dyn Error + Send + Sync>),
+    /// A kernel's own error, from [`KernelError::other`].
+    #[error(transparent)]
+    Other(Arc<dyn Error + Send + Sync>),
 }
 
 impl KernelError {
-    /// The device's own report, if this is one and has type `F`.
-    pub fn fault<F: core::error::Error + 'static>(&self) -> Option<&F> {
-        match self {
-            Self::Device(fault) => fault.downcast_ref(),
-            _ => None,
-        }
+    /// An error of the kernel's own, from a message or from any error type.
+    ///
+    /// ```
+    /// use tile_algebra::prelude::*;
+    ///
+    /// let error = KernelError::other(format!("rms_norm: {} weights for rows of {}", 3, 4));
+    /// assert_eq!(error.to_string(), "rms_norm: 3 weights for rows of 4");
+    /// ```
+    #[must_use]
+    pub fn other(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Other(error.into().into())
     }
+}
 
-    pub(crate) fn device(fault: impl core::error::Error + Send + Sync + 'static) -> Self {
-        Self::Device(Arc::new(fault))
+impl fmt::Debug for KernelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 
 /// A mistake in the use of the device interface, which every device refuses alike.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "a variant's text explains its fields")]
+#[allow(missing_docs, reason = "each variant's text explains its fields")]
 pub enum Misuse {
+    /// The number `what` is `found` instead of `expected`.
     #[error("{what} must be {expected}, but is {found}")]
     #[non_exhaustive]
     Mismatch { what: &'static str, expected: usize, found: usize },
+    /// The extent of `what` is `found` instead of `expected`.
     #[error("{what} must be {expected}, but is {found}")]
     #[non_exhaustive]
     Extent { what: &'static str, expected: Dims, found: Dims },
+    /// The columns of `lhs` are not as many as the rows of `rhs`.
     #[error("cannot multiply {lhs} by {rhs}: the inner sizes differ")]
     #[non_exhaustive]
     InnerSizes { lhs: Dims, rhs: Dims },
+    /// The number `what` is `found`, below `least`.
     #[error("{what} must be at least {least}, but is {found}")]
     #[non_exhaustive]
     TooSmall { what: &'static str, least: usize, found: usize },
+    /// The number `what` is `found`, above `most`.
     #[error("{what} must be at most {most}, but is {found}")]
     #[non_exhaustive]
     TooLarge { what: &'static str, most: usize, found: usize },
+    /// The number `what` is `found`, which `step` does not divide.
     #[error("{what} must be a multiple of {step}, but is {found}")]
     #[non_exhaustive]
     NotMultiple { what: &'static str, step: usize, found: usize },
+    /// A result of `extent` exceeds the `room` in the buffer `name`.
     #[error("{extent} elements do not fit `{name}`, which has room for {room}")]
     #[non_exhaustive]
     DoesNotFit { name: &'static str, extent: Dims, room: Dims },
+    /// A window's `origin` is beyond the `extent` that it is cut from.
     #[error("a window at {origin:?} starts outside the {extent} elements it is cut from")]
     #[non_exhaustive]
     Outside { origin: (usize, usize), extent: Dims },
+    /// A batch's `index` is not below `batches`.
     #[error("there is no batch {index} among {batches}")]
     #[non_exhaustive]
     NoSuchBatch { index: usize, batches: usize },
+    /// The inputs `left` and `right` of a vector operation have no common extent.
     #[error("vector operands must be single matrices that broadcast, but are {left} and {right}")]
     #[non_exhaustive]
     NoBroadcast { left: Dims, right: Dims },
+    /// The ring `name` was asked for more slots at once than its `depth`.
     #[error(
         "all {depth} buffers of ring `{name}` are in use: drop a tile first, or make the ring deeper"
     )]
     #[non_exhaustive]
     RingExhausted { name: &'static str, depth: usize },
+    /// The `shape` of the buffer `name` has more than `limit` elements.
     #[error("buffer `{name}` of {shape} elements exceeds the limit of {limit}")]
     #[non_exhaustive]
     HugeBuffer { name: &'static str, shape: Dims, limit: usize },
+    /// A vector core was asked for the buffer `name` in a `memory` other than UB.
     #[error("buffer `{name}` is in {memory}, but the cores of `launch_vector` have only UB")]
     #[non_exhaustive]
     NotOnVectorCore { name: &'static str, memory: Memory },
+    /// The buffer `name` was not filled from `Pixels` as a whole.
     #[error("img2col needs a whole feature map that is not empty, but `{name}` holds none")]
     #[non_exhaustive]
     NoMap { name: &'static str },
+    /// A view of packed 4-bit elements starts inside a byte.
     #[error(
         "a copy of 4-bit elements must start on a byte, but this view starts halfway through one"
     )]
     #[non_exhaustive]
     OddOrigin {},
-    #[error("a quantisation offset must be from -256 to 255, but is {offset}")]
+    /// A quantizer's `offset` does not fit in 9 bits.
+    #[error("with_offset: the offset must be from -256 to 255, but is {offset}")]
     #[non_exhaustive]
     QuantizerOffset { offset: i16 },
 }
 
 impl Misuse {
-    pub(crate) fn at(self, site: Site) -> KernelError {
-        KernelError::Misuse { misuse: self, site }
+    pub(crate) fn at(self, call: Call) -> KernelError {
+        KernelError::Misuse { operation: call.operation, misuse: self, site: call.site }
     }
 
     pub(crate) fn equal(
         what: &'static str,
         found: usize,
         expected: usize,
-        site: Site,
+        call: Call,
     ) -> Result<(), KernelError> {
         if found == expected {
             Ok(())
         } else {
-            Err(Self::Mismatch { what, expected, found }.at(site))
+            Err(Self::Mismatch { what, expected, found }.at(call))
         }
     }
 
@@ -127,11 +158,11 @@ impl Misuse {
         found: usize,
         least: usize,
         most: usize,
-        site: Site,
+        call: Call,
     ) -> Result<(), KernelError> {
         match found {
-            _ if found < least => Err(Self::TooSmall { what, least, found }.at(site)),
-            _ if found > most => Err(Self::TooLarge { what, most, found }.at(site)),
+            _ if found < least => Err(Self::TooSmall { what, least, found }.at(call)),
+            _ if found > most => Err(Self::TooLarge { what, most, found }.at(call)),
             _ => Ok(()),
         }
     }
@@ -140,12 +171,12 @@ impl Misuse {
         what: &'static str,
         found: usize,
         step: usize,
-        site: Site,
+        call: Call,
     ) -> Result<(), KernelError> {
         if found.is_multiple_of(step) {
             Ok(())
         } else {
-            Err(Self::NotMultiple { what, step, found }.at(site))
+            Err(Self::NotMultiple { what, step, found }.at(call))
         }
     }
 }

@@ -1,61 +1,87 @@
 //! The way out of L0C.
 
-use core::panic::Location;
-
-use super::format::Nz;
+use super::backend::Call;
+use super::example::example;
 use super::lower::Words;
 use super::pipe::local;
-use super::route::Converts;
+use super::rules::{IsL0C, TakesSums};
 use super::{CastFrom, Fix, KernelError, Pipe, QuantizedFrom, Quantizer, Source, Target};
-use crate::tensor::{FixpipeBuffer, L0C};
+use crate::tensor::FixpipeBuffer;
 
 /// What happens to sums as they leave L0C: an optional ReLU, then a cast or a quantisation.
+///
+/// `By` is what it quantises by: nothing, one [`Quantizer`], or a row of them in the fixpipe buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct Epilogue<How> {
-    how: How,
+pub struct Epilogue<By = ()> {
+    by: By,
     relu: bool,
 }
 
-/// The [`Epilogue`] that only casts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cast;
-
-/// The [`Epilogue`] that takes a [`Quantizer`] per column from `Row`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PerColumn<Row>(Row);
-
-impl Epilogue<Cast> {
+impl Epilogue {
     /// Rounds to the target's type: to nearest, ties to even.
+    #[doc = example!(f32:
+        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
+        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
+        "# let bias = feed.copy(load.copy(&[-1.5_f32, 2.0], staged.next())?, table.next())?;",
+        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
+        "// `sums` holds [-1.5, 2.0].",
+        "fix.store(sums, y, Epilogue::cast())?;"
+        => "[-1.5, 2.0]"
+    )]
     pub const fn cast() -> Self {
-        Self { how: Cast, relu: false }
+        Self { by: (), relu: false }
     }
 }
 
 impl Epilogue<Quantizer> {
     /// Quantises every element alike; [`Quantizer`] gives the rounding and the saturation.
+    #[doc = example!(i8:
+        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
+        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
+        "# let bias = feed.copy(load.copy(&[10, 1000], staged.next())?, table.next())?;",
+        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
+        "// `sums` holds [10, 1000].",
+        "fix.store(sums, y, Epilogue::quantize(Quantizer::new(0.5).with_offset(1)))?;"
+        => "[6, 127]"
+    )]
     pub const fn quantize(quantizer: Quantizer) -> Self {
-        Self { how: quantizer, relu: false }
+        Self { by: quantizer, relu: false }
     }
 }
 
-impl<Row: Source<Fix, Element = Quantizer, Location = FixpipeBuffer>> Epilogue<PerColumn<Row>> {
+impl<Row: Source<Fix, Element = Quantizer, Place = FixpipeBuffer>> Epilogue<Row> {
     /// Quantises each column by its own entry of a row in the fixpipe buffer.
+    #[doc = example!(i8:
+        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
+        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
+        "# let bias = feed.copy(load.copy(&[10, 1000], staged.next())?, table.next())?;",
+        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
+        "// `sums` holds [10, 1000].",
+        "let words1 = core.ring(L1.nd(), \"words1\", (1, 2), 1)?;",
+        "let words = core.ring(FixpipeBuffer, \"words\", (1, 2), 1)?;",
+        "let row = load.copy(&[2.0, 0.125].map(Quantizer::new), words1.next())?;",
+        "fix.store(sums, y, Epilogue::quantize_columns(fix.copy(row, words.next())?))?;"
+        => "[20, 125]"
+    )]
     pub const fn quantize_columns(row: Row) -> Self {
-        Self { how: PerColumn(row), relu: false }
+        Self { by: row, relu: false }
     }
 }
 
-impl<How> Epilogue<How> {
+impl<By> Epilogue<By> {
     /// Also turns negative sums into zero, first.
+    #[doc = example!(f32:
+        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
+        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
+        "# let bias = feed.copy(load.copy(&[-1.5_f32, 2.0], staged.next())?, table.next())?;",
+        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
+        "// `sums` holds [-1.5, 2.0].",
+        "fix.store(sums, y, Epilogue::cast().relu())?;"
+        => "[0.0, 2.0]"
+    )]
     pub fn relu(self) -> Self {
-        self.relu_if(true)
-    }
-
-    /// As [`relu`](Self::relu), if `wanted`.
-    pub fn relu_if(self, wanted: bool) -> Self {
-        Self { relu: wanted, ..self }
+        Self { relu: true, ..self }
     }
 }
 
@@ -65,10 +91,16 @@ mod sealed {
     }
 }
 
-/// A kind of [`Epilogue`] that turns sums of type `S` into `Out`.
+/// The parameter of an [`Epilogue`] that turns sums of type `S` into `Out`. It is sealed.
+#[diagnostic::on_unimplemented(
+    message = "this epilogue cannot store `{S}` sums as `{Out}`",
+    label = "wrong epilogue for the target",
+    note = "`Epilogue::cast()` stores `f32` as `f32`, `f16` or `bf16`, and `i32` as `i32`",
+    note = "`Epilogue::quantize` stores either as `i8`, `u8`, `f16` or `bf16`"
+)]
 pub trait Conversion<S, Out>: sealed::Sealed {}
 
-impl sealed::Sealed for Cast {
+impl sealed::Sealed for () {
     fn words(&self) -> Words {
         Words::None
     }
@@ -80,15 +112,15 @@ impl sealed::Sealed for Quantizer {
     }
 }
 
-impl<Row: Source<Fix>> sealed::Sealed for PerColumn<Row> {
+impl<Row: Source<Fix>> sealed::Sealed for Row {
     fn words(&self) -> Words {
-        Words::PerColumn(local(&self.0))
+        Words::PerColumn(local(self))
     }
 }
 
-impl<S, Out: CastFrom<S>> Conversion<S, Out> for Cast {}
+impl<S, Out: CastFrom<S>> Conversion<S, Out> for () {}
 impl<S, Out: QuantizedFrom<S>> Conversion<S, Out> for Quantizer {}
-impl<S, Out: QuantizedFrom<S>, Row: Source<Fix>> Conversion<S, Out> for PerColumn<Row> {}
+impl<S, Out: QuantizedFrom<S>, Row: Source<Fix>> Conversion<S, Out> for Row {}
 
 impl Pipe<'_, Fix> {
     /// Copies sums out of L0C to global memory, UB or L1, through the epilogue. See
@@ -104,13 +136,12 @@ impl Pipe<'_, Fix> {
         epilogue: Epilogue<impl Conversion<S::Element, D::Element>>,
     ) -> Result<D::Output, KernelError>
     where
-        S: Source<Fix, Location = L0C>,
-        D: Target<Fix>,
-        (L0C, D::Location): Converts<Nz, D::Format>,
+        S: Source<Fix, Place: IsL0C>,
+        D: Target<Fix, Place: TakesSums>,
     {
-        let (from, words, site) = (local(&sums), epilogue.how.words(), Location::caller());
-        self.fill(target, site, &mut |state, to| {
-            state.fixpipe(from, to, epilogue.relu, words, site)
+        let (from, words, call) = (local(&sums), epilogue.by.words(), Call::here("store"));
+        self.fill(target, call, &mut |state, to| {
+            state.fixpipe(from, to, epilogue.relu, words, call)
         })
     }
 }

@@ -4,8 +4,7 @@ use std::vec::Vec;
 
 use super::backend::{GlobalView, Offsets};
 use super::element::sealed::Bits;
-use super::format::Strided;
-use super::operand::sealed::{Erase, Fill};
+use super::operand::sealed::{Erase, Fill, Sealed};
 use super::state::End;
 use super::{Element, ElementType, Misuse, Operand, Source, Target};
 use crate::layout::Mapping;
@@ -117,10 +116,11 @@ pub(super) mod sealed {
 
 use sealed::{Read, Write};
 
+impl<E, L> Sealed for Tensor<E, L> {}
+
 impl<E: Engine, L: Mapping> Operand for Tensor<E, L> {
     type Element = E::Element;
-    type Location = E::Location;
-    type Format = Strided;
+    type Place = E::Location;
 }
 
 impl<E: Engine<Element: Element, Location = Global>, L: Mapping> Read for Tensor<E, L> {
@@ -167,26 +167,52 @@ impl<T: Element, L: Mapping, P> Target<P> for ViewMut<'_, T, L> {
     type Output = ();
 }
 
-impl<T> Operand for &[T] {
-    type Element = T;
-    type Location = Global;
-    type Format = Strided;
+/// # Safety
+/// `row` must be readable for `'a` and, if `writable`, ours alone.
+unsafe fn row_end<'a, T: Element>(row: *mut [T], writable: bool) -> End<'a> {
+    let axes = [Offsets::POINT, Offsets::POINT, Offsets::Strided { extent: row.len(), stride: 1 }];
+    // SAFETY: these are the elements of the row.
+    End::Global(unsafe { GlobalView::new(row.cast(), T::TYPE, axes, None, writable) }, None)
 }
 
-impl<T: Element> Erase for &[T] {
-    fn erase(&self) -> Result<End<'_>, Misuse> {
-        let axes =
-            [Offsets::POINT, Offsets::POINT, Offsets::Strided { extent: self.len(), stride: 1 }];
-        // SAFETY: these are the elements of the slice, and they are only read.
-        Ok(End::Global(
-            unsafe { GlobalView::new(self.as_ptr().cast_mut().cast(), T::TYPE, axes, None, false) },
-            None,
-        ))
-    }
+macro_rules! rows {
+    ($($row:ty $(where $length:ident)?),*) => {$(
+        rows!(@operand &$row $(, $length)?);
+        rows!(@operand &mut $row $(, $length)?);
+
+        impl<T: Element $(, const $length: usize)?> Erase for &$row {
+            fn erase(&self) -> Result<End<'_>, Misuse> {
+                // SAFETY: the result keeps the row borrowed, and only reads it.
+                Ok(unsafe { row_end(core::ptr::from_ref(&self[..]).cast_mut(), false) })
+            }
+        }
+
+        impl<T: Element, P $(, const $length: usize)?> Source<P> for &$row {}
+
+        impl<T: Element $(, const $length: usize)?> Fill<()> for &mut $row {
+            fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+                // SAFETY: the result keeps the row borrowed mutably.
+                Ok(unsafe { row_end(&raw mut self[..], true) })
+            }
+
+            fn filled(self) {}
+        }
+
+        impl<T: Element, P $(, const $length: usize)?> Target<P> for &mut $row {
+            type Output = ();
+        }
+    )*};
+    (@operand $row:ty $(, $length:ident)?) => {
+        impl<T $(, const $length: usize)?> Sealed for $row {}
+
+        impl<T $(, const $length: usize)?> Operand for $row {
+            type Element = T;
+            type Place = Global;
+        }
+    };
 }
 
-/// A slice is one row.
-impl<T: Element, P> Source<P> for &[T] {}
+rows!([T], [T; N] where N, Vec<T>);
 
 #[cfg(feature = "fp8")]
 mod packed {
@@ -214,8 +240,7 @@ mod packed {
 
     impl<Borrow, L: Mapping> Operand for Tensor<PackedEngine<Borrow>, L> {
         type Element = f4e2m1fn;
-        type Location = Global;
-        type Format = Strided;
+        type Place = Global;
     }
 
     impl<Borrow, L: Mapping> Erase for Tensor<PackedEngine<Borrow>, L> {

@@ -1,10 +1,12 @@
 //! Running a kernel on the cores of a device.
 
 use core::cell::RefCell;
-use core::panic::Location;
+use core::fmt::Debug;
+use core::iter::FusedIterator;
 use std::sync::{Mutex, PoisonError};
-use std::vec::{IntoIter, Vec};
+use std::vec::{self, Vec};
 
+use super::backend::Call;
 use super::backend::{Backend, CoreBackend, SharedOutput, WriteLog};
 use super::global::Erased;
 use super::global::sealed::Write;
@@ -14,17 +16,28 @@ use crate::layout::Mapping;
 use crate::tensor::ViewMut;
 
 /// Something that runs kernels: `cpu::Cpu` or the simulated `npu::Npu`. It is sealed.
-pub trait Device: Backend<Outcome = <Self as Device>::Report> {
+pub trait Device:
+    Backend<Outcome = <Self as Device>::Report> + Clone + Debug + Send + Sync
+{
     /// What a launch returns: nothing on the CPU, and a profile on the NPU.
-    type Report;
+    type Report: Clone + Debug + PartialEq + Send + Sync + 'static;
 
-    /// The tiling that suits a matrix product of `T` on this device.
+    /// The tiling that suits a matrix product of `T` on this device. It may fill L0A, L0B and L0C, and plans for
+    /// nothing in UB: see [`Tiling::limit_outputs`].
     #[must_use]
     fn tiling<T: Factor>(&self) -> Tiling {
         self.default_tiling(T::TYPE)
     }
 
     /// The bytes of an on-chip memory that a kernel should plan for.
+    ///
+    /// ```
+    /// # #[cfg(feature = "npu")] {
+    /// use tile_algebra::prelude::*;
+    ///
+    /// assert_eq!(Npu::default().capacity(Memory::Ub), 248 * 1024);
+    /// # }
+    /// ```
     #[must_use]
     fn capacity(&self, memory: Memory) -> usize {
         self.memory_bytes(memory)
@@ -39,19 +52,20 @@ pub trait Device: Backend<Outcome = <Self as Device>::Report> {
     fn launch<Item: Send>(
         &mut self,
         items: impl IntoIterator<Item = Item>,
-        kernel: impl Fn(Core<'_>, IntoIter<Item>) -> Result<(), KernelError> + Sync,
+        kernel: impl Fn(Core<'_>, Items<Item>) -> Result<(), KernelError> + Sync,
     ) -> Result<Self::Report, KernelError> {
         deal(self, items.into_iter().collect(), false, &kernel)
     }
 
-    /// As [`launch`](Self::launch), on the vector cores alone. They have only UB, but an NPU has more of them.
+    /// As [`launch`](Self::launch), on the vector cores alone. They have only UB, but an NPU has more of them. See
+    /// [`Pipe`](super::Pipe)'s vector operations for an example.
     ///
     /// # Errors
     /// As for `launch`.
     fn launch_vector<Item: Send>(
         &mut self,
         items: impl IntoIterator<Item = Item>,
-        kernel: impl Fn(Core<'_>, IntoIter<Item>) -> Result<(), KernelError> + Sync,
+        kernel: impl Fn(Core<'_>, Items<Item>) -> Result<(), KernelError> + Sync,
     ) -> Result<Self::Report, KernelError> {
         deal(self, items.into_iter().collect(), true, &kernel)
     }
@@ -65,11 +79,11 @@ pub trait Device: Backend<Outcome = <Self as Device>::Report> {
         &mut self,
         items: impl IntoIterator<Item = Item>,
         output: ViewMut<'_, T, impl Mapping>,
-        kernel: impl Fn(Core<'_>, IntoIter<Item>, Shared<'_, T>) -> Result<(), KernelError> + Sync,
+        kernel: impl Fn(Core<'_>, Items<Item>, Shared<'_, T>) -> Result<(), KernelError> + Sync,
     ) -> Result<Self::Report, KernelError> {
-        let (mut output, site) = (output, Location::caller());
+        let (mut output, call) = (output, Call::here("launch_shared"));
         let output = output.erased_mut().and_then(Erased::matrices).map(SharedOutput::new);
-        let output = output.map_err(|misuse| misuse.at(site))?;
+        let output = output.map_err(|misuse| misuse.at(call))?;
         let (in_order, logs) = (self.runs_cores_in_order(), Mutex::new(Vec::new()));
         let report = self.launch(items, |core, items| {
             let log = WriteLog::default();
@@ -86,7 +100,26 @@ pub trait Device: Backend<Outcome = <Self as Device>::Report> {
     }
 }
 
-type Kernel<'a, Item> = dyn Fn(Core<'_>, IntoIter<Item>) -> Result<(), KernelError> + Sync + 'a;
+/// The work items that a launch dealt to one core, in their order.
+#[derive(Clone, Debug)]
+pub struct Items<Item>(vec::IntoIter<Item>);
+
+impl<Item> Iterator for Items<Item> {
+    type Item = Item;
+
+    fn next(&mut self) -> Option<Item> {
+        self.0.next()
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl<Item> ExactSizeIterator for Items<Item> {}
+impl<Item> FusedIterator for Items<Item> {}
+
+type Kernel<'a, Item> = dyn Fn(Core<'_>, Items<Item>) -> Result<(), KernelError> + Sync + 'a;
 
 fn deal<D: Backend + ?Sized, Item: Send>(
     device: &mut D,
@@ -104,7 +137,7 @@ fn deal<D: Backend + ?Sized, Item: Send>(
             core::mem::take(&mut *shares[index].lock().unwrap_or_else(PoisonError::into_inner))
                 .into_iter()
         };
-        run_core(backend, index, count, vector_only, &|core| kernel(core, mine()))
+        run_core(backend, index, count, vector_only, &|core| kernel(core, Items(mine())))
     })
 }
 

@@ -5,7 +5,7 @@
 use std::vec::Vec;
 
 use super::backend::{
-    Init, Instruction, Operand, Padding, Product, Quantize, Region, Site, VectorInput, VectorOp,
+    Call, Init, Instruction, Operand, Padding, Product, Quantize, Region, VectorInput, VectorOp,
 };
 use super::operand::sealed::Input;
 use super::state::{End, Local, State};
@@ -82,7 +82,7 @@ impl State<'_> {
         sources: &[Local],
         target: &'a End<'a>,
         extent: [usize; 3],
-        site: Site,
+        call: Call,
     ) -> Result<Operand<'a>, KernelError> {
         let operand = match target {
             End::Global(view, _) => {
@@ -90,10 +90,10 @@ impl State<'_> {
             }
             _ => self.room(target.local(), extent).map(Operand::Local),
         };
-        let operand = operand.map_err(|misuse| misuse.at(site))?;
-        sources.iter().try_for_each(|source| self.acquire(source.buffer, site))?;
+        let operand = operand.map_err(|misuse| misuse.at(call))?;
+        sources.iter().try_for_each(|source| self.acquire(source.buffer, call))?;
         if let End::Local(local) = target {
-            self.acquire_for(*local, extent, site)?;
+            self.acquire_for(*local, extent, call)?;
         }
         Ok(operand)
     }
@@ -103,9 +103,9 @@ impl State<'_> {
         sources: &[Local],
         target: Local,
         extent: [usize; 3],
-        site: Site,
+        call: Call,
     ) -> Result<Region, KernelError> {
-        self.prepare(sources, &End::Local(target), extent, site)?;
+        self.prepare(sources, &End::Local(target), extent, call)?;
         Ok(Region { extent, ..self.region(target) })
     }
 
@@ -115,7 +115,7 @@ impl State<'_> {
         from: &End<'_>,
         to: &End<'_>,
         padding: Option<Padding>,
-        site: Site,
+        call: Call,
     ) -> Issued {
         let source = self.source(from);
         let mut extent = source.extent();
@@ -125,19 +125,19 @@ impl State<'_> {
                 left.max(right),
                 0,
                 source.element().c0(),
-                site,
+                call,
             )?;
             Misuse::within(
                 "the columns of a padded copy",
                 extent[2],
                 1,
                 usize::MAX - left - right,
-                site,
+                call,
             )?;
             extent[2] += left + right;
         }
         let local = if let End::Local(local) = from { Some(*local) } else { None };
-        let target = self.prepare(local.as_slice(), to, extent, site)?;
+        let target = self.prepare(local.as_slice(), to, extent, call)?;
         if let End::Local(Local { buffer, window }) = *to {
             self.buffer(buffer).map_size =
                 if let (End::Global(_, size), None) = (from, window) { *size } else { None };
@@ -146,9 +146,9 @@ impl State<'_> {
             return Ok(());
         }
         if pipe == PipeId::Vector {
-            self.order_vector_work(&[from.local(), to.local()], site)?;
+            self.order_vector_work(&[from.local(), to.local()], call)?;
         }
-        self.issue(Instruction::Copy { pipe, source, target, padding }, site)
+        self.issue(Instruction::Copy { pipe, source, target, padding }, call)
     }
 
     pub(super) fn img2col(
@@ -158,28 +158,28 @@ impl State<'_> {
         origin: [usize; 2],
         extent: [usize; 2],
         to: Local,
-        site: Site,
+        call: Call,
     ) -> Issued {
-        window.check(site)?;
+        window.check(call)?;
         let (source, state) = (self.region(map), self.buffer(map.buffer));
         let Some(size) =
             state.map_size.filter(|_| map.window.is_none() && !is_empty(source.extent))
         else {
-            return Err(Misuse::NoMap { name: state.spec.name }.at(site));
+            return Err(Misuse::NoMap { name: state.spec.name }.at(call));
         };
         let (c0, positions) = (source.element.c0(), window.positions(size.into()));
-        Misuse::multiple("the first column of img2col", origin[1], c0, site)?;
+        Misuse::multiple("the first column of img2col", origin[1], c0, call)?;
         let whole = [
             positions.0.saturating_mul(positions.1),
             source.extent[2].next_multiple_of(c0).saturating_mul(window.filter.0 * window.filter.1),
         ];
         let [_, rows, columns] =
-            clamp([1, whole[0], whole[1]], origin, extent).map_err(|misuse| misuse.at(site))?;
-        let target = self.prepare_local(&[map], to, [1, rows, columns], site)?;
+            clamp([1, whole[0], whole[1]], origin, extent).map_err(|misuse| misuse.at(call))?;
+        let target = self.prepare_local(&[map], to, [1, rows, columns], call)?;
         if is_empty(target.extent) {
             Ok(())
         } else {
-            self.issue(Instruction::Img2Col { source, size, window, origin, target }, site)
+            self.issue(Instruction::Img2Col { source, size, window, origin, target }, call)
         }
     }
 
@@ -190,7 +190,7 @@ impl State<'_> {
         start: Start,
         to: Local,
         extent: Option<[usize; 3]>,
-        site: Site,
+        call: Call,
     ) -> Issued {
         let product = factors.map(|Factors { lhs, rhs, scales }| Product {
             lhs: self.region(lhs),
@@ -202,7 +202,7 @@ impl State<'_> {
         let [_, m, n] = extent;
         let mut sources = Vec::new();
         if let (Some(factors), Some(product)) = (factors, product) {
-            check_product(&product, m, n, site)?;
+            check_product(&product, m, n, call)?;
             sources.extend(
                 [factors.lhs, factors.rhs]
                     .into_iter()
@@ -214,21 +214,21 @@ impl State<'_> {
             Start::Accumulate => Init::Accumulate,
             Start::Bias(bias) => {
                 expect("the bias", [1, 1, n], self.region(bias).extent)
-                    .map_err(|misuse| misuse.at(site))?;
+                    .map_err(|misuse| misuse.at(call))?;
                 sources.push(bias);
                 Init::Bias(self.region(bias))
             }
         };
-        let target = self.prepare_local(&sources, to, extent, site)?;
+        let target = self.prepare_local(&sources, to, extent, call)?;
         let (product, accumulates) =
             (product.filter(|product| product.lhs.extent[2] > 0), matches!(init, Init::Accumulate));
         if is_empty(extent) || (accumulates && product.is_none()) {
             return Ok(());
         }
         if accumulates && (m / 16) * (n / 16) < 10 && self.buffer(to.buffer).managed {
-            self.issue(Instruction::Barrier(Some(PipeId::Cube)), site)?;
+            self.issue(Instruction::Barrier(Some(PipeId::Cube)), call)?;
         }
-        self.issue(Instruction::Mma { product, init, target }, site)
+        self.issue(Instruction::Mma { product, init, target }, call)
     }
 
     pub(super) fn fixpipe(
@@ -237,7 +237,7 @@ impl State<'_> {
         to: &End<'_>,
         relu: bool,
         words: Words,
-        site: Site,
+        call: Call,
     ) -> Issued {
         let source = self.region(from);
         let (quantize, sources) = match words {
@@ -246,15 +246,15 @@ impl State<'_> {
             Words::PerColumn(row) => {
                 let found = self.region(row).extent;
                 expect("the row of quantizers", [1, 1, source.extent[2]], found)
-                    .map_err(|misuse| misuse.at(site))?;
+                    .map_err(|misuse| misuse.at(call))?;
                 (Quantize::PerColumn(self.region(row)), &[from, row][..])
             }
         };
-        let target = self.prepare(sources, to, source.extent, site)?;
+        let target = self.prepare(sources, to, source.extent, call)?;
         if is_empty(source.extent) {
             Ok(())
         } else {
-            self.issue(Instruction::Fixpipe { source, target, relu, quantize }, site)
+            self.issue(Instruction::Fixpipe { source, target, relu, quantize }, call)
         }
     }
 
@@ -264,19 +264,19 @@ impl State<'_> {
         ends: &[&dyn Input],
         reach: Reach,
         to: Local,
-        site: Site,
+        call: Call,
     ) -> Issued {
         let mut extent =
             if let Reach::AtLeast([rows, columns]) = reach { [1, rows, columns] } else { [1; 3] };
         let (mut inputs, mut locals) = (Vec::new(), Vec::new());
         for end in ends {
-            let end = end.erase_input().map_err(|misuse| misuse.at(site))?;
+            let end = end.erase_input().map_err(|misuse| misuse.at(call))?;
             if let End::Scalar(element, bits) = end {
                 inputs.push(VectorInput::Scalar(element, bits));
                 continue;
             }
             let region = self.region(end.local());
-            extent = broadcast(extent, region.extent).map_err(|misuse| misuse.at(site))?;
+            extent = broadcast(extent, region.extent).map_err(|misuse| misuse.at(call))?;
             inputs.push(VectorInput::Region(region));
             locals.push(end.local());
         }
@@ -288,34 +288,34 @@ impl State<'_> {
                 std::vec![VectorInput::Scalar(self.region(to).element, identity)],
             );
         }
-        let target = self.prepare_local(&locals, to, extent, site)?;
+        let target = self.prepare_local(&locals, to, extent, call)?;
         if is_empty(extent) {
             return Ok(());
         }
         locals.push(to);
-        self.order_vector_work(&locals, site)?;
-        self.issue(Instruction::Vector { op, inputs: &inputs, target }, site)
+        self.order_vector_work(&locals, call)?;
+        self.issue(Instruction::Vector { op, inputs: &inputs, target }, call)
     }
 
-    fn order_vector_work(&mut self, operands: &[Local], site: Site) -> Issued {
+    fn order_vector_work(&mut self, operands: &[Local], call: Call) -> Issued {
         if self.overlaps_vector_operations()
             && operands.iter().any(|local| self.buffer(local.buffer).managed)
         {
-            self.issue(Instruction::Barrier(Some(PipeId::Vector)), site)?;
+            self.issue(Instruction::Barrier(Some(PipeId::Vector)), call)?;
         }
         Ok(())
     }
 }
 
-fn check_product(product: &Product, m: usize, n: usize, site: Site) -> Issued {
+fn check_product(product: &Product, m: usize, n: usize, call: Call) -> Issued {
     let k = product.lhs.extent[2];
     let check = |what, rows, columns, region: Region| {
-        expect(what, [1, rows, columns], region.extent).map_err(|misuse| misuse.at(site))
+        expect(what, [1, rows, columns], region.extent).map_err(|misuse| misuse.at(call))
     };
     check("the left operand", m, k, product.lhs)?;
     check("the right operand", k, n, product.rhs)?;
     if let Some((left, right)) = product.scales {
-        Misuse::multiple("the inner extent of a scaled product", k, 64, site)?;
+        Misuse::multiple("the inner extent of a scaled product", k, 64, call)?;
         check("the left operand's scales", m, k / 32, left)?;
         check("the right operand's scales", k / 32, n, right)?;
     }

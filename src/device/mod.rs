@@ -8,7 +8,8 @@
 //! global ──load──▶ UB ──vector──▶ UB ──store──▶ global or L1
 //! ```
 //!
-//! The examples on [`Ring`], [`Accumulator`], [`Buffer`] and [`Shared`] are complete kernels.
+//! The examples on [`Ring`], [`Accumulator`], [`Buffer`] and [`Shared`] are complete kernels. Those on single
+//! operations show only a kernel's body, which writes the row `y`.
 #![cfg_attr(
     not(feature = "npu"),
     allow(dead_code, unused_imports, reason = "only the simulator uses all of the boundary")
@@ -21,8 +22,8 @@ mod context;
 mod cube;
 mod element;
 mod error;
+mod example;
 mod fix;
-pub mod format;
 mod global;
 mod launch;
 mod lower;
@@ -30,9 +31,11 @@ mod names;
 mod operand;
 mod options;
 mod pipe;
+pub mod place;
 mod quantizer;
 mod ring;
 mod route;
+mod rules;
 pub(crate) mod semantics;
 mod shared;
 mod state;
@@ -40,19 +43,23 @@ mod tiling;
 mod vector;
 
 pub use self::arrange::{Filters, Pixels};
-pub use self::buffer::{AnyPipe, Buffer, LocalTile, Only, Window};
+pub use self::buffer::{Buffer, LocalTile, Window};
 pub use self::context::Core;
 pub use self::cube::{Accumulator, Start};
-pub use self::element::*;
+pub use self::element::{
+    Bias, CastFrom, Element, Factor, MatrixInput, Multiplies, QuantizedFrom, ScaledInput, Storable,
+    Sum, VectorElement, VectorFloat, VectorInteger,
+};
 pub use self::error::{KernelError, Misuse};
-pub use self::fix::{Cast, Conversion, Epilogue, PerColumn};
-pub use self::launch::Device;
-pub use self::names::{ElementType, FormatId, Memory, PipeId};
+pub use self::fix::{Conversion, Epilogue};
+pub use self::launch::{Device, Items};
+pub(crate) use self::names::FormatId;
+pub use self::names::{ElementType, Memory, PipeId};
 pub use self::operand::{Operand, Source, Target, VectorInput, VectorTarget};
-pub use self::options::{Comparison, Dims, Img2Col, Reduction, Rounding};
+pub use self::options::{Comparison, Dims, Img2Col, OutOfRange, Reduction, Rounding};
 pub use self::pipe::{Cube, Feed, Fix, Load, Pipe, PipeKind, Pipes, Store, Vector};
 pub use self::quantizer::Quantizer;
 pub use self::ring::{Ring, Slot};
-pub use self::route::{Converts, Holds, Route};
+pub use self::route::Route;
 pub use self::shared::Shared;
 pub use self::tiling::Tiling;

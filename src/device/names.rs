@@ -17,6 +17,7 @@ macro_rules! named {
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
 
             /// The name that reports use.
+            #[must_use]
             pub const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
@@ -120,6 +121,7 @@ named! {
 
 impl ElementType {
     /// The width of one element.
+    #[must_use]
     pub const fn bits(self) -> usize {
         match self {
             Self::Fp4E2M1 => 4,
@@ -131,6 +133,7 @@ impl ElementType {
     }
 
     /// The number of elements in 32 bytes.
+    #[must_use]
     pub const fn c0(self) -> usize {
         256 / self.bits()
     }

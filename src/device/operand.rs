@@ -2,15 +2,16 @@
 
 use half::{bf16, f16};
 
-use super::Vector;
 use super::element::sealed::Bits;
-use super::format::Nd;
+use super::rules::{IsUb, SameElement};
 use super::state::End;
-use crate::tensor::Ub;
+use super::{Misuse, Vector};
 
 pub(super) mod sealed {
     use crate::device::Misuse;
     use crate::device::state::End;
+
+    pub trait Sealed {}
 
     pub trait Erase {
         /// The operand without its types. A global one is writable only if `Self` is a target.
@@ -30,28 +31,32 @@ pub(super) mod sealed {
     }
 }
 
-/// Something with elements, a location and a format.
-pub trait Operand {
+/// Something that pipes read or write. It is sealed.
+#[diagnostic::on_unimplemented(
+    message = "an operand must be a view, a slice, a slot, a tile or a buffer"
+)]
+pub trait Operand: sealed::Sealed {
     /// The type of the elements.
     type Element;
-    /// The memory, such as [`L1`](crate::tensor::L1).
-    type Location;
-    /// The storage order, from [`format`](super::format).
-    type Format;
+    /// Where they are: [`Global`](crate::tensor::Global), or one of the [places](super::place).
+    type Place;
 }
 
-/// What pipe `P` can read: a global view, a filled tile meant for `P`, a raw buffer, or a window of these.
+/// What pipe `P` can read: a global view, a filled tile meant for `P`, a raw buffer, or a window of these. A borrowed
+/// slice, array or `Vec` is one row of global memory.
 #[diagnostic::on_unimplemented(
-    message = "the `{P}` pipe cannot read `{Self}`",
-    note = "a ring's tiles are read by one pipe only, and a slot must be filled before it is read"
+    message = "a pipe cannot read this: it needs a global view, a slice, a filled tile or a buffer",
+    label = "not a source",
+    note = "a sum is read after `finish`"
 )]
 pub trait Source<P>: Operand + sealed::Erase {}
 
-/// What pipe `P` can write: a mutable global view, a ring's slot meant for `P`, a raw buffer, or a window of one. The
-/// vector pipe may also overwrite its own tiles.
+/// What pipe `P` can write: a mutable global view or slice, a ring's slot meant for `P`, a raw buffer, or a window of
+/// one. The vector pipe may also overwrite its own tiles.
 #[diagnostic::on_unimplemented(
-    message = "the `{P}` pipe cannot write `{Self}`",
-    note = "a ring's slots are filled by one pipe only, and global memory is written through a mutable view"
+    message = "this pipe cannot write here: it needs a mutable view, an empty slot from `ring.next()` or a buffer",
+    label = "not a target",
+    note = "only the vector pipe may overwrite a tile, given as `&tile`"
 )]
 pub trait Target<P>: Operand + sealed::Fill<<Self as Target<P>>::Output> {
     /// The filled tile if this is a slot, and otherwise `()`.
@@ -60,29 +65,31 @@ pub trait Target<P>: Operand + sealed::Fill<<Self as Target<P>>::Output> {
 
 /// An input of a vector operation: a row-major tile of `T` in UB, or a single `T`.
 #[diagnostic::on_unimplemented(
-    message = "the vector pipe cannot read `{Self}` as `{T}`",
-    note = "its inputs are scalars and row-major tiles in UB, all of one type"
+    message = "this input of a vector operation must be a `{T}`, or a tile of them in UB",
+    note = "`number.cast::<{T}>()` converts a scalar"
 )]
 pub trait VectorInput<T>: sealed::Input {}
 
 /// The target of a vector operation: a row-major slot, tile or buffer of `T` in UB.
-#[diagnostic::on_unimplemented(message = "the vector pipe cannot write `{T}` to `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "the target of a vector operation must be in UB: `ring.next()`, `&tile` or a buffer"
+)]
 pub trait VectorTarget<T>: Target<Vector> {}
 
 impl<S: Source<Vector>> sealed::Input for S {
-    fn erase_input(&self) -> Result<End<'_>, super::Misuse> {
+    fn erase_input(&self) -> Result<End<'_>, Misuse> {
         self.erase()
     }
 }
 
-impl<S: Source<Vector, Location = Ub, Format = Nd>> VectorInput<S::Element> for S {}
+impl<T, S: Source<Vector, Place: IsUb>> VectorInput<T> for S where (): SameElement<T, S::Element> {}
 
-impl<D: Target<Vector, Location = Ub, Format = Nd>> VectorTarget<D::Element> for D {}
+impl<T, D: Target<Vector, Place: IsUb>> VectorTarget<T> for D where (): SameElement<T, D::Element> {}
 
 macro_rules! scalars {
     ($($type:ty),*) => {$(
         impl sealed::Input for $type {
-            fn erase_input(&self) -> Result<End<'_>, super::Misuse> {
+            fn erase_input(&self) -> Result<End<'_>, Misuse> {
                 Ok(End::Scalar(Self::TYPE, self.raw_bits()))
             }
         }
@@ -93,17 +100,17 @@ macro_rules! scalars {
 
 scalars!(i8, u8, i16, u16, i32, u32, f16, bf16, f32);
 
+impl<S: Operand> sealed::Sealed for &S {}
+
 impl<S: Operand> Operand for &S {
     type Element = S::Element;
-    type Location = S::Location;
-    type Format = S::Format;
+    type Place = S::Place;
 }
 
 impl<S: sealed::Erase> sealed::Erase for &S {
-    fn erase(&self) -> Result<End<'_>, super::Misuse> {
+    fn erase(&self) -> Result<End<'_>, Misuse> {
         S::erase(self)
     }
 }
 
-#[diagnostic::do_not_recommend]
 impl<P, S: Source<P>> Source<P> for &S {}

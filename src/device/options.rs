@@ -2,10 +2,12 @@
 
 use core::fmt;
 
-use super::backend::Site;
+use super::backend::Call;
 use super::{KernelError, Misuse};
+use crate::int::Extent;
 
-/// The size of a batch of matrices. It converts from `(rows, columns)` and from `(batches, rows, columns)`.
+/// The size of a batch of matrices. It converts from `(rows, columns)` and `(batches, rows, columns)`, static or not,
+/// and from the arrays that `mode_sizes` gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "the names say it all")]
 pub struct Dims {
@@ -14,15 +16,15 @@ pub struct Dims {
     pub columns: usize,
 }
 
-impl From<(usize, usize)> for Dims {
-    fn from((rows, columns): (usize, usize)) -> Self {
-        Self { batches: 1, rows, columns }
+impl<R: Extent, C: Extent> From<(R, C)> for Dims {
+    fn from((rows, columns): (R, C)) -> Self {
+        [rows.get(), columns.get()].into()
     }
 }
 
-impl From<(usize, usize, usize)> for Dims {
-    fn from((batches, rows, columns): (usize, usize, usize)) -> Self {
-        Self { batches, rows, columns }
+impl<B: Extent, R: Extent, C: Extent> From<(B, R, C)> for Dims {
+    fn from((batches, rows, columns): (B, R, C)) -> Self {
+        [batches.get(), rows.get(), columns.get()].into()
     }
 }
 
@@ -88,6 +90,16 @@ pub enum Rounding {
     Truncate,
     /// The one whose last bit is set.
     Odd,
+}
+
+/// What a cast makes of a value beyond the range of the target type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OutOfRange {
+    /// The nearest finite value.
+    Saturate,
+    /// An integer keeps its low bits, and a float may become infinite.
+    Overflow,
 }
 
 /// The sliding window of a convolution. Pairs are (vertical, horizontal).
@@ -161,7 +173,7 @@ impl Img2Col {
         (along(self.filter.0, self.dilation.0), along(self.filter.1, self.dilation.1))
     }
 
-    pub(crate) fn check(&self, site: Site) -> Result<(), KernelError> {
+    pub(crate) fn check(&self, call: Call) -> Result<(), KernelError> {
         let limits = [
             ("a side of the filter", self.filter, 1, 511),
             ("the stride", self.stride, 1, 63),
@@ -170,8 +182,8 @@ impl Img2Col {
             ("the padding", self.pad_columns, 0, 255),
         ];
         limits.into_iter().try_for_each(|(what, (first, second), least, most)| {
-            Misuse::within(what, first, least, most, site)
-                .and(Misuse::within(what, second, least, most, site))
+            Misuse::within(what, first, least, most, call)
+                .and(Misuse::within(what, second, least, most, call))
         })
     }
 }

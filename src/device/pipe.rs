@@ -1,20 +1,21 @@
 //! The pipes of a core: copies and flags.
 
 use core::marker::PhantomData;
-use core::panic::Location;
 
-use super::backend::{Flag, Instruction, Padding, Site};
-use super::format::{Nc1hwc0, Nd, Nz, Strided};
-use super::route::{Converts, Holds, Route};
+use super::backend::{Call, Flag, Instruction, Padding};
+use super::example::example;
+use super::place::L1Nc1hwc0;
 use super::state::{End, State};
-use super::{Core, Element, Img2Col, KernelError, MatrixInput, Misuse, PipeId, Source, Target};
-use crate::tensor::{Global, L0A, L1, Ub};
+use super::{
+    Core, Element, Img2Col, KernelError, MatrixInput, Misuse, PipeId, Route, Source, Target,
+};
+use crate::tensor::{Global, L0A, Ub};
 
 mod sealed {
     pub trait Sealed {}
 }
 
-/// One of the six pipes, as a type.
+/// One of the six pipes, as a type. It is sealed.
 pub trait PipeKind: sealed::Sealed + Copy {
     /// The same pipe as a value.
     const ID: PipeId;
@@ -25,7 +26,7 @@ macro_rules! pipes {
         $(
             $(#[$doc])*
             #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-            pub struct $name;
+            pub enum $name {}
 
             impl sealed::Sealed for $name {}
 
@@ -69,7 +70,7 @@ pipes! {
 /// A kernel means what it would do if its instructions ran one after another. Pipes run concurrently, so flags must
 /// enforce that order wherever two of them touch the same bytes; the simulated NPU checks that they do.
 ///
-/// Every operation takes its target last. If that is a ring's [`Slot`](super::Slot), it returns the filled tile.
+/// An operation takes its inputs, then its target. If that is a ring's [`Slot`](super::Slot), it returns the filled tile.
 ///
 /// # Errors
 /// Every operation fails if its result does not fit an on-chip target, if it differs in extent from a global target,
@@ -83,39 +84,68 @@ pub struct Pipe<'c, P> {
 impl<P: PipeKind> Pipe<'_, P> {
     /// Copies `target(b, r, c) = source(b, r, c)` over the source's extent. Only the storage order changes.
     ///
-    /// A global view of rank 1 is a row, of rank 2 a matrix, and of rank 3 a batch of matrices. See [`Ring`](super::Ring)
-    /// for an example, and [`Route`] for the copies that compile.
+    /// A global view of rank 1 is a row, of rank 2 a matrix, and of rank 3 a batch of matrices. [`Route`] lists the
+    /// copies that compile.
+    #[doc = example!(i32:
+        "let staging = core.ring(Ub, \"staging\", (1, 8), 2)?;",
+        "let tile = load.copy(&[1, 2, 3], staging.next())?;",
+        "assert_eq!(tile.extent(), (1, 3));",
+        "store.copy(tile, y)?;"
+        => "[1, 2, 3]"
+    )]
     #[track_caller]
-    pub fn copy<S, D>(&self, source: S, target: D) -> Result<D::Output, KernelError>
+    pub fn copy<S: Source<P>, D: Target<P>>(
+        &self,
+        source: S,
+        target: D,
+    ) -> Result<D::Output, KernelError>
     where
-        S: Source<P>,
-        D: Target<P, Location: Holds<S::Element, D::Format, Stored = D::Element>>,
-        P: Route<S::Location, D::Location, Ends: Converts<S::Format, D::Format>>,
+        P: Route<S, D>,
     {
-        self.transfer(&source, target, None, Location::caller())
+        self.transfer(&source, target, None, Call::here("copy"))
     }
 
     /// Raises flag `id` for the pipe `to`, once this pipe's earlier work is complete. Ids run from 0 to 5 per pair of
     /// pipes. See [`Buffer`](super::Buffer) for an example.
     #[track_caller]
-    pub fn set_flag<To: PipeKind>(&self, _to: To, id: usize) -> Result<(), KernelError> {
-        self.core
-            .issue(Instruction::SetFlag(Flag { from: P::ID, to: To::ID, id }), Location::caller())
+    pub fn set_flag<To: PipeKind>(&self, to: Pipe<'_, To>, id: usize) -> Result<(), KernelError> {
+        self.core.issue(
+            Instruction::SetFlag(Flag { from: P::ID, to: to.id(), id }),
+            Call::here("set_flag"),
+        )
     }
 
-    /// Stalls this pipe until the pipe `from` has raised flag `id`, then lowers it.
+    /// Stalls this pipe until the pipe `from` has raised flag `id`, then lowers it. See [`Buffer`](super::Buffer) for an
+    /// example.
     #[track_caller]
-    pub fn wait_flag<From: PipeKind>(&self, _from: From, id: usize) -> Result<(), KernelError> {
+    pub fn wait_flag<From: PipeKind>(
+        &self,
+        from: Pipe<'_, From>,
+        id: usize,
+    ) -> Result<(), KernelError> {
         self.core.issue(
-            Instruction::WaitFlag(Flag { from: From::ID, to: P::ID, id }),
-            Location::caller(),
+            Instruction::WaitFlag(Flag { from: from.id(), to: P::ID, id }),
+            Call::here("wait_flag"),
         )
     }
 
     /// Makes this pipe finish its earlier work before it starts later work.
+    #[doc = example!(i32:
+        "let staging = core.buffer(Ub, \"staging\", (1, 2))?;",
+        "load.copy(&[1, 2], staging)?;",
+        "load.barrier()?; // or the first copy could finish last",
+        "load.copy(&[3, 4], staging)?;",
+        "core.barrier()?;",
+        "store.copy(staging, y)?;"
+        => "[3, 4]"
+    )]
     #[track_caller]
     pub fn barrier(&self) -> Result<(), KernelError> {
-        self.core.issue(Instruction::Barrier(Some(P::ID)), Location::caller())
+        self.core.issue(Instruction::Barrier(Some(P::ID)), Call::here("barrier"))
+    }
+
+    pub(super) fn id(self) -> PipeId {
+        P::ID
     }
 
     pub(super) fn transfer<D: Target<P>>(
@@ -123,10 +153,10 @@ impl<P: PipeKind> Pipe<'_, P> {
         source: &impl Source<P>,
         target: D,
         padding: Option<Padding>,
-        site: Site,
+        call: Call,
     ) -> Result<D::Output, KernelError> {
-        self.fill(target, site, &mut |state, to| {
-            state.copy(P::ID, &source.erase().map_err(|misuse| misuse.at(site))?, to, padding, site)
+        self.fill(target, call, &mut |state, to| {
+            state.copy(P::ID, &source.erase().map_err(|misuse| misuse.at(call))?, to, padding, call)
         })
     }
 
@@ -134,10 +164,10 @@ impl<P: PipeKind> Pipe<'_, P> {
     pub(super) fn fill<D: Target<P>>(
         &self,
         mut target: D,
-        site: Site,
+        call: Call,
         write: &mut Write<'_>,
     ) -> Result<D::Output, KernelError> {
-        write_to(self.core, target.erase_mut(), site, write)?;
+        write_to(self.core, target.erase_mut(), call, write)?;
         let output = target.filled();
         self.core.state.enter(&mut |_| Ok(())).map(|()| output)
     }
@@ -148,11 +178,11 @@ type Write<'a> = dyn FnMut(&mut State<'_>, &End<'_>) -> Result<(), KernelError> 
 fn write_to(
     core: Core<'_>,
     target: Result<End<'_>, Misuse>,
-    site: Site,
+    call: Call,
     write: &mut Write<'_>,
 ) -> Result<(), KernelError> {
     core.state.enter(&mut |state| {
-        write(state, target.as_ref().map_err(|misuse| misuse.clone().at(site))?)
+        write(state, target.as_ref().map_err(|misuse| misuse.clone().at(call))?)
     })
 }
 
@@ -163,25 +193,30 @@ pub(super) fn local<P>(source: &impl Source<P>) -> super::state::Local {
 
 impl Pipe<'_, Load> {
     /// Copies into UB, with `(left, right)` columns of `value` around each row.
+    #[doc = example!(i32:
+        "let staging = core.ring(Ub, \"staging\", (1, 8), 1)?;",
+        "store.copy(load.copy_padded(&[1, 2], (1, 2), -1, staging.next())?, y)?;"
+        => "[-1, 1, 2, -1, -1]"
+    )]
     ///
     /// # Errors
     /// Also if either side is wider than 32 bytes, or the source has no columns.
     #[track_caller]
     pub fn copy_padded<T: Element, D>(
         &self,
-        source: impl Source<Load, Element = T, Location = Global, Format = Strided>,
+        source: impl Source<Load, Element = T, Place = Global>,
         (left, right): (usize, usize),
         value: T,
         target: D,
     ) -> Result<D::Output, KernelError>
     where
-        D: Target<Load, Element = T, Location = Ub, Format = Nd>,
+        D: Target<Load, Element = T, Place = Ub>,
     {
         self.transfer(
             &source,
             target,
             Some(Padding { left, right, value: value.raw_bits() }),
-            Location::caller(),
+            Call::here("copy_padded"),
         )
     }
 }
@@ -192,24 +227,39 @@ impl Pipe<'_, Feed> {
     /// With `C0` channels in 32 bytes, row `y · Wo + x` and column `((c1 · Kh + kh) · Kw + kw) · C0 + c0` of the result
     /// is channel `c1 · C0 + c0` of the pixel under tap `(kh, kw)` of window `(y, x)`. It is 0 outside the map, and for
     /// channels beyond the last. [`Filters`](super::Filters) orders the right operand to match.
+    #[doc = example!(f32:
+        "let map = View::new(&[1.0_f32, 2.0, 3.0], row_major((1, 1, 3)))?;",
+        "let filter = View::new(&[10.0_f32, 1.0], row_major((1, 1, 1, 2)))?;",
+        "let (x1, x0) = (core.ring(L1.nc1hwc0(), \"x1\", (3, 1), 1)?, core.ring(L0A, \"x0\", (2, 16), 1)?);",
+        "let (w1, w0) = (core.ring(L1.zn(), \"w1\", (16, 1), 1)?, core.ring(L0B, \"w0\", (16, 1), 1)?);",
+        "let c0 = core.ring(L0C, \"c0\", (2, 1), 1)?;",
+        "// Two windows of two taps, and each tap has 8 channels of `f32`.",
+        "let pixels = load.copy(Pixels(map), x1.next())?;",
+        "let lhs = feed.img2col(pixels, Img2Col::new((1, 2)), (0, 0), (2, 16), x0.next())?;",
+        "let rhs = feed.copy(load.copy(Filters::rows(filter, 0, 16), w1.next())?, w0.next())?;",
+        "let mut sum = cube.zeroed(c0.next(), (2, 1));",
+        "cube.mma(&mut sum, lhs, rhs)?;",
+        "fix.store(sum.finish(), Pixels(ViewMut::new(y, row_major((1, 1, 2)))?), Epilogue::cast())?;"
+        => "[12.0, 23.0]"
+    )]
     ///
     /// # Errors
     /// Also if the window is outside its limits, the origin's column is no multiple of `C0`, or the map is empty.
     #[track_caller]
     pub fn img2col<T: MatrixInput, D>(
         &self,
-        map: impl Source<Feed, Element = T, Location = L1, Format = Nc1hwc0>,
+        map: impl Source<Feed, Element = T, Place = L1Nc1hwc0>,
         window: Img2Col,
         origin: (usize, usize),
         extent: (usize, usize),
         target: D,
     ) -> Result<D::Output, KernelError>
     where
-        D: Target<Feed, Element = T, Location = L0A, Format = Nz>,
+        D: Target<Feed, Element = T, Place = L0A>,
     {
-        let (from, site) = (local(&map), Location::caller());
-        self.fill(target, site, &mut |state, to| {
-            state.img2col(from, window, origin.into(), extent.into(), to.local(), site)
+        let (from, call) = (local(&map), Call::here("img2col"));
+        self.fill(target, call, &mut |state, to| {
+            state.img2col(from, window, origin.into(), extent.into(), to.local(), call)
         })
     }
 }

@@ -2,13 +2,13 @@
 
 use core::cell::Cell;
 use core::marker::PhantomData;
-use core::panic::Location;
 
-use super::backend::{BufferId, Site};
+use super::backend::{BufferId, Call};
 use super::buffer::Lease;
-use super::operand::sealed::Fill;
+use super::operand::sealed::{Erase, Fill, Sealed};
+use super::rules::{Fills, ReadsEmptySlots};
 use super::state::End;
-use super::{Core, LocalTile, Misuse, Operand, Target};
+use super::{Core, LocalTile, Misuse, Operand, Source, Target};
 
 /// Buffers that pipe `Producer` fills and pipe `Consumer` reads, in turn. A depth of 2 is double buffering.
 ///
@@ -36,22 +36,21 @@ use super::{Core, LocalTile, Misuse, Operand, Target};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
-pub struct Ring<'c, T, Loc, F, Producer, Consumer> {
+pub struct Ring<'c, T, At, Producer, Consumer> {
     slots: Slots<'c>,
-    types: PhantomData<(T, Loc, F, Producer, Consumer)>,
+    types: PhantomData<(T, At, Producer, Consumer)>,
 }
 
-impl<'c, T, Loc, F, Producer, Consumer> Ring<'c, T, Loc, F, Producer, Consumer> {
-    pub(super) fn new(core: Core<'c>, first: BufferId, depth: usize, site: Site) -> Self {
-        Self { slots: Slots { core, first, depth, turn: Cell::new(0), site }, types: PhantomData }
+impl<'c, T, At, Producer, Consumer> Ring<'c, T, At, Producer, Consumer> {
+    pub(super) fn new(core: Core<'c>, first: BufferId, depth: usize, call: Call) -> Self {
+        Self { slots: Slots { core, first, depth, turn: Cell::new(0), call }, types: PhantomData }
     }
 
     /// The next free buffer. As many may be in use at once as the ring is deep; asking for one more makes the core's
     /// next operation fail with [`Misuse::RingExhausted`].
-    #[must_use]
     #[track_caller]
-    pub fn next(&self) -> Slot<'_, T, Loc, F, Producer, Consumer> {
-        Slot { lease: self.slots.take(Location::caller()), types: PhantomData }
+    pub fn next(&self) -> Slot<'_, T, At, Producer, Consumer> {
+        Slot { lease: self.slots.take(Call::here("next")), types: PhantomData }
     }
 }
 
@@ -61,11 +60,11 @@ struct Slots<'c> {
     first: BufferId,
     depth: usize,
     turn: Cell<usize>,
-    site: Site,
+    call: Call,
 }
 
 impl Slots<'_> {
-    fn take(&self, site: Site) -> Lease<'_> {
+    fn take(&self, call: Call) -> Lease<'_> {
         let mut id = self.first;
         self.core.quietly(&mut |state| {
             let mut turns = (0..self.depth).map(|step| (self.turn.get() + step) % self.depth);
@@ -75,7 +74,7 @@ impl Slots<'_> {
                     name: state.buffer(id).spec.name,
                     depth: self.depth,
                 }
-                .at(site));
+                .at(call));
             };
             id.0 += turn;
             state.buffer(id).taken = true;
@@ -90,34 +89,45 @@ impl Drop for Slots<'_> {
     fn drop(&mut self) {
         self.core.quietly(&mut |state| {
             (0..self.depth)
-                .try_for_each(|slot| state.drain(BufferId(self.first.0 + slot), self.site))
+                .try_for_each(|slot| state.drain(BufferId(self.first.0 + slot), self.call))
         });
     }
 }
 
 /// An empty buffer of a [`Ring`], for `Producer` to fill.
 #[derive(Debug)]
-pub struct Slot<'r, T, Loc, F, Producer, Consumer> {
+#[must_use = "a slot is the target of an operation"]
+pub struct Slot<'r, T, At, Producer, Consumer> {
     pub(super) lease: Lease<'r>,
-    types: PhantomData<(T, Loc, F, Producer, Consumer)>,
+    types: PhantomData<(T, At, Producer, Consumer)>,
 }
 
-impl<T, Loc, F, P, C> Operand for Slot<'_, T, Loc, F, P, C> {
+impl<T, At, P, C> Sealed for Slot<'_, T, At, P, C> {}
+
+impl<T, At, P, C> Operand for Slot<'_, T, At, P, C> {
     type Element = T;
-    type Location = Loc;
-    type Format = F;
+    type Place = At;
 }
 
-impl<'r, T, Loc, F, P, C> Fill<LocalTile<'r, T, Loc, F, C>> for Slot<'r, T, Loc, F, P, C> {
-    fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+impl<T, At, P, C> Erase for Slot<'_, T, At, P, C> {
+    fn erase(&self) -> Result<End<'_>, Misuse> {
         Ok(End::Local(self.lease.whole()))
     }
+}
 
-    fn filled(self) -> LocalTile<'r, T, Loc, F, C> {
+#[doc(hidden)]
+impl<T, At, P, C, Reader: ReadsEmptySlots> Source<Reader> for Slot<'_, T, At, P, C> {}
+
+impl<'r, T, At, P, C> Fill<LocalTile<'r, T, At, C>> for Slot<'r, T, At, P, C> {
+    fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+        Self::erase(self)
+    }
+
+    fn filled(self) -> LocalTile<'r, T, At, C> {
         LocalTile::new(self.lease.published())
     }
 }
 
-impl<'r, T, Loc, F, P, C> Target<P> for Slot<'r, T, Loc, F, P, C> {
-    type Output = LocalTile<'r, T, Loc, F, C>;
+impl<'r, T, At, P, C, Writer: Fills<P>> Target<Writer> for Slot<'r, T, At, P, C> {
+    type Output = LocalTile<'r, T, At, C>;
 }

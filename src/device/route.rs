@@ -3,109 +3,121 @@
 #[cfg(feature = "fp8")]
 use microfloat::f8e8m0fnu;
 
-use super::format::{Dn, Map, Nc1hwc0, Nd, Nn, Nz, Strided, Zn, Zz};
-use super::{Bias, Element, Factor, Feed, Fix, Load, Quantizer, Storable, Store, Vector};
+use super::place::{GlobalMap, L1Dn, L1Nc1hwc0, L1Nd, L1Nn, L1Zn, L1Zz, UbDn, UbNz, UbZn};
+use super::rules::SameElement;
+use super::{Bias, Factor, Feed, Fix, Load, Operand, Quantizer, Storable, Store, Vector};
 use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub};
 
-/// A pipe that copies from the location `From` to the location `To`.
-#[diagnostic::on_unimplemented(
-    message = "the `{Self}` pipe has no copy route from `{From}` to `{To}`",
-    label = "no such route",
-    note = "`load` copies from global memory to L1 and UB; `feed` from L1 to L0A, L0B, their scales, the bias table and UB",
-    note = "`store` copies from UB to global memory and L1; `vector` within UB; `fix` from L1 to the fixpipe buffer",
-    note = "sums leave L0C through `fix.store`"
-)]
-pub trait Route<From, To> {
-    /// `(From, To)`. Formats are checked through it so that a missing route is reported once.
-    type Ends;
+/// A pipe that can [`copy`](super::Pipe::copy) the operand `S` to the operand `D`.
+///
+/// | Pipe | From | To |
+/// |---|---|---|
+/// | `load` | A global view | `L1`, `L1.zn()`, `L1.nd()`, UB in any format; scales to `L1.zz()`, `L1.nn()` |
+/// | `load` | [`Pixels`](super::Pixels) | `L1.nc1hwc0()` |
+/// | `feed` | `L1`, `L1.zn()` | `L0A`, `L0B` |
+/// | `feed` | `L1.zz()`; `L1.nn()`; `L1.nd()` | `L0ScaleA`; `L0ScaleB`; `BiasTable` |
+/// | `feed` | L1 in ND, DN or NZ | UB in the same format |
+/// | `fix` | `L1.nd()` | `FixpipeBuffer` |
+/// | `vector` | UB | UB in the same format |
+/// | `store` | UB in ND, DN or NZ | A mutable global view |
+/// | `store` | UB | L1 in the same format |
+///
+/// Both ends have one element type, except that the bias table widens 16-bit floats to `f32`. These are the routes of
+/// the 3510, and a chip that lacks one refuses it at run time.
+pub trait Route<S, D> {}
+
+impl<P, S: Operand, D: Operand> Route<S, D> for P where
+    D::Place: Receives<P, S::Place> + Holds<S::Element, D::Element>
+{
 }
 
-/// A route that can turn the format `From` into the format `To`.
-#[diagnostic::on_unimplemented(
-    message = "the route `{Self}` cannot turn format `{From}` into format `{To}`",
-    label = "wrong format",
-    note = "matrix operands wait in L1 as `Nz` (plain `L1`) or `Zn` (`L1.zn()`); copies to and from UB keep their format"
-)]
-pub trait Converts<From, To> {}
+/// A place that pipe `P` can fill from the place `From`.
+pub trait Receives<P, From> {}
 
-/// A location that a copy can fill with elements of type `T`, in format `F`.
-#[diagnostic::on_unimplemented(message = "`{Self}` cannot hold `{T}` in format `{F}`")]
-pub trait Holds<T, F> {
-    /// The type that arrives: `T`, except that the bias table widens.
-    type Stored;
-}
-
+/// Each memory has a trait of its own, so that its message can name its routes. The compiler would print the types
+/// of a generic message with their full paths.
 macro_rules! routes {
-    ($($pipe:ident: $from:ident -> $to:ident { $($formats:tt)* })*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl Route<$from, $to> for $pipe {
-            type Ends = ($from, $to);
-        }
-
-        conversions!($from -> $to { $($formats)* });
-    )*};
-}
-
-macro_rules! conversions {
-    ($from:ident -> $to:ident { $($old:ident -> $new:ident),* }) => {$(
-        #[diagnostic::do_not_recommend]
-        impl Converts<$old, $new> for ($from, $to) {}
+    ($($rule:ident, $message:tt { $($to:ident: $($pipe:ident from $from:ident),*;)* })*) => {$(
+        #[diagnostic::on_unimplemented(message = $message, label = "the source is in `{Self}`")]
+        pub trait $rule<P, To> {}
+        $(
+            impl<P, From: $rule<P, $to>> Receives<P, From> for $to {}
+            $(
+                #[diagnostic::do_not_recommend]
+                impl $rule<$pipe, $to> for $from {}
+            )*
+        )*
     )*};
 }
 
 routes! {
-    Load: Global -> L1 { Strided -> Nd, Strided -> Nz, Strided -> Zn, Strided -> Zz, Strided -> Nn, Map -> Nc1hwc0 }
-    Load: Global -> Ub { Strided -> Nd, Strided -> Dn, Strided -> Nz, Strided -> Zn }
-    Feed: L1 -> L0A { Nz -> Nz, Zn -> Nz }
-    Feed: L1 -> L0B { Zn -> Zn, Nz -> Zn }
-    Feed: L1 -> L0ScaleA { Zz -> Zz }
-    Feed: L1 -> L0ScaleB { Nn -> Nn }
-    Feed: L1 -> BiasTable { Nd -> Nd }
-    Feed: L1 -> Ub { Nd -> Nd, Dn -> Dn, Nz -> Nz }
-    Fix: L1 -> FixpipeBuffer { Nd -> Nd }
-    Store: Ub -> Global { Nd -> Strided, Dn -> Strided, Nz -> Strided }
-    Store: Ub -> L1 { Nd -> Nd, Dn -> Dn, Nz -> Nz, Zn -> Zn }
-    Vector: Ub -> Ub { Nd -> Nd, Dn -> Dn, Nz -> Nz, Zn -> Zn }
+    ReachesGlobal, "no such copy: global memory is written by `store.copy` from UB in ND, DN or NZ, and by `fix.store` from L0C" {
+        Global: Store from Ub, Store from UbDn, Store from UbNz;
+    }
+    ReachesPixels, "no such copy: `Pixels` are written only by `fix.store`" {
+        GlobalMap: ;
+    }
+    ReachesL1, "no such copy: L1 is filled by `load.copy` from global memory (not as DN), and by `store.copy` from UB in the same format" {
+        L1: Load from Global, Store from UbNz;
+        L1Zn: Load from Global, Store from UbZn;
+        L1Nd: Load from Global, Store from Ub;
+        L1Dn: Store from UbDn;
+    }
+    ReachesL1Scales, "no such copy: `L1.zz()` and `L1.nn()` are filled only by `load.copy`, from global memory" {
+        L1Zz: Load from Global;
+        L1Nn: Load from Global;
+    }
+    ReachesL1Map, "no such copy: `L1.nc1hwc0()` is filled only by `load.copy`, from `Pixels(view)`" {
+        L1Nc1hwc0: Load from GlobalMap;
+    }
+    ReachesUb, "no such copy: UB is filled by `load.copy` from global memory, and in the same format by `vector.copy` from UB or `feed.copy` from L1 (not as ZN)" {
+        Ub: Load from Global, Vector from Ub, Feed from L1Nd;
+        UbDn: Load from Global, Vector from UbDn, Feed from L1Dn;
+        UbNz: Load from Global, Vector from UbNz, Feed from L1;
+        UbZn: Load from Global, Vector from UbZn;
+    }
+    ReachesL0A, "no such copy: L0A is filled only by `feed.copy`, from a buffer in `L1` or `L1.zn()`" {
+        L0A: Feed from L1, Feed from L1Zn;
+    }
+    ReachesL0B, "no such copy: L0B is filled only by `feed.copy`, from a buffer in `L1` or `L1.zn()`" {
+        L0B: Feed from L1, Feed from L1Zn;
+    }
+    ReachesL0C, "no such copy: L0C is written only by the cube; start a sum with `cube.zeroed` or `cube.biased`" {
+        L0C: ;
+    }
+    ReachesL0Scales, "no such copy: L0ScaleA and L0ScaleB are filled only by `feed.copy`, from `L1.zz()` and `L1.nn()`" {
+        L0ScaleA: Feed from L1Zz;
+        L0ScaleB: Feed from L1Nn;
+    }
+    ReachesBiasTable, "no such copy: the bias table is filled only by `feed.copy`, from a buffer in `L1.nd()`" {
+        BiasTable: Feed from L1Nd;
+    }
+    ReachesFixpipeBuffer, "no such copy: the fixpipe buffer is filled only by `fix.copy`, from a buffer in `L1.nd()`" {
+        FixpipeBuffer: Fix from L1Nd;
+    }
 }
 
-conversions!(L0C -> Global { Nz -> Strided, Nz -> Map });
-conversions!(L0C -> Ub { Nz -> Nd, Nz -> Dn, Nz -> Nz });
-conversions!(L0C -> L1 { Nz -> Nz });
+/// A place where elements of type `T` can arrive, as `U`.
+#[diagnostic::on_unimplemented(
+    message = "this buffer cannot hold `{T}`",
+    note = "the fixpipe buffer holds `Quantizer`s, and the places for scales hold e8m0"
+)]
+pub trait Holds<T, U> {}
 
 macro_rules! holds {
-    ($($location:ident: $bound:ident in $($format:ident),*;)*) => {$($(
+    (any $bound:ident: $($place:ident),*) => {$(
+        impl<T: $bound, U> Holds<T, U> for $place where (): SameElement<T, U> {}
+    )*};
+    (just $type:ident: $($place:ident),*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: $bound> Holds<T, $format> for $location {
-            type Stored = T;
-        }
-    )*)*};
-    ($($location:ident: just $type:ident in $format:ident;)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl Holds<$type, $format> for $location {
-            type Stored = $type;
-        }
+        impl Holds<$type, $type> for $place {}
     )*};
 }
 
-holds! {
-    Global: Storable in Strided;
-    Ub: Storable in Nd, Dn, Nz, Zn;
-    L1: Storable in Nd, Dn, Nz, Zn;
-    L1: Element in Nc1hwc0;
-    L0A: Factor in Nz;
-    L0B: Factor in Zn;
-}
-
-holds!(FixpipeBuffer: just Quantizer in Nd;);
-
+holds!(any Storable: Global, GlobalMap, Ub, UbDn, UbNz, UbZn, L1, L1Zn, L1Nd, L1Dn, L1Nc1hwc0, L0C);
+holds!(any Factor: L0A, L0B);
+holds!(just Quantizer: FixpipeBuffer);
 #[cfg(feature = "fp8")]
-holds! {
-    L1: just f8e8m0fnu in Zz;
-    L1: just f8e8m0fnu in Nn;
-    L0ScaleA: just f8e8m0fnu in Zz;
-    L0ScaleB: just f8e8m0fnu in Nn;
-}
+holds!(just f8e8m0fnu: L1Zz, L1Nn, L0ScaleA, L0ScaleB);
 
-impl<T: Bias> Holds<T, Nd> for BiasTable {
-    type Stored = T::Accumulator;
-}
+impl<T: Bias, U> Holds<T, U> for BiasTable where (): SameElement<T::Accumulator, U> {}

@@ -1,12 +1,10 @@
 //! An output that all cores of a launch can reach.
 
 use core::marker::PhantomData;
-use core::panic::Location;
 
 use super::backend::GlobalView;
 use super::buffer::Cut;
-use super::format::Strided;
-use super::operand::sealed::{Erase, Fill};
+use super::operand::sealed::{Erase, Fill, Sealed};
 use super::state::End;
 use super::{KernelError, Misuse, Operand, Source, Target, VectorElement};
 use crate::tensor::Global;
@@ -87,16 +85,16 @@ impl<'c, T> Shared<'c, T> {
 
     #[track_caller]
     fn cut(&self, cut: Cut) -> Result<Self, KernelError> {
-        let site = Location::caller();
-        let (origin, extent) = cut.of(self.view.extent()).map_err(|misuse| misuse.at(site))?;
+        let (origin, extent) = cut.of(self.view.extent())?;
         Ok(Self::new(self.view.window(origin, extent)))
     }
 }
 
+impl<T> Sealed for Shared<'_, T> {}
+
 impl<T> Operand for Shared<'_, T> {
     type Element = T;
-    type Location = Global;
-    type Format = Strided;
+    type Place = Global;
 }
 
 impl<T> Erase for Shared<'_, T> {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::vec::Vec;
 
 use super::backend::{
-    BufferId, BufferSpec, CoreBackend, Flag, GlobalView, Instruction, Region, Site,
+    BufferId, BufferSpec, Call, CoreBackend, Flag, GlobalView, Instruction, Region,
 };
 use super::{ElementType, KernelError, Memory, Misuse, PipeId};
 
@@ -43,7 +43,7 @@ pub(super) struct BufferState {
     pub(super) taken: bool,
     cycle: Option<Cycle>,
     /// `Drop` has no caller, so its flags name the last use.
-    last_site: Site,
+    last_call: Call,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -90,9 +90,9 @@ impl<'d> State<'d> {
     pub(super) fn issue(
         &mut self,
         instruction: Instruction<'_>,
-        site: Site,
+        call: Call,
     ) -> Result<(), KernelError> {
-        self.backend.execute(&instruction, site)
+        self.backend.execute(&instruction, call)
     }
 
     pub(super) fn overlaps_vector_operations(&self) -> bool {
@@ -103,7 +103,7 @@ impl<'d> State<'d> {
         &mut self,
         spec: BufferSpec,
         managed: bool,
-        site: Site,
+        call: Call,
     ) -> Result<BufferId, KernelError> {
         let BufferSpec { name, memory, batches, rows, columns, .. } = spec;
         let extent = [batches, rows, columns];
@@ -113,13 +113,13 @@ impl<'d> State<'d> {
             .is_none_or(|size| size > MOST_ELEMENTS)
         {
             return Err(
-                Misuse::HugeBuffer { name, shape: extent.into(), limit: MOST_ELEMENTS }.at(site)
+                Misuse::HugeBuffer { name, shape: extent.into(), limit: MOST_ELEMENTS }.at(call)
             );
         }
         if self.vector_only && memory != Memory::Ub {
-            return Err(Misuse::NotOnVectorCore { name, memory }.at(site));
+            return Err(Misuse::NotOnVectorCore { name, memory }.at(call));
         }
-        self.backend.allocate(&spec, site)?;
+        self.backend.allocate(&spec, call)?;
         let (map_size, cycle, taken) = (None, None, false);
         self.buffers.push(BufferState {
             spec,
@@ -128,7 +128,7 @@ impl<'d> State<'d> {
             managed,
             taken,
             cycle,
-            last_site: site,
+            last_call: call,
         });
         Ok(BufferId(self.buffers.len() - 1))
     }
@@ -169,9 +169,9 @@ impl<'d> State<'d> {
     }
 
     /// Waits until the pipe whose turn it is may touch the buffer.
-    pub(super) fn acquire(&mut self, id: BufferId, site: Site) -> Result<(), KernelError> {
+    pub(super) fn acquire(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
         let state = self.buffer(id);
-        state.last_site = site;
+        state.last_call = call;
         let Some(cycle) = &mut state.cycle else { return Ok(()) };
         let (phase, awaited) = match cycle.phase {
             Phase::Unused => (Phase::Writing, None),
@@ -180,7 +180,7 @@ impl<'d> State<'d> {
             unchanged => (unchanged, None),
         };
         cycle.phase = phase;
-        awaited.map_or(Ok(()), |flag| self.wait(flag, site))
+        awaited.map_or(Ok(()), |flag| self.wait(flag, call))
     }
 
     /// As [`acquire`](Self::acquire), before a write of `extent`.
@@ -188,12 +188,12 @@ impl<'d> State<'d> {
         &mut self,
         local: Local,
         extent: [usize; 3],
-        site: Site,
+        call: Call,
     ) -> Result<(), KernelError> {
         if local.window.is_none() {
             self.buffer(local.buffer).extent = extent;
         }
-        self.acquire(local.buffer, site)
+        self.acquire(local.buffer, call)
     }
 
     /// Hands a written slot to its consumer.
@@ -205,22 +205,22 @@ impl<'d> State<'d> {
     pub(super) fn release(&mut self, id: BufferId) -> Result<(), KernelError> {
         let state = self.buffer(id);
         state.taken = false;
-        let site = state.last_site;
+        let call = state.last_call;
         if state.cycle.is_none_or(|cycle| matches!(cycle.phase, Phase::Unused | Phase::Freed)) {
             return Ok(());
         }
         self.publish(id)?;
-        self.acquire(id, site)?;
+        self.acquire(id, call)?;
         self.advance(id, Phase::Reading, Phase::Freed, |cycle| cycle.free)?;
-        self.issue(Instruction::Release(id), site)
+        self.issue(Instruction::Release(id), call)
     }
 
     /// Lowers the flag that a slot would leave up when its ring ends.
-    pub(super) fn drain(&mut self, id: BufferId, site: Site) -> Result<(), KernelError> {
+    pub(super) fn drain(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
         self.release(id)?;
         match self.buffer(id).cycle.take() {
             Some(Cycle { free, phase: Phase::Freed, .. }) if free.from != free.to => {
-                self.wait(free, site)
+                self.wait(free, call)
             }
             _ => Ok(()),
         }
@@ -238,16 +238,16 @@ impl<'d> State<'d> {
             return Ok(());
         };
         cycle.phase = to;
-        let (flag, site) = (flag(cycle), state.last_site);
-        if flag.from == flag.to { Ok(()) } else { self.issue(Instruction::SetFlag(flag), site) }
+        let (flag, call) = (flag(cycle), state.last_call);
+        if flag.from == flag.to { Ok(()) } else { self.issue(Instruction::SetFlag(flag), call) }
     }
 
     /// A pipe waits for itself with a barrier. Vector operations bring their own.
-    fn wait(&mut self, flag: Flag, site: Site) -> Result<(), KernelError> {
+    fn wait(&mut self, flag: Flag, call: Call) -> Result<(), KernelError> {
         match (flag.from, flag.to) {
             (PipeId::Vector, PipeId::Vector) => Ok(()),
-            (from, to) if from == to => self.issue(Instruction::Barrier(Some(to)), site),
-            _ => self.issue(Instruction::WaitFlag(flag), site),
+            (from, to) if from == to => self.issue(Instruction::Barrier(Some(to)), call),
+            _ => self.issue(Instruction::WaitFlag(flag), call),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! How a matrix product is cut up.
 
-use super::backend::Site;
+use super::backend::Call;
 use super::{KernelError, Misuse};
 
 /// The tile sizes and ring depths of a matrix kernel.
@@ -53,9 +53,33 @@ impl Tiling {
         }
     }
 
+    /// Shrinks `m` and `n` until an output tile has at most `most` elements, or both are 16 or less. The longer side
+    /// is halved each time, and rounded up to a multiple of 16.
+    ///
+    /// A kernel that passes its sums through UB needs this, as UB may be smaller than L0C.
+    ///
+    /// ```
+    /// use tile_algebra::prelude::*;
+    ///
+    /// // Three `f32` tiles in 248 KiB.
+    /// let tiling = Tiling::new(256, 256, 64).limit_outputs(248 * 1024 / (3 * 4));
+    /// assert_eq!((tiling.m, tiling.n), (128, 128));
+    /// ```
+    #[must_use]
+    pub const fn limit_outputs(mut self, most: usize) -> Self {
+        while self.m.saturating_mul(self.n) > most {
+            let side = if self.m >= self.n { &mut self.m } else { &mut self.n };
+            if *side <= 16 {
+                break;
+            }
+            *side = (*side / 2).next_multiple_of(16);
+        }
+        self
+    }
+
     /// Checks the entries, and shrinks tiles that exceed a product of `[m, n, k]`, so that it takes no more memory
     /// than it needs.
-    pub(crate) fn fitted(self, [m, n, k]: [usize; 3], site: Site) -> Result<Self, KernelError> {
+    pub(crate) fn fitted(self, [m, n, k]: [usize; 3], call: Call) -> Result<Self, KernelError> {
         let entries = [
             ("the tiling's m", self.m),
             ("the tiling's n", self.n),
@@ -68,7 +92,7 @@ impl Tiling {
         ];
         entries
             .into_iter()
-            .try_for_each(|(what, entry)| Misuse::within(what, entry, 1, usize::MAX, site))?;
+            .try_for_each(|(what, entry)| Misuse::within(what, entry, 1, usize::MAX, call))?;
         let cut = |tile: usize, size: usize| tile.min(size.max(1));
         Ok(Self {
             m: cut(self.m, m),

@@ -1,27 +1,34 @@
 //! Arithmetic in UB.
 
-use core::panic::Location;
-
-use super::backend::{Site, VectorOp};
-use super::format::{Nd, Nz};
+use super::backend::{Call, VectorOp};
+use super::example::{example, vector_example};
 use super::lower::Reach;
 use super::operand::sealed::Input;
-use super::{Comparison, KernelError, Pipe, Reduction, Rounding, Source, Storable, Target, Vector};
+use super::place::UbNz;
+use super::{
+    Comparison, KernelError, OutOfRange, Pipe, Reduction, Rounding, Source, Storable, Target,
+    Vector,
+};
 use super::{VectorElement, VectorFloat, VectorInput, VectorInteger, VectorTarget};
 use crate::tensor::Ub;
 
 const BROADCAST: Reach = Reach::AtLeast([1, 1]);
 
 macro_rules! elementwise {
-    ($($(#[$doc:meta])* $name:ident($($input:ident),+): $bound:ident = $op:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($($input:ident),+): $bound:ident = $op:ident,
+        $type:ty: $row:literal $(, $scalar:literal)* => $expected:literal;)*) => {$(
         $(#[$doc])*
+        #[doc = vector_example!($type => $type: concat!(
+            "let a = load.copy(&", $row, ", input.next())?;\n",
+            "store.copy(vector.", stringify!($name), "(a, ", $($scalar, ", ",)* "output.next())?, y)?;"
+        ) => $expected)]
         #[track_caller]
         pub fn $name<T: $bound, D: VectorTarget<T>>(
             &self,
             $($input: impl VectorInput<T>,)+
             target: D,
         ) -> Result<D::Output, KernelError> {
-            self.compute(VectorOp::$op, &[$(&$input),+], BROADCAST, target, Location::caller())
+            self.compute(VectorOp::$op, &[$(&$input),+], BROADCAST, target, Call::here(stringify!($name)))
         }
     )*};
 }
@@ -30,7 +37,7 @@ macro_rules! elementwise {
 ///
 /// An input is a tile or a scalar. Inputs broadcast: a single row, a single column or a scalar is repeated to match
 /// the others, and the result has their common extent. The target may be one of the inputs. Floats compute in `f32`
-/// and round once; integers wrap.
+/// and round once; integers wrap. The examples of the methods use this one's pipes and rings.
 ///
 /// ```
 /// # #[cfg(feature = "cpu")] {
@@ -57,48 +64,52 @@ macro_rules! elementwise {
 impl Pipe<'_, Vector> {
     elementwise! {
         /// `|a|`.
-        abs(a): VectorElement = Abs;
+        abs(a): VectorElement = Abs, f32: "[-1.0, 2.0]" => "[1.0, 2.0]";
         /// `eᵃ`.
-        exp(a): VectorFloat = Exp;
+        exp(a): VectorFloat = Exp, f32: "[0.0, f32::NEG_INFINITY]" => "[1.0, 0.0]";
         /// The natural logarithm.
-        ln(a): VectorFloat = Ln;
+        ln(a): VectorFloat = Ln, f32: "[1.0, 0.0]" => "[0.0, f32::NEG_INFINITY]";
         /// The square root.
-        sqrt(a): VectorFloat = Sqrt;
+        sqrt(a): VectorFloat = Sqrt, f32: "[4.0, 9.0]" => "[2.0, 3.0]";
         /// `!a`, bit by bit.
-        not(a): VectorInteger = Not;
+        not(a): VectorInteger = Not, u8: "[0, 1]" => "[255, 254]";
         /// `a + b`.
-        add(a, b): VectorElement = Add;
+        add(a, b): VectorElement = Add, f32: "[1.0, 2.0]", "0.5" => "[1.5, 2.5]";
         /// `a - b`.
-        sub(a, b): VectorElement = Sub;
+        sub(a, b): VectorElement = Sub, f32: "[1.0, 2.0]", "0.5" => "[0.5, 1.5]";
         /// `a · b`.
-        mul(a, b): VectorElement = Mul;
+        mul(a, b): VectorElement = Mul, f32: "[1.0, 2.0]", "0.5" => "[0.5, 1.0]";
         /// `a / b`. Integers round toward zero, and dividing one by zero gives zero.
-        div(a, b): VectorElement = Div;
+        div(a, b): VectorElement = Div, i32: "[7, -7]", "2" => "[3, -3]";
         /// The lesser, or NaN if either is.
-        min(a, b): VectorElement = Min;
+        min(a, b): VectorElement = Min, f32: "[1.0, 8.0]", "6.0" => "[1.0, 6.0]";
         /// The greater, or NaN if either is.
-        max(a, b): VectorElement = Max;
+        max(a, b): VectorElement = Max, f32: "[-1.0, 2.0]", "0.0" => "[0.0, 2.0]";
         /// `a & b`.
-        and(a, b): VectorInteger = And;
+        and(a, b): VectorInteger = And, u8: "[0b01, 0b11]", "0b10" => "[0b00, 0b10]";
         /// `a | b`.
-        or(a, b): VectorInteger = Or;
+        or(a, b): VectorInteger = Or, u8: "[0b00, 0b01]", "0b10" => "[0b10, 0b11]";
         /// `a ^ b`.
-        xor(a, b): VectorInteger = Xor;
+        xor(a, b): VectorInteger = Xor, u8: "[0b01, 0b10]", "0b11" => "[0b10, 0b01]";
         /// `a << places`. A negative or too large count shifts every bit out.
-        shift_left(a, places): VectorInteger = ShiftLeft;
+        shift_left(a, places): VectorInteger = ShiftLeft, u8: "[1, 129]", "1" => "[2, 2]";
         /// `a >> places`, keeping the sign. A negative or too large count shifts every bit out.
-        shift_right(a, places): VectorInteger = ShiftRight;
+        shift_right(a, places): VectorInteger = ShiftRight, i32: "[8, -8]", "2" => "[2, -2]";
         /// `a · slope` where `a` is negative, and `a` elsewhere.
-        prelu(a, slope): VectorElement = Prelu;
+        prelu(a, slope): VectorElement = Prelu, f32: "[-4.0, 4.0]", "0.25" => "[-1.0, 4.0]";
         /// `|a - b|`.
-        abs_diff(a, b): VectorElement = AbsDiff;
+        abs_diff(a, b): VectorElement = AbsDiff, f32: "[1.0, 5.0]", "2.0" => "[1.0, 3.0]";
         /// `exp(a - b)`.
-        exp_diff(a, b): VectorFloat = ExpDiff;
+        exp_diff(a, b): VectorFloat = ExpDiff, f32: "[1000.0, 0.0]", "1000.0" => "[1.0, 0.0]";
         /// `a · b + c`, fused. With a scalar `b` this is axpy.
-        mul_add(a, b, c): VectorElement = MulAdd;
+        mul_add(a, b, c): VectorElement = MulAdd, f32: "[1.0, 2.0]", "10.0", "0.5" => "[10.5, 20.5]";
     }
 
     /// Repeats a scalar, a row or a column over `(rows, columns)`.
+    #[doc = vector_example!(f32 => f32:
+        "store.copy(vector.broadcast(0.5, (1, 3), output.next())?, y)?;"
+        => "[0.5, 0.5, 0.5]"
+    )]
     #[track_caller]
     pub fn broadcast<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -111,11 +122,15 @@ impl Pipe<'_, Vector> {
             &[&a],
             Reach::AtLeast(extent.into()),
             target,
-            Location::caller(),
+            Call::here("broadcast"),
         )
     }
 
     /// Writes `start + row · row_step + column · column_step` over `(rows, columns)`, as for a mask.
+    #[doc = vector_example!(i32 => i32:
+        "store.copy(vector.ramp(10, (0, -1), (1, 3), output.next())?, y)?;"
+        => "[10, 9, 8]"
+    )]
     #[track_caller]
     pub fn ramp<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -125,40 +140,55 @@ impl Pipe<'_, Vector> {
         target: D,
     ) -> Result<D::Output, KernelError> {
         let op = VectorOp::Ramp { start, row_step, column_step };
-        self.compute(op, &[], Reach::AtLeast(extent.into()), target, Location::caller())
+        self.compute(op, &[], Reach::AtLeast(extent.into()), target, Call::here("ramp"))
     }
 
     /// Converts to the target's type, to nearest with ties to even. Too large a value becomes infinite in a float and
     /// saturates in an integer, where NaN becomes 0.
+    #[doc = vector_example!(f32 => i8:
+        "let a = load.copy(&[2.5, 300.0], input.next())?;",
+        "store.copy(vector.cast(a, output.next())?, y)?;"
+        => "[2, 127]"
+    )]
     #[track_caller]
     pub fn cast<T: VectorElement, U: VectorElement, D: VectorTarget<U>>(
         &self,
         a: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        self.cast_with(Rounding::NearestEven, U::TYPE.is_integer(), a, target)
+        let op = VectorOp::Cast { rounding: Rounding::NearestEven, saturate: U::TYPE.is_integer() };
+        self.compute(op, &[&a], BROADCAST, target, Call::here("cast"))
     }
 
-    /// Converts with the given rounding. With `saturate`, a value out of range becomes the nearest finite one. Without
-    /// it, an integer keeps its low bits and a float may become infinite.
+    /// As [`cast`](Self::cast), with the given rules for values that the target's type lacks.
+    #[doc = vector_example!(f32 => u8:
+        "let a = load.copy(&[2.1, -1.0], input.next())?;",
+        "store.copy(vector.cast_with(Rounding::Ceil, OutOfRange::Saturate, a, output.next())?, y)?;"
+        => "[3, 0]"
+    )]
     #[track_caller]
     pub fn cast_with<T: VectorElement, U: VectorElement, D: VectorTarget<U>>(
         &self,
         rounding: Rounding,
-        saturate: bool,
+        out_of_range: OutOfRange,
         a: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
         self.compute(
-            VectorOp::Cast { rounding, saturate },
+            VectorOp::Cast { rounding, saturate: out_of_range == OutOfRange::Saturate },
             &[&a],
             BROADCAST,
             target,
-            Location::caller(),
+            Call::here("cast_with"),
         )
     }
 
     /// Writes a mask: 1 where the comparison of `a` with `b` holds, and 0 elsewhere.
+    #[doc = vector_example!(f32 => u8:
+        "let a = load.copy(&[-1.0, 2.0], input.next())?;",
+        "store.copy(vector.compare(a, Comparison::Less, 0.0, output.next())?, y)?;"
+        => "[1, 0]"
+    )]
     #[track_caller]
     pub fn compare<T: VectorElement, D: VectorTarget<u8>>(
         &self,
@@ -167,10 +197,21 @@ impl Pipe<'_, Vector> {
         b: impl VectorInput<T>,
         mask: D,
     ) -> Result<D::Output, KernelError> {
-        self.compute(VectorOp::Compare(comparison), &[&a, &b], BROADCAST, mask, Location::caller())
+        self.compute(
+            VectorOp::Compare(comparison),
+            &[&a, &b],
+            BROADCAST,
+            mask,
+            Call::here("compare"),
+        )
     }
 
     /// `a` where the mask is not 0, and `b` elsewhere.
+    #[doc = vector_example!(u8 => f32:
+        "let mask = load.copy(&[1, 0], input.next())?;",
+        "store.copy(vector.select(mask, 0.5, -0.5, output.next())?, y)?;"
+        => "[0.5, -0.5]"
+    )]
     #[track_caller]
     pub fn select<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -179,10 +220,15 @@ impl Pipe<'_, Vector> {
         b: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        self.compute(VectorOp::Select, &[&mask, &a, &b], BROADCAST, target, Location::caller())
+        self.compute(VectorOp::Select, &[&mask, &a, &b], BROADCAST, target, Call::here("select"))
     }
 
     /// Reduces the valid part of each row, giving one column. An empty row gives the reduction's identity.
+    #[doc = vector_example!(f32 => f32:
+        "let a = load.copy(&[1.0, 2.0, 4.0], input.next())?;",
+        "store.copy(vector.reduce_rows(Reduction::Sum, a, output.next())?, y)?;"
+        => "[7.0]"
+    )]
     #[track_caller]
     pub fn reduce_rows<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -195,11 +241,16 @@ impl Pipe<'_, Vector> {
             &[&a],
             reduced::<T>(reduction, 2),
             target,
-            Location::caller(),
+            Call::here("reduce_rows"),
         )
     }
 
     /// Reduces the valid part of each column, giving one row. An empty column gives the reduction's identity.
+    #[doc = vector_example!(i32 => i32:
+        "let a = load.copy(View::new(&[1, 9, 5, 2], row_major((2, 2)))?, input.next())?;",
+        "store.copy(vector.reduce_columns(Reduction::Max, a, output.next())?, y)?;"
+        => "[5, 9]"
+    )]
     #[track_caller]
     pub fn reduce_columns<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -212,21 +263,27 @@ impl Pipe<'_, Vector> {
             &[&a],
             reduced::<T>(reduction, 1),
             target,
-            Location::caller(),
+            Call::here("reduce_columns"),
         )
     }
 
     /// Rearranges a row-major tile as NZ, so that it can go through L1 to the cube.
+    #[doc = example!(f32:
+        "let (input, packed) = (core.ring(Ub, \"input\", (1, 2), 1)?, core.ring(Ub.nz(), \"packed\", (1, 2), 1)?);",
+        "let a = load.copy(&[1.0, 2.0], input.next())?;",
+        "store.copy(vector.pack(a, packed.next())?, y)?;"
+        => "[1.0, 2.0]"
+    )]
     #[track_caller]
     pub fn pack<T: Storable, D>(
         &self,
-        a: impl Source<Vector, Element = T, Location = Ub, Format = Nd>,
+        a: impl Source<Vector, Element = T, Place = Ub>,
         target: D,
     ) -> Result<D::Output, KernelError>
     where
-        D: Target<Vector, Element = T, Location = Ub, Format = Nz>,
+        D: Target<Vector, Element = T, Place = UbNz>,
     {
-        self.transfer(&a, target, None, Location::caller())
+        self.transfer(&a, target, None, Call::here("pack"))
     }
 
     fn compute<D: Target<Vector>>(
@@ -235,9 +292,9 @@ impl Pipe<'_, Vector> {
         inputs: &[&dyn Input],
         reach: Reach,
         target: D,
-        site: Site,
+        call: Call,
     ) -> Result<D::Output, KernelError> {
-        self.fill(target, site, &mut |state, to| state.vector(op, inputs, reach, to.local(), site))
+        self.fill(target, call, &mut |state, to| state.vector(op, inputs, reach, to.local(), call))
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::normalize::RunningSoftmax;
 use super::shapes;
+use crate::device::backend::Call;
 use crate::device::*;
-use crate::layout::{FixedRank, Modes, Slicing};
+use crate::layout::{FixedRank, Rearranging, Slicing};
 use crate::tensor::{L0A, L0B, L0C, L1, Ub, View, ViewMut};
 
 /// Which keys a query may look at.
@@ -40,7 +41,7 @@ pub enum Mask {
 /// If the shapes disagree, or the device finds a fault. Sixteen keys and their values must fit in L0B, and the chip
 /// needs the routes L0C → UB → L1, which the 2201 lacks.
 #[track_caller]
-pub fn flash_attention<D: Device, T: MatrixInput<Accumulator = f32> + VectorFloat>(
+pub fn flash_attention<D: Device, T: VectorFloat>(
     device: &mut D,
     q: View<'_, T, impl FixedRank>,
     k: View<'_, T, impl FixedRank>,
@@ -48,8 +49,9 @@ pub fn flash_attention<D: Device, T: MatrixInput<Accumulator = f32> + VectorFloa
     mask: Mask,
     out: ViewMut<'_, T, impl FixedRank>,
 ) -> Result<D::Report, KernelError> {
+    let call = Call::here("flash_attention");
     let [keys, d, e] =
-        shapes::attention(q.mode_sizes(), k.mode_sizes(), v.mode_sizes(), out.mode_sizes())?;
+        shapes::attention(call, q.mode_sizes(), k.mode_sizes(), v.mode_sizes(), out.mode_sizes())?;
     let scale = 1.0 / (d.max(1) as f32).sqrt();
     let side = tile_side(device, size_of::<T>(), d, e);
 

@@ -1,9 +1,8 @@
 //! The batched matrix product of a quantised network.
 
-use core::panic::Location;
-
 use super::matmul::{Operands, Sums};
 use super::shapes::{self, batch_sizes};
+use crate::device::backend::Call;
 use crate::device::*;
 use crate::layout::{FixedRank, Slicing};
 use crate::tensor::{FixpipeBuffer, L1, View, ViewMut};
@@ -38,11 +37,16 @@ pub fn quantized_batched_matmul<D: Device, T: MatrixInput>(
     quantizers: &[Quantizer],
     c: ViewMut<'_, impl QuantizedFrom<T::Accumulator>, impl FixedRank>,
 ) -> Result<D::Report, KernelError> {
-    let (batches, [m, k, n]) =
-        shapes::batched_product(batch_sizes(&a)?, batch_sizes(&b)?, batch_sizes(&c)?)?;
-    shapes::one_each("the length of the bias", Some(bias), n)?;
-    shapes::one_each("the number of quantizers", Some(quantizers), n)?;
-    let tiling = device.tiling::<T>().fitted([m, n, k], Location::caller())?;
+    let call = Call::here("quantized_batched_matmul");
+    let (batches, [m, k, n]) = shapes::batched_product(
+        call,
+        batch_sizes(call, &a)?,
+        batch_sizes(call, &b)?,
+        batch_sizes(call, &c)?,
+    )?;
+    shapes::one_each(call, "the length of the bias", Some(bias), n)?;
+    shapes::one_each(call, "the number of quantizers", Some(quantizers), n)?;
+    let tiling = device.tiling::<T>().fitted([m, n, k], call)?;
     let (down, across) = (m.div_ceil(tiling.m), n.div_ceil(tiling.n));
     let tiles = (0..batches * down * across)
         .map(|tile| (tile / (down * across), tile / across % down, tile % across));

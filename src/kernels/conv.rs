@@ -1,10 +1,10 @@
 //! Convolution as a matrix product, with the feature map unfolded on its way to the cube.
 
 use core::ops::Range;
-use core::panic::Location;
 
 use super::matmul::Sums;
 use super::shapes;
+use crate::device::backend::Call;
 use crate::device::*;
 use crate::layout::{FixedRank, Slicing};
 use crate::tensor::{L0A, L0B, L1, View, ViewMut};
@@ -39,15 +39,20 @@ pub fn conv2d<D: Device, T: MatrixInput>(
     window: Img2Col,
     output: ViewMut<'_, impl CastFrom<T::Accumulator>, impl FixedRank>,
 ) -> Result<D::Report, KernelError> {
+    let call = Call::here("conv2d");
     let ([_, channels, height, width], [_, count, down, across]) =
         (input.mode_sizes(), output.mode_sizes());
-    shapes::convolution(input.mode_sizes(), filters.mode_sizes(), window, output.mode_sizes())?;
-    shapes::one_each("the length of the bias", bias, count)?;
+    shapes::convolution(
+        call,
+        input.mode_sizes(),
+        filters.mode_sizes(),
+        window,
+        output.mode_sizes(),
+    )?;
+    shapes::one_each(call, "the length of the bias", bias, count)?;
     let (c0, taps) = (32 / size_of::<T>(), window.filter.0 * window.filter.1);
     let depth = channels.next_multiple_of(c0).saturating_mul(taps);
-    let tiling = device
-        .tiling::<T>()
-        .fitted([down.saturating_mul(across), count, depth], Location::caller())?;
+    let tiling = device.tiling::<T>().fitted([down.saturating_mul(across), count, depth], call)?;
     let Tiling { m, n, l0_k, l1_depth, l0_depth, .. } = tiling;
     let budget = device.capacity(Memory::L1) / 4;
     let Plan { tile, pixels, strips } =

@@ -1,11 +1,11 @@
 //! The tiled matrix product.
 
-use core::panic::Location;
 use std::collections::BTreeMap;
 use std::vec::Vec;
 
 use super::shapes;
-use crate::device::format::{Nd, Nz, Zn};
+use crate::device::backend::Call;
+use crate::device::place::{L1Nd, L1Zn};
 use crate::device::*;
 use crate::layout::FixedRank;
 use crate::tensor::{BiasTable, L0A, L0B, L0C, L1, View, ViewMut};
@@ -38,10 +38,22 @@ pub fn matmul<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: FixedRan
 ) -> Result<D::Report, KernelError> {
     shapes::require_product!(A, B, C);
     let tiling = device.tiling::<T>();
-    product(device, a, b, None, c, tiling)
+    product(Call::here("matmul"), device, a, b, None, c, tiling)
 }
 
 /// As [`matmul`], with the caller's own tiling.
+///
+/// ```
+/// # #[cfg(feature = "npu")] {
+/// use tile_algebra::{kernels, prelude::*};
+///
+/// let a = Owned::<f16, _>::zeros(row_major((64, 64)))?;
+/// let mut c = a.zeros_like()?;
+/// let profile = kernels::matmul_with(&mut Npu::default(), a.view(), a.view(), c.view_mut(), Tiling::new(32, 32, 64))?;
+/// assert_eq!(profile.cores(), 4);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 /// Also if an entry of the tiling is 0, or its buffers overflow a memory.
@@ -54,10 +66,22 @@ pub fn matmul_with<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: Fix
     tiling: Tiling,
 ) -> Result<D::Report, KernelError> {
     shapes::require_product!(A, B, C);
-    product(device, a, b, None, c, tiling)
+    product(Call::here("matmul_with"), device, a, b, None, c, tiling)
 }
 
 /// As [`matmul`], adding `bias[j]` to column `j`.
+///
+/// ```
+/// # #[cfg(feature = "cpu")] {
+/// use tile_algebra::{kernels, prelude::*};
+///
+/// let a = Owned::from_vec(vec![1.0_f32, 2.0, 3.0, 4.0], row_major((2, 2)))?;
+/// let mut c = a.zeros_like()?;
+/// kernels::matmul_bias(&mut Cpu::new(), a.view(), a.view(), &[0.5, -10.0], c.view_mut())?;
+/// assert_eq!((c[(0, 0)], c[(0, 1)]), (7.5, 0.0));
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 /// Also unless there is one bias per column.
@@ -71,11 +95,11 @@ pub fn matmul_bias<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: Fix
 ) -> Result<D::Report, KernelError> {
     shapes::require_product!(A, B, C);
     let tiling = device.tiling::<T>();
-    product(device, a, b, Some(bias), c, tiling)
+    product(Call::here("matmul_bias"), device, a, b, Some(bias), c, tiling)
 }
 
-#[track_caller]
 fn product<D: Device, T: MatrixInput>(
+    call: Call,
     device: &mut D,
     a: View<'_, T, impl FixedRank>,
     b: View<'_, T, impl FixedRank>,
@@ -83,9 +107,9 @@ fn product<D: Device, T: MatrixInput>(
     c: ViewMut<'_, impl CastFrom<T::Accumulator>, impl FixedRank>,
     tiling: Tiling,
 ) -> Result<D::Report, KernelError> {
-    let [m, k, n] = shapes::product(a.mode_sizes(), b.mode_sizes(), c.mode_sizes())?;
-    shapes::one_each("the length of the bias", bias, n)?;
-    let tiling = tiling.fitted([m, n, k], Location::caller())?;
+    let [m, k, n] = shapes::product(call, a.mode_sizes(), b.mode_sizes(), c.mode_sizes())?;
+    shapes::one_each(call, "the length of the bias", bias, n)?;
+    let tiling = tiling.fitted([m, n, k], call)?;
     let blocks = in_blocks(c.try_tiles_mut((tiling.m, tiling.n))?, tiling.block_tiles);
 
     device.launch(blocks, |core, blocks| {
@@ -103,10 +127,10 @@ fn product<D: Device, T: MatrixInput>(
 pub(super) struct Operands<'c, T> {
     pipes: Pipes<'c>,
     tiling: Tiling,
-    a1: Ring<'c, T, L1, Nz, Load, Feed>,
-    b1: Ring<'c, T, L1, Zn, Load, Feed>,
-    a0: Ring<'c, T, L0A, Nz, Feed, Cube>,
-    b0: Ring<'c, T, L0B, Zn, Feed, Cube>,
+    a1: Ring<'c, T, L1, Load, Feed>,
+    b1: Ring<'c, T, L1Zn, Load, Feed>,
+    a0: Ring<'c, T, L0A, Feed, Cube>,
+    b0: Ring<'c, T, L0B, Feed, Cube>,
 }
 
 impl<'c, T: MatrixInput> Operands<'c, T> {
@@ -150,14 +174,14 @@ impl<'c, T: MatrixInput> Operands<'c, T> {
 pub(super) struct Sums<'c, S> {
     pipes: Pipes<'c>,
     width: usize,
-    c0: Ring<'c, S, L0C, Nz, Cube, Fix>,
+    c0: Ring<'c, S, L0C, Cube, Fix>,
     bias: Option<BiasRings<'c, S>>,
 }
 
 struct BiasRings<'c, S> {
     values: &'c [S],
-    staged: Ring<'c, S, L1, Nd, Load, Feed>,
-    table: Ring<'c, S, BiasTable, Nd, Feed, Cube>,
+    staged: Ring<'c, S, L1Nd, Load, Feed>,
+    table: Ring<'c, S, BiasTable, Feed, Cube>,
 }
 
 impl<'c, S: Sum> Sums<'c, S> {

@@ -1,7 +1,7 @@
 //! Kernels written once, for any [`Device`](crate::device::Device).
 //!
-//! Each takes views of any strides and any sizes, and returns the device's report. Their sources are short, and meant
-//! to be read and copied.
+//! Each takes views of any strides and any sizes, and returns the device's report. Their sources are short, and show
+//! how to use the [`device`](crate::device) interface.
 
 mod attention;
 mod batched;
@@ -16,6 +16,6 @@ pub use self::conv::conv2d;
 pub use self::matmul::{matmul, matmul_bias, matmul_with};
 pub use self::normalize::{layer_norm, softmax};
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "cpu", feature = "npu"))]
 #[doc = include_str!("../../docs/kernels.md")]
 struct Manual;

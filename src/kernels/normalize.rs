@@ -1,7 +1,7 @@
 //! Row softmax and layer norm. Each passes over a band of rows twice, in chunks, so a row may be longer than UB.
 
 use super::shapes;
-use crate::device::format::Nd;
+use crate::device::backend::Call;
 use crate::device::*;
 use crate::layout::FixedRank;
 use crate::tensor::{Ub, View, ViewMut};
@@ -29,7 +29,8 @@ pub fn softmax<D: Device, T: VectorFloat, X: FixedRank, Y: FixedRank>(
     y: ViewMut<'_, T, Y>,
 ) -> Result<D::Report, KernelError> {
     shapes::require_alike!(X, Y);
-    let [_, columns] = shapes::alike(x.mode_sizes(), y.mode_sizes())?;
+    let call = Call::here("softmax");
+    let [_, columns] = shapes::alike(call, x.mode_sizes(), y.mode_sizes())?;
     let chunk @ (rows, _) = chunk(device.capacity(Memory::Ub), columns);
     let x = x.try_tiles(chunk)?;
 
@@ -56,16 +57,14 @@ pub fn softmax<D: Device, T: VectorFloat, X: FixedRank, Y: FixedRank>(
     })
 }
 
-type Scratch<'c> = LocalTile<'c, f32, Ub, Nd, Vector>;
-
 /// For each row, the greatest score so far and the sum of `exp(score - max)`.
 pub(super) struct RunningSoftmax<'c> {
     vector: Pipe<'c, Vector>,
-    max: Scratch<'c>,
-    pub(super) sum: Scratch<'c>,
+    max: LocalTile<'c, f32>,
+    pub(super) sum: LocalTile<'c, f32>,
     /// The factor by which the last chunk shrank everything before it.
-    pub(super) shrink: Scratch<'c>,
-    part: Scratch<'c>,
+    pub(super) shrink: LocalTile<'c, f32>,
+    part: LocalTile<'c, f32>,
 }
 
 impl<'c> RunningSoftmax<'c> {
@@ -83,7 +82,7 @@ impl<'c> RunningSoftmax<'c> {
     }
 
     /// Takes in more columns, and turns each score into `exp(score - max)`.
-    pub(super) fn absorb(&self, scores: &Scratch<'_>) -> Result<(), KernelError> {
+    pub(super) fn absorb(&self, scores: &LocalTile<'_, f32>) -> Result<(), KernelError> {
         let Self { vector, max, sum, shrink, part } = self;
         vector.reduce_rows(Reduction::Max, scores, part)?;
         vector.max(part, max, part)?;
@@ -122,9 +121,10 @@ pub fn layer_norm<D: Device, T: VectorFloat, X: FixedRank, Y: FixedRank>(
     y: ViewMut<'_, T, Y>,
 ) -> Result<D::Report, KernelError> {
     shapes::require_alike!(X, Y);
-    let [_, columns] = shapes::alike(x.mode_sizes(), y.mode_sizes())?;
-    shapes::one_each("the length of gamma", Some(gamma), columns)?;
-    shapes::one_each("the length of beta", Some(beta), columns)?;
+    let call = Call::here("layer_norm");
+    let [_, columns] = shapes::alike(call, x.mode_sizes(), y.mode_sizes())?;
+    shapes::one_each(call, "the length of gamma", Some(gamma), columns)?;
+    shapes::one_each(call, "the length of beta", Some(beta), columns)?;
     let chunk @ (rows, width) = chunk(device.capacity(Memory::Ub), columns);
     let x = x.try_tiles(chunk)?;
 
@@ -182,5 +182,8 @@ fn chunk(ub_bytes: usize, columns: usize) -> (usize, usize) {
     const MOST_ROWS: usize = 64;
     let widest = (ub_bytes.saturating_sub(4 * 32) / (8 * 4) / 16).max(1) * 16;
     let width = columns.clamp(1, widest).next_multiple_of(16);
-    ((ub_bytes.saturating_sub(3 * 4 * width) / (5 * 4 * width + 4 * 32)).clamp(1, MOST_ROWS), width)
+    let rows =
+        (ub_bytes.saturating_sub(3 * 4 * width) / (5 * 4 * width + 4 * 32)).clamp(1, MOST_ROWS);
+    // Tiles of a fractal format must divide its blocks, or be made of whole ones.
+    (if rows < 16 { 1 << rows.ilog2() } else { rows / 16 * 16 }, width)
 }

@@ -1,7 +1,6 @@
 //! The checks that kernels make of their arguments' shapes, before they write anything.
 
-use core::panic::Location;
-
+use crate::device::backend::Call;
 use crate::device::{Img2Col, KernelError, Misuse};
 use crate::layout::Mapping;
 use crate::layout::mapping::Part;
@@ -58,8 +57,8 @@ macro_rules! require_alike {
 pub(super) use {require_alike, require_product};
 
 /// The batches, rows and columns of a view of rank 3 or of a batched format.
-#[track_caller]
 pub(super) fn batch_sizes(
+    call: Call,
     tensor: &Tensor<impl Engine, impl Mapping>,
 ) -> Result<[usize; 3], KernelError> {
     let (mut sizes, mut axes) = ([0; 3], 0);
@@ -69,117 +68,124 @@ pub(super) fn batch_sizes(
             axes += 1;
         }
     });
-    equal([("the rank of an operand", axes, 3)]).map(|()| sizes)
+    equal(call, [("the rank of an operand", axes, 3)]).map(|()| sizes)
 }
 
 /// Each entry is a name, its value, and the value it must have.
-#[track_caller]
-fn equal<const N: usize>(entries: [(&'static str, usize, usize); N]) -> Result<(), KernelError> {
-    let site = Location::caller();
+fn equal<const N: usize>(
+    call: Call,
+    entries: [(&'static str, usize, usize); N],
+) -> Result<(), KernelError> {
     entries
         .into_iter()
-        .try_for_each(|(what, found, expected)| Misuse::equal(what, found, expected, site))
+        .try_for_each(|(what, found, expected)| Misuse::equal(what, found, expected, call))
 }
 
-#[track_caller]
 pub(super) fn one_each<T>(
+    call: Call,
     what: &'static str,
     values: Option<&[T]>,
     count: usize,
 ) -> Result<(), KernelError> {
-    equal([(what, values.map_or(count, <[T]>::len), count)])
+    equal(call, [(what, values.map_or(count, <[T]>::len), count)])
 }
 
-#[track_caller]
-pub(super) fn alike(x: [usize; 2], y: [usize; 2]) -> Result<[usize; 2], KernelError> {
+pub(super) fn alike(call: Call, x: [usize; 2], y: [usize; 2]) -> Result<[usize; 2], KernelError> {
     let unlike = Misuse::Extent {
         what: "the output",
         expected: (x[0], x[1]).into(),
         found: (y[0], y[1]).into(),
     };
-    if x == y { Ok(x) } else { Err(unlike.at(Location::caller())) }
+    if x == y { Ok(x) } else { Err(unlike.at(call)) }
 }
 
 /// Returns `[m, k, n]`.
-#[track_caller]
 pub(super) fn product(
+    call: Call,
     [m, k]: [usize; 2],
     [inner, n]: [usize; 2],
     c: [usize; 2],
 ) -> Result<[usize; 3], KernelError> {
     if inner != k {
-        return Err(Misuse::InnerSizes { lhs: (m, k).into(), rhs: (inner, n).into() }
-            .at(Location::caller()));
+        return Err(Misuse::InnerSizes { lhs: (m, k).into(), rhs: (inner, n).into() }.at(call));
     }
-    alike([m, n], c).map(|_| [m, k, n])
+    alike(call, [m, n], c).map(|_| [m, k, n])
 }
 
 /// Returns the number of batches and `[m, k, n]`.
-#[track_caller]
 pub(super) fn batched_product(
+    call: Call,
     a: [usize; 3],
     b: [usize; 3],
     c: [usize; 3],
 ) -> Result<(usize, [usize; 3]), KernelError> {
-    equal([
-        ("the number of batches of `b`", b[0], a[0]),
-        ("the number of batches of `c`", c[0], a[0]),
-    ])?;
-    Ok((a[0], product([a[1], a[2]], [b[1], b[2]], [c[1], c[2]])?))
+    equal(
+        call,
+        [
+            ("the number of batches of `b`", b[0], a[0]),
+            ("the number of batches of `c`", c[0], a[0]),
+        ],
+    )?;
+    Ok((a[0], product(call, [a[1], a[2]], [b[1], b[2]], [c[1], c[2]])?))
 }
 
 /// Returns the number of keys, and the widths of a key and of a value.
-#[track_caller]
 pub(super) fn attention(
+    call: Call,
     q: [usize; 3],
     k: [usize; 3],
     v: [usize; 3],
     out: [usize; 3],
 ) -> Result<[usize; 3], KernelError> {
-    equal([
-        ("the number of heads of `k`", k[0], q[0]),
-        ("the number of heads of `v`", v[0], q[0]),
-        ("the number of heads of `out`", out[0], q[0]),
-        ("the width of a key", k[2], q[2]),
-        ("the number of values", v[1], k[1]),
-        ("the number of rows of `out`", out[1], q[1]),
-        ("the width of `out`", out[2], v[2]),
-    ])?;
+    equal(
+        call,
+        [
+            ("the number of heads of `k`", k[0], q[0]),
+            ("the number of heads of `v`", v[0], q[0]),
+            ("the number of heads of `out`", out[0], q[0]),
+            ("the width of a key", k[2], q[2]),
+            ("the number of values", v[1], k[1]),
+            ("the number of rows of `out`", out[1], q[1]),
+            ("the width of `out`", out[2], v[2]),
+        ],
+    )?;
     Ok([k[1], q[2], v[2]])
 }
 
-#[track_caller]
 pub(super) fn convolution(
+    call: Call,
     input: [usize; 4],
     filters: [usize; 4],
     window: Img2Col,
     output: [usize; 4],
 ) -> Result<(), KernelError> {
-    let site = Location::caller();
-    window.check(site)?;
+    window.check(call)?;
     let padded = |size: usize, (before, after): (usize, usize)| size.saturating_add(before + after);
     Misuse::within(
         "the padded height of the input",
         padded(input[2], window.pad_rows),
         window.reach().0,
         usize::MAX,
-        site,
+        call,
     )?;
     Misuse::within(
         "the padded width of the input",
         padded(input[3], window.pad_columns),
         window.reach().1,
         usize::MAX,
-        site,
+        call,
     )?;
     let (height, width) = window.positions((input[2], input[3]));
-    equal([
-        ("the number of channels of the filters", filters[1], input[1]),
-        ("the height of the filters", filters[2], window.filter.0),
-        ("the width of the filters", filters[3], window.filter.1),
-        ("the number of images of the output", output[0], input[0]),
-        ("the number of channels of the output", output[1], filters[0]),
-        ("the height of the output", output[2], height),
-        ("the width of the output", output[3], width),
-    ])
+    equal(
+        call,
+        [
+            ("the number of channels of the filters", filters[1], input[1]),
+            ("the height of the filters", filters[2], window.filter.0),
+            ("the width of the filters", filters[3], window.filter.1),
+            ("the number of images of the output", output[0], input[0]),
+            ("the number of channels of the output", output[1], filters[0]),
+            ("the height of the output", output[2], height),
+            ("the width of the output", output[3], width),
+        ],
+    )
 }

@@ -2,6 +2,7 @@
 
 use std::format;
 use std::prelude::rust_2024::*;
+use std::sync::Arc;
 
 use super::check::{Access, GlobalChecker, LocalChecker, Order, OtherCores, rules};
 use super::cost::{self, Timeline, Traffic};
@@ -10,7 +11,9 @@ use super::tables::{PerMemory, PerPipe};
 use super::trace::{Detail, Event, TracedOperand};
 use super::work::Work;
 use super::{Checked, Fault, FaultKind, Flag, Npu, Trace};
-use crate::device::backend::{BufferSpec, CoreBackend, Init, Instruction, Program, Region, Site};
+use crate::device::backend::{
+    BufferSpec, Call, CoreBackend, Init, Instruction, Program, Region, Site,
+};
 use crate::device::{KernelError, PipeId, semantics};
 
 /// From this many fractals of output on, one multiplication can accumulate onto another with no barrier.
@@ -88,7 +91,7 @@ struct Core<'a, 'n> {
 }
 
 impl CoreBackend for Core<'_, '_> {
-    fn allocate(&mut self, spec: &BufferSpec, site: Site) -> Result<(), KernelError> {
+    fn allocate(&mut self, spec: &BufferSpec, Call { site, .. }: Call) -> Result<(), KernelError> {
         let (npu, memory) = (self.launch.npu, spec.memory);
         if npu.chip.capacity(memory) == 0 {
             return Err(self.error(*rules::unsupported(&npu.chip, memory.to_string(), site)));
@@ -100,17 +103,17 @@ impl CoreBackend for Core<'_, '_> {
         Ok(())
     }
 
-    fn execute(&mut self, instruction: &Instruction<'_>, site: Site) -> Result<(), KernelError> {
+    fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError> {
         let outcome = match *instruction {
-            Instruction::SetFlag(flag) => self.sync(Sync::Set(Flag::new(flag)), site),
-            Instruction::WaitFlag(flag) => self.sync(Sync::Wait(Flag::new(flag)), site),
-            Instruction::Barrier(pipe) => self.sync(Sync::Barrier(pipe), site),
+            Instruction::SetFlag(flag) => self.sync(Sync::Set(flag), call.site),
+            Instruction::WaitFlag(flag) => self.sync(Sync::Wait(flag), call.site),
+            Instruction::Barrier(pipe) => self.sync(Sync::Barrier(pipe), call.site),
             Instruction::Release(buffer) => {
                 self.local.release(&self.memories[buffer]);
                 Ok(())
             }
             _ => {
-                Work::of(instruction, site, &self.memories).map_or(Ok(()), |work| self.work(&work))
+                Work::of(instruction, call, &self.memories).map_or(Ok(()), |work| self.work(&work))
             }
         };
         outcome.map_err(|kind| self.error(*kind))
@@ -130,7 +133,7 @@ enum Sync {
 
 impl Core<'_, '_> {
     fn error(&self, kind: FaultKind) -> KernelError {
-        KernelError::device(Fault { core: self.index, kind })
+        KernelError::Device(Arc::new(Fault { core: self.index, kind }))
     }
 
     fn sync(&mut self, sync: Sync, site: Site) -> Checked {

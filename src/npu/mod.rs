@@ -18,7 +18,7 @@ use std::prelude::rust_2024::*;
 
 pub use self::chip::{Chip, ChipBuilder, ChipError};
 use self::fault::Checked;
-pub use self::fault::{Fault, FaultKind, Flag, Hazard, Operation, Place, Remedy};
+pub use self::fault::{Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
 use self::launch::Launch;
 pub use self::profile::{Bottleneck, Profile};
 pub use self::trace::Trace;
@@ -85,6 +85,7 @@ impl Npu {
     }
 
     /// What this device simulates.
+    #[must_use]
     pub fn chip(&self) -> &Chip {
         &self.chip
     }

@@ -28,6 +28,17 @@ pub enum Bottleneck {
 /// The report of a launch on the [`Npu`](super::Npu). It prints as a table.
 ///
 /// Its times are estimates from a simple model, which is not cycle-accurate.
+///
+/// ```
+/// use tile_algebra::{device::PipeId, kernels, prelude::*};
+///
+/// let a = Owned::<f16, _>::zeros(row_major((64, 64)))?;
+/// let mut c = a.zeros_like()?;
+/// let profile = kernels::matmul(&mut Npu::default(), a.view(), a.view(), c.view_mut())?;
+/// assert_eq!(profile.bytes(Memory::Global, Memory::L1), 2 * 64 * 64 * 2);
+/// assert!(profile.busy_time(PipeId::Cube) < profile.estimated_time());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Profile {
@@ -77,56 +88,67 @@ impl Profile {
     }
 
     /// The number of cores that had work.
+    #[must_use]
     pub fn cores(&self) -> usize {
         self.cores
     }
 
     /// The estimated time from the start of the launch to the end of its last core.
+    #[must_use]
     pub fn estimated_time(&self) -> Duration {
         duration(self.seconds)
     }
 
     /// What limits [`estimated_time`](Self::estimated_time).
+    #[must_use]
     pub fn bottleneck(&self) -> Bottleneck {
         self.bottleneck
     }
 
     /// For how long a pipe has an instruction in flight, on the core where that is longest.
+    #[must_use]
     pub fn busy_time(&self, pipe: PipeId) -> Duration {
         duration(self.busy_seconds[pipe])
     }
 
     /// The bytes that all cores copied along a route, without padding.
+    #[must_use]
     pub fn bytes(&self, from: Memory, to: Memory) -> u64 {
         self.routes.get(&(from, to)).copied().unwrap_or(0)
     }
 
     /// The bytes of global memory whose strides no route takes, so that they moved slowly, piece by piece.
+    #[must_use]
     pub fn gathered_bytes(&self) -> u64 {
         self.gathered_bytes
     }
 
     /// The most bytes of an on-chip memory that any core held, with padding.
+    #[must_use]
     pub fn peak_bytes(&self, memory: Memory) -> usize {
         self.peaks[memory]
     }
 
     /// The cycles that vector operations lost to bank conflicts in UB, over all cores.
+    #[must_use]
     pub fn bank_conflict_cycles(&self) -> u64 {
         self.bank_conflict_cycles
     }
 
     /// The number of instructions that moved or computed data, over all cores.
+    #[must_use]
     pub fn operations(&self) -> u64 {
         self.operations
     }
 
     /// The number of sets, waits and barriers, over all cores.
+    #[must_use]
     pub fn syncs(&self) -> usize {
         self.syncs
     }
 
     /// The timeline, if the device was [`tracing`](super::Npu::tracing).
+    #[must_use]
     pub fn trace(&self) -> Option<&Trace> {
         self.trace.as_ref()
     }

@@ -12,7 +12,7 @@ use crate::device::{Memory, PipeId};
 
 /// The instructions of a launch in time, recorded by [`Npu::tracing`](super::Npu::tracing).
 ///
-/// It holds at most [`Trace::MOST_EVENTS`] instructions, and counts the rest.
+/// It holds at most 2²⁰ instructions, and counts the rest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trace {
     events: Vec<Event>,
@@ -47,8 +47,7 @@ pub(super) struct TracedOperand {
 }
 
 impl Trace {
-    /// The most instructions that a trace holds.
-    pub const MOST_EVENTS: usize = 1 << 20;
+    const MOST_EVENTS: usize = 1 << 20;
 
     pub(super) fn new(clock_hz: f64) -> Self {
         Self { events: Vec::new(), dropped: 0, microseconds_per_cycle: 1e6 / clock_hz }
@@ -63,6 +62,7 @@ impl Trace {
     }
 
     /// The number of instructions that came after the trace was full.
+    #[must_use]
     pub fn dropped(&self) -> u64 {
         self.dropped
     }

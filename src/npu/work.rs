@@ -5,7 +5,7 @@ use std::prelude::rust_2024::*;
 use super::Operation;
 use super::memory::{Footprint, Memories};
 use crate::device::backend::{
-    GlobalView, Init, Instruction, Operand, Pattern, Quantize, Region, Site, VectorInput, VectorOp,
+    Call, GlobalView, Init, Instruction, Operand, Pattern, Quantize, Region, VectorInput,
 };
 use crate::device::{FormatId, Memory, PipeId};
 
@@ -48,20 +48,20 @@ impl<'a> Work<'a> {
     /// Nothing, for an instruction that only orders others.
     pub(super) fn of(
         instruction: &'a Instruction<'a>,
-        site: Site,
+        call: Call,
         memories: &Memories,
     ) -> Option<Self> {
         let mut reads = Vec::new();
-        let (name, pipe, source, target) = match *instruction {
-            Instruction::Copy { pipe, source, target, .. } => ("copy", pipe, Some(source), target),
+        let (pipe, source, target) = match *instruction {
+            Instruction::Copy { pipe, source, target, .. } => (pipe, Some(source), target),
             Instruction::Img2Col { source, target, .. } => {
-                ("img2col", PipeId::Feed, Some(Operand::Local(source)), Operand::Local(target))
+                (PipeId::Feed, Some(Operand::Local(source)), Operand::Local(target))
             }
             Instruction::Fixpipe { source, target, quantize, .. } => {
                 if let Quantize::PerColumn(words) = quantize {
                     reads.push(words);
                 }
-                ("store", PipeId::Fix, Some(Operand::Local(source)), target)
+                (PipeId::Fix, Some(Operand::Local(source)), target)
             }
             Instruction::Mma { product, init, target } => {
                 if let Some(product) = product {
@@ -73,14 +73,14 @@ impl<'a> Work<'a> {
                     Init::Accumulate => reads.push(target),
                     Init::Bias(bias) => reads.push(bias),
                 }
-                ("mma", PipeId::Cube, None, Operand::Local(target))
+                (PipeId::Cube, None, Operand::Local(target))
             }
-            Instruction::Vector { op, inputs, target } => {
+            Instruction::Vector { inputs, target, .. } => {
                 reads.extend(inputs.iter().filter_map(|input| match *input {
                     VectorInput::Region(region) => Some(region),
                     VectorInput::Scalar(..) => None,
                 }));
-                (vector_name(op), PipeId::Vector, None, Operand::Local(target))
+                (PipeId::Vector, None, Operand::Local(target))
             }
             Instruction::SetFlag(_)
             | Instruction::WaitFlag(_)
@@ -107,7 +107,7 @@ impl<'a> Work<'a> {
         let format = write.map(|region| memories[region.buffer].spec.format);
         let spill =
             spill(pipe, memory(target), format, global.as_ref().map(|global| global.pattern));
-        let operation = Operation { name, pipe, site };
+        let operation = Operation { name: call.operation, pipe, site: call.site };
         Some(Self { instruction, operation, reads, write, spill, global, route })
     }
 }
@@ -124,37 +124,5 @@ fn spill(pipe: PipeId, memory: Memory, format: Option<FormatId>, source: Option<
         (PipeId::Load, Memory::L1) if converts => Spill::BlocksOfFractals,
         (PipeId::Fix, _) => Spill::Blocks,
         _ => Spill::Fractals,
-    }
-}
-
-fn vector_name(op: VectorOp) -> &'static str {
-    match op {
-        VectorOp::Repeat => "broadcast",
-        VectorOp::Ramp { .. } => "ramp",
-        VectorOp::Abs => "abs",
-        VectorOp::Exp => "exp",
-        VectorOp::Ln => "ln",
-        VectorOp::Sqrt => "sqrt",
-        VectorOp::Not => "not",
-        VectorOp::Add => "add",
-        VectorOp::Sub => "sub",
-        VectorOp::Mul => "mul",
-        VectorOp::Div => "div",
-        VectorOp::Min => "min",
-        VectorOp::Max => "max",
-        VectorOp::And => "and",
-        VectorOp::Or => "or",
-        VectorOp::Xor => "xor",
-        VectorOp::ShiftLeft => "shift_left",
-        VectorOp::ShiftRight => "shift_right",
-        VectorOp::Prelu => "prelu",
-        VectorOp::AbsDiff => "abs_diff",
-        VectorOp::ExpDiff => "exp_diff",
-        VectorOp::MulAdd => "mul_add",
-        VectorOp::Cast { .. } => "cast",
-        VectorOp::Compare(_) => "compare",
-        VectorOp::Select => "select",
-        VectorOp::ReduceRows(_) => "reduce_rows",
-        VectorOp::ReduceColumns(_) => "reduce_columns",
     }
 }

@@ -2,7 +2,7 @@
 
 use tile_algebra::device::VectorFloat;
 use tile_algebra::kernels::{Mask, flash_attention};
-use tile_algebra::npu::{Fault, FaultKind};
+use tile_algebra::npu::FaultKind;
 use tile_algebra::prelude::*;
 
 use crate::support::*;
@@ -12,7 +12,7 @@ fn npu() -> Npu {
     Npu::new(Chip::default().builder().cores(2).capacity(Memory::L0C, 10 << 10).build().unwrap())
 }
 
-fn check<T: MatrixInput<Accumulator = f32> + VectorFloat>(
+fn check<T: VectorFloat>(
     [heads, queries, keys, d, e]: [usize; 5],
     case: usize,
     amplitude: f64,
@@ -79,8 +79,5 @@ fn wide_heads_fit_and_the_2201_is_refused() {
     };
     run(Npu::default()).unwrap();
     let error = run(Npu::new(Chip::ascend_2201())).unwrap_err();
-    assert!(
-        matches!(error.fault::<Fault>().unwrap().kind, FaultKind::Unsupported { .. }),
-        "{error}"
-    );
+    assert!(matches!(error.fault().unwrap().kind, FaultKind::Unsupported { .. }), "{error}");
 }

@@ -1,7 +1,6 @@
 //! Bias starts, and everything that happens on the way out of L0C.
 
-use tile_algebra::device::format::Nz;
-use tile_algebra::device::{Bias, LocalTile, QuantizedFrom};
+use tile_algebra::device::{Bias, Fix, LocalTile, QuantizedFrom};
 use tile_algebra::prelude::*;
 
 use crate::support::*;
@@ -10,7 +9,7 @@ use crate::support::*;
 pub fn with_sums<B: Bias>(
     core: Core<'_>,
     row: &[B],
-    finish: impl FnOnce(LocalTile<'_, B::Accumulator, L0C, Nz, Fix>) -> Result<(), KernelError>,
+    finish: impl FnOnce(LocalTile<'_, B::Accumulator, L0C, Fix>) -> Result<(), KernelError>,
 ) -> Result<(), KernelError> {
     let (Pipes { load, feed, cube, .. }, shape) = (core.pipes(), (1, row.len()));
     let (staged, table) =
@@ -109,7 +108,7 @@ fn float_outputs_use_a_scale_of_ten_mantissa_bits() {
 fn offsets_cover_nine_bits() {
     assert!((-256..=255).all(|offset| Quantizer::new(3.0).with_offset(7).with_offset(offset).offset() == offset));
     let refusal = Quantizer::default().try_with_offset(256).unwrap_err();
-    assert_eq!(refusal.to_string(), "a quantisation offset must be from -256 to 255, but is 256");
+    assert_eq!(refusal.to_string(), "with_offset: the offset must be from -256 to 255, but is 256");
 }
 
 #[test]

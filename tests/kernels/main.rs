@@ -5,6 +5,7 @@
 mod support;
 
 mod attention;
+mod authoring;
 mod conv;
 mod example;
 mod fixpipe;

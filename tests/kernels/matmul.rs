@@ -159,3 +159,14 @@ fn batched_and_quantized_at_every_size() {
         });
     }
 }
+
+#[test]
+fn default_tiles_do_not_cut_fractals_of_bytes() {
+    let a = Owned::from_fn(Zn::<i8>::layout(600, 1), |(i, _)| i as i8).unwrap();
+    let b = Data::filled([1, 1], Order::RowMajor, 3_i8);
+    on_both!(|device| {
+        let mut c = Data::<i32, 2>::output([600, 1], Order::RowMajor);
+        matmul(device, a.view(), b.view(), c.view_mut()).unwrap();
+        c.assert_close(0.0, |[i, _]| 3.0 * f64::from(i as i8));
+    });
+}

@@ -1,18 +1,19 @@
 //! Bad arguments get the same typed error on both devices, and nothing is written.
 
-use tile_algebra::device::Misuse;
+use tile_algebra::device::{Load, Misuse, Start, Store};
 use tile_algebra::kernels::{self, Mask};
-use tile_algebra::npu::{Fault, FaultKind};
+use tile_algebra::npu::FaultKind;
 use tile_algebra::prelude::*;
 
 use crate::support::*;
 
 #[track_caller]
 fn assert_misuse<R: std::fmt::Debug>(result: Result<R, KernelError>, text: &str) {
-    let Err(KernelError::Misuse { misuse, site, .. }) = result else {
+    let Err(error @ KernelError::Misuse { site, .. }) = &result else {
         panic!("expected a misuse, but got {result:?}")
     };
-    assert_eq!((misuse.to_string().as_str(), site.file()), (text, file!()));
+    assert_eq!(error.to_string().replace(&format!(" at {site}"), ""), text);
+    assert_eq!(site.file(), file!());
 }
 
 #[track_caller]
@@ -32,28 +33,28 @@ fn kernels_check_their_shapes() {
     let (a, b) = (data([2, 3]), data([3, 4]));
     assert_misuse(
         kernels::matmul(cpu, a.view(), a.view(), c.view_mut()),
-        "cannot multiply 2×3 by 2×3: the inner sizes differ",
+        "`matmul`: cannot multiply 2×3 by 2×3: the inner sizes differ",
     );
     assert_misuse(
         kernels::matmul(cpu, data([5, 3]).view(), b.view(), c.view_mut()),
-        "the output must be 5×4, but is 2×4",
+        "`matmul`: the output must be 5×4, but is 2×4",
     );
     assert_misuse(
         kernels::matmul_bias(cpu, a.view(), b.view(), &[0.0], c.view_mut()),
-        "the length of the bias must be 4, but is 1",
+        "`matmul_bias`: the length of the bias must be 4, but is 1",
     );
     let flat = Tiling::new(16, 0, 16);
     assert_misuse(
         kernels::matmul_with(cpu, a.view(), b.view(), c.view_mut(), flat),
-        "the tiling's n must be at least 1, but is 0",
+        "`matmul_with`: the tiling's n must be at least 1, but is 0",
     );
     assert_misuse(
         kernels::softmax(cpu, a.view(), c.view_mut()),
-        "the output must be 2×3, but is 2×4",
+        "`softmax`: the output must be 2×3, but is 2×4",
     );
     assert_misuse(
         kernels::layer_norm(cpu, data([2, 4]).view(), &[1.0; 4], &[], 0.0, c.view_mut()),
-        "the length of beta must be 4, but is 0",
+        "`layer_norm`: the length of beta must be 4, but is 0",
     );
     assert_eq!(c, data([2, 4]));
 
@@ -66,7 +67,7 @@ fn kernels_check_their_shapes() {
         Mask::None,
         out.view_mut(),
     );
-    assert_misuse(attention, "the width of a key must be 3, but is 4");
+    assert_misuse(attention, "`flash_attention`: the width of a key must be 3, but is 4");
     assert_eq!(out, q);
 
     let (x, w, mut y) = (data([1, 2, 3, 3]), data([1, 2, 3, 3]), data([1, 1, 1, 1]));
@@ -83,7 +84,10 @@ fn kernels_check_their_shapes() {
         (Img2Col::new((2, 3)), "the height of the filters must be 2, but is 3"),
     ];
     for (window, text) in windows {
-        assert_misuse(kernels::conv2d(cpu, x.view(), w.view(), None, window, y.view_mut()), text);
+        assert_misuse(
+            kernels::conv2d(cpu, x.view(), w.view(), None, window, y.view_mut()),
+            &format!("`conv2d`: {text}"),
+        );
     }
     assert_eq!(y, data([1, 1, 1, 1]));
 }
@@ -99,8 +103,7 @@ fn an_overflow_names_the_memory_and_both_sizes() {
         Tiling::new(256, 256, 64),
     )
     .unwrap_err();
-    let FaultKind::Overflow { memory, needed, capacity, .. } = error.fault::<Fault>().unwrap().kind
-    else {
+    let FaultKind::Overflow { memory, needed, capacity, .. } = error.fault().unwrap().kind else {
         panic!("{error}")
     };
     assert_eq!((memory, needed, capacity), (Memory::L0A, 128 << 10, 64 << 10));
@@ -108,33 +111,34 @@ fn an_overflow_names_the_memory_and_both_sizes() {
 
 #[test]
 fn buffers_check_their_operands() {
-    assert_refused("1×9 elements do not fit `x`, which has room for 1×8", |core| {
+    assert_refused("`copy`: 1×9 elements do not fit `x`, which has room for 1×8", |core| {
         core.pipes().load.copy(&[0_u8; 9][..], &core.buffer(Ub, "x", (1, 8))?)
     });
-    assert_refused("a window at (0, 9) starts outside the 1×8 elements it is cut from", |core| {
-        core.buffer::<u8, _>(Ub, "x", (1, 8))?.window((0, 9), (1, 1)).map(drop)
-    });
-    assert_refused("there is no batch 2 among 2", |core| {
+    assert_refused(
+        "`window`: a window at (0, 9) starts outside the 1×8 elements it is cut from",
+        |core| core.buffer::<u8, _>(Ub, "x", (1, 8))?.window((0, 9), (1, 1)).map(drop),
+    );
+    assert_refused("`batch`: there is no batch 2 among 2", |core| {
         core.buffer::<u8, _>(Ub, "x", (2, 1, 8))?.batch(2).map(drop)
     });
     assert_refused(
-        "buffer `x` of 1099511627776×1099511627776 elements exceeds the limit of 1073741824",
+        "`buffer`: buffer `x` of 1099511627776×1099511627776 elements exceeds the limit of 1073741824",
         |core| core.buffer::<u8, _>(Ub, "x", (1 << 40, 1 << 40)).map(drop),
     );
     assert_refused(
-        "vector operands must be single matrices that broadcast, but are 2×8 and 3×8",
+        "`add`: vector operands must be single matrices that broadcast, but are 2×8 and 3×8",
         |core| {
             let (a, b) = (core.scratch::<f32>("a", (2, 8))?, core.scratch("b", (3, 8))?);
             core.pipes().vector.add(&a, &b, &b)
         },
     );
-    assert_refused("the right operand must be 8×4, but is 9×4", |core| {
+    assert_refused("`mma_into`: the right operand must be 8×4, but is 9×4", |core| {
         let (a, b) =
             (core.buffer::<f32, _>(L0A, "a", (4, 8))?, core.buffer::<f32, _>(L0B, "b", (9, 4))?);
         core.pipes().cube.mma_into(&a, &b, &core.buffer(L0C, "c", (4, 4))?, Start::Zero)
     });
     assert_refused(
-        "img2col needs a whole feature map that is not empty, but `x` holds none",
+        "`img2col`: img2col needs a whole feature map that is not empty, but `x` holds none",
         |core| {
             let (map, unfolded) =
                 (core.buffer::<f32, _>(L1.nc1hwc0(), "x", (4, 8))?, core.buffer(L0A, "a", (4, 8))?);
@@ -146,7 +150,7 @@ fn buffers_check_their_operands() {
 #[test]
 fn one_tile_more_than_a_ring_is_deep() {
     assert_refused(
-        "all 2 buffers of ring `x` are in use: drop a tile first, or make the ring deeper",
+        "`next`: all 2 buffers of ring `x` are in use: drop a tile first, or make the ring deeper",
         |core| {
             let ring = core.ring::<u8, _, Load, Store>(Ub, "x", (1, 8), 2)?;
             let _held = [ring.next(), ring.next()];
@@ -169,7 +173,7 @@ fn a_dropped_error_still_ends_the_launch_and_stops_later_writes() {
             assert!(store.copy(wide, out.view_mut()).is_err() && store.copy(fitting, out).is_err());
             Ok(())
         });
-        assert_misuse(result, "the target must be 1×3, but is 1×2");
+        assert_misuse(result, "`copy`: the target must be 1×3, but is 1×2");
         assert_eq!(out, data([1, 2]));
     }
 }

@@ -1,6 +1,6 @@
 //! fp8, packed fp4 and block scales.
 
-use tile_algebra::device::{Element, Multiplies, ScaledInput, Source};
+use tile_algebra::device::{Element, Load, Multiplies, ScaledInput, Source};
 use tile_algebra::kernels::matmul;
 use tile_algebra::layout::Refusal;
 use tile_algebra::microfloat::{f4e2m1fn, f8e4m3fn, f8e5m2, f8e8m0fnu};
@@ -56,10 +56,8 @@ const N: usize = 18;
 
 /// The scales of one side are huge and those of the other tiny, so that applying them one at a time would overflow.
 fn check_scaled<A: ScaledInput, B: Multiplies<A>>(
-    a: impl Source<Load, Element = A, Location = Global, Format = tile_algebra::device::format::Strided>
-    + Sync,
-    b: impl Source<Load, Element = B, Location = Global, Format = tile_algebra::device::format::Strided>
-    + Sync,
+    a: impl Source<Load, Element = A, Place = Global> + Sync,
+    b: impl Source<Load, Element = B, Place = Global> + Sync,
     term: impl Fn(usize, usize, usize) -> f64,
 ) {
     let left =

@@ -100,3 +100,16 @@ fn layer_norm_survives_a_large_mean() {
     let x = Data::<f32, 2>::new([2, 500], Order::RowMajor, |at| (1e4 + noise(1, &at)) as f32);
     on_both!(small_npu(), |device| check_layer_norm(device, &x, Order::RowMajor, 5e-3));
 }
+
+#[test]
+fn bands_of_rows_do_not_cut_fractals() {
+    // On the CPU these widths leave room for 61, 25 and 12 rows.
+    for columns in [200, 500, 1000] {
+        let x = Data::<f32, 2>::random([70, columns], Order::RowMajor, 1, 8.0);
+        let nz = Owned::from_fn(Nz::<f32>::layout(70, columns), |(i, j)| x.get([i, j])).unwrap();
+        let (mut plain, mut y) = (x.clone(), nz.clone());
+        softmax(&mut Cpu::new(), x.view(), plain.view_mut()).unwrap();
+        softmax(&mut Cpu::new(), nz.view(), y.view_mut()).unwrap();
+        assert!(indices(x.shape).all(|[i, j]| y[(i, j)] == plain.get([i, j])));
+    }
+}

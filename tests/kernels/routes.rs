@@ -1,6 +1,6 @@
 //! Every copy route and format, with each width of element.
 
-use tile_algebra::device::Pixels;
+use tile_algebra::device::{Pixels, Start};
 use tile_algebra::prelude::*;
 
 use crate::support::*;
@@ -124,9 +124,9 @@ fn batches_move_in_one_copy() {
             (0..3).try_for_each(|p| {
                 cube.mma_into(lhs.batch(p)?, rhs.batch(p)?, c0.batch(p)?, Start::Zero)
             })?;
-            let id = core.reserve_flag(Cube, Fix);
-            cube.set_flag(Fix, id)?;
-            fix.wait_flag(Cube, id)?;
+            let id = core.reserve_flag(cube, fix);
+            cube.set_flag(fix, id)?;
+            fix.wait_flag(cube, id)?;
             fix.store(&c0, out, Epilogue::cast())
         })
         .unwrap();

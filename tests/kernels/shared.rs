@@ -1,6 +1,6 @@
 //! Many cores and one output.
 
-use tile_algebra::npu::{Fault, FaultKind};
+use tile_algebra::npu::FaultKind;
 use tile_algebra::prelude::*;
 
 use crate::support::*;
@@ -73,10 +73,7 @@ fn colliding_writes_land_in_core_order_on_the_cpu_and_are_reported_on_the_npu() 
     scatter(&mut Cpu::new(), &mut out, |_| 0).unwrap();
     out.assert_close(0.0, |_| 5.0);
     let error = scatter(&mut Npu::default(), &mut out, |_| 0).unwrap_err();
-    assert!(
-        matches!(error.fault::<Fault>().unwrap().kind, FaultKind::CoreConflict { .. }),
-        "{error}"
-    );
+    assert!(matches!(error.fault().unwrap().kind, FaultKind::CoreConflict { .. }), "{error}");
 }
 
 #[test]

@@ -171,7 +171,7 @@ pub fn on_one_core<Out: Send>(
     output: Out,
     kernel: impl Fn(Core<'_>, Out) -> Result<(), KernelError> + Sync,
 ) -> Result<(), KernelError> {
-    let kernel = |core: Core<'_>, mut outputs: std::vec::IntoIter<Out>| {
+    let kernel = |core: Core<'_>, mut outputs: tile_algebra::device::Items<Out>| {
         outputs.try_for_each(|output| kernel(core, output))
     };
     if npu {

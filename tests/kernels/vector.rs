@@ -1,12 +1,11 @@
 //! The vector unit.
 
-use tile_algebra::device::format::Nd;
-use tile_algebra::device::{LocalTile, VectorElement};
+use tile_algebra::device::{LocalTile, OutOfRange, Rounding, VectorElement};
 use tile_algebra::prelude::*;
 
 use crate::support::*;
 
-type Tile<'a, T> = &'a LocalTile<'a, T, Ub, Nd, Vector>;
+type Tile<'a, T> = &'a LocalTile<'a, T>;
 type Operation<'a, T, U> =
     &'a (dyn Fn(Core<'_>, Tile<'_, T>, Tile<'_, T>, Tile<'_, U>) -> Result<(), KernelError> + Sync);
 
@@ -116,8 +115,9 @@ fn casts<T: VectorElement, U: VectorElement>(
     expected: &[f64],
 ) {
     let a = row(values);
+    let out_of_range = if saturate { OutOfRange::Saturate } else { OutOfRange::Overflow };
     check::<T, U>([&a, &a], a.shape, 0.0, &|[_, j]| expected[j], &|core, a, _, out| {
-        core.pipes().vector.cast_with(rounding, saturate, a, out)
+        core.pipes().vector.cast_with(rounding, out_of_range, a, out)
     });
 }
 

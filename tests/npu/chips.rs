@@ -68,7 +68,7 @@ fn what_2201_lacks_is_a_clear_error() {
     let expected = "core 0: Ascend 2201 has no copy route from UB to L1, which <copy> needs";
     assert_reads(outcome, include_str!("chips.rs"), expected);
 
-    let flag = run_on(npu(), |_, pipes| pipes.fix.set_flag(Vector, 0));
+    let flag = run_on(npu(), |_, pipes| pipes.fix.set_flag(pipes.vector, 0));
     assert_eq!(missing(flag), "flags from fix (FIX) to vector (V)");
     let scales =
         run_on(npu(), |core, _| core.buffer::<u8, _>(L0ScaleA, "scales", (16, 2)).map(drop));

@@ -4,9 +4,15 @@
 mod chips;
 mod estimates;
 mod graph;
+#[cfg(feature = "cpu")]
+mod manual;
 mod model;
 mod mutation;
 mod profile;
+#[cfg(feature = "cpu")]
+#[allow(dead_code, reason = "the example's `main` is not called")]
+#[path = "../../examples/raw_flags.rs"]
+mod raw_flags;
 mod reports;
 mod rules;
 mod scaling;

@@ -2,12 +2,7 @@
 //!
 //! A mutant must be reported, unless the other syncs imply the order that it gave. That is shown from the trace of the
 //! whole kernel: every two instructions that touch the same on-chip bytes, and were ordered, still are.
-//! `cargo test --test npu mutation -- --nocapture` prints the counts.
-
-#[cfg(feature = "cpu")]
-#[allow(dead_code, reason = "the example's `main` is not called")]
-#[path = "../../examples/raw_flags.rs"]
-mod raw_flags;
+//! The counts are those in `docs/npu.md`.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -19,7 +14,7 @@ use tile_algebra::npu::{Chip, FaultKind, Npu};
 use tile_algebra::prelude::*;
 
 use crate::graph::{Graph, Span};
-use crate::support::{Outcome, events, fault, matrix, numbers, tiny};
+use crate::support::{Outcome, assert_in_manual, events, fault, matrix, numbers, tiny};
 
 enum Step {
     Work { pipe: usize, operands: Vec<Operand> },
@@ -119,7 +114,8 @@ fn mutate(name: &str, chip: Chip, mut kernel: impl FnMut(&mut Npu) -> Outcome) {
     assert!(!whole.contains(&false), "the checker passed a kernel with a race");
 
     let singles = (0..profile.syncs()).map(|number| vec![number]).collect();
-    for (kind, mutants) in [("single syncs", singles), ("sets with their waits", pairs(&steps))] {
+    let mut row = format!("| {name} |");
+    for mutants in [singles, pairs(&steps)] {
         let (mut races, mut flag_faults, mut implied) = (0, 0, 0);
         for omitted in &mutants {
             let outcome = kernel(&mut npu().omitting_syncs(omitted.clone()));
@@ -146,11 +142,9 @@ fn mutate(name: &str, chip: Chip, mut kernel: impl FnMut(&mut Npu) -> Outcome) {
             }
         }
         assert!(races > 0, "{name} is too small to show a race");
-        let count = mutants.len();
-        println!(
-            "{name}, {kind}: {count} mutants, {races} races, {flag_faults} flag faults, {implied} implied"
-        );
+        row += &format!(" {} | {} | {implied} |", mutants.len(), races + flag_faults);
     }
+    assert_in_manual(&row);
 }
 
 fn chip() -> Chip {
@@ -172,7 +166,9 @@ fn matmul() {
 fn matmul_with_raw_flags() {
     let (a, b, mut c) = (matrix::<f32>(33, 70), matrix::<f32>(70, 3), matrix::<f32>(33, 3));
     let chip = Chip::default().builder().cores(1).build().unwrap();
-    mutate("raw flags", chip, |npu| raw_flags::matmul(npu, a.view(), b.view(), c.view_mut()));
+    mutate("raw flags", chip, |npu| {
+        crate::raw_flags::matmul(npu, a.view(), b.view(), c.view_mut())
+    });
 }
 
 #[test]

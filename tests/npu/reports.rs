@@ -16,8 +16,8 @@ fn read_after_write() {
             let (a1, a0) = (core.buffer(L1, "a1", (32, 32))?, core.buffer(L0A, "a0", (32, 16))?);
             load.copy(a.view(), &a1)?; // load
             if fixed {
-                load.set_flag(Feed, 0)?;
-                feed.wait_flag(Load, 0)?;
+                load.set_flag(feed, 0)?;
+                feed.wait_flag(load, 0)?;
             }
             feed.copy(a1.window((16, 16), (16, 16))?, &a0) // feed
         })
@@ -25,11 +25,11 @@ fn read_after_write() {
     let expected = "core 0: read-after-write race on element (16, 16) of `a1` in L1
         first written by `copy` on load (MTE2) at <load>
         then read by `copy` on feed (MTE1) at <feed>, which does not wait for it
-        fix: call `load.set_flag(Feed, 0)` after the first, and `feed.wait_flag(Load, 0)` before the second";
+        fix: call `load.set_flag(feed, 0)` after the first, and `feed.wait_flag(load, 0)` before the second";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 
-    let FaultKind::Race { hazard, place, earlier, later, remedy: Remedy::Flag(flag), .. } =
+    let FaultKind::Race { hazard, position, earlier, later, remedy: Remedy::Flag(flag), .. } =
         fault(kernel(false)).kind
     else {
         panic!("not a race");
@@ -39,7 +39,7 @@ fn read_after_write() {
         (Hazard::ReadAfterWrite, PipeId::Load, PipeId::Feed)
     );
     assert_eq!(
-        (place.buffer.as_deref(), place.memory, place.row, place.column),
+        (position.buffer.as_deref(), position.memory, position.row, position.column),
         (Some("a1"), Memory::L1, 16, 16)
     );
     assert_eq!((flag.from, flag.to, flag.id), (PipeId::Load, PipeId::Feed, 0));
@@ -51,15 +51,15 @@ fn write_after_read_suggests_an_id_that_is_free() {
     let kernel = |fixed| {
         run(|core, Pipes { load, vector, .. }| {
             let (input, output) = (core.buffer(Ub, "x", (4, 8))?, core.buffer(Ub, "y", (4, 8))?);
-            vector.set_flag(Load, 0)?;
-            load.wait_flag(Vector, 0)?;
+            vector.set_flag(load, 0)?;
+            load.wait_flag(vector, 0)?;
             load.copy(x.view(), &input)?;
-            load.set_flag(Vector, 0)?;
-            vector.wait_flag(Load, 0)?;
+            load.set_flag(vector, 0)?;
+            vector.wait_flag(load, 0)?;
             vector.exp(input.window((2, 0), (2, 8))?, &output)?; // use
             if fixed {
-                vector.set_flag(Load, 1)?;
-                load.wait_flag(Vector, 1)?;
+                vector.set_flag(load, 1)?;
+                load.wait_flag(vector, 1)?;
             }
             load.copy(x.view(), &input) // refill
         })
@@ -67,7 +67,7 @@ fn write_after_read_suggests_an_id_that_is_free() {
     let expected = "core 0: write-after-read race on element (2, 0) of `x` in UB
         first read by `exp` on vector (V) at <use>
         then written by `copy` on load (MTE2) at <refill>, which does not wait for it
-        fix: call `vector.set_flag(Load, 1)` after the first, and `load.wait_flag(Vector, 1)` before the second";
+        fix: call `vector.set_flag(load, 1)` after the first, and `load.wait_flag(vector, 1)` before the second";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 }
@@ -79,11 +79,11 @@ fn a_flag_that_is_set_already_needs_only_its_wait() {
         run(|core, Pipes { load, vector, .. }| {
             let tile = core.buffer(Ub, "x", (1, 8))?;
             if sets_too_early {
-                load.set_flag(Vector, 0)?;
+                load.set_flag(vector, 0)?;
             }
             load.copy(x.view(), &tile)?; // load
             if !sets_too_early {
-                load.set_flag(Vector, 0)?;
+                load.set_flag(vector, 0)?;
             }
             vector.exp(&tile, &tile) // exp
         })
@@ -91,7 +91,7 @@ fn a_flag_that_is_set_already_needs_only_its_wait() {
     let expected = "core 0: read-after-write race on element (0, 0) of `x` in UB
         first written by `copy` on load (MTE2) at <load>
         then read by `exp` on vector (V) at <exp>, which does not wait for it
-        fix: call `vector.wait_flag(Load, 0)` before the second; that flag is already set";
+        fix: call `vector.wait_flag(load, 0)` before the second; that flag is already set";
     assert_reads(kernel(false), SOURCE, expected);
     assert!(
         matches!(fault(kernel(true)).kind, FaultKind::Race { remedy: Remedy::Flag(flag), .. } if flag.id == 1)
@@ -109,7 +109,7 @@ fn write_after_write_across_pipes() {
     let expected = "core 0: write-after-write race on element (0, 8) of `tile` in UB
         first written by `broadcast` on vector (V) at <clear>
         then written by `copy` on load (MTE2) at <load>, which does not wait for it
-        fix: call `vector.set_flag(Load, 0)` after the first, and `load.wait_flag(Vector, 0)` before the second";
+        fix: call `vector.set_flag(load, 0)` after the first, and `load.wait_flag(vector, 0)` before the second";
     assert_reads(outcome, SOURCE, expected);
 }
 
@@ -150,8 +150,8 @@ fn only_a_small_sum_needs_a_barrier_to_accumulate() {
         })
     };
     let expected = "core 0: read-after-write race on element (0, 0) of `c0` in L0C
-        first written by `mma` on cube (M) at <first>
-        then read by `mma` on cube (M) at <second>, which does not wait for it
+        first written by `mma_into` on cube (M) at <first>
+        then read by `mma_into` on cube (M) at <second>, which does not wait for it
         fix: call `cube.barrier()` between them";
     assert_reads(kernel(48, 48, false), SOURCE, expected);
     kernel(32, 80, false).unwrap();
@@ -192,29 +192,29 @@ fn a_core_races_with_itself_through_global_memory() {
     let expected = "core 0: write-after-read race on element (3, 2) of the operand in GM
         first read by `copy` on load (MTE2) at <read>
         then written by `copy` on store (MTE3) at <write>, which does not wait for it
-        fix: call `load.set_flag(Store, 0)` after the first, and `store.wait_flag(Load, 0)` before the second";
+        fix: call `load.set_flag(store, 0)` after the first, and `store.wait_flag(load, 0)` before the second";
     assert_reads(outcome, SOURCE, expected);
 }
 
 #[test]
 fn a_wait_that_would_hang() {
-    let outcome = run(|_, Pipes { cube, .. }| {
-        cube.wait_flag(Feed, 2) // wait
+    let outcome = run(|_, Pipes { feed, cube, .. }| {
+        cube.wait_flag(feed, 2) // wait
     });
     let expected =
         "core 0: the wait at <wait> would hang: flag 2 from feed (MTE1) to cube (M) is not set
-        fix: call `feed.set_flag(Cube, 2)` earlier in the program";
+        fix: call `feed.set_flag(cube, 2)` earlier in the program";
     assert_reads(outcome, SOURCE, expected);
 
     let outcome = run(|_, Pipes { feed, cube, .. }| {
-        feed.set_flag(Cube, 0)?;
-        cube.wait_flag(Feed, 0)?; // first
-        cube.wait_flag(Feed, 0) // second
+        feed.set_flag(cube, 0)?;
+        cube.wait_flag(feed, 0)?; // first
+        cube.wait_flag(feed, 0) // second
     });
     let expected =
         "core 0: the wait at <second> would hang: flag 0 from feed (MTE1) to cube (M) is not set
         its last set was taken by the wait at <first>
-        fix: call `feed.set_flag(Cube, 0)` earlier in the program";
+        fix: call `feed.set_flag(cube, 0)` earlier in the program";
     assert_reads(outcome, SOURCE, expected);
 }
 
@@ -222,21 +222,21 @@ fn a_wait_that_would_hang() {
 fn a_flag_set_twice() {
     let kernel = |waits, answers| {
         run(|_, Pipes { load, vector, .. }| {
-            load.set_flag(Vector, 0)?; // first
+            load.set_flag(vector, 0)?; // first
             if waits {
-                vector.wait_flag(Load, 0)?; // wait
+                vector.wait_flag(load, 0)?; // wait
             }
             if answers {
-                vector.set_flag(Load, 0).and(load.wait_flag(Vector, 0))?;
+                vector.set_flag(load, 0).and(load.wait_flag(vector, 0))?;
             }
-            load.set_flag(Vector, 0)?; // second
-            vector.wait_flag(Load, 0)
+            load.set_flag(vector, 0)?; // second
+            vector.wait_flag(load, 0)
         })
     };
     let expected = "core 0: flag 0 from load (MTE2) to vector (V) is set twice
         first at <first>
         again at <second>, with no wait in between
-        fix: call `vector.wait_flag(Load, 0)` between them, or use another id";
+        fix: call `vector.wait_flag(load, 0)` between them, or use another id";
     assert_reads(kernel(false, false), SOURCE, expected);
     let expected = "core 0: flag 0 from load (MTE2) to vector (V) is set twice
         first at <first>
@@ -248,13 +248,13 @@ fn a_flag_set_twice() {
 
 #[test]
 fn a_flag_left_set() {
-    let outcome = run(|_, Pipes { fix, .. }| {
-        fix.set_flag(Cube, 1) // set
+    let outcome = run(|_, Pipes { cube, fix, .. }| {
+        fix.set_flag(cube, 1) // set
     });
     let expected =
         "core 0: flag 1 from fix (FIX) to cube (M) is left set, which would corrupt the next kernel
         set at <set>
-        fix: call `cube.wait_flag(Fix, 1)` before the program ends";
+        fix: call `cube.wait_flag(fix, 1)` before the program ends";
     assert_reads(outcome, SOURCE, expected);
 }
 
@@ -290,7 +290,7 @@ fn a_sum_that_is_never_started() {
         cube.mma_into(&a0, &b0, &c0, Start::Accumulate) // mma
     });
     let expected = "core 0: read of unwritten bytes at element (0, 0) of `c0` in L0C
-        read by `mma` on cube (M) at <mma>
+        read by `mma_into` on cube (M) at <mma>
         not written since it was made at <made>, or freed by its ring
         fix: write that element first, or read only the extent that was written";
     assert_reads(outcome, SOURCE, expected);

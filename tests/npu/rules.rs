@@ -1,6 +1,6 @@
 //! What a chip demands of a single instruction: room, alignment and size.
 
-use tile_algebra::device::Memory;
+use tile_algebra::device::{Cube, Feed, Memory};
 use tile_algebra::npu::{FaultKind, Npu};
 use tile_algebra::prelude::*;
 

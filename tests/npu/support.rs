@@ -34,7 +34,7 @@ pub fn run(program: impl Fn(Core<'_>, Pipes<'_>) -> Result<(), KernelError> + Sy
 #[track_caller]
 pub fn fault(outcome: Outcome) -> Fault {
     let error = outcome.expect_err("the kernel should draw a report");
-    error.fault::<Fault>().unwrap_or_else(|| panic!("not a fault: {error}")).clone()
+    error.fault().unwrap_or_else(|| panic!("not a fault: {error}")).clone()
 }
 
 /// Checks the whole text of a report. Each source position in it is replaced by the comment on that line.
@@ -70,4 +70,10 @@ pub fn events(profile: &Profile) -> Vec<serde_json::Value> {
     profile.trace().expect("the device was tracing").write_json(&mut json).unwrap();
     let mut trace: serde_json::Value = serde_json::from_slice(&json).unwrap();
     serde_json::from_value(trace["traceEvents"].take()).unwrap()
+}
+
+#[track_caller]
+pub fn assert_in_manual(text: &str) {
+    let manual = include_str!("../../docs/npu.md").replace('\r', "");
+    assert!(manual.contains(text), "docs/npu.md should have:\n{text}");
 }

@@ -9,7 +9,7 @@ use crate::cpu::matmul::{self, Gather, Panels};
 use crate::device::backend::{
     Block, BufferId, BufferSpec, CoreBackend, GlobalView, Init, Instruction, Operand,
 };
-use crate::device::backend::{Product, Region, Site};
+use crate::device::backend::{Call, Product, Region};
 use crate::device::semantics::{self, Storage, numbers};
 use crate::device::{ElementType, FormatId, KernelError, Memory};
 
@@ -23,12 +23,12 @@ pub(super) struct Machine {
 }
 
 impl CoreBackend for Machine {
-    fn allocate(&mut self, buffer: &BufferSpec, _: Site) -> Result<(), KernelError> {
+    fn allocate(&mut self, buffer: &BufferSpec, _: Call) -> Result<(), KernelError> {
         self.buffers.push(Buffer::new(*buffer, self.spare.pop().unwrap_or_default()));
         Ok(())
     }
 
-    fn execute(&mut self, instruction: &Instruction<'_>, _: Site) -> Result<(), KernelError> {
+    fn execute(&mut self, instruction: &Instruction<'_>, _: Call) -> Result<(), KernelError> {
         let done = match *instruction {
             Instruction::Copy {
                 source: Operand::Global(view),

@@ -77,8 +77,10 @@ impl Backend for Cpu {
     }
 
     /// Every type is packed to `f32`. The right operand stays in L2 while the rows of the left stream past it.
-    fn default_tiling(&self, _element: ElementType) -> Tiling {
-        Tiling { l1_depth: 1, l0_depth: 1, ..Tiling::new(528, 256, 256) }
+    fn default_tiling(&self, element: ElementType) -> Tiling {
+        // Tiles must not cut the fractals of an operand, which span 32 elements of a byte.
+        let m = if element.bits() <= 8 { 576 } else { 528 };
+        Tiling { l1_depth: 1, l0_depth: 1, ..Tiling::new(m, 256, 256) }
     }
 
     fn runs_cores_in_order(&self) -> bool {

@@ -63,11 +63,15 @@ impl Operand<'_> {
     }
 }
 
-/// A one-bit event that pipe `from` sets and pipe `to` waits for. Neither the pair nor the id has been checked.
+/// A one-bit event between two pipes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Flag {
+    /// The pipe that sets it.
     pub from: PipeId,
+    /// The pipe that waits for it.
     pub to: PipeId,
+    /// Which of the pair's flags it is.
     pub id: usize,
 }
 
@@ -197,6 +201,7 @@ pub enum Instruction<'a> {
         inputs: &'a [VectorInput],
         target: Region,
     },
+    /// Neither the pair of pipes nor the id has been checked.
     SetFlag(Flag),
     WaitFlag(Flag),
     /// A barrier on one pipe, or on all.

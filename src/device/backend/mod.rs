@@ -12,13 +12,27 @@ use core::panic::Location;
 
 pub(crate) use self::block::Block;
 pub(crate) use self::global::{GlobalView, Pattern, Run, SharedOutput};
-pub(crate) use self::instruction::*;
+pub use self::instruction::*;
 pub(crate) use self::log::WriteLog;
 pub(crate) use self::offsets::Offsets;
 use super::{ElementType, KernelError, Memory, Tiling};
 
 /// The line of the kernel that issued an instruction.
 pub(crate) type Site = &'static Location<'static>;
+
+/// The operation that a kernel called, and where.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    pub operation: &'static str,
+    pub site: Site,
+}
+
+impl Call {
+    #[track_caller]
+    pub(crate) fn here(operation: &'static str) -> Self {
+        Self { operation, site: Location::caller() }
+    }
+}
 
 /// What one core runs, given its number.
 pub(crate) type Program<'a> =
@@ -27,10 +41,10 @@ pub(crate) type Program<'a> =
 /// One core of a device.
 pub trait CoreBackend {
     /// Makes a buffer that lasts until the core's program ends. The n-th call makes `BufferId(n)`.
-    fn allocate(&mut self, buffer: &BufferSpec, site: Site) -> Result<(), KernelError>;
+    fn allocate(&mut self, buffer: &BufferSpec, call: Call) -> Result<(), KernelError>;
 
     /// Runs the next instruction in program order. After an error, no more are issued.
-    fn execute(&mut self, instruction: &Instruction<'_>, site: Site) -> Result<(), KernelError>;
+    fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError>;
 
     /// Whether a vector operation needs a barrier to see the one before it.
     fn overlaps_vector_operations(&self) -> bool {

@@ -60,16 +60,16 @@ impl GlobalChecker {
             }
         }
         let shadow = if view.shared { &mut self.shared } else { &mut self.unshared };
-        let place = |address| Footprint::place(view, address);
+        let position = |address| Footprint::position(view, address);
         for run in footprint.runs() {
-            shadow.check(&run, touch, &access, order, &place)?;
+            shadow.check(&run, touch, &access, order, &position)?;
             for &(earlier_touch, hazard) in if view.shared { touch.hazards() } else { &[] } {
                 let mut met = others.0[earlier_touch as usize].overlapping(&run);
                 if let Some((range, &(other_core, theirs))) = met.next() {
-                    let (place, ours) = (place(range.start.max(run.start)), access.operation);
+                    let (position, ours) = (position(range.start.max(run.start)), access.operation);
                     return Err(FaultKind::CoreConflict {
                         hazard,
-                        place,
+                        position,
                         ours,
                         other_core,
                         theirs,

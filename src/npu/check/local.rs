@@ -39,7 +39,7 @@ impl LocalChecker {
         match runs.iter().find_map(|run| first_undefined(contents, run)) {
             None => Ok(()),
             Some((address, padded_by)) => Err(FaultKind::Unwritten {
-                place: buffer.place_of_byte(address),
+                position: buffer.position_of_byte(address),
                 read: access.operation,
                 allocated: buffer.site,
                 padded_by,
@@ -90,7 +90,8 @@ impl LocalChecker {
     ) -> Checked {
         let shadow = &mut self.shadows[buffer.spec.memory];
         for run in runs {
-            shadow.check(run, touch, &access, order, &|address| buffer.place_of_byte(address))?;
+            shadow
+                .check(run, touch, &access, order, &|address| buffer.position_of_byte(address))?;
             shadow.record(run.clone(), touch, access);
         }
         Ok(())

@@ -92,8 +92,8 @@ impl Rules<'_> {
         if value.is_multiple_of(multiple) {
             return Ok(());
         }
-        let (operation, place) = (self.work.operation, self.buffer(of).place(of.origin));
-        Err(FaultKind::Misaligned { operation, place, quantity, value, multiple }.into())
+        let (operation, position) = (self.work.operation, self.buffer(of).position(of.origin));
+        Err(FaultKind::Misaligned { operation, position, quantity, value, multiple }.into())
     }
 
     /// A window starts at a block or strip; on the way to the cube and in it, at a fractal.
@@ -178,8 +178,8 @@ impl Rules<'_> {
                 (0..3).all(|axis| first[axis] < region.origin[axis] + region.extent[axis])
             };
             if *input != target && holds(input) && holds(&target) {
-                let place = self.buffer(&target).place(first);
-                return Err(FaultKind::Overlap { operation: self.work.operation, place }.into());
+                let position = self.buffer(&target).position(first);
+                return Err(FaultKind::Overlap { operation: self.work.operation, position }.into());
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use rangemap::RangeMap;
 
 use super::Order;
 use crate::npu::tables::PerPipe;
-use crate::npu::{Checked, FaultKind, Hazard, Operation, Place};
+use crate::npu::{Checked, FaultKind, Hazard, Operation, Position};
 
 /// An instruction, as the checker remembers it.
 #[derive(Clone, Copy, Debug)]
@@ -79,14 +79,14 @@ impl Shadow {
         }
     }
 
-    /// Reports the race, if any, that `access` has on `bytes`. `place` names the element at an address.
+    /// Reports the race, if any, that `access` has on `bytes`. `position` names the element at an address.
     pub(super) fn check(
         &self,
         bytes: &Range<usize>,
         touch: Touch,
         access: &Access,
         order: &Order,
-        place: &dyn Fn(usize) -> Place,
+        position: &dyn Fn(usize) -> Position,
     ) -> Checked {
         for &(earlier_touch, hazard) in touch.hazards() {
             for map in self.maps(earlier_touch).iter().filter(|map| !map.is_empty()) {
@@ -94,9 +94,9 @@ impl Shadow {
                 if let Some((range, earlier)) = met.find(|(_, met)| !access.is_after(met, order)) {
                     let (number, earlier, later) =
                         (earlier.number, earlier.operation, access.operation);
-                    let place = place(range.start.max(bytes.start));
+                    let position = position(range.start.max(bytes.start));
                     let remedy = order.remedy(earlier.pipe, number, later.pipe);
-                    return Err(FaultKind::Race { hazard, place, earlier, later, remedy }.into());
+                    return Err(FaultKind::Race { hazard, position, earlier, later, remedy }.into());
                 }
             }
         }

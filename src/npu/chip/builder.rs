@@ -25,7 +25,7 @@ pub struct ChipError {
 }
 
 /// Changes to a chip, begun by [`Chip::builder`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct ChipBuilder(Chip);
 

@@ -81,46 +81,55 @@ pub(super) struct Latencies {
 
 impl Chip {
     /// The name that reports use.
+    #[must_use]
     pub fn name(&self) -> &str {
         &self.name
     }
 
     /// The cores of a launch, each with a cube and a vector unit.
+    #[must_use]
     pub fn cores(&self) -> usize {
         self.cores
     }
 
     /// The cores of a launch that uses vector units alone.
+    #[must_use]
     pub fn vector_cores(&self) -> usize {
         self.vector_cores
     }
 
     /// Cycles per second.
+    #[must_use]
     pub fn clock_hz(&self) -> f64 {
         self.clock_hz
     }
 
     /// The time to start a launch on all cores. One on fewer pays in proportion.
+    #[must_use]
     pub fn launch_overhead(&self) -> Duration {
         self.launch_overhead
     }
 
     /// The usable bytes of an on-chip memory, per core: 0 if the chip lacks it, or for global memory.
+    #[must_use]
     pub fn capacity(&self, memory: Memory) -> usize {
         self.memories.get(&memory).map_or(0, |space| space.capacity)
     }
 
     /// The number of bytes of which every operand's address in `memory` must be a multiple.
+    #[must_use]
     pub fn alignment(&self, memory: Memory) -> usize {
         self.memories.get(&memory).map_or(1, |space| space.alignment)
     }
 
     /// Whether the chip can copy from one memory to the other.
+    #[must_use]
     pub fn has_route(&self, from: Memory, to: Memory) -> bool {
         self.routes.contains_key(&(from, to))
     }
 
     /// Whether the cube takes operands of this type.
+    #[must_use]
     pub fn multiplies(&self, element: ElementType) -> bool {
         self.matrix_depths.contains_key(&element)
     }

@@ -28,6 +28,7 @@ fn global_routes(cores: usize, clock_hz: f64) -> [((Memory, Memory), f64); 4] {
 
 impl Chip {
     /// Architecture 3510, with the clock and core counts of the Ascend 950PR.
+    #[must_use]
     pub fn ascend_3510() -> Self {
         let (cores, clock_hz) = (32, 1.65e9);
         let local_routes = [
@@ -94,6 +95,7 @@ impl Chip {
     }
 
     /// Architecture 2201, with the clock and core counts of the Atlas A2.
+    #[must_use]
     pub fn ascend_2201() -> Self {
         let (cores, clock_hz) = (24, 1.85e9);
         let local_routes = [

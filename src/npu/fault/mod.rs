@@ -5,21 +5,25 @@ mod text;
 use core::panic::Location;
 use std::prelude::rust_2024::*;
 
-use crate::device::{Memory, PipeId, backend};
+pub use crate::device::backend::Flag;
+use crate::device::{KernelError, Memory, PipeId};
 
 /// A bug that would hang a real NPU, corrupt its data or be refused by it.
 ///
 /// A launch stops at its first fault, before the faulty instruction has any effect. Get the fault from the launch's
-/// error with [`KernelError::fault`](crate::device::KernelError::fault). It prints as a full report.
+/// error with [`KernelError::fault`]. It prints as a full report.
 ///
 /// ```
 /// use tile_algebra::npu::{Fault, FaultKind};
 /// use tile_algebra::prelude::*;
 ///
-/// let launch = Npu::default().launch([()], |core, _| core.pipes().cube.wait_flag(Feed, 0));
+/// let launch = Npu::default().launch([()], |core, _| {
+///     let Pipes { feed, cube, .. } = core.pipes();
+///     cube.wait_flag(feed, 0)
+/// });
 /// let error = launch.unwrap_err();
 /// assert!(matches!(error.fault(), Some(Fault { kind: FaultKind::Hang { .. }, .. })));
-/// assert!(error.to_string().contains("fix: call `feed.set_flag(Cube, 0)`"));
+/// assert!(error.to_string().contains("fix: call `feed.set_flag(cube, 0)`"));
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,6 +36,17 @@ pub struct Fault {
 
 impl core::error::Error for Fault {}
 
+impl KernelError {
+    /// The simulated NPU's report, if this is one. See [`Fault`] for an example.
+    #[must_use]
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Device(fault) => fault.downcast_ref(),
+            _ => None,
+        }
+    }
+}
+
 pub(super) type Checked<T = ()> = Result<T, Box<FaultKind>>;
 
 /// The kinds of [`Fault`]. Each `Location` is a line of the kernel.
@@ -39,9 +54,15 @@ pub(super) type Checked<T = ()> = Result<T, Box<FaultKind>>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "a variant's text explains its fields")]
 pub enum FaultKind {
-    /// Two operations of a core touch `place`, one writes it, and nothing makes `later` wait for `earlier`.
+    /// Two operations of a core touch `position`, one writes it, and nothing makes `later` wait for `earlier`.
     #[non_exhaustive]
-    Race { hazard: Hazard, place: Place, earlier: Operation, later: Operation, remedy: Remedy },
+    Race {
+        hazard: Hazard,
+        position: Position,
+        earlier: Operation,
+        later: Operation,
+        remedy: Remedy,
+    },
     /// A `wait` for a flag that is not set. If it ever was, the wait at `lowered` took that.
     #[non_exhaustive]
     Hang {
@@ -63,10 +84,10 @@ pub enum FaultKind {
     /// A flag whose id is not below `ids`.
     #[non_exhaustive]
     OutOfIds { flag: Flag, ids: usize, site: &'static Location<'static> },
-    /// A `read` of `place`, which holds no value, in the buffer made at `allocated`. If it is padding, `padded_by` left it so.
+    /// A `read` of `position`, which holds no value, in the buffer made at `allocated`. If it is padding, `padded_by` left it so.
     #[non_exhaustive]
     Unwritten {
-        place: Place,
+        position: Position,
         read: Operation,
         allocated: &'static Location<'static>,
         padded_by: Option<Operation>,
@@ -81,23 +102,23 @@ pub enum FaultKind {
         capacity: usize,
         site: &'static Location<'static>,
     },
-    /// A `quantity` of the operand that starts at `place` is `value`, and not a multiple of `multiple`.
+    /// A `quantity` of the operand that starts at `position` is `value`, and not a multiple of `multiple`.
     #[non_exhaustive]
     Misaligned {
         operation: Operation,
-        place: Place,
+        position: Position,
         quantity: &'static str,
         value: usize,
         multiple: usize,
     },
-    /// An input of `operation` shares `place` with its target, but is not the same window.
+    /// An input of `operation` shares `position` with its target, but is not the same window.
     #[non_exhaustive]
-    Overlap { operation: Operation, place: Place },
-    /// The operation `ours` touches `place`, as `theirs` did on `other_core`, and one of them writes it.
+    Overlap { operation: Operation, position: Position },
+    /// The operation `ours` touches `position`, as `theirs` did on `other_core`, and one of them writes it.
     #[non_exhaustive]
     CoreConflict {
         hazard: Hazard,
-        place: Place,
+        position: Position,
         ours: Operation,
         other_core: usize,
         theirs: Operation,
@@ -131,29 +152,11 @@ pub enum Remedy {
     Barrier(PipeId),
 }
 
-/// A one-bit event between two pipes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Flag {
-    /// The pipe that sets it.
-    pub from: PipeId,
-    /// The pipe that waits for it.
-    pub to: PipeId,
-    /// Which of the pair's flags it is.
-    pub id: usize,
-}
-
-impl Flag {
-    pub(super) fn new(backend::Flag { from, to, id }: backend::Flag) -> Self {
-        Self { from, to, id }
-    }
-}
-
 /// An instruction that moves or computes data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Operation {
-    /// What it does, such as `"copy"` or `"mma"`.
+    /// The method that the kernel called, such as `"copy"` or `"mma"`.
     pub name: &'static str,
     /// The pipe that runs it.
     pub pipe: PipeId,
@@ -164,7 +167,7 @@ pub struct Operation {
 /// An element of a buffer, or of the view of global memory that the faulty operation was given.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub struct Place {
+pub struct Position {
     /// The name of an on-chip buffer, with its slot if it belongs to a ring, as in `a1[0]`.
     pub buffer: Option<String>,
     /// The memory that holds it.

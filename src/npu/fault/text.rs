@@ -4,7 +4,7 @@ use core::fmt::{self, Display, Formatter};
 use std::format;
 use std::prelude::rust_2024::*;
 
-use super::{Fault, FaultKind, Flag, Hazard, Operation, Place, Remedy};
+use super::{Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
 use crate::device::PipeId;
 
 impl Display for Fault {
@@ -16,9 +16,9 @@ impl Display for Fault {
 impl Display for FaultKind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Race { hazard, place, earlier, later, remedy } => {
+            Self::Race { hazard, position, earlier, later, remedy } => {
                 let (first, second) = hazard.verbs();
-                writeln!(f, "{hazard} race on {place}")?;
+                writeln!(f, "{hazard} race on {position}")?;
                 writeln!(f, "  first {first} by {earlier}")?;
                 writeln!(f, "  then {second} by {later}, which does not wait for it")?;
                 write!(f, "  fix: {remedy}")
@@ -60,8 +60,8 @@ impl Display for FaultKind {
                     "  fix: keep to ids below {ids}; rings between two pipes take one id per slot"
                 )
             }
-            Self::Unwritten { place, read, allocated, padded_by } => {
-                writeln!(f, "read of unwritten bytes at {place}")?;
+            Self::Unwritten { position, read, allocated, padded_by } => {
+                writeln!(f, "read of unwritten bytes at {position}")?;
                 writeln!(f, "  read by {read}")?;
                 match padded_by {
                     Some(write) => writeln!(f, "  left as padding by {write}")?,
@@ -83,19 +83,19 @@ impl Display for FaultKind {
                 writeln!(f, "  `{buffer}`, made at {site}, takes {bytes} bytes with its padding")?;
                 write!(f, "  fix: use smaller tiles or fewer buffers")
             }
-            Self::Misaligned { operation, place, quantity, value, multiple } => {
-                writeln!(f, "misaligned operand from {place}")?;
+            Self::Misaligned { operation, position, quantity, value, multiple } => {
+                writeln!(f, "misaligned operand from {position}")?;
                 writeln!(f, "  used by {operation}")?;
                 write!(f, "  fix: its {quantity} is {value}; make it a multiple of {multiple}")
             }
-            Self::Overlap { operation, place } => {
-                writeln!(f, "an input partly overlaps the target on {place}")?;
+            Self::Overlap { operation, position } => {
+                writeln!(f, "an input partly overlaps the target on {position}")?;
                 writeln!(f, "  both belong to {operation}")?;
                 write!(f, "  fix: make them the same window, or disjoint")
             }
-            Self::CoreConflict { hazard, place, ours, other_core, theirs } => {
+            Self::CoreConflict { hazard, position, ours, other_core, theirs } => {
                 let (first, second) = hazard.verbs();
-                writeln!(f, "conflict with core {other_core} on {place}")?;
+                writeln!(f, "conflict with core {other_core} on {position}")?;
                 writeln!(f, "  {first} on core {other_core} by {theirs}")?;
                 writeln!(f, "  {second} on this core by {ours}")?;
                 write!(
@@ -159,11 +159,11 @@ fn handle(pipe: PipeId) -> String {
 
 impl Flag {
     fn set_call(&self) -> String {
-        format!("`{}.set_flag({:?}, {})`", handle(self.from), self.to, self.id)
+        format!("`{}.set_flag({}, {})`", handle(self.from), handle(self.to), self.id)
     }
 
     fn wait_call(&self) -> String {
-        format!("`{}.wait_flag({:?}, {})`", handle(self.to), self.from, self.id)
+        format!("`{}.wait_flag({}, {})`", handle(self.to), handle(self.from), self.id)
     }
 }
 
@@ -179,7 +179,7 @@ impl Display for Operation {
     }
 }
 
-impl Display for Place {
+impl Display for Position {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "element ({}, {}) of ", self.row, self.column)?;
         if let Some(batch) = self.batch {

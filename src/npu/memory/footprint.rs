@@ -5,7 +5,7 @@ use std::prelude::rust_2024::*;
 
 use crate::device::Memory;
 use crate::device::backend::{GlobalView, Run};
-use crate::npu::Place;
+use crate::npu::Position;
 
 /// `count` runs of `length` bytes, `pitch` bytes apart.
 #[derive(Clone, Copy, Debug)]
@@ -96,7 +96,7 @@ impl Footprint {
     }
 
     /// The element of `view` that holds the byte at `address`, which the view must cover.
-    pub(crate) fn place(view: &GlobalView<'_>, address: usize) -> Place {
+    pub(crate) fn position(view: &GlobalView<'_>, address: usize) -> Position {
         let [batches, ..] = view.extent();
         let mut found = None;
         for batch in 0..batches {
@@ -110,7 +110,7 @@ impl Footprint {
         }
         let [batch, row, column] = found.expect("the address came from this view");
         let batch = (batches > 1).then_some(batch);
-        Place { buffer: None, memory: Memory::Global, batch, row, column }
+        Position { buffer: None, memory: Memory::Global, batch, row, column }
     }
 }
 

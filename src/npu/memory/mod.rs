@@ -11,7 +11,7 @@ use std::prelude::rust_2024::*;
 pub(super) use self::footprint::Footprint;
 pub(super) use self::geometry::{BAND, Geometry, Window};
 use super::tables::PerMemory;
-use super::{Checked, Chip, FaultKind, Place};
+use super::{Checked, Chip, FaultKind, Position};
 use crate::device::backend::{BufferId, BufferSpec, Region, Site};
 use crate::device::{ElementType, FormatId, Memory};
 
@@ -37,13 +37,13 @@ impl Buffer {
         self.bytes.start + self.geometry.offset(batch, line, lane) * self.geometry.bits / 8
     }
 
-    pub(super) fn place(&self, [batch, row, column]: [usize; 3]) -> Place {
+    pub(super) fn position(&self, [batch, row, column]: [usize; 3]) -> Position {
         let (buffer, memory) = (Some(name(&self.spec)), self.spec.memory);
-        Place { buffer, memory, batch: (self.spec.batches > 1).then_some(batch), row, column }
+        Position { buffer, memory, batch: (self.spec.batches > 1).then_some(batch), row, column }
     }
 
-    pub(super) fn place_of_byte(&self, address: usize) -> Place {
-        self.place(self.geometry.coordinate(address - self.bytes.start))
+    pub(super) fn position_of_byte(&self, address: usize) -> Position {
+        self.position(self.geometry.coordinate(address - self.bytes.start))
     }
 }
 

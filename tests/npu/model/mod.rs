@@ -16,21 +16,21 @@ use self::program::{Op, simulate};
 
 /// The name of a fault's kind, and what the model should have found.
 fn finding(kind: &FaultKind) -> (String, Finding) {
-    let at = |place: &tile_algebra::npu::Place| {
-        (place.buffer.clone().unwrap_or("global".into()), place.row, place.column)
+    let at = |position: &tile_algebra::npu::Position| {
+        (position.buffer.clone().unwrap_or("global".into()), position.row, position.column)
     };
     match kind {
-        FaultKind::Race { hazard, place, earlier, .. } => {
+        FaultKind::Race { hazard, position, earlier, .. } => {
             let name =
-                format!("{hazard} {}", if place.buffer.is_some() { "on chip" } else { "in GM" });
-            (name, Finding::Race(*hazard, earlier.pipe, at(place)))
+                format!("{hazard} {}", if position.buffer.is_some() { "on chip" } else { "in GM" });
+            (name, Finding::Race(*hazard, earlier.pipe, at(position)))
         }
-        FaultKind::CoreConflict { hazard, place, .. } => {
-            (format!("{hazard} across cores"), Finding::Conflict(*hazard, at(place)))
+        FaultKind::CoreConflict { hazard, position, .. } => {
+            (format!("{hazard} across cores"), Finding::Conflict(*hazard, at(position)))
         }
-        FaultKind::Unwritten { place, padded_by, .. } => (
+        FaultKind::Unwritten { position, padded_by, .. } => (
             if padded_by.is_some() { "padding" } else { "unwritten" }.into(),
-            Finding::Unwritten(padded_by.is_some(), at(place)),
+            Finding::Unwritten(padded_by.is_some(), at(position)),
         ),
         FaultKind::Hang { .. } => ("hang".into(), Finding::Hang),
         FaultKind::SetTwice { wait, .. } => {

@@ -110,15 +110,15 @@ pub fn ops() -> impl Strategy<Value = Vec<Op>> {
     )
 }
 
-/// Evaluates `$body` with the handle and the marker of a pipe that is known only at run time.
+/// Evaluates `$body` with the handle of a pipe that is known only at run time.
 macro_rules! with_pipe {
-    ($pipes:ident, $id:expr, |$pipe:pat_param, $marker:pat_param| $body:expr) => {
-        with_pipe!(@ $pipes, $id, $pipe, $marker, $body, load Load, feed Feed, cube Cube, fix Fix, vector Vector, store Store)
+    ($pipes:ident, $id:expr, |$pipe:ident| $body:expr) => {
+        with_pipe!(@ $pipes, $id, $pipe, $body, load Load, feed Feed, cube Cube, fix Fix, vector Vector, store Store)
     };
-    (@ $pipes:ident, $id:expr, $pipe:pat, $marker:pat, $body:expr, $($field:ident $name:ident),*) => {
+    (@ $pipes:ident, $id:expr, $pipe:ident, $body:expr, $($field:ident $name:ident),*) => {
         match $id {
             $(PipeId::$name => {
-                let ($pipe, $marker) = ($pipes.$field, $name);
+                let $pipe = $pipes.$field;
                 $body
             })*
             _ => unreachable!(),
@@ -167,14 +167,14 @@ macro_rules! interpret {
                     fix.store(c0.window(zero, $size)?, $target, Epilogue::cast())
                 }
                 Op::Set(from, to, id) => {
-                    with_pipe!(pipes, from, |pipe, _| with_pipe!(pipes, to, |_, to| pipe
+                    with_pipe!(pipes, from, |pipe| with_pipe!(pipes, to, |to| pipe
                         .set_flag(to, id)))
                 }
                 Op::Wait(from, to, id) => {
-                    with_pipe!(pipes, to, |pipe, _| with_pipe!(pipes, from, |_, from| pipe
+                    with_pipe!(pipes, to, |pipe| with_pipe!(pipes, from, |from| pipe
                         .wait_flag(from, id)))
                 }
-                Op::Barrier(Some(id)) => with_pipe!(pipes, id, |pipe, _| pipe.barrier()),
+                Op::Barrier(Some(id)) => with_pipe!(pipes, id, |pipe| pipe.barrier()),
                 Op::Barrier(None) => $core.barrier(),
             }?;
         }
