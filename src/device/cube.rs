@@ -5,10 +5,10 @@ use core::marker::PhantomData;
 #[cfg(feature = "fp8")]
 use microfloat::f8e8m0fnu;
 
+#[cfg(feature = "fp8")]
 use super::ScaledInput;
 use super::backend::Call;
 use super::buffer::Lease;
-#[cfg(feature = "fp8")]
 use super::example::example;
 use super::lower::{self, Factors};
 use super::pipe::local;
