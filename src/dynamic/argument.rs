@@ -7,9 +7,10 @@ use core::ops::RangeFull;
 use typenum::{Bit, Integer, NInt, NonZero, UInt, UTerm, Unsigned};
 
 use super::DynLayout;
-use super::tree::Tree;
+use super::tree::{Outcome, Tree};
+use crate::layout::Refusal;
 
-/// An integer or a nested tuple of integers: a shape, stride, order or full coordinate.
+/// An integer or a nested tuple of integers: a shape, a stride, a coordinate or a list of modes.
 ///
 /// It converts from integers, static ones too, and from tuples, arrays, slices and vectors of anything that converts.
 ///
@@ -23,14 +24,14 @@ use super::tree::Tree;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct DynTuple(pub(super) Tree<i128>);
 
-/// A coordinate in which `..`, written `_`, keeps a mode.
+/// Nested integers in which `..`, written `_`, keeps a mode.
 ///
 /// ```
-/// use tile_algebra::dynamic::DynCoord;
-/// assert_eq!(DynCoord::from((.., (1, ..))).to_string(), "(_,(1,_))");
+/// use tile_algebra::dynamic::DynPattern;
+/// assert_eq!(DynPattern::from((.., (1, ..))).to_string(), "(_,(1,_))");
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct DynCoord(pub(super) Tree<Option<i128>>);
+pub struct DynPattern(pub(super) Tree<Option<i128>>);
 
 /// What a layout is composed with, divided by or multiplied by.
 ///
@@ -54,6 +55,12 @@ pub(super) enum TilerEntry {
 
 impl DynTuple {
     /// The integer, unless this is a tuple or does not fit an `isize`.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynTuple;
+    /// assert_eq!((DynTuple::from(4).value(), DynTuple::from([4]).value()), (Some(4), None));
+    /// ```
+    #[must_use]
     pub fn value(&self) -> Option<isize> {
         match self.0 {
             Tree::Leaf(value) => value.try_into().ok(),
@@ -62,8 +69,34 @@ impl DynTuple {
     }
 
     /// The top-level entries. A bare integer is its own single entry.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynTuple;
+    /// assert!(DynTuple::from((4, (2, 3))).entries().eq([4.into(), (2, 3).into()]));
+    /// ```
     pub fn entries(&self) -> impl ExactSizeIterator<Item = DynTuple> + '_ {
         self.0.modes().iter().cloned().map(Self)
+    }
+}
+
+impl DynTuple {
+    /// The integers of a flat list, which `negative` refuses if they are below 0.
+    fn naturals(&self, negative: impl Fn(i128) -> Refusal) -> Outcome<Vec<usize>> {
+        let entries = self.0.modes().iter().map(|entry| match *entry {
+            Tree::Leaf(value) => usize::try_from(value).map_err(|_| negative(value)),
+            Tree::Tuple(ref entries) => Err(Refusal::TupleForLeaf { entries: entries.len() }),
+        });
+        entries.collect()
+    }
+
+    /// A flat list of indices, of which there are `extent`. The caller refuses those that are too large.
+    pub(super) fn indices(&self, extent: usize) -> Outcome<Vec<usize>> {
+        self.naturals(|index| Refusal::OutOfRange { index, extent })
+    }
+
+    /// A flat shape.
+    pub(super) fn sizes(&self) -> Outcome<Vec<usize>> {
+        self.naturals(|extent| Refusal::NegativeExtent { extent: extent as isize })
     }
 }
 
@@ -73,7 +106,7 @@ impl fmt::Display for DynTuple {
     }
 }
 
-impl fmt::Display for DynCoord {
+impl fmt::Display for DynPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.write(f, ["(", ")"], |entry, f| match entry {
             Some(index) => write!(f, "{index}"),
@@ -92,7 +125,7 @@ impl fmt::Display for DynTiler {
     }
 }
 
-impl From<DynTuple> for DynCoord {
+impl From<DynTuple> for DynPattern {
     fn from(tuple: DynTuple) -> Self {
         Self(tuple.0.map(|&index| Some(index)))
     }
@@ -104,7 +137,7 @@ impl From<DynTuple> for DynTiler {
     }
 }
 
-impl From<RangeFull> for DynCoord {
+impl From<RangeFull> for DynPattern {
     fn from(_: RangeFull) -> Self {
         Self(Tree::Leaf(None))
     }
@@ -204,6 +237,18 @@ macro_rules! nested_arguments {
             }
         }
 
+        impl<T: Into<Self> + Clone, const N: usize> From<&[T; N]> for $target {
+            fn from(entries: &[T; N]) -> Self {
+                entries[..].into()
+            }
+        }
+
+        impl<T: Into<Self> + Clone> From<&Vec<T>> for $target {
+            fn from(entries: &Vec<T>) -> Self {
+                entries[..].into()
+            }
+        }
+
         impl From<&Self> for $target {
             fn from(borrowed: &Self) -> Self {
                 borrowed.clone()
@@ -218,4 +263,4 @@ macro_rules! nested_arguments {
     )*};
 }
 
-nested_arguments!(DynTuple => i128::from, DynCoord => Some, DynTiler => TilerEntry::Extent);
+nested_arguments!(DynTuple => i128::from, DynPattern => Some, DynTiler => TilerEntry::Extent);

@@ -1,31 +1,33 @@
-//! Array operations on axes: reordering, reversing, stepping, broadcasting and reducing.
+//! Array operations on modes: reordering, reversing, stepping, broadcasting and reducing.
 
-use alloc::vec::Vec;
-use core::ops::Range;
+use core::ops::{Range, RangeBounds};
 
-use super::DynLayout;
 use super::algebra::compose_from;
 use super::layout::row_major;
 use super::leaf::{Leaf, Mode, divide_up, extent, multiply};
-use super::modes::{insert, select};
+use super::modes::{between, insert, select};
 use super::tree::{Outcome, Tree, distinct_modes};
 use super::window::{edge_or_index, window};
-use crate::layout::{LayoutError, Refusal};
+use super::{DynLayout, DynTuple};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// Reorders the modes: mode `k` of the result is mode `axes[k]`.
-    ///
-    /// # Errors
-    /// If `axes` does not name each mode once.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::row_major((2, 3, 4));
-    /// assert_eq!(layout.permute(&[2, 0, 1]).to_string(), "(4,2,3):(1,12,4)");
-    /// ```
-    pub fn try_permute(&self, axes: &[usize]) -> Result<Self, LayoutError> {
-        let all = self.root().modes_for(axes.len());
-        Self::finish("permute", all.and_then(|_| select(self.root(), axes)))
+    operation! {
+        /// Reorders the modes: mode `k` of the result is mode `order[k]`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::row_major((2, 3, 4));
+        /// assert_eq!(layout.permute((2, 0, 1)).to_string(), "(4,2,3):(1,12,4)");
+        /// ```
+        pub fn permute / try_permute(&self, order: impl Into<DynTuple>) -> Self,
+        errors "If `order` does not name each mode once.",
+        {
+            let order = order.into().indices(self.rank())?;
+            self.root().modes_for(order.len())?;
+            Self::checked(select(self.root(), &order)?)
+        }
     }
 
     /// Reverses the order of the modes.
@@ -42,153 +44,102 @@ impl DynLayout {
         }
     }
 
-    /// Inserts a mode `1:0`, which becomes mode `axis`.
-    ///
-    /// # Errors
-    /// If `axis` exceeds the rank.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::row_major((2, 3)).unsqueeze(1).to_string(), "(2,1,3):(3,0,1)");
-    /// ```
-    pub fn try_unsqueeze(&self, axis: usize) -> Result<Self, LayoutError> {
-        Self::finish("unsqueeze", insert(self.root(), axis, Tree::Leaf(Leaf::POINT)))
+    operation! {
+        /// Inserts a mode `1:0`, at the position `mode`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::row_major((2, 3)).unsqueeze(1).to_string(), "(2,1,3):(3,0,1)");
+        /// ```
+        pub fn unsqueeze / try_unsqueeze(&self, mode: usize) -> Self,
+        errors "If `mode` exceeds the rank.",
+        { Self::checked(insert(self.root(), mode, Tree::Leaf(Leaf::POINT))?) }
     }
 
-    /// Reverses mode `axis`, and gives the offset of its last element, where the result starts.
-    ///
-    /// # Errors
-    /// If there is no such mode.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let (flipped, offset) = DynLayout::row_major((2, 3)).flip(1);
-    /// assert_eq!((flipped.to_string().as_str(), offset), ("(2,3):(3,-1)", 2));
-    /// ```
-    pub fn try_flip(&self, axis: usize) -> Result<(Self, isize), LayoutError> {
-        Self::finish_moved("flip", change_mode(self.root(), axis, |mode| Ok(flip(mode))))
+    operation! {
+        /// Reverses one mode, and gives the offset of its last element, where the result starts.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (flipped, offset) = DynLayout::row_major((2, 3)).flip(1);
+        /// assert_eq!((flipped.to_string().as_str(), offset), ("(2,3):(3,-1)", 2));
+        /// ```
+        pub fn flip / try_flip(&self, mode: usize) -> (Self, isize),
+        errors "If there is no such mode.",
+        { Self::moved(change_mode(self.root(), mode, |part| Ok(flip(part)))?) }
     }
 
-    /// Every `step`-th index of `range` along `axis`, and the offset of the first.
-    ///
-    /// The range is clamped at the edge. A negative step starts from its last index.
-    ///
-    /// # Errors
-    /// If there is no such mode, the range starts beyond the edge, `step` is 0, or the indices of a
-    /// nested mode are no layout.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let (backwards, offset) = DynLayout::row_major((2, 10)).step_slice(1, 2..9, -3);
-    /// assert_eq!((backwards.to_string().as_str(), offset), ("(2,3):(10,-3)", 8));
-    /// ```
-    pub fn try_step_slice(
-        &self,
-        axis: usize,
-        range: Range<usize>,
-        step: isize,
-    ) -> Result<(Self, isize), LayoutError> {
-        let stepped = change_mode(self.root(), axis, |mode| step_slice(mode, range, step));
-        Self::finish_moved("step_slice", stepped)
-    }
-
-    /// The shape that all of `shapes` broadcast to, by NumPy's rules.
-    ///
-    /// # Errors
-    /// If two extents of one axis differ and neither is 1.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::common_shape(&[&[5, 1, 3], &[4, 1], &[]]), [5, 4, 3]);
-    /// ```
-    pub fn try_common_shape(shapes: &[&[usize]]) -> Result<Vec<usize>, LayoutError> {
-        let rank = shapes.iter().map(|shape| shape.len()).max().unwrap_or(0);
-        let mut common = alloc::vec![1; rank];
-        for shape in shapes {
-            for (left, &right) in common.iter_mut().rev().zip(shape.iter().rev()) {
-                if *left == 1 {
-                    *left = right;
-                } else if right != 1 && right != *left {
-                    return Err(Refusal::NoBroadcast { left: *left, right }.of("common_shape"));
-                }
-            }
+    operation! {
+        /// Every `step`-th index of `range` along one mode, and the offset of the first.
+        ///
+        /// The range is clamped at the edge. A negative step starts from its last index.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (backwards, offset) = DynLayout::row_major((2, 10)).step_slice(1, 2..9, -3);
+        /// assert_eq!((backwards.to_string().as_str(), offset), ("(2,3):(10,-3)", 8));
+        /// ```
+        pub fn step_slice / try_step_slice(&self, mode: usize, range: impl RangeBounds<usize>, step: isize)
+            -> (Self, isize),
+        errors "If there is no such mode, the range starts past its end or the edge, `step` is 0, or the indices of a \
+            nested mode are no layout.",
+        {
+            let stepped = change_mode(self.root(), mode, |part| step_slice(part, between(range, usize::MAX), step));
+            Self::moved(stepped?)
         }
-        Ok(common)
     }
 
-    /// Repeats the layout to `shape` through strides of 0, by NumPy's rules.
-    ///
-    /// # Errors
-    /// If `shape` has fewer axes, a mode has neither size 1 nor the size asked for, or the size
-    /// overflows.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let column = DynLayout::row_major((4, 1));
-    /// assert_eq!(column.broadcast_to(&[5, 4, 3]).to_string(), "(5,4,3):(0,1,0)");
-    /// ```
-    pub fn try_broadcast_to(&self, shape: &[usize]) -> Result<Self, LayoutError> {
-        Self::finish("broadcast_to", broadcast_to(self.root(), shape))
+    operation! {
+        /// Repeats the layout to `shape` through strides of 0, by NumPy's rules.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let column = DynLayout::row_major((4, 1));
+        /// assert_eq!(column.broadcast_to((5, 4, 3)).to_string(), "(5,4,3):(0,1,0)");
+        /// ```
+        pub fn broadcast_to / try_broadcast_to(&self, shape: impl Into<DynTuple>) -> Self,
+        errors "If `shape` has fewer modes, a mode has neither size 1 nor the size asked for, or the size \
+            overflows.",
+        { Self::checked(broadcast_to(self.root(), &shape.into().sizes()?)?) }
     }
 
-    /// Inserts a mode `extent:0`, which becomes mode `axis`.
-    ///
-    /// # Errors
-    /// If `axis` exceeds the rank, or the size overflows.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let repeated = DynLayout::row_major((2, 3)).broadcast_along(2, 4);
-    /// assert_eq!(repeated.to_string(), "(2,3,4):(3,1,0)");
-    /// ```
-    pub fn try_broadcast_along(&self, axis: usize, extent: usize) -> Result<Self, LayoutError> {
-        let mode = repeated(extent);
-        Self::finish("broadcast_along", mode.and_then(|mode| insert(self.root(), axis, mode)))
+    operation! {
+        /// Inserts a mode `count:0`, at the position `mode`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let repeated = DynLayout::row_major((2, 3)).broadcast_along(2, 4);
+        /// assert_eq!(repeated.to_string(), "(2,3,4):(3,1,0)");
+        /// ```
+        pub fn broadcast_along / try_broadcast_along(&self, mode: usize, count: usize) -> Self,
+        errors "If `mode` exceeds the rank, or the size overflows.",
+        { Self::checked(insert(self.root(), mode, repeated(count)?)?) }
     }
 
-    /// The row-major layout of the result of reducing `axes`, which are dropped.
-    ///
-    /// # Errors
-    /// If an axis does not exist or is named twice.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::col_major((2, 3, 4));
-    /// assert_eq!(layout.reduced(&[1]).to_string(), "(2,4):(4,1)");
-    /// assert_eq!(layout.reduced(&[0, 1, 2]).rank(), 0);
-    /// ```
-    pub fn try_reduced(&self, axes: &[usize]) -> Result<Self, LayoutError> {
-        Self::finish("reduced", reduced(self.root(), axes, None))
+    operation! {
+        /// The row-major layout of the result of reducing one axis or several, which are dropped.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::col_major((2, 3, 4));
+        /// assert_eq!(layout.reduced(1).to_string(), "(2,4):(4,1)");
+        /// assert_eq!(layout.reduced((0, 1, 2)).rank(), 0);
+        /// ```
+        pub fn reduced / try_reduced(&self, axes: impl Into<DynTuple>) -> Self,
+        errors "If an axis does not exist or is named twice.",
+        { Self::checked(reduced(self.root(), &axes.into(), None)?) }
     }
 
-    /// The row-major layout of the result of reducing `axes`, which stay with extent 1.
-    ///
-    /// # Errors
-    /// If an axis does not exist or is named twice.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::col_major((2, 3, 4)).reduced_keeping(&[1]).mode_sizes(), [2, 1, 4]);
-    /// ```
-    pub fn try_reduced_keeping(&self, axes: &[usize]) -> Result<Self, LayoutError> {
-        Self::finish("reduced_keeping", reduced(self.root(), axes, Some(1)))
-    }
-
-    panicking! {
-        fn common_shape = try_common_shape(shapes: &[&[usize]]) -> Vec<usize>;
-    }
-
-    panicking! {
-        fn permute = try_permute(&self, axes: &[usize]) -> Self;
-        fn unsqueeze = try_unsqueeze(&self, axis: usize) -> Self;
-        fn flip = try_flip(&self, axis: usize) -> (Self, isize);
-        fn step_slice = try_step_slice(
-            &self, axis: usize, range: Range<usize>, step: isize
-        ) -> (Self, isize);
-        fn broadcast_to = try_broadcast_to(&self, shape: &[usize]) -> Self;
-        fn broadcast_along = try_broadcast_along(&self, axis: usize, extent: usize) -> Self;
-        fn reduced = try_reduced(&self, axes: &[usize]) -> Self;
-        fn reduced_keeping = try_reduced_keeping(&self, axes: &[usize]) -> Self;
+    operation! {
+        /// The row-major layout of the result of reducing one axis or several, which stay with extent 1.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::col_major((2, 3, 4)).reduced_keeping(1).mode_sizes_vec(), [2, 1, 4]);
+        /// ```
+        pub fn reduced_keeping / try_reduced_keeping(&self, axes: impl Into<DynTuple>) -> Self,
+        errors "If an axis does not exist or is named twice.",
+        { Self::checked(reduced(self.root(), &axes.into(), Some(1))?) }
     }
 }
 
@@ -214,6 +165,9 @@ fn flip(mode: &Mode) -> (Mode, isize) {
 fn step_slice(mode: &Mode, range: Range<usize>, step: isize) -> Outcome<(Mode, isize)> {
     if step == 0 {
         return Err(Refusal::NotPositive { value: 0 });
+    }
+    if range.start > range.end {
+        return Err(Refusal::OutOfRange { index: range.start as i128, extent: range.end });
     }
     let start = edge_or_index(mode, range.start as i128)?;
     let end = isize::try_from(range.end).unwrap_or(isize::MAX).clamp(start, mode.size());
@@ -246,8 +200,9 @@ fn broadcast_to(layout: &Mode, shape: &[usize]) -> Outcome<Mode> {
     added.iter().map(|&count| repeated(count)).chain(matched).collect()
 }
 
-fn reduced(layout: &Mode, axes: &[usize], remainder: Option<isize>) -> Outcome<Mode> {
-    let modes = layout.modes().iter().zip(distinct_modes(axes, layout.rank())?);
+fn reduced(layout: &Mode, axes: &DynTuple, remainder: Option<isize>) -> Outcome<Mode> {
+    let modes =
+        layout.modes().iter().zip(distinct_modes(&axes.indices(layout.rank())?, layout.rank())?);
     let sizes = modes.filter_map(|(mode, named)| if named { remainder } else { Some(mode.size()) });
     Ok(row_major(&Tree::flat(sizes.map(|size| Leaf::new(size, 0)))))
 }

@@ -6,7 +6,8 @@ use core::fmt;
 use super::leaf::{Leaf, Mode, extent, narrow};
 use super::tree::{Outcome, Tree};
 use super::{DynTuple, MAX_DEPTH};
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 /// A layout whose rank and nesting are run-time values.
 ///
@@ -41,21 +42,9 @@ impl DynLayout {
         Self::checked(root).expect("rearranging a layout keeps it valid")
     }
 
-    /// Checks what an operation computed, and names the operation if it is refused.
-    pub(super) fn finish(
-        operation: &'static str,
-        root: Outcome<Mode>,
-    ) -> Result<Self, LayoutError> {
-        root.and_then(Self::checked).map_err(|reason| reason.of(operation))
-    }
-
-    /// Like [`Self::finish`], for an operation that moves the origin. An empty result stays put.
-    pub(super) fn finish_moved(
-        operation: &'static str,
-        moved: Outcome<(Mode, isize)>,
-    ) -> Result<(Self, isize), LayoutError> {
-        let (root, offset) = moved.map_err(|reason| reason.of(operation))?;
-        let layout = Self::finish(operation, Ok(root))?;
+    /// As [`Self::checked`], for an operation that moves the origin. An empty result stays put.
+    pub(super) fn moved((root, offset): (Mode, isize)) -> Outcome<(Self, isize)> {
+        let layout = Self::checked(root)?;
         let offset = if layout.size() == 0 { 0 } else { offset };
         Ok((layout, offset))
     }
@@ -64,125 +53,164 @@ impl DynLayout {
         &self.root
     }
 
-    /// The layout `shape:stride`.
-    ///
-    /// # Errors
-    /// If the two nest differently or deeper than [`MAX_DEPTH`], an extent is negative, or the size
-    /// or the span of the offsets overflows an `isize`.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::new((4, (2, 3)), (1, (4, -8))).to_string(), "(4,(2,3)):(1,(4,-8))");
-    /// assert!(DynLayout::try_new((4, 2), 1).is_err());
-    /// ```
-    pub fn try_new(
-        shape: impl Into<DynTuple>,
-        stride: impl Into<DynTuple>,
-    ) -> Result<Self, LayoutError> {
-        Self::finish("new", zip(&shape.into().0, &stride.into().0))
+    operation! {
+        /// The layout `shape:stride`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::new((4, (2, 3)), (1, (4, -8))).to_string(), "(4,(2,3)):(1,(4,-8))");
+        /// assert!(DynLayout::try_new((4, 2), 1).is_err());
+        /// ```
+        pub fn new / try_new(shape: impl Into<DynTuple>, stride: impl Into<DynTuple>) -> Self,
+        errors "If the two nest differently or deeper than [`MAX_DEPTH`], an extent is negative, or the size \
+            or the span of the offsets overflows an `isize`.",
+        { Self::checked(zip(&shape.into().0, &stride.into().0)?) }
     }
 
-    /// The gapless layout whose last leaf is fastest.
-    ///
-    /// # Errors
-    /// If an extent is negative or the size overflows.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::row_major([2, 3, 4]).to_string(), "(2,3,4):(12,4,1)");
-    /// ```
-    pub fn try_row_major(shape: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        Self::finish("row_major", Mode::of_shape(&shape.into().0).map(|shape| row_major(&shape)))
+    operation! {
+        /// The gapless layout whose last leaf is fastest.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::row_major([2, 3, 4]).to_string(), "(2,3,4):(12,4,1)");
+        /// ```
+        pub fn row_major / try_row_major(shape: impl Into<DynTuple>) -> Self,
+        errors "If an extent is negative or the size overflows.",
+        { Self::checked(row_major(&Mode::of_shape(&shape.into().0)?)) }
     }
 
-    /// The gapless layout whose first leaf is fastest.
-    ///
-    /// # Errors
-    /// If an extent is negative or the size overflows.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::col_major([2, 3, 4]).to_string(), "(2,3,4):(1,2,6)");
-    /// ```
-    pub fn try_col_major(shape: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        let shape = Mode::of_shape(&shape.into().0);
-        Self::finish("col_major", shape.map(|shape| gapless(&shape)))
+    operation! {
+        /// The gapless layout whose first leaf is fastest.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::col_major([2, 3, 4]).to_string(), "(2,3,4):(1,2,6)");
+        /// ```
+        pub fn col_major / try_col_major(shape: impl Into<DynTuple>) -> Self,
+        errors "If an extent is negative or the size overflows.",
+        { Self::checked(gapless(&Mode::of_shape(&shape.into().0)?)) }
     }
 
-    /// The gapless layout in which the part with the smallest entry in `order` is fastest.
-    ///
-    /// `order` follows the nesting of `shape`, but may stop early. An extent of 1 gets stride 0.
-    ///
-    /// # Errors
-    /// If two entries are equal, `order` does not fit `shape`, or the shape is invalid.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::ordered((2, 3, 4), (2, 0, 1)).to_string(), "(2,3,4):(12,1,3)");
-    /// ```
-    pub fn try_ordered(
-        shape: impl Into<DynTuple>,
-        order: impl Into<DynTuple>,
-    ) -> Result<Self, LayoutError> {
-        let shape = Mode::of_shape(&shape.into().0);
-        Self::finish("ordered", shape.and_then(|shape| ordered(&shape, &order.into().0)))
+    operation! {
+        /// The gapless layout in which the part with the smallest entry in `order` is fastest.
+        ///
+        /// `order` follows the nesting of `shape`, but may stop early. An extent of 1 gets stride 0.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::ordered((2, 3, 4), (2, 0, 1)).to_string(), "(2,3,4):(12,1,3)");
+        /// ```
+        pub fn ordered / try_ordered(shape: impl Into<DynTuple>, order: impl Into<DynTuple>) -> Self,
+        errors "If two entries are equal, `order` does not fit `shape`, or the shape is invalid.",
+        { Self::checked(ordered(&Mode::of_shape(&shape.into().0)?, &order.into().0)?) }
     }
 
     /// The extents, nested as in the layout.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).shape(), (3, (2, 2)).into());
+    /// ```
     #[must_use]
     pub fn shape(&self) -> DynTuple {
         DynTuple(self.root.map(|leaf| leaf.extent as i128))
     }
 
     /// The strides, nested as in the layout.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).stride(), (7, (1, 2)).into());
+    /// ```
     #[must_use]
     pub fn stride(&self) -> DynTuple {
         DynTuple(self.root.map(|leaf| leaf.stride as i128))
     }
 
     /// The extent and stride of each leaf, from left to right.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).leaves(), [(3, 7), (2, 1), (2, 2)]);
+    /// ```
     #[must_use]
     pub fn leaves(&self) -> Vec<(usize, isize)> {
         self.root.leaves().iter().map(|leaf| (leaf.extent.unsigned_abs(), leaf.stride)).collect()
     }
 
-    /// The size of each mode: the shape, in NumPy's sense.
+    /// The size of each mode: the shape, in NumPy's sense. For a rank that the caller knows,
+    /// [`mode_sizes`](crate::layout::Mapping::mode_sizes) gives an array.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).mode_sizes_vec(), [3, 4]);
+    /// ```
     #[must_use]
-    pub fn mode_sizes(&self) -> Vec<usize> {
+    pub fn mode_sizes_vec(&self) -> Vec<usize> {
         self.root.modes().iter().map(|mode| mode.size().unsigned_abs()).collect()
     }
 
     /// The number of modes. A bare leaf has one.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).rank(), 2);
+    /// ```
     #[must_use]
     pub fn rank(&self) -> usize {
         self.root.rank()
     }
 
     /// The height of the nesting: 0 for a bare leaf, 1 for a flat tuple.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).depth(), 2);
+    /// ```
     #[must_use]
     pub fn depth(&self) -> usize {
         self.root.depth()
     }
 
     /// The number of `extent:stride` pairs.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).leaf_count(), 3);
+    /// ```
     #[must_use]
     pub fn leaf_count(&self) -> usize {
         self.root.leaves().len()
     }
 
     /// The number of coordinates: the product of the extents.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).size(), 12);
+    /// ```
     #[must_use]
     pub fn size(&self) -> usize {
         self.root.size().unsigned_abs()
     }
 
     /// The span from the lowest offset to the highest, both included; 0 if the layout is empty.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).cosize(), 18);
+    /// ```
     #[must_use]
     pub fn cosize(&self) -> usize {
         self.root.cosize().unsigned_abs()
     }
 
     /// The largest `extent * |stride|` of any leaf. Bound memory by [`Self::cosize`], not by this.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::DynLayout;
+    /// assert_eq!(DynLayout::new((3, (2, 2)), (7, (1, 2))).capacity(), 21);
+    /// ```
     #[must_use]
     pub fn capacity(&self) -> usize {
         // No overflow: `(extent - 1) * |stride|` and `|stride|` both fit an `isize`.
@@ -190,45 +218,31 @@ impl DynLayout {
         ends.max().unwrap_or(0)
     }
 
-    /// The value at a coordinate. An integer splits over the leaves it meets, leftmost fastest.
-    ///
-    /// # Errors
-    /// If the coordinate does not fit the nesting or is out of range.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::new((4, (2, 3)), (6, (3, 1)));
-    /// assert_eq!([layout.offset(13), layout.offset((1, 3)), layout.offset((1, (1, 1)))], [10; 3]);
-    /// ```
-    pub fn try_offset(&self, coord: impl Into<DynTuple>) -> Result<isize, LayoutError> {
-        offset(&self.root, &coord.into().0).map_err(|reason| reason.of("offset"))
+    operation! {
+        /// The value at a coordinate. An integer splits over the leaves it meets, leftmost fastest.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::new((4, (2, 3)), (6, (3, 1)));
+        /// assert_eq!([layout.offset(13), layout.offset((1, 3)), layout.offset((1, (1, 1)))], [10; 3]);
+        /// ```
+        pub fn offset / try_offset(&self, coordinate: impl Into<DynTuple>) -> isize,
+        errors "If the coordinate does not fit the nesting or is out of range.",
+        { offset(&self.root, &coordinate.into().0) }
     }
 
-    /// The coordinate of an index, nested like the shape. A tuple of indices is split mode by mode.
-    ///
-    /// Law: `layout.offset(layout.coordinate(i)) == layout.offset(i)`.
-    ///
-    /// # Errors
-    /// If the index does not fit the nesting or is out of range.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::row_major((4, (2, 3))).coordinate(13), (1, (1, 1)).into());
-    /// ```
-    pub fn try_coordinate(&self, index: impl Into<DynTuple>) -> Result<DynTuple, LayoutError> {
-        digits(&self.root, &index.into().0).map(DynTuple).map_err(|reason| reason.of("coordinate"))
-    }
-
-    panicking! {
-        fn new = try_new(shape: impl Into<DynTuple>, stride: impl Into<DynTuple>) -> Self;
-        fn row_major = try_row_major(shape: impl Into<DynTuple>) -> Self;
-        fn col_major = try_col_major(shape: impl Into<DynTuple>) -> Self;
-        fn ordered = try_ordered(shape: impl Into<DynTuple>, order: impl Into<DynTuple>) -> Self;
-    }
-
-    panicking! {
-        fn offset = try_offset(&self, coord: impl Into<DynTuple>) -> isize;
-        fn coordinate = try_coordinate(&self, index: impl Into<DynTuple>) -> DynTuple;
+    operation! {
+        /// The coordinate of an index, nested like the shape. A tuple of indices is split mode by mode.
+        ///
+        /// Law: `layout.offset(layout.coordinate(i)) == layout.offset(i)`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::row_major((4, (2, 3))).coordinate(13), (1, (1, 1)).into());
+        /// ```
+        pub fn coordinate / try_coordinate(&self, index: impl Into<DynTuple>) -> DynTuple,
+        errors "If the index does not fit the nesting or is out of range.",
+        { digits(&self.root, &index.into().0).map(DynTuple) }
     }
 }
 
@@ -302,8 +316,8 @@ pub(super) fn ordered(shape: &Mode, order: &Tree<i128>) -> Outcome<Mode> {
     parts.graft(&mut |(entry, _)| Ok(placed[entry].clone()))
 }
 
-fn offset(mode: &Mode, coord: &Tree<i128>) -> Outcome<isize> {
-    match coord {
+pub(super) fn offset(mode: &Mode, coordinate: &Tree<i128>) -> Outcome<isize> {
+    match coordinate {
         &Tree::Leaf(index) => Ok(mode.offset(mode.index(index)?)),
         Tree::Tuple(entries) => {
             mode.modes_for(entries.len())?.iter().zip(entries).map(|(m, c)| offset(m, c)).sum()
@@ -311,8 +325,8 @@ fn offset(mode: &Mode, coord: &Tree<i128>) -> Outcome<isize> {
     }
 }
 
-fn digits(mode: &Mode, coord: &Tree<i128>) -> Outcome<Tree<i128>> {
-    match (mode, coord) {
+fn digits(mode: &Mode, coordinate: &Tree<i128>) -> Outcome<Tree<i128>> {
+    match (mode, coordinate) {
         (_, &Tree::Leaf(index)) => {
             let mut rest = mode.index(index)?;
             Ok(mode.map(|leaf| {

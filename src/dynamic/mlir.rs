@@ -7,7 +7,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
 use super::leaf::Leaf;
-use super::tree::Tree;
+use super::tree::{Tree, distinct_modes};
 use super::{DynLayout, DynTuple};
 use crate::layout::{LayoutError, Refusal};
 
@@ -70,16 +70,16 @@ pub fn affine_map(layout: &DynLayout, offset: isize) -> Result<String, LayoutErr
 /// The output map of a `linalg.generic` that reduces `axes` and drops them.
 ///
 /// # Errors
-/// If a mode is nested, or as for [`DynLayout::try_reduced`].
+/// If a mode is nested, or as for [`DynLayout::reduced`].
 ///
 /// ```
 /// use tile_algebra::dynamic::{DynLayout, mlir};
-/// let map = mlir::reduction_map(&DynLayout::row_major((2, 3, 4)), &[1])?;
+/// let map = mlir::reduction_map(&DynLayout::row_major((2, 3, 4)), 1)?;
 /// assert_eq!(map, "affine_map<(d0, d1, d2) -> (d0, d2)>");
 /// # Ok::<(), tile_algebra::layout::LayoutError>(())
 /// ```
-pub fn reduction_map(layout: &DynLayout, axes: &[usize]) -> Result<String, LayoutError> {
-    output_map(layout, axes, None)
+pub fn reduction_map(layout: &DynLayout, axes: impl Into<DynTuple>) -> Result<String, LayoutError> {
+    output_map(layout, &axes.into(), None)
 }
 
 /// The output map of a `linalg.generic` that reduces `axes` and keeps them with extent 1.
@@ -89,12 +89,15 @@ pub fn reduction_map(layout: &DynLayout, axes: &[usize]) -> Result<String, Layou
 ///
 /// ```
 /// use tile_algebra::dynamic::{DynLayout, mlir};
-/// let map = mlir::reduction_map_keeping(&DynLayout::row_major((2, 3)), &[0, 1])?;
+/// let map = mlir::reduction_map_keeping(&DynLayout::row_major((2, 3)), (0, 1))?;
 /// assert_eq!(map, "affine_map<(d0, d1) -> (0, 0)>");
 /// # Ok::<(), tile_algebra::layout::LayoutError>(())
 /// ```
-pub fn reduction_map_keeping(layout: &DynLayout, axes: &[usize]) -> Result<String, LayoutError> {
-    output_map(layout, axes, Some("0"))
+pub fn reduction_map_keeping(
+    layout: &DynLayout,
+    axes: impl Into<DynTuple>,
+) -> Result<String, LayoutError> {
+    output_map(layout, &axes.into(), Some("0"))
 }
 
 /// The reassociation groups of the `collapse_shape` that is [`DynLayout::squeeze_exact`].
@@ -105,13 +108,16 @@ pub fn reduction_map_keeping(layout: &DynLayout, axes: &[usize]) -> Result<Strin
 /// ```
 /// use tile_algebra::dynamic::{DynLayout, mlir};
 /// let layout = DynLayout::row_major((1, 4, 1, 5));
-/// assert_eq!(mlir::squeeze_groups(&layout, &[0, 2])?, "[[0, 1, 2], [3]]");
-/// assert_eq!(mlir::squeeze_groups(&DynLayout::row_major([1]), &[0])?, "[]");
+/// assert_eq!(mlir::squeeze_groups(&layout, (0, 2))?, "[[0, 1, 2], [3]]");
+/// assert_eq!(mlir::squeeze_groups(&DynLayout::row_major([1]), 0)?, "[]");
 /// # Ok::<(), tile_algebra::layout::LayoutError>(())
 /// ```
-pub fn squeeze_groups(layout: &DynLayout, axes: &[usize]) -> Result<String, LayoutError> {
+pub fn squeeze_groups(
+    layout: &DynLayout,
+    axes: impl Into<DynTuple>,
+) -> Result<String, LayoutError> {
     flat_axes(layout, "squeeze_groups")?;
-    let dropped = layout.droppable(axes).map_err(|reason| reason.of("squeeze_groups"))?;
+    let dropped = layout.droppable(&axes.into()).map_err(|reason| reason.of("squeeze_groups"))?;
     // A dropped axis joins the kept one before it; leading ones join the first.
     let kept = || (0..layout.rank()).filter(|&axis| !dropped[axis]);
     let ends = kept().skip(1).chain([layout.rank()]).take(kept().count());
@@ -130,7 +136,7 @@ pub fn squeeze_groups(layout: &DynLayout, axes: &[usize]) -> Result<String, Layo
 /// ```
 pub fn unsqueeze_groups(layout: &DynLayout, axis: usize) -> Result<String, LayoutError> {
     flat_axes(layout, "unsqueeze_groups")?;
-    squeeze_groups(&layout.try_unsqueeze(axis)?, &[axis])
+    squeeze_groups(&layout.try_unsqueeze(axis)?, axis)
 }
 
 /// The reassociation groups of the `collapse_shape` that is [`DynLayout::collapse`].
@@ -192,18 +198,18 @@ fn placed_axes(
     operation: &'static str,
 ) -> Result<Vec<Leaf>, LayoutError> {
     // MLIR reserves the lowest value for "unknown".
-    layout.placed_at(offset, -1)?;
-    layout.placed_at(offset, 0)?;
+    let placed = layout.placed_at(offset, -1).and(layout.placed_at(offset, 0));
+    placed.map_err(|error| error.reason().of(operation))?;
     flat_axes(layout, operation)
 }
 
 fn output_map(
     layout: &DynLayout,
-    axes: &[usize],
+    axes: &DynTuple,
     kept: Option<&str>,
 ) -> Result<String, LayoutError> {
     flat_axes(layout, "reduction_map")?;
-    let reduced = super::tree::distinct_modes(axes, layout.rank());
+    let reduced = axes.indices(layout.rank()).and_then(|axes| distinct_modes(&axes, layout.rank()));
     let reduced = reduced.map_err(|reason| reason.of("reduction_map"))?.into_iter().enumerate();
     let results = reduced.filter_map(|(axis, reduced)| match reduced {
         true => kept.map(String::from),

@@ -14,29 +14,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-/// Declares the panicking form of each `try_` function in a list.
-macro_rules! panicking {
-    ($(fn $name:ident = $try_name:ident(&self $(, $arg:ident: $type:ty)*) -> $out:ty;)*) => {$(
-        panicking!(@documented $try_name, pub fn $name(&self $(, $arg: $type)*) -> $out {
-            $crate::dynamic::or_panic(self.$try_name($($arg),*))
-        });
-    )*};
-    ($(fn $name:ident = $try_name:ident($($arg:ident: $type:ty),*) -> $out:ty;)*) => {$(
-        panicking!(@documented $try_name, pub fn $name($($arg: $type),*) -> $out {
-            $crate::dynamic::or_panic(Self::$try_name($($arg),*))
-        });
-    )*};
-    (@documented $try_name:ident, $function:item) => {
-        #[doc = concat!("The panicking form of [`Self::", stringify!($try_name), "`].")]
-        ///
-        /// # Panics
-        /// Where that form returns an error, with the error's text.
-        #[must_use]
-        #[track_caller]
-        $function
-    };
-}
-
 mod algebra;
 mod argument;
 mod array;
@@ -50,26 +27,20 @@ mod picture;
 mod reshape;
 mod swizzle;
 mod text;
+mod tiling;
 mod tree;
 mod window;
 
 pub(crate) use algebra::Cut;
-pub use argument::{DynCoord, DynTiler, DynTuple};
+pub use argument::{DynPattern, DynTiler, DynTuple};
 pub use layout::DynLayout;
 pub use picture::{Picture, PictureError};
 pub use swizzle::{DynSwizzle, DynSwizzled};
 pub use text::{EvalError, ParseError, ParseErrorKind, Value, evaluate, operations};
+pub(crate) use tiling::TileGrid;
 
 /// The deepest nesting of a [`DynLayout`], and of brackets or of calls in a text.
 pub const MAX_DEPTH: usize = 64;
 
 /// The longest text that is parsed, in bytes.
 pub const MAX_TEXT_BYTES: usize = 64 * 1024;
-
-#[track_caller]
-pub(crate) fn or_panic<T>(result: Result<T, crate::layout::LayoutError>) -> T {
-    match result {
-        Ok(value) => value,
-        Err(error) => panic!("{error}"),
-    }
-}

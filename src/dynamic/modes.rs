@@ -1,38 +1,41 @@
 //! Picking, grouping and adding modes. No extent or stride changes.
 
-use core::ops::Range;
+use core::ops::{Bound, Range, RangeBounds};
 
-use super::DynLayout;
 use super::leaf::Mode;
 use super::tree::{Outcome, Tree, distinct_modes};
-use crate::layout::{LayoutError, Refusal};
+use super::{DynLayout, DynTuple};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// The layout with the given modes.
-    ///
-    /// # Errors
-    /// If the result is too large or too deep.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let modes = [DynLayout::new(4, 1), DynLayout::new((2, 3), (4, 8))];
-    /// assert_eq!(DynLayout::from_modes(&modes).to_string(), "(4,(2,3)):(1,(4,8))");
-    /// ```
-    pub fn try_from_modes(modes: &[DynLayout]) -> Result<Self, LayoutError> {
-        Self::finish("from_modes", Ok(modes.iter().map(|mode| mode.root().clone()).collect()))
+    operation! {
+        /// The layout with the given modes.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let modes = [DynLayout::new(4, 1), DynLayout::new((2, 3), (4, 8))];
+        /// assert_eq!(DynLayout::from_modes(&modes).to_string(), "(4,(2,3)):(1,(4,8))");
+        /// ```
+        pub fn from_modes / try_from_modes(modes: &[DynLayout]) -> Self,
+        errors "If the result is too large or too deep.",
+        { Self::checked(modes.iter().map(|mode| mode.root().clone()).collect()) }
     }
 
-    /// One mode, as a layout of its own.
-    ///
-    /// # Errors
-    /// If there is no such mode.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::col_major((4, (2, 3))).mode(1).to_string(), "(2,3):(4,8)");
-    /// ```
-    pub fn try_mode(&self, mode: usize) -> Result<Self, LayoutError> {
-        Self::finish("mode", self.root().mode(mode).cloned())
+    operation! {
+        /// One mode, or the part at the end of a path into the nesting.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::col_major((4, (2, 3))).mode(1).to_string(), "(2,3):(4,8)");
+        /// assert_eq!(DynLayout::col_major((4, (2, 3))).mode((1, 0)).to_string(), "2:4");
+        /// ```
+        pub fn mode / try_mode(&self, path: impl Into<DynTuple>) -> Self,
+        errors "If there is no such mode.",
+        {
+            let path = path.into().indices(self.rank())?;
+            Self::checked(path.into_iter().try_fold(self.root(), Mode::mode).cloned()?)
+        }
     }
 
     /// The same leaves in one flat tuple. A bare leaf stays bare.
@@ -49,68 +52,66 @@ impl DynLayout {
         }
     }
 
-    /// Nests a range of modes into one. The function stays the same.
-    ///
-    /// # Errors
-    /// If the range runs backwards or past the rank, or the result is too deep.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::col_major((4, 2, 3)).group(1..3).to_string(), "(4,(2,3)):(1,(4,8))");
-    /// ```
-    pub fn try_group(&self, modes: Range<usize>) -> Result<Self, LayoutError> {
-        Self::finish("group", group(self.root(), modes))
+    operation! {
+        /// Nests a range of modes into one. The function stays the same.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::col_major((4, 2, 3)).group(1..3).to_string(), "(4,(2,3)):(1,(4,8))");
+        /// ```
+        pub fn group / try_group(&self, modes: impl RangeBounds<usize>) -> Self,
+        errors "If the range is empty or runs past the rank, or the result is too deep.",
+        { Self::checked(group(self.root(), between(modes, self.rank()))?) }
     }
 
-    /// The tuple of the named modes, in the order given.
-    ///
-    /// # Errors
-    /// If a mode does not exist or is named twice.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::col_major((4, 2, 3)).select(&[2, 0]).to_string(), "(3,4):(8,1)");
-    /// ```
-    pub fn try_select(&self, modes: &[usize]) -> Result<Self, LayoutError> {
-        Self::finish("select", select(self.root(), modes))
+    operation! {
+        /// The tuple of the named modes, in the order given.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::col_major((4, 2, 3)).select((2, 0)).to_string(), "(3,4):(8,1)");
+        /// ```
+        pub fn select / try_select(&self, modes: impl Into<DynTuple>) -> Self,
+        errors "If a mode does not exist or is named twice.",
+        { Self::checked(select(self.root(), &modes.into().indices(self.rank())?)?) }
     }
 
-    /// Adds `mode` as the last mode.
-    ///
-    /// # Errors
-    /// If the result is too large or too deep.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::new(4, 1).append(&DynLayout::new(2, 8)).to_string(), "(4,2):(1,8)");
-    /// ```
-    pub fn try_append(&self, mode: &DynLayout) -> Result<Self, LayoutError> {
-        Self::finish("append", insert(self.root(), self.rank(), mode.root().clone()))
+    operation! {
+        /// Adds `mode` as the last mode.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::new(4, 1).append(&DynLayout::new(2, 8)).to_string(), "(4,2):(1,8)");
+        /// ```
+        pub fn append / try_append(&self, mode: &DynLayout) -> Self,
+        errors "If the result is too large or too deep.",
+        { Self::checked(insert(self.root(), self.rank(), mode.root().clone())?) }
     }
 
-    /// Adds `mode` as the first mode.
-    ///
-    /// # Errors
-    /// If the result is too large or too deep.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::new(4, 1).prepend(&DynLayout::new(2, 8)).to_string(), "(2,4):(8,1)");
-    /// ```
-    pub fn try_prepend(&self, mode: &DynLayout) -> Result<Self, LayoutError> {
-        Self::finish("prepend", insert(self.root(), 0, mode.root().clone()))
+    operation! {
+        /// Adds `mode` as the first mode.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::new(4, 1).prepend(&DynLayout::new(2, 8)).to_string(), "(2,4):(8,1)");
+        /// ```
+        pub fn prepend / try_prepend(&self, mode: &DynLayout) -> Self,
+        errors "If the result is too large or too deep.",
+        { Self::checked(insert(self.root(), 0, mode.root().clone())?) }
     }
+}
 
-    panicking! {
-        fn from_modes = try_from_modes(modes: &[DynLayout]) -> Self;
-    }
-
-    panicking! {
-        fn mode = try_mode(&self, mode: usize) -> Self;
-        fn group = try_group(&self, modes: Range<usize>) -> Self;
-        fn select = try_select(&self, modes: &[usize]) -> Self;
-        fn append = try_append(&self, mode: &DynLayout) -> Self;
-        fn prepend = try_prepend(&self, mode: &DynLayout) -> Self;
+/// `range` with both ends given. One that is open ends at `last`.
+pub(super) fn between(range: impl RangeBounds<usize>, last: usize) -> Range<usize> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    match range.end_bound() {
+        Bound::Included(&end) => start..end.saturating_add(1),
+        Bound::Excluded(&end) => start..end,
+        Bound::Unbounded => start..last,
     }
 }
 
@@ -118,8 +119,8 @@ fn group(layout: &Mode, range: Range<usize>) -> Outcome<Mode> {
     if range.end > layout.rank() {
         return Err(Refusal::NoSuchMode { mode: range.end - 1, rank: layout.rank() });
     }
-    if range.start > range.end {
-        return Err(Refusal::OutOfRange { index: range.start as i128, extent: range.end });
+    if range.is_empty() {
+        return Err(Refusal::Empty {});
     }
     let mut modes = layout.modes().to_vec();
     let grouped = modes.drain(range.clone()).collect();

@@ -7,7 +7,8 @@ use super::layout::row_major;
 use super::leaf::{Leaf, Mode};
 use super::tree::{Outcome, Tree};
 use super::{DynLayout, DynTuple};
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
     /// Whether the offsets count from 0 without gaps, last mode fastest.
@@ -35,55 +36,46 @@ impl DynLayout {
             || matches!(merged(self.root().leaves())[..], [] | [Leaf { stride: 1, .. }])
     }
 
-    /// The same elements under a flat `shape`, read in row-major order as in NumPy.
-    ///
-    /// # Errors
-    /// If the sizes differ or overflow, or if no strides give that view, so that NumPy would copy.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let padded = DynLayout::new((4, 6), (8, 1));
-    /// assert_eq!(padded.reshape(&[2, 2, 6]).to_string(), "(2,2,6):(16,8,1)");
-    /// assert!(padded.try_reshape(&[24]).is_err());
-    /// ```
-    pub fn try_reshape(&self, shape: &[usize]) -> Result<Self, LayoutError> {
-        Self::finish("reshape", reshape(self.root().modes(), &DynTuple::from(shape).0))
+    operation! {
+        /// The same elements under a flat `shape`, read in row-major order as in NumPy.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let padded = DynLayout::new((4, 6), (8, 1));
+        /// assert_eq!(padded.reshape((2, 2, 6)).to_string(), "(2,2,6):(16,8,1)");
+        /// assert!(padded.try_reshape(24).is_err());
+        /// ```
+        pub fn reshape / try_reshape(&self, shape: impl Into<DynTuple>) -> Self,
+        errors "If the sizes differ or overflow, or if no strides give that view, so that NumPy would copy.",
+        { Self::checked(reshape(self.root().modes(), &DynTuple::from(shape.into().sizes()?).0)?) }
     }
 
-    /// Merges each group of neighbouring axes into one, in row-major order.
-    ///
-    /// No groups at all collapse a single element to rank 0.
-    ///
-    /// # Errors
-    /// If the groups do not list every axis once and in order, or one is not contiguous.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::new((2, 3, 4), (24, 8, 1));
-    /// assert_eq!(layout.collapse(((0, 1), 2)).to_string(), "(6,4):(8,1)");
-    /// ```
-    pub fn try_collapse(&self, groups: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        Self::finish("collapse", collapse(self.root(), &groups.into().0))
+    operation! {
+        /// Merges each group of neighbouring modes into one, in row-major order.
+        ///
+        /// No groups at all collapse a single element to rank 0.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::new((2, 3, 4), (24, 8, 1));
+        /// assert_eq!(layout.collapse(((0, 1), 2)).to_string(), "(6,4):(8,1)");
+        /// ```
+        pub fn collapse / try_collapse(&self, groups: impl Into<DynTuple>) -> Self,
+        errors "If the groups do not list every mode once and in order, or one is not contiguous.",
+        { Self::checked(collapse(self.root(), &groups.into().0)?) }
     }
 
-    /// Splits each axis into the extents that `shape` groups in its place, in row-major order.
-    ///
-    /// # Errors
-    /// If there is not one group for each axis, or a group has another size than its axis.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::new((6, 4), (8, 1));
-    /// assert_eq!(layout.expand(((2, 3), 4)).to_string(), "(2,3,4):(24,8,1)");
-    /// ```
-    pub fn try_expand(&self, shape: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        Self::finish("expand", expand(self.root(), &shape.into().0))
-    }
-
-    panicking! {
-        fn reshape = try_reshape(&self, shape: &[usize]) -> Self;
-        fn collapse = try_collapse(&self, groups: impl Into<DynTuple>) -> Self;
-        fn expand = try_expand(&self, shape: impl Into<DynTuple>) -> Self;
+    operation! {
+        /// Splits each mode into the extents that `shape` groups in its place, in row-major order.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::new((6, 4), (8, 1));
+        /// assert_eq!(layout.expand(((2, 3), 4)).to_string(), "(2,3,4):(24,8,1)");
+        /// ```
+        pub fn expand / try_expand(&self, shape: impl Into<DynTuple>) -> Self,
+        errors "If there is not one group for each mode, or a group has another size than its mode.",
+        { Self::checked(expand(self.root(), &shape.into().0)?) }
     }
 }
 

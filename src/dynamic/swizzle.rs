@@ -3,9 +3,11 @@
 use core::fmt;
 use core::hash::{Hash, Hasher};
 
+use super::layout::offset;
 use super::leaf::add;
-use super::{DynCoord, DynLayout, DynTiler, DynTuple};
+use super::{DynLayout, DynPattern, DynTiler, DynTuple};
 use crate::layout::LayoutError;
+use crate::layout::arranged::operation;
 use crate::layout::swizzle::Scramble;
 
 /// CuTe's `Sw<bits,base,shift>`, which XORs one field of an offset into another.
@@ -21,19 +23,20 @@ pub struct DynSwizzle {
 }
 
 impl DynSwizzle {
-    /// The swizzle of two fields of `bits` bits, the lower at bit `base`.
-    ///
-    /// # Errors
-    /// If the fields overlap, or reach the top two bits of an `isize`.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynSwizzle;
-    /// assert_eq!(DynSwizzle::new(3, 3, 3).to_string(), "Sw<3,3,3>");
-    /// assert!(DynSwizzle::try_new(3, 3, 2).is_err());
-    /// ```
-    pub fn try_new(bits: usize, base: usize, shift: isize) -> Result<Self, LayoutError> {
-        let scramble = Scramble::new(bits, base, shift).map_err(|reason| reason.of("swizzle"))?;
-        Ok(Self { bits, base, shift, scramble })
+    operation! {
+        /// The swizzle of two fields of `bits` bits, the lower at bit `base`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynSwizzle;
+        /// assert_eq!(DynSwizzle::new(3, 3, 3).to_string(), "Sw<3,3,3>");
+        /// assert!(DynSwizzle::try_new(3, 3, 2).is_err());
+        /// ```
+        pub fn new / try_new(bits: usize, base: usize, shift: isize) -> Self,
+        errors "If the fields overlap, or reach the top two bits of an `isize`.",
+        {
+            let scramble = Scramble::new(bits, base, shift)?;
+            Ok(Self { bits, base, shift, scramble })
+        }
     }
 
     /// The swizzled offset.
@@ -49,8 +52,15 @@ impl DynSwizzle {
         self.scramble.apply(offset)
     }
 
-    panicking! {
-        fn new = try_new(bits: usize, base: usize, shift: isize) -> Self;
+    /// The layout whose offsets are those of `layout`, swizzled.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+    /// assert_eq!(DynSwizzle::new(2, 0, 2).over(DynLayout::row_major((4, 4))).offset((1, 2)), 7);
+    /// ```
+    #[must_use]
+    pub fn over(self, layout: DynLayout) -> DynSwizzled {
+        DynSwizzled { swizzle: self, origin: 0, layout }
     }
 }
 
@@ -61,9 +71,10 @@ impl DynSwizzle {
 ///
 /// ```
 /// use tile_algebra::dynamic::{DynLayout, DynSwizzle};
-/// let tile = DynLayout::row_major((4, 4)).swizzled(DynSwizzle::new(2, 0, 2));
+/// let tile = DynSwizzle::new(2, 0, 2).over(DynLayout::row_major((4, 4)));
 /// let row = tile.fix((1, ..));
 /// assert_eq!(row.to_string(), "Sw<2,0,2> o 4 o (4):(1)");
+/// assert_eq!((row.swizzle(), row.origin(), row.layout().size()), (tile.swizzle(), 4, 4));
 /// assert_eq!([0, 1, 2, 3].map(|j| row.offset(j)), [5, 4, 7, 6]);
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -75,12 +86,6 @@ pub struct DynSwizzled {
 }
 
 impl DynLayout {
-    /// The layout whose offsets are those of `self`, swizzled.
-    #[must_use]
-    pub fn swizzled(&self, swizzle: DynSwizzle) -> DynSwizzled {
-        DynSwizzled { swizzle, origin: 0, layout: self.clone() }
-    }
-
     /// `origin + offset`, if the layout's own offsets can be added to that.
     pub(super) fn placed_at(&self, origin: isize, offset: isize) -> Result<isize, LayoutError> {
         let (lowest, highest) = self.root().bounds();
@@ -112,12 +117,17 @@ impl DynSwizzled {
         &self.layout
     }
 
-    /// The value at a coordinate.
-    ///
-    /// # Errors
-    /// As for [`DynLayout::try_offset`].
-    pub fn try_offset(&self, coord: impl Into<DynTuple>) -> Result<isize, LayoutError> {
-        Ok(self.swizzle.apply(self.origin + self.layout.try_offset(coord)?))
+    operation! {
+        /// The value at a coordinate.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+        /// let tile = DynSwizzle::new(2, 0, 2).over(DynLayout::row_major((4, 4)));
+        /// assert_eq!(tile.offset((1, 2)), 7);
+        /// ```
+        pub fn offset / try_offset(&self, coordinate: impl Into<DynTuple>) -> isize,
+        errors "As for [`DynLayout::offset`].",
+        { Ok(self.swizzle.apply(self.origin + offset(self.layout.root(), &coordinate.into().0)?)) }
     }
 
     /// Replaces the inner layout by the layout and offset that `operation` makes of it.
@@ -127,7 +137,7 @@ impl DynSwizzled {
     ///
     /// ```
     /// # use tile_algebra::dynamic::{DynLayout, DynSwizzle};
-    /// let atom = DynLayout::row_major((8, 8)).swizzled(DynSwizzle::new(3, 0, 3));
+    /// let atom = DynSwizzle::new(3, 0, 3).over(DynLayout::row_major((8, 8)));
     /// let tall = atom.try_map(|atom| Ok((atom.try_tile_to_shape((16, 8))?, 0)))?;
     /// assert_eq!(tall.offset((9, 0)), 64 + 9);
     /// # Ok::<(), tile_algebra::layout::LayoutError>(())
@@ -148,39 +158,43 @@ impl DynSwizzled {
         self.try_map(|layout| Ok((layout.clone(), offset)))
     }
 
-    /// [`DynLayout::fix`] inside the swizzle.
-    ///
-    /// # Errors
-    /// As for [`DynLayout::try_fix`].
-    pub fn try_fix(&self, coord: impl Into<DynCoord>) -> Result<Self, LayoutError> {
-        self.try_map(|layout| layout.try_fix(coord))
+    operation! {
+        /// [`DynLayout::fix`] inside the swizzle.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+        /// let tile = DynSwizzle::new(2, 0, 2).over(DynLayout::row_major((4, 4)));
+        /// assert_eq!(tile.fix((1, ..)).to_string(), "Sw<2,0,2> o 4 o (4):(1)");
+        /// ```
+        pub fn fix / try_fix(&self, coordinate: impl Into<DynPattern>) -> Self,
+        errors "As for [`DynLayout::fix`].",
+        { self.try_map(|layout| layout.try_fix(coordinate)).map_err(|error| error.reason()) }
     }
 
-    /// [`DynLayout::slice`] inside the swizzle.
-    ///
-    /// # Errors
-    /// As for [`DynLayout::try_slice`].
-    pub fn try_slice(
-        &self,
-        origin: impl Into<DynTuple>,
-        extent: impl Into<DynTuple>,
-    ) -> Result<Self, LayoutError> {
-        self.try_map(|layout| layout.try_slice(origin, extent))
+    operation! {
+        /// [`DynLayout::slice`] inside the swizzle.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+        /// let tile = DynSwizzle::new(2, 0, 2).over(DynLayout::row_major((4, 4)));
+        /// assert_eq!(tile.slice((2, 0), (2, ..)).to_string(), "Sw<2,0,2> o 8 o (2,4):(4,1)");
+        /// ```
+        pub fn slice / try_slice(&self, origin: impl Into<DynTuple>, extent: impl Into<DynPattern>) -> Self,
+        errors "As for [`DynLayout::slice`].",
+        { self.try_map(|layout| layout.try_slice(origin, extent)).map_err(|error| error.reason()) }
     }
 
-    /// [`DynLayout::compose`] inside the swizzle.
-    ///
-    /// # Errors
-    /// As for [`DynLayout::try_compose`].
-    pub fn try_compose(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.try_map(|layout| Ok((layout.try_compose(tiler)?, 0)))
-    }
-
-    panicking! {
-        fn offset = try_offset(&self, coord: impl Into<DynTuple>) -> isize;
-        fn fix = try_fix(&self, coord: impl Into<DynCoord>) -> Self;
-        fn slice = try_slice(&self, origin: impl Into<DynTuple>, extent: impl Into<DynTuple>) -> Self;
-        fn compose = try_compose(&self, tiler: impl Into<DynTiler>) -> Self;
+    operation! {
+        /// [`DynLayout::compose`] inside the swizzle.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+        /// let tile = DynSwizzle::new(2, 0, 2).over(DynLayout::row_major((4, 4)));
+        /// assert_eq!(tile.compose(4).to_string(), "Sw<2,0,2> o 0 o 4:4");
+        /// ```
+        pub fn compose / try_compose(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "As for [`DynLayout::compose`].",
+        { self.try_map(|layout| Ok((layout.try_compose(tiler)?, 0))).map_err(|error| error.reason()) }
     }
 }
 

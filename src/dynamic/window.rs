@@ -5,159 +5,147 @@ use alloc::vec::Vec;
 use super::algebra::compose_from;
 use super::leaf::{Leaf, Mode};
 use super::tree::{Outcome, Tree, distinct_modes};
-use super::{DynCoord, DynLayout, DynTuple};
-use crate::layout::{LayoutError, Refusal};
+use super::{DynLayout, DynPattern, DynTuple};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// Fixes some coordinates and keeps the modes marked `..`, in one tuple. Also gives the offset.
-    ///
-    /// This is CuTe's `slice`. A bare `..` keeps the layout as it is.
-    ///
-    /// # Errors
-    /// If the coordinate does not fit the nesting or is out of range.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let (column, offset) = DynLayout::row_major((4, 6)).fix((.., 2));
-    /// assert_eq!((column.to_string().as_str(), offset), ("(4):(6)", 2));
-    /// ```
-    pub fn try_fix(&self, coord: impl Into<DynCoord>) -> Result<(Self, isize), LayoutError> {
-        let coord = coord.into().0;
-        if coord == Tree::Leaf(None) {
-            return Ok((self.clone(), 0));
+    operation! {
+        /// Fixes some coordinates and keeps the modes marked `..`, in one tuple. Also gives the offset.
+        ///
+        /// This is CuTe's `slice`. A bare `..` keeps the layout as it is.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (column, offset) = DynLayout::row_major((4, 6)).fix((.., 2));
+        /// assert_eq!((column.to_string().as_str(), offset), ("(4):(6)", 2));
+        /// ```
+        pub fn fix / try_fix(&self, coordinate: impl Into<DynPattern>) -> (Self, isize),
+        errors "If the coordinate does not fit the nesting or is out of range.",
+        {
+            let coordinate = coordinate.into().0;
+            if coordinate == Tree::Leaf(None) {
+                return Ok((self.clone(), 0));
+            }
+            let mut kept = Vec::new();
+            let offset = fix(self.root(), &coordinate, &mut kept)?;
+            Self::moved((Tree::Tuple(kept), offset))
         }
-        let mut kept = Vec::new();
-        let offset = fix(self.root(), &coord, &mut kept);
-        Self::finish_moved("fix", offset.map(|offset| (Tree::Tuple(kept), offset)))
     }
 
-    /// The window of `extent` at `origin`, clamped at the edge, and its offset.
-    ///
-    /// Law: `offset + window.offset(c) == self.offset(origin + c)`. The two arguments nest alike,
-    /// and may stop early: an integer against a nested mode counts its elements.
-    ///
-    /// # Errors
-    /// If the origin lies beyond the edge, an extent is negative, the arguments do not fit the
-    /// nesting, or the window cuts across the blocks of a nested mode so that it is no layout.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let (window, offset) = DynLayout::row_major((4, 6)).slice((1, 4), (2, 4));
-    /// assert_eq!((window.to_string().as_str(), offset), ("(2,2):(6,1)", 10));
-    /// ```
-    pub fn try_slice(
-        &self,
-        origin: impl Into<DynTuple>,
-        extent: impl Into<DynTuple>,
-    ) -> Result<(Self, isize), LayoutError> {
-        Self::finish_moved("slice", slice(self.root(), &origin.into().0, &extent.into().0))
+    operation! {
+        /// The window of `extent` at `origin`, clamped at the edge, and its offset.
+        ///
+        /// Law: `offset + window.offset(c) == self.offset(origin + c)`. The two arguments nest alike,
+        /// and may stop early: an integer against a nested mode counts its elements. `..` in `extent`
+        /// runs to the end.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (window, offset) = DynLayout::row_major((4, 6)).slice((1, 4), (2, 4));
+        /// assert_eq!((window.to_string().as_str(), offset), ("(2,2):(6,1)", 10));
+        /// ```
+        pub fn slice / try_slice(&self, origin: impl Into<DynTuple>, extent: impl Into<DynPattern>)
+            -> (Self, isize),
+        errors "If the origin lies beyond the edge, an extent is negative, the arguments do not fit the \
+            nesting, or the window cuts across the blocks of a nested mode so that it is no layout.",
+        { Self::moved(slice(self.root(), &origin.into().0, &extent.into().0)?) }
     }
 
-    /// The window from `origin` to the end, and its offset.
-    ///
-    /// # Errors
-    /// As for [`Self::try_slice`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let (rest, offset) = DynLayout::row_major((4, 6)).tail((1, 4));
-    /// assert_eq!((rest.to_string().as_str(), offset), ("(3,2):(6,1)", 10));
-    /// ```
-    pub fn try_tail(&self, origin: impl Into<DynTuple>) -> Result<(Self, isize), LayoutError> {
-        let origin = origin.into().0;
-        Self::finish_moved("tail", slice(self.root(), &origin, &origin.map(|_| i128::MAX)))
+    operation! {
+        /// The window from `origin` to the end, and its offset.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (rest, offset) = DynLayout::row_major((4, 6)).tail((1, 4));
+        /// assert_eq!((rest.to_string().as_str(), offset), ("(3,2):(6,1)", 10));
+        /// ```
+        pub fn tail / try_tail(&self, origin: impl Into<DynTuple>) -> (Self, isize),
+        errors "As for [`Self::slice`].",
+        {
+            let origin = origin.into().0;
+            Self::moved(slice(self.root(), &origin, &Tree::Leaf(None))?)
+        }
     }
 
-    /// Strips the leading batch mode, and gives the offset of batch `index`.
-    ///
-    /// # Errors
-    /// If there is no such batch, or the layout is not a leaf mode followed by one nested mode or by
-    /// at least two modes.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let (matrix, offset) = DynLayout::new((5, (2, 3)), (6, (3, 1))).batch(4);
-    /// assert_eq!((matrix.to_string().as_str(), offset), ("(2,3):(3,1)", 24));
-    /// ```
-    pub fn try_batch(&self, index: usize) -> Result<(Self, isize), LayoutError> {
-        Self::finish_moved("batch", batch(self.root(), index))
+    operation! {
+        /// Strips the leading batch mode, and gives the offset of batch `index`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (matrix, offset) = DynLayout::new((5, (2, 3)), (6, (3, 1))).batch(4);
+        /// assert_eq!((matrix.to_string().as_str(), offset), ("(2,3):(3,1)", 24));
+        /// ```
+        pub fn batch / try_batch(&self, index: usize) -> (Self, isize),
+        errors "If there is no such batch, or the layout is not a leaf mode followed by one nested mode or by \
+            at least two modes.",
+        { Self::moved(batch(self.root(), index)?) }
     }
 
     /// Drops those of the named modes that have size 1. A lone nested mode that remains is unwrapped.
     ///
     /// ```
     /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::row_major((1, 4, 1)).squeeze(&[0, 1]).to_string(), "(4,1):(1,1)");
+    /// assert_eq!(DynLayout::row_major((1, 4, 1)).squeeze((0, 1)).to_string(), "(4,1):(1,1)");
     /// ```
     #[must_use]
-    pub fn squeeze(&self, modes: &[usize]) -> Self {
-        let sizes = self.mode_sizes();
-        let mut dropped = alloc::vec![false; self.rank()];
-        for &mode in modes.iter().filter(|&&mode| mode < self.rank()) {
-            dropped[mode] = sizes[mode] == 1;
-        }
+    pub fn squeeze(&self, modes: impl Into<DynTuple>) -> Self {
+        let named = modes.into().0.leaves();
+        let sizes = self.mode_sizes_vec().into_iter().zip(0..);
+        let dropped: Vec<bool> =
+            sizes.map(|(size, mode)| size == 1 && named.contains(&mode)).collect();
         Self::rearranged(without(self.root(), &dropped))
     }
 
-    /// Drops all of the named modes. A lone nested mode that remains is unwrapped.
-    ///
-    /// # Errors
-    /// If one of them does not exist, is named twice, or does not have size 1.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::row_major((1, 4, 1));
-    /// assert_eq!(layout.squeeze_exact(&[0, 2]).to_string(), "(4):(1)");
-    /// assert!(layout.try_squeeze_exact(&[1]).is_err());
-    /// ```
-    pub fn try_squeeze_exact(&self, modes: &[usize]) -> Result<Self, LayoutError> {
-        let dropped = self.droppable(modes);
-        Self::finish("squeeze_exact", dropped.map(|dropped| without(self.root(), &dropped)))
+    operation! {
+        /// Drops all of the named modes. A lone nested mode that remains is unwrapped.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::row_major((1, 4, 1));
+        /// assert_eq!(layout.squeeze_exact((0, 2)).to_string(), "(4):(1)");
+        /// assert!(layout.try_squeeze_exact(1).is_err());
+        /// ```
+        pub fn squeeze_exact / try_squeeze_exact(&self, modes: impl Into<DynTuple>) -> Self,
+        errors "If one of them does not exist, is named twice, or does not have size 1.",
+        { Self::checked(without(self.root(), &self.droppable(&modes.into())?)) }
     }
 
-    /// Drops each leaf of extent 1 that `pattern` marks with a 1, and unwraps tuples left with one entry.
-    ///
-    /// # Errors
-    /// If the pattern is not nested like the shape.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::new(((1, 4), (1, 5)), ((0, 5), (0, 1)));
-    /// assert_eq!(layout.squeeze_by(((1, ..), (1, ..))).to_string(), "(4,5):(5,1)");
-    /// ```
-    pub fn try_squeeze_by(&self, pattern: impl Into<DynCoord>) -> Result<Self, LayoutError> {
-        let rest = squeeze_by(self.root(), &pattern.into().0);
-        Self::finish(
-            "squeeze_by",
-            rest.map(|rest| rest.iter().flat_map(Tree::modes).cloned().collect()),
-        )
+    operation! {
+        /// Drops each leaf of extent 1 that `pattern` marks with a 1, and unwraps tuples left with one entry.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::new(((1, 4), (1, 5)), ((0, 5), (0, 1)));
+        /// assert_eq!(layout.squeeze_by(((1, ..), (1, ..))).to_string(), "(4,5):(5,1)");
+        /// ```
+        pub fn squeeze_by / try_squeeze_by(&self, pattern: impl Into<DynPattern>) -> Self,
+        errors "If the pattern is not nested like the shape.",
+        {
+            let rest = squeeze_by(self.root(), &pattern.into().0)?;
+            Self::checked(rest.iter().flat_map(Tree::modes).cloned().collect())
+        }
     }
 
     /// Marks the named modes, if they all have size 1.
-    pub(super) fn droppable(&self, modes: &[usize]) -> Outcome<Vec<bool>> {
-        let marks = distinct_modes(modes, self.rank())?;
-        let sizes = self.mode_sizes();
+    pub(super) fn droppable(&self, modes: &DynTuple) -> Outcome<Vec<bool>> {
+        let modes = modes.indices(self.rank())?;
+        let marks = distinct_modes(&modes, self.rank())?;
+        let sizes = self.mode_sizes_vec();
         match modes.iter().find(|&&mode| sizes[mode] != 1) {
             Some(&mode) => Err(Refusal::NotSqueezable { mode, size: sizes[mode] }),
             None => Ok(marks),
         }
     }
-
-    panicking! {
-        fn fix = try_fix(&self, coord: impl Into<DynCoord>) -> (Self, isize);
-        fn slice = try_slice(
-            &self, origin: impl Into<DynTuple>, extent: impl Into<DynTuple>
-        ) -> (Self, isize);
-        fn tail = try_tail(&self, origin: impl Into<DynTuple>) -> (Self, isize);
-        fn batch = try_batch(&self, index: usize) -> (Self, isize);
-        fn squeeze_exact = try_squeeze_exact(&self, modes: &[usize]) -> Self;
-        fn squeeze_by = try_squeeze_by(&self, pattern: impl Into<DynCoord>) -> Self;
-    }
 }
 
-/// Adds the modes that `coord` keeps to `kept`, and returns the offset of the others.
-pub(super) fn fix(mode: &Mode, coord: &Tree<Option<i128>>, kept: &mut Vec<Mode>) -> Outcome<isize> {
-    match coord {
+/// Adds the modes that `coordinate` keeps to `kept`, and returns the offset of the others.
+pub(super) fn fix(
+    mode: &Mode,
+    coordinate: &Tree<Option<i128>>,
+    kept: &mut Vec<Mode>,
+) -> Outcome<isize> {
+    match coordinate {
         Tree::Leaf(None) => {
             kept.push(mode.clone());
             Ok(0)
@@ -169,13 +157,20 @@ pub(super) fn fix(mode: &Mode, coord: &Tree<Option<i128>>, kept: &mut Vec<Mode>)
     }
 }
 
-fn slice(mode: &Mode, origin: &Tree<i128>, extent: &Tree<i128>) -> Outcome<(Mode, isize)> {
+pub(super) fn slice(
+    mode: &Mode,
+    origin: &Tree<i128>,
+    extent: &Tree<Option<i128>>,
+) -> Outcome<(Mode, isize)> {
     match (origin, extent) {
         (&Tree::Leaf(origin), &Tree::Leaf(extent)) => {
             let origin = edge_or_index(mode, origin)?;
-            let count = super::leaf::extent(extent.min((mode.size() - origin) as i128))?;
+            let count = super::leaf::extent(
+                extent.unwrap_or(i128::MAX).min((mode.size() - origin) as i128),
+            )?;
             window(mode, origin, count)
         }
+        (Tree::Tuple(_), Tree::Leaf(None)) => slice(mode, origin, &origin.map(|_| None)),
         (Tree::Tuple(origins), Tree::Tuple(extents)) => {
             mode.modes_for(origins.len())?;
             let modes = mode.modes_for(extents.len())?.iter();

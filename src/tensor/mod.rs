@@ -37,6 +37,8 @@ pub use base::{Tensor, View, ViewMut};
 pub use coordinates::{
     CoordinateLayout, CoordinateTensor, Derived, coordinate_tensor, try_coordinate_tensor,
 };
+#[cfg(feature = "alloc")]
+pub use dynamic::{DynTileIter, DynTiles};
 pub use element::{Float, Number};
 pub use engine::{
     BorrowingEngine, Engine, EngineMut, GlobalEngine, OwningEngine, ViewEngine, ViewMutEngine,

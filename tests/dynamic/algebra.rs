@@ -29,7 +29,7 @@ fn coalesce_flatten_and_filter() {
         for same in [&coalesced, &by_mode, &a.flatten()] {
             assert_eq!(values(same), values(&a));
         }
-        assert_eq!(by_mode.mode_sizes(), a.mode_sizes());
+        assert_eq!(by_mode.mode_sizes_vec(), a.mode_sizes_vec());
         assert!(coalesced.depth() <= 1);
         assert!(coalesced.leaves().windows(2).all(|w| w[0].0 as isize * w[0].1 != w[1].1));
         assert_eq!(image(&a.filter()), image(&a));
@@ -104,12 +104,12 @@ fn ordered_layouts_and_tile_to_shape() {
         let grid = DynLayout::ordered(&counts[..], &order[..]);
         let mut fastest_first = [0, 1, 2];
         fastest_first.sort_by_key(|&axis| order[axis]);
-        assert!(values(&grid.permute(&fastest_first)).into_iter().eq(0..grid.size() as isize));
+        assert!(values(&grid.permute(fastest_first)).into_iter().eq(0..grid.size() as isize));
 
-        let sizes = block.mode_sizes().into_iter().chain([1, 1]);
+        let sizes = block.mode_sizes_vec().into_iter().chain([1, 1]);
         let target: Vec<usize> = sizes.zip(&counts).map(|(size, count)| size * count).collect();
         let Ok(tiled) = block.try_tile_to_shape_ordered(&target[..], order) else { return false };
-        assert_eq!(tiled.mode_sizes(), target);
+        assert_eq!(tiled.mode_sizes_vec(), target);
         assert_eq!(tiled, block.blocked_product(&grid));
         true
     });
@@ -154,7 +154,7 @@ fn downcast() {
 #[test]
 fn tiles_and_threads_share_out_the_divide() {
     check((layouts(3), flat_layouts(2)), |(a, threads)| {
-        let tiler = threads.mode_sizes();
+        let tiler = threads.mode_sizes_vec();
         let Ok(zipped) = a.try_zipped_divide(&tiler[..]) else { return false };
         let (all, tile_size) = (values(&zipped), threads.size());
         for (index, tile) in all.chunks(tile_size).enumerate().step_by(3) {

@@ -9,7 +9,7 @@ use crate::reference::layout;
 fn assert_refused(expressions: &[&str]) {
     for expression in expressions {
         let result = evaluate(expression);
-        assert!(matches!(result, Err(EvalError::Refused(_))), "{expression} gave {result:?}");
+        assert!(matches!(result, Err(EvalError::Layout(_))), "{expression} gave {result:?}");
     }
 }
 
@@ -71,7 +71,7 @@ fn sizes_and_spans_that_overflow_are_refused() {
     assert!(overflows(DynLayout::try_row_major((0, quarter, 4))));
     assert!(overflows(DynLayout::try_new(5, quarter)));
     assert!(overflows(DynLayout::try_new(1, isize::MIN)));
-    assert!(overflows(layout("4:1").try_reshape(&[quarter + 1, 4])));
+    assert!(overflows(layout("4:1").try_reshape([quarter + 1, 4])));
     assert!(overflows(layout("4:1").try_broadcast_along(0, quarter)));
     assert!(overflows(layout("4:1").try_downcast(quarter)));
     assert!(overflows(layout("4:1").try_logical_product(quarter)));
@@ -92,7 +92,7 @@ fn axes_are_checked() {
         "reduced_keeping((2,3):(3,1), 5)",
         "broadcast_along((2,3):(3,1), 5, 4)",
         "permute((2,3):(3,1), (0,0))",
-        "common_shape((2), (3))",
+        "broadcast_with(2:1, 3:1)",
         "broadcast_to((4):(1), (3))",
         "broadcast_to((1,4):(4,1), (4))",
         "group((2,3):(3,1), 1, 3)",
@@ -101,7 +101,7 @@ fn axes_are_checked() {
     assert_gives(&[
         ("shape(reduced_keeping((2,3):(3,1), (0,1)))", "(1,1)"),
         ("rank(reduced((4):(1), 0))", "0"),
-        ("common_shape((0), (1))", "(0)"),
+        ("shape(broadcast_with(0:1, 1:1))", "(0)"),
     ]);
 }
 

@@ -9,7 +9,7 @@ use crate::reference::{extended, image, is_injective, sorted, values};
 pub fn compose(a: &DynLayout, b: &DynLayout, result: &DynLayout) {
     let expected: Vec<_> = values(b).into_iter().map(|index| extended(a, index)).collect();
     assert_eq!(values(result), expected);
-    assert!(b.depth() == 0 || result.mode_sizes() == b.mode_sizes());
+    assert!(b.depth() == 0 || result.mode_sizes_vec() == b.mode_sizes_vec());
 }
 
 pub fn complement(a: &DynLayout, target: usize, result: &DynLayout) {

@@ -26,7 +26,7 @@ fn a_swizzle_spreads_a_column_over_the_banks() {
     let picture = Picture::new(&swizzled).unwrap().by_bank(2, 2, 4).unwrap();
     let column: Vec<_> = cells(&picture).into_iter().map(|row| row[0].clone()).collect();
     assert_eq!(column, ["0 B0", "5 B1", "10 B2", "15 B3"]);
-    assert!(picture.svg().contains(">Sw&lt;2,0,2&gt; o "));
+    assert!(picture.to_svg().contains(">Sw&lt;2,0,2&gt; o "));
     let backwards = Picture::new(&layout("3:-1")).unwrap().by_bank(2, 4, 32).unwrap();
     assert_eq!(cells(&backwards), [["0  B0", "-1 B31", "-2 B31"]]);
 }
@@ -55,13 +55,13 @@ fn marks_agree_with_the_partitions() {
 #[test]
 fn what_cannot_be_drawn_is_refused() {
     let draw = |text| Picture::new(&layout(text));
-    assert_eq!(draw("(128,128):(1,128)").unwrap().svg().matches("<rect").count(), 1 + 128 * 128);
+    assert_eq!(draw("(128,128):(1,128)").unwrap().to_svg().matches("<rect").count(), 1 + 128 * 128);
     assert!(matches!(draw("(128,129):(1,128)"), Err(PictureError::TooManyCells { .. })));
     assert!(matches!(draw("(0,1000000000):(1,1)"), Err(PictureError::TooManyCells { .. })));
     assert!(matches!(draw("():()"), Err(PictureError::Rank { rank: 0, .. })));
     let empty = draw("(0,3):(1,1)").unwrap().by_tile(2, 2).unwrap();
     assert_eq!(
-        (empty.to_string(), empty.svg().matches("<rect").count()),
+        (empty.to_string(), empty.to_svg().matches("<rect").count()),
         ("(0,3):(1,1)".into(), 1)
     );
 

@@ -43,7 +43,7 @@ fn one_expression() {
 
 #[test]
 fn standard_input_carries_on_after_a_bad_line() {
-    let long = "(".repeat(100_000);
+    let long = "1".repeat(100_000);
     let input = [b"\xef\xbb\xbfsize(4:1)\r\n\r\nsize(\xff)\n", long.as_bytes(), b"\nflip(3:1, 0)"];
     let expected = "4
 error: column 6: expected an integer or `(`, but found '\u{fffd}'

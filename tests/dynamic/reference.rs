@@ -42,7 +42,7 @@ pub fn is_injective(layout: &DynLayout) -> bool {
 
 /// The same offsets and, unless both are flat, the same modes apart from those of size 1.
 pub fn same_function(left: &DynLayout, right: &DynLayout) -> bool {
-    let sizes = |layout: &DynLayout| layout.mode_sizes().into_iter().filter(|&size| size != 1);
+    let sizes = |layout: &DynLayout| layout.mode_sizes_vec().into_iter().filter(|&size| size != 1);
     let same_modes = left.depth().max(right.depth()) <= 1 || sizes(left).eq(sizes(right));
     same_modes && values(left) == values(right)
 }

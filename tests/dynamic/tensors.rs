@@ -32,8 +32,8 @@ macro_rules! derive {
             }
             10 => view.try_tail(vec![n[0]; rank]).and_then(|v| v.try_compose([1])),
             11 => view.try_step_slice(0, n[0]..99, n[1] as isize - 2),
-            12 => view.try_flip(n[0]).and_then(|v| v.try_reshape(&[size])),
-            13 => view.try_local_tile_projected((7, n[0]), (0, n[1]), (.., 1)),
+            12 => view.try_flip(n[0]).and_then(|v| v.try_reshape([size])),
+            13 => view.try_mode(n),
             _ => Ok(view.filter().transpose()),
         };
         part
@@ -112,13 +112,13 @@ fn indexing_takes_flat_and_nested_coordinates() {
         [view.get(24), view.get((0, 0)), view.get((8, 0, 0)), view.get((0, (0, 0), 0))],
         [None; 4]
     );
-    let repeated = view.fix((0, .., 0)).broadcast_to(&[2, 3]);
+    let repeated = view.fix((0, .., 0)).broadcast_to([2, 3]);
     assert!(repeated.iter().eq(&[0, 0, 2, 2, 4, 4]));
 }
 
 #[test]
 fn swizzled_tensors_are_bounded_by_their_swizzled_offsets() {
-    let swizzled = layout("(5,2):(2,1)").swizzled(DynSwizzle::new(2, 1, 2));
+    let swizzled = DynSwizzle::new(2, 1, 2).over(layout("(5,2):(2,1)"));
     let data = Vec::from_iter(0..12);
     assert!(View::new(&data[..10], swizzled.clone()).is_err());
     let view = View::new(&data, swizzled).unwrap();
@@ -152,4 +152,34 @@ fn conversions_keep_nesting_and_values() {
     ] {
         assert_eq!(Rows::try_from(layout(text)).unwrap_err().reason().to_string(), reason);
     }
+}
+
+/// Each call is spelled once, for a typed tensor and for one of run-time rank.
+#[test]
+fn both_kinds_of_tensor_take_the_same_arguments() {
+    let typed = Owned::from_iter(0..24, row_major((2, 1, 3, 4))).unwrap();
+    let untyped = Owned::from_iter(0..24, DynLayout::row_major((2, 1, 3, 4))).unwrap();
+    macro_rules! same {
+        ($($name:ident $arguments:tt),* $(,)?) => {$(
+            assert_eq!(typed.$name $arguments, untyped.$name $arguments, stringify!($name));
+        )*};
+    }
+    same!(
+        transpose(),
+        permute(ints!((2, 0, 3, 1))),
+        select(ints!((3, 0))),
+        mode(ints!(2)),
+        squeeze_exact(ints!(1)),
+        fix((1, 0, .., ..)),
+        slice((0, 0, 1, 1), (.., 1, 5, 2)),
+        tail((1, 0, 2, 1)),
+        reshape((6, 4)),
+        collapse(ints!(((0, 1), (2, 3)))),
+        expand((2, 1, 3, (2, 2))),
+        broadcast_to((5, 2, 2, 3, 4)),
+    );
+    assert_eq!(typed.step_slice(ints!(3), 1.., -2), untyped.step_slice(3, 1.., -2));
+    assert_eq!(typed.group(ints!((1, 3))), untyped.group(1..3));
+    assert_eq!(untyped.layout().mode_sizes(), typed.mode_sizes::<4>());
+    assert_eq!(untyped.layout().reduced(2), typed.layout().reduced(2).into());
 }

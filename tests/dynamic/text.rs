@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::option;
 use proptest::sample::select;
 use tile_algebra::dynamic::{
-    DynCoord, DynLayout, DynSwizzled, DynTiler, MAX_DEPTH, MAX_TEXT_BYTES, ParseErrorKind, Value,
+    DynLayout, DynPattern, DynSwizzled, DynTiler, MAX_DEPTH, MAX_TEXT_BYTES, ParseErrorKind, Value,
     evaluate, operations,
 };
 
@@ -21,7 +21,7 @@ fn printed_text_reads_back() {
     });
     let tiler = DynTiler::from((layout("(2,2):(1,4)"), (.., 3)));
     assert_eq!(tiler.to_string().parse(), Ok(tiler));
-    assert_eq!("(_,(_1,_))".parse(), Ok(DynCoord::from((.., (1, ..)))));
+    assert_eq!("(_,(_1,_))".parse(), Ok(DynPattern::from((.., (1, ..)))));
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn limits_are_exact() {
     assert_eq!(layout(&deepest).to_string(), deepest);
     assert_eq!(fault(&format!("{0}:{0}", nested(MAX_DEPTH + 1))), (65, ParseErrorKind::TooDeep));
     assert_eq!(fault(&"(".repeat(60_000)), (65, ParseErrorKind::TooDeep));
-    assert_eq!(fault(&"(".repeat(100_000)).1, ParseErrorKind::TooLong);
+    assert_eq!(fault(&"(".repeat(100_000)), (65, ParseErrorKind::TooDeep));
 
     let calls = |depth| format!("{}{deepest}{}", "flatten(".repeat(depth), ")".repeat(depth));
     assert_eq!(evaluate(&calls(MAX_DEPTH)).unwrap().to_string(), "(2):(2)");

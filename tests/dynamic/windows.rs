@@ -1,7 +1,7 @@
 //! Each element of a part of a layout is the parent's element at the matching coordinate.
 
 use proptest::collection::vec;
-use tile_algebra::dynamic::{DynCoord, DynLayout, DynSwizzle};
+use tile_algebra::dynamic::{DynLayout, DynPattern, DynSwizzle};
 
 use crate::random::{check, layouts};
 use crate::reference::{layout, moved_values, values};
@@ -21,18 +21,20 @@ fn slices_and_tails() {
     check((layouts(4), vec((0..5_usize, 0..9_usize), 4)), |(a, windows)| {
         let (origin, extent): (Vec<_>, Vec<_>) = windows[..a.rank()].iter().copied().unzip();
         let clamped = |extent: &[usize]| -> Vec<Vec<usize>> {
-            let modes = a.mode_sizes().into_iter().enumerate();
+            let modes = a.mode_sizes_vec().into_iter().enumerate();
             modes.map(|(k, size)| (origin[k]..size).take(extent[k]).collect()).collect()
         };
         if let Ok(tail) = a.try_tail(&origin[..]) {
-            assert_eq!(moved_values(&tail), gather(&a, &clamped(&a.mode_sizes())));
+            assert_eq!(moved_values(&tail), gather(&a, &clamped(&a.mode_sizes_vec())));
         }
         let Ok(window) = a.try_slice(&origin[..], &extent[..]) else {
-            assert!(a.depth() > 1 || origin.iter().zip(a.mode_sizes()).any(|(&o, size)| o > size));
+            assert!(
+                a.depth() > 1 || origin.iter().zip(a.mode_sizes_vec()).any(|(&o, size)| o > size)
+            );
             return false;
         };
         assert_eq!(moved_values(&window), gather(&a, &clamped(&extent)));
-        assert!(window.0.mode_sizes().into_iter().eq(clamped(&extent).iter().map(Vec::len)));
+        assert!(window.0.mode_sizes_vec().into_iter().eq(clamped(&extent).iter().map(Vec::len)));
         true
     });
 }
@@ -41,10 +43,10 @@ fn slices_and_tails() {
 fn fixed_coordinates() {
     check((layouts(4), vec(proptest::option::of(0..3_usize), 4)), |(a, entries)| {
         let entries = &entries[..a.rank()];
-        let coord: DynCoord =
-            entries.iter().map(|e| e.map_or((..).into(), DynCoord::from)).collect();
+        let coord: DynPattern =
+            entries.iter().map(|e| e.map_or((..).into(), DynPattern::from)).collect();
         let Ok(part) = a.try_fix(coord) else { return false };
-        let modes = entries.iter().zip(a.mode_sizes());
+        let modes = entries.iter().zip(a.mode_sizes_vec());
         let indices: Vec<_> =
             modes.map(|(e, size)| e.map_or((0..size).collect(), |i| vec![i])).collect();
         assert_eq!(moved_values(&part), gather(&a, &indices));
@@ -75,15 +77,15 @@ fn batch_matches_on_structure_and_checks_the_index() {
 #[test]
 fn squeezing_never_drops_an_element_or_leaves_an_empty_mode() {
     let nested = layout("((1,1),(2,3),1):((0,0),(3,1),0)");
-    assert_eq!(nested.squeeze(&[2, 1, 0, 0]), layout("(2,3):(3,1)"));
+    assert_eq!(nested.squeeze([2, 1, 0, 0]), layout("(2,3):(3,1)"));
     assert_eq!(nested.squeeze_by(((1, 1), (1, 1), ..)), layout("((2,3),1):((3,1),0)"));
-    assert!(nested.try_squeeze_exact(&[1]).is_err() && nested.try_squeeze_by((1, 1, 1)).is_err());
+    assert!(nested.try_squeeze_exact([1]).is_err() && nested.try_squeeze_by((1, 1, 1)).is_err());
     assert_eq!(layout("(1,1):(0,0)").squeeze_by((1, 1)), layout("():()"));
 }
 
 #[test]
 fn parts_of_a_swizzled_layout_keep_their_offset_inside() {
-    let whole = layout("(10,2):(2,1)").swizzled(DynSwizzle::new(2, 1, 2));
+    let whole = DynSwizzle::new(2, 1, 2).over(layout("(10,2):(2,1)"));
     let (column, window) = (whole.fix((.., 1)), whole.slice((3, 0), (9, 2)));
     for row in 0..7 {
         assert_eq!(column.offset(row), whole.offset((row, 1)));

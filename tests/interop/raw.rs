@@ -68,7 +68,7 @@ proptest! {
         let origin = data.as_mut_ptr().wrapping_add(ORIGIN);
         // SAFETY: every offset is smaller than `ORIGIN`, and `data` is not changed.
         let view = unsafe { View::<_, DynLayout>::from_raw_parts(origin, &shape, &byte_strides) }?;
-        prop_assert_eq!(view.layout().mode_sizes(), &shape[..]);
+        prop_assert_eq!(view.layout().mode_sizes_vec(), &shape[..]);
         for (indices, &element) in view.indexed_iter() {
             let offset: isize = indices.iter().zip(&strides).map(|(&i, stride)| i as isize * stride).sum();
             prop_assert_eq!(element as isize, offset);

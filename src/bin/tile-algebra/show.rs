@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         picture = picture.by_bank(arguments.element_bytes, arguments.bank_bytes, banks)?;
     }
     match arguments.svg {
-        Some(path) => fs::write(&path, picture.svg())
+        Some(path) => fs::write(&path, picture.to_svg())
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?,
         None => writeln!(io::stdout(), "{picture}")?,
     }
@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments) -> Outcome {
 
 /// Rows and columns. A single extent counts columns, since a layout of rank 1 is drawn as a row.
 fn tile_shape(text: &str) -> Result<(usize, usize), Box<dyn Error + Send + Sync>> {
-    match DynLayout::try_col_major(text.parse::<DynTuple>()?)?.mode_sizes()[..] {
+    match DynLayout::try_col_major(text.parse::<DynTuple>()?)?.mode_sizes_vec()[..] {
         [columns] => Ok((1, columns)),
         [rows, columns] => Ok((rows, columns)),
         _ => Err("expected (ROWS,COLUMNS)".into()),

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::dynamic::leaf::{Leaf, Mode};
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTuple};
-use crate::layout::LayoutError;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
     /// Drops extents of 1 and merges each leaf with the one that continues it.
@@ -21,18 +21,17 @@ impl DynLayout {
         Self::rearranged(coalesce(self.root()))
     }
 
-    /// Coalesces the part under each integer of `profile`, and leaves further modes as they are.
-    ///
-    /// # Errors
-    /// If a tuple of the profile has more entries than the layout has modes there.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::new((2, (1, 6)), (1, (6, 2)));
-    /// assert_eq!(layout.coalesce_by((1, 1)).to_string(), "(2,6):(1,2)");
-    /// ```
-    pub fn try_coalesce_by(&self, profile: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        Self::finish("coalesce_by", by_profile(self.root(), &profile.into().0, coalesce))
+    operation! {
+        /// Coalesces the part under each integer of `profile`, and leaves further modes as they are.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::new((2, (1, 6)), (1, (6, 2)));
+        /// assert_eq!(layout.coalesce_by((1, 1)).to_string(), "(2,6):(1,2)");
+        /// ```
+        pub fn coalesce_by / try_coalesce_by(&self, profile: impl Into<DynTuple>) -> Self,
+        errors "If a tuple of the profile has more entries than the layout has modes there.",
+        { Self::checked(by_profile(self.root(), &profile.into().0, coalesce)?) }
     }
 
     /// Drops the leaves of stride 0, then coalesces.
@@ -48,23 +47,17 @@ impl DynLayout {
         Self::rearranged(filter(self.root()))
     }
 
-    /// Filters the part under each integer of `profile`, and leaves further modes as they are.
-    ///
-    /// # Errors
-    /// If a tuple of the profile has more entries than the layout has modes there.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::new(((4, 3), 2), ((1, 0), 4));
-    /// assert_eq!(layout.filter_by((1, 1)).to_string(), "(4,2):(1,4)");
-    /// ```
-    pub fn try_filter_by(&self, profile: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        Self::finish("filter_by", by_profile(self.root(), &profile.into().0, filter))
-    }
-
-    panicking! {
-        fn coalesce_by = try_coalesce_by(&self, profile: impl Into<DynTuple>) -> Self;
-        fn filter_by = try_filter_by(&self, profile: impl Into<DynTuple>) -> Self;
+    operation! {
+        /// Filters the part under each integer of `profile`, and leaves further modes as they are.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::new(((4, 3), 2), ((1, 0), 4));
+        /// assert_eq!(layout.filter_by((1, 1)).to_string(), "(4,2):(1,4)");
+        /// ```
+        pub fn filter_by / try_filter_by(&self, profile: impl Into<DynTuple>) -> Self,
+        errors "If a tuple of the profile has more entries than the layout has modes there.",
+        { Self::checked(by_profile(self.root(), &profile.into().0, filter)?) }
     }
 }
 

@@ -6,45 +6,41 @@ use super::coalesce::{filtered, merged};
 use crate::dynamic::leaf::{Leaf, Mode, divide_up};
 use crate::dynamic::tree::Outcome;
 use crate::dynamic::{DynLayout, DynTuple};
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// The complement within the layout's own span: `self.complement_in(self.cosize())`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_complement_in`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::new((2, 2), (1, 6)).complement().to_string(), "3:2");
-    /// ```
-    pub fn try_complement(&self) -> Result<Self, LayoutError> {
-        Self::finish("complement", complement(self.root(), &[Leaf::new(self.root().cosize(), 0)]))
+    operation! {
+        /// The complement within the layout's own span: `self.complement_in(self.cosize())`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::new((2, 2), (1, 6)).complement().to_string(), "3:2");
+        /// ```
+        pub fn complement / try_complement(&self) -> Self,
+        errors "As for [`Self::complement_in`].",
+        { Self::checked(complement(self.root(), &[Leaf::new(self.root().cosize(), 0)])?) }
     }
 
-    /// The offsets at which copies of the layout fill `target`, a size or a shape.
-    ///
-    /// Law: the result is strictly increasing, the copies are disjoint, and together they span at
-    /// least `target`. They leave no holes if each stride is a multiple of `extent * stride` of the
-    /// leaf with the next smaller one.
-    ///
-    /// # Errors
-    /// If the layout is empty, has a negative stride, overlaps or interleaves, or leaves a hole at
-    /// the end of `target`.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::new(4, 2).complement_in(24).to_string(), "(2,3):(1,8)");
-    /// assert!(DynLayout::new((4, 2), (1, 2)).try_complement_in(16).is_err());
-    /// ```
-    pub fn try_complement_in(&self, target: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        let target = Mode::of_shape(&target.into().0);
-        Self::finish("complement_in", target.and_then(|m| complement(self.root(), &m.leaves())))
-    }
-
-    panicking! {
-        fn complement = try_complement(&self) -> Self;
-        fn complement_in = try_complement_in(&self, target: impl Into<DynTuple>) -> Self;
+    operation! {
+        /// The offsets at which copies of the layout fill `target`, a size or a shape.
+        ///
+        /// Law: the result is strictly increasing, the copies are disjoint, and together they span at
+        /// least `target`. They leave no holes if each stride is a multiple of `extent * stride` of the
+        /// leaf with the next smaller one.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::new(4, 2).complement_in(24).to_string(), "(2,3):(1,8)");
+        /// assert!(DynLayout::new((4, 2), (1, 2)).try_complement_in(16).is_err());
+        /// ```
+        pub fn complement_in / try_complement_in(&self, target: impl Into<DynTuple>) -> Self,
+        errors "If the layout is empty, has a negative stride, overlaps or interleaves, or leaves a hole at \
+            the end of `target`.",
+        {
+            let target = Mode::of_shape(&target.into().0)?;
+            Self::checked(complement(self.root(), &target.leaves())?)
+        }
     }
 }
 

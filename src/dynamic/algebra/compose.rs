@@ -7,31 +7,27 @@ use crate::dynamic::argument::TilerEntry;
 use crate::dynamic::leaf::{Leaf, Mode, divide_up, extent, multiply};
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTiler};
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// The layout that applies `tiler` first, then `self`.
-    ///
-    /// Law: `result.offset(i) == self.offset(tiler.offset(i))`, and the shape is the tiler's with
-    /// leaves possibly split. Where the tiler reaches past the size, the last leaf extends. A tuple
-    /// tiler gives one mode for each of its entries, and drops further modes.
-    ///
-    /// # Errors
-    /// If a leaf of the tiler does not split evenly over the leaves of `self`, or if adding the
-    /// tiler's leaves carries from one leaf of `self` into the next.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let layout = DynLayout::new((6, 2), (1, 7));
-    /// assert_eq!(layout.compose(DynLayout::new(4, 3)).to_string(), "(2,2):(3,7)");
-    /// assert!(layout.try_compose(DynLayout::new((3, 2), (2, 3))).is_err());
-    /// ```
-    pub fn try_compose(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        Self::finish("compose", compose_by(self.root(), &tiler.into().0))
-    }
-
-    panicking! {
-        fn compose = try_compose(&self, tiler: impl Into<DynTiler>) -> Self;
+    operation! {
+        /// The layout that applies `tiler` first, then `self`.
+        ///
+        /// Law: `result.offset(i) == self.offset(tiler.offset(i))`, and the shape is the tiler's with
+        /// leaves possibly split. Where the tiler reaches past the size, the last leaf extends. A tuple
+        /// tiler gives one mode for each of its entries, and drops further modes.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let layout = DynLayout::new((6, 2), (1, 7));
+        /// assert_eq!(layout.compose(DynLayout::new(4, 3)).to_string(), "(2,2):(3,7)");
+        /// assert!(layout.try_compose(DynLayout::new((3, 2), (2, 3))).is_err());
+        /// ```
+        pub fn compose / try_compose(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "If a leaf of the tiler does not split evenly over the leaves of `self`, or if adding the \
+            tiler's leaves carries from one leaf of `self` into the next.",
+        { Self::checked(compose_by(self.root(), &tiler.into().0)?) }
     }
 }
 

@@ -7,82 +7,62 @@ use super::tiler::Grouping;
 use crate::dynamic::leaf::Mode;
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTiler};
-use crate::layout::LayoutError;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// Splits the layout into `(tile, tiles)`; with a tuple tiler, each mode in its place.
-    ///
-    /// Law: each element is reached exactly once, not counting stride-0 leaves of the tiler. A tile
-    /// that does not divide rounds the count up, so the last one overhangs.
-    ///
-    /// # Errors
-    /// If copies of the tile overlap or miss an element, or the result is no layout.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::new(10, 1).logical_divide(4).to_string(), "(4,3):(1,4)");
-    /// assert!(DynLayout::new((6, 4), (1, 8)).try_logical_divide(4).is_err());
-    /// ```
-    pub fn try_logical_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.divided("logical_divide", Grouping::Logical, &tiler.into())
+    operation! {
+        /// Splits the layout into `(tile, tiles)`; with a tuple tiler, each mode in its place.
+        ///
+        /// Law: each element is reached exactly once, not counting stride-0 leaves of the tiler. A tile
+        /// that does not divide rounds the count up, so the last one overhangs.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::new(10, 1).logical_divide(4).to_string(), "(4,3):(1,4)");
+        /// assert!(DynLayout::new((6, 4), (1, 8)).try_logical_divide(4).is_err());
+        /// ```
+        pub fn logical_divide / try_logical_divide(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "If copies of the tile overlap or miss an element, or the result is no layout.",
+        { Self::checked(Grouping::Logical.apply(divide, self.root(), &tiler.into().0)?) }
     }
 
-    /// The divide grouped as `((tile, ..), (tiles, .., further modes))`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_logical_divide`], and if the tiler holds `..`.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let tiles = DynLayout::col_major((8, 6)).zipped_divide((4, 2));
-    /// assert_eq!(tiles.to_string(), "((4,2),(2,3)):((1,8),(4,16))");
-    /// ```
-    pub fn try_zipped_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.divided("zipped_divide", Grouping::Zipped, &tiler.into())
+    operation! {
+        /// The divide grouped as `((tile, ..), (tiles, .., further modes))`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let tiles = DynLayout::col_major((8, 6)).zipped_divide((4, 2));
+        /// assert_eq!(tiles.to_string(), "((4,2),(2,3)):((1,8),(4,16))");
+        /// ```
+        pub fn zipped_divide / try_zipped_divide(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "As for [`Self::logical_divide`], and if the tiler holds `..`.",
+        { Self::checked(Grouping::Zipped.apply(divide, self.root(), &tiler.into().0)?) }
     }
 
-    /// The divide grouped as `((tile, ..), tiles, .., further modes)`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_zipped_divide`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let tiles = DynLayout::col_major((8, 6)).tiled_divide((4, 2));
-    /// assert_eq!(tiles.to_string(), "((4,2),2,3):((1,8),4,16)");
-    /// ```
-    pub fn try_tiled_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.divided("tiled_divide", Grouping::Tiled, &tiler.into())
+    operation! {
+        /// The divide grouped as `((tile, ..), tiles, .., further modes)`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let tiles = DynLayout::col_major((8, 6)).tiled_divide((4, 2));
+        /// assert_eq!(tiles.to_string(), "((4,2),2,3):((1,8),4,16)");
+        /// ```
+        pub fn tiled_divide / try_tiled_divide(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "As for [`Self::zipped_divide`].",
+        { Self::checked(Grouping::Tiled.apply(divide, self.root(), &tiler.into().0)?) }
     }
 
-    /// The divide grouped as `(tile, .., tiles, .., further modes)`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_zipped_divide`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let tiles = DynLayout::col_major((8, 6)).flat_divide((4, 2));
-    /// assert_eq!(tiles.to_string(), "(4,2,2,3):(1,8,4,16)");
-    /// ```
-    pub fn try_flat_divide(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.divided("flat_divide", Grouping::Flat, &tiler.into())
-    }
-
-    fn divided(
-        &self,
-        operation: &'static str,
-        grouping: Grouping,
-        tiler: &DynTiler,
-    ) -> Result<Self, LayoutError> {
-        Self::finish(operation, grouping.apply(divide, self.root(), &tiler.0))
-    }
-
-    panicking! {
-        fn logical_divide = try_logical_divide(&self, tiler: impl Into<DynTiler>) -> Self;
-        fn zipped_divide = try_zipped_divide(&self, tiler: impl Into<DynTiler>) -> Self;
-        fn tiled_divide = try_tiled_divide(&self, tiler: impl Into<DynTiler>) -> Self;
-        fn flat_divide = try_flat_divide(&self, tiler: impl Into<DynTiler>) -> Self;
+    operation! {
+        /// The divide grouped as `(tile, .., tiles, .., further modes)`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let tiles = DynLayout::col_major((8, 6)).flat_divide((4, 2));
+        /// assert_eq!(tiles.to_string(), "(4,2,2,3):(1,8,4,16)");
+        /// ```
+        pub fn flat_divide / try_flat_divide(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "As for [`Self::zipped_divide`].",
+        { Self::checked(Grouping::Flat.apply(divide, self.root(), &tiler.into().0)?) }
     }
 }
 

@@ -7,7 +7,7 @@ use super::complement::{ascending, weighted};
 use crate::dynamic::DynLayout;
 use crate::dynamic::leaf::{Leaf, Mode, divide_exactly};
 use crate::dynamic::tree::Outcome;
-use crate::layout::LayoutError;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
     /// The index of each offset from 0 up to the first gap.
@@ -23,21 +23,20 @@ impl DynLayout {
         Self::rearranged(Mode::bare_or_flat(right_inverse(self.root())))
     }
 
-    /// A layout that takes each offset of `self` back to its index.
-    ///
-    /// Law: `result.offset(self.offset(i)) == i`. With stride-0 leaves, the result is one of the
-    /// indices that share the offset.
-    ///
-    /// # Errors
-    /// If the layout is empty, has a negative stride, overlaps through non-zero strides, or has a
-    /// stride that is no multiple of the next smaller one.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::new(8, 2).left_inverse().to_string(), "(2,8):(0,1)");
-    /// ```
-    pub fn try_left_inverse(&self) -> Result<Self, LayoutError> {
-        Self::finish("left_inverse", left_inverse(self.root()))
+    operation! {
+        /// A layout that takes each offset of `self` back to its index.
+        ///
+        /// Law: `result.offset(self.offset(i)) == i`. With stride-0 leaves, the result is one of the
+        /// indices that share the offset.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::new(8, 2).left_inverse().to_string(), "(2,8):(0,1)");
+        /// ```
+        pub fn left_inverse / try_left_inverse(&self) -> Self,
+        errors "If the layout is empty, has a negative stride, overlaps through non-zero strides, or has a \
+            stride that is no multiple of the next smaller one.",
+        { Self::checked(left_inverse(self.root())?) }
     }
 
     /// How many elements a copy between the two layouts can move as one vector.
@@ -55,10 +54,6 @@ impl DynLayout {
             return 0;
         }
         common_run(self.root(), &right_inverse(other.root())).unsigned_abs()
-    }
-
-    panicking! {
-        fn left_inverse = try_left_inverse(&self) -> Self;
     }
 }
 

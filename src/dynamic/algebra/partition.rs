@@ -9,95 +9,62 @@ use crate::dynamic::argument::TilerEntry;
 use crate::dynamic::leaf::Mode;
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::window::fix;
-use crate::dynamic::{DynCoord, DynLayout, DynTiler};
+use crate::dynamic::{DynLayout, DynPattern, DynTiler};
+use crate::layout::arranged::operation;
 use crate::layout::{LayoutError, Refusal};
 
 impl DynLayout {
-    /// The tile at `coord` of the zipped divide, and its offset.
-    ///
-    /// A `..` in `coord`, and each entry that a short tuple lacks, keeps that mode of the tiles.
-    ///
-    /// # Errors
-    /// As for [`Self::try_zipped_divide`], and if there is no such tile.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let (tiles, offset) = DynLayout::row_major((8, 6)).local_tile((4, 2), (1, ..));
-    /// assert_eq!((tiles.to_string().as_str(), offset), ("(4,2,3):(6,1,2)", 24));
-    /// ```
-    pub fn try_local_tile(
-        &self,
-        tiler: impl Into<DynTiler>,
-        coord: impl Into<DynCoord>,
-    ) -> Result<(Self, isize), LayoutError> {
-        Self::finish_moved("local_tile", local_tile(self.root(), &tiler.into().0, coord.into().0))
+    operation! {
+        /// The tile at `position` of the zipped divide, and its offset.
+        ///
+        /// A `..` in `position`, and each entry that a short tuple lacks, keeps that mode of the tiles.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (tiles, offset) = DynLayout::row_major((8, 6)).local_tile((4, 2), (1, ..));
+        /// assert_eq!((tiles.to_string().as_str(), offset), ("(4,2,3):(6,1,2)", 24));
+        /// ```
+        pub fn local_tile / try_local_tile(&self, tiler: impl Into<DynTiler>, position: impl Into<DynPattern>)
+            -> (Self, isize),
+        errors "As for [`Self::zipped_divide`], and if there is no such tile.",
+        { Self::moved(local_tile(self.root(), &tiler.into().0, position.into().0)?) }
     }
 
-    /// Like [`Self::local_tile`], without the entries of `tiler` and `coord` where `projection`
-    /// holds `..`. One tiler and one coordinate then serve all operands of a matrix product.
-    ///
-    /// # Errors
-    /// As for [`Self::try_local_tile`], and if the three do not nest alike.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let lhs = DynLayout::row_major((8, 6));
-    /// let projected = lhs.local_tile_projected((4, 5, 2), (1, 3, ..), (1, .., 1));
-    /// assert_eq!(projected, lhs.local_tile((4, 2), (1, ..)));
-    /// ```
-    pub fn try_local_tile_projected(
-        &self,
-        tiler: impl Into<DynTiler>,
-        coord: impl Into<DynCoord>,
-        projection: impl Into<DynCoord>,
-    ) -> Result<(Self, isize), LayoutError> {
-        let projection = projection.into();
-        let coord = project(&coord.into().0, &projection.0).map_err(|r| r.of("local_tile"))?;
-        self.try_local_tile(tiler.into().projected(&projection)?, DynCoord(coord))
+    operation! {
+        /// The elements of one thread, and their offset, when tiles shaped like `threads` cover the
+        /// layout and `threads` numbers the elements of each.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let threads = DynLayout::row_major((2, 3));
+        /// let (mine, offset) = DynLayout::row_major((8, 6)).local_partition(&threads, 4);
+        /// assert_eq!((mine.to_string().as_str(), offset), ("(4,2):(12,3)", 7));
+        /// ```
+        pub fn local_partition / try_local_partition(&self, threads: &DynLayout, thread: usize) -> (Self, isize),
+        errors "If `threads` is no bijection onto `0..size`, `thread` is not one of them, or the divide is \
+            refused.",
+        { Self::moved(local_partition(self.root(), threads, thread)?) }
     }
 
-    /// The elements of one thread, and their offset, when tiles shaped like `threads` cover the
-    /// layout and `threads` numbers the elements of each.
-    ///
-    /// # Errors
-    /// If `threads` is no bijection onto `0..size`, `thread` is not one of them, or the divide is
-    /// refused.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let threads = DynLayout::row_major((2, 3));
-    /// let (mine, offset) = DynLayout::row_major((8, 6)).local_partition(&threads, 4);
-    /// assert_eq!((mine.to_string().as_str(), offset), ("(4,2):(12,3)", 7));
-    /// ```
-    pub fn try_local_partition(
-        &self,
-        threads: &DynLayout,
-        thread: usize,
-    ) -> Result<(Self, isize), LayoutError> {
-        Self::finish_moved("local_partition", local_partition(self.root(), threads, thread))
-    }
-
-    /// The values of one thread, and their offset. `thread_values` takes `(thread, value)` to an
-    /// index of `self`.
-    ///
-    /// Law: this is `self.compose(thread_values).fix((thread, ..))`.
-    ///
-    /// # Errors
-    /// If `thread_values` does not have rank 2, the composition is refused, or there is no such thread.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let thread_values = DynLayout::new((4, 2), (2, 1));
-    /// let (mine, offset) = DynLayout::new(8, 10).thread_partition(&thread_values, 3);
-    /// assert_eq!((mine.to_string().as_str(), offset), ("(2):(10)", 60));
-    /// ```
-    pub fn try_thread_partition(
-        &self,
-        thread_values: &DynLayout,
-        thread: usize,
-    ) -> Result<(Self, isize), LayoutError> {
-        let share = thread_partition(self.root(), thread_values.root(), thread);
-        Self::finish_moved("thread_partition", share)
+    operation! {
+        /// The values of one thread, and their offset. `thread_values` takes `(thread, value)` to an
+        /// index of `self`.
+        ///
+        /// Law: this is `self.compose(thread_values).fix((thread, ..))`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let thread_values = DynLayout::new((4, 2), (2, 1));
+        /// let (mine, offset) = DynLayout::new(8, 10).thread_partition(&thread_values, 3);
+        /// assert_eq!((mine.to_string().as_str(), offset), ("(2):(10)", 60));
+        /// ```
+        pub fn thread_partition / try_thread_partition(&self, thread_values: &DynLayout, thread: usize)
+            -> (Self, isize),
+        errors "If `thread_values` does not have rank 2, the composition is refused, or there is no such thread.",
+        {
+            let share = thread_partition(self.root(), thread_values.root(), thread);
+            Self::moved(share?)
+        }
     }
 
     /// Refuses a layout that does not reach each of `0..size` once.
@@ -105,44 +72,36 @@ impl DynLayout {
         let bijective = self.size() > 0 && self.right_inverse().size() == self.size();
         bijective.then_some(()).ok_or(Refusal::ThreadsNotBijective { size: self.size() })
     }
-
-    panicking! {
-        fn local_tile = try_local_tile(
-            &self, tiler: impl Into<DynTiler>, coord: impl Into<DynCoord>
-        ) -> (Self, isize);
-        fn local_tile_projected = try_local_tile_projected(
-            &self,
-            tiler: impl Into<DynTiler>,
-            coord: impl Into<DynCoord>,
-            projection: impl Into<DynCoord>
-        ) -> (Self, isize);
-        fn local_partition = try_local_partition(
-            &self, threads: &DynLayout, thread: usize
-        ) -> (Self, isize);
-        fn thread_partition = try_thread_partition(
-            &self, thread_values: &DynLayout, thread: usize
-        ) -> (Self, isize);
-    }
 }
 
-impl DynTiler {
-    pub(crate) fn projected(&self, projection: &DynCoord) -> Result<Self, LayoutError> {
-        project(&self.0, &projection.0).map(Self).map_err(|reason| reason.of("local_tile"))
+impl DynLayout {
+    /// CuTe's `local_tile` with a projection, for the calculator: it leaves out the entries of `tiler`
+    /// and `position` where `projection` holds `..`.
+    pub(in crate::dynamic) fn projected_tile(
+        &self,
+        tiler: &DynTiler,
+        position: &DynPattern,
+        projection: &DynPattern,
+    ) -> Result<(Self, isize), LayoutError> {
+        let refused = |reason: Refusal| reason.of("local_tile");
+        let position = project(&position.0, &projection.0).map_err(refused)?;
+        let tiler = project(&tiler.0, &projection.0).map_err(refused)?;
+        self.try_local_tile(DynTiler(tiler), DynPattern(position))
     }
 }
 
 fn local_tile(
     layout: &Mode,
     tiler: &Tree<TilerEntry>,
-    mut coord: Tree<Option<i128>>,
+    mut position: Tree<Option<i128>>,
 ) -> Outcome<(Mode, isize)> {
     let [tile, tiles] = zipped(divide, layout, tiler)?;
     Tree::pair(tile.clone(), tiles.clone()).check()?;
-    if let Tree::Tuple(entries) = &mut coord {
+    if let Tree::Tuple(entries) = &mut position {
         entries.resize(entries.len().max(tiles.rank()), Tree::Leaf(None));
     }
     let mut kept = spread(&tile).to_vec();
-    let offset = fix(&tiles, &coord, &mut kept)?;
+    let offset = fix(&tiles, &position, &mut kept)?;
     Ok((Tree::Tuple(kept), offset))
 }
 

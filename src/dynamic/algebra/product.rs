@@ -7,150 +7,120 @@ use crate::dynamic::layout::ordered;
 use crate::dynamic::leaf::{Leaf, Mode, divide_exactly, multiply};
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTiler, DynTuple};
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// The layout `(self, copies)`; with a tuple tiler, each mode in its place.
-    ///
-    /// Law: copy `j` sits in the `tiler.offset(j)`-th free slot, and different slots are disjoint.
-    ///
-    /// # Errors
-    /// If `self` has no complement, or the offsets of the copies are no layout.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let block = DynLayout::new((2, 2), (4, 1));
-    /// assert_eq!(block.logical_product(6).to_string(), "((2,2),(2,3)):((4,1),(2,8))");
-    /// ```
-    pub fn try_logical_product(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.repeated("logical_product", Grouping::Logical, &tiler.into())
+    operation! {
+        /// The layout `(self, copies)`; with a tuple tiler, each mode in its place.
+        ///
+        /// Law: copy `j` sits in the `tiler.offset(j)`-th free slot, and different slots are disjoint.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let block = DynLayout::new((2, 2), (4, 1));
+        /// assert_eq!(block.logical_product(6).to_string(), "((2,2),(2,3)):((4,1),(2,8))");
+        /// ```
+        pub fn logical_product / try_logical_product(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "If `self` has no complement, or the offsets of the copies are no layout.",
+        { Self::checked(Grouping::Logical.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    /// The product grouped as `((block, ..), (copies, .., further modes))`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_logical_product`], and if the tiler holds `..`.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let copies = DynLayout::new((2, 5), (1, 6)).zipped_product((3, 4));
-    /// assert_eq!(copies.to_string(), "((2,5),(3,4)):((1,6),(2,1))");
-    /// ```
-    pub fn try_zipped_product(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.repeated("zipped_product", Grouping::Zipped, &tiler.into())
+    operation! {
+        /// The product grouped as `((block, ..), (copies, .., further modes))`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let copies = DynLayout::new((2, 5), (1, 6)).zipped_product((3, 4));
+        /// assert_eq!(copies.to_string(), "((2,5),(3,4)):((1,6),(2,1))");
+        /// ```
+        pub fn zipped_product / try_zipped_product(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "As for [`Self::logical_product`], and if the tiler holds `..`.",
+        { Self::checked(Grouping::Zipped.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    /// The product grouped as `((block, ..), copies, .., further modes)`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_zipped_product`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let copies = DynLayout::col_major((2, 2)).tiled_product(DynLayout::col_major((3, 4)));
-    /// assert_eq!(copies.to_string(), "((2,2),3,4):((1,2),4,12)");
-    /// ```
-    pub fn try_tiled_product(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.repeated("tiled_product", Grouping::Tiled, &tiler.into())
+    operation! {
+        /// The product grouped as `((block, ..), copies, .., further modes)`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let copies = DynLayout::col_major((2, 2)).tiled_product(DynLayout::col_major((3, 4)));
+        /// assert_eq!(copies.to_string(), "((2,2),3,4):((1,2),4,12)");
+        /// ```
+        pub fn tiled_product / try_tiled_product(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "As for [`Self::zipped_product`].",
+        { Self::checked(Grouping::Tiled.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    /// The product grouped as `(block, .., copies, .., further modes)`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_zipped_product`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let copies = DynLayout::col_major((2, 2)).flat_product(DynLayout::col_major((3, 4)));
-    /// assert_eq!(copies.to_string(), "(2,2,3,4):(1,2,4,12)");
-    /// ```
-    pub fn try_flat_product(&self, tiler: impl Into<DynTiler>) -> Result<Self, LayoutError> {
-        self.repeated("flat_product", Grouping::Flat, &tiler.into())
+    operation! {
+        /// The product grouped as `(block, .., copies, .., further modes)`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let copies = DynLayout::col_major((2, 2)).flat_product(DynLayout::col_major((3, 4)));
+        /// assert_eq!(copies.to_string(), "(2,2,3,4):(1,2,4,12)");
+        /// ```
+        pub fn flat_product / try_flat_product(&self, tiler: impl Into<DynTiler>) -> Self,
+        errors "As for [`Self::zipped_product`].",
+        { Self::checked(Grouping::Flat.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    /// The logical product with mode `k` as `(block_k, copies_k)`: each copy stays in one piece.
-    ///
-    /// The layout of lower rank is padded with modes `1:0`.
-    ///
-    /// # Errors
-    /// As for [`Self::try_logical_product`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let blocks = DynLayout::col_major((2, 2)).blocked_product(&DynLayout::col_major((3, 4)));
-    /// assert_eq!(blocks.to_string(), "((2,3),(2,4)):((1,4),(2,12))");
-    /// ```
-    pub fn try_blocked_product(&self, grid: &DynLayout) -> Result<Self, LayoutError> {
-        Self::finish("blocked_product", interleave(self.root(), grid.root(), Tree::pair))
+    operation! {
+        /// The logical product with mode `k` as `(block_k, copies_k)`: each copy stays in one piece.
+        ///
+        /// The layout of lower rank is padded with modes `1:0`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let blocks = DynLayout::col_major((2, 2)).blocked_product(&DynLayout::col_major((3, 4)));
+        /// assert_eq!(blocks.to_string(), "((2,3),(2,4)):((1,4),(2,12))");
+        /// ```
+        pub fn blocked_product / try_blocked_product(&self, copies: &DynLayout) -> Self,
+        errors "As for [`Self::logical_product`].",
+        { Self::checked(interleave(self.root(), copies.root(), Tree::pair)?) }
     }
 
-    /// The logical product with mode `k` as `(copies_k, block_k)`: the copies interleave.
-    ///
-    /// # Errors
-    /// As for [`Self::try_logical_product`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let raked = DynLayout::col_major((2, 2)).raked_product(&DynLayout::col_major((3, 4)));
-    /// assert_eq!(raked.to_string(), "((3,2),(4,2)):((4,1),(12,2))");
-    /// ```
-    pub fn try_raked_product(&self, grid: &DynLayout) -> Result<Self, LayoutError> {
-        let raked = interleave(self.root(), grid.root(), |block, copies| Tree::pair(copies, block));
-        Self::finish("raked_product", raked)
+    operation! {
+        /// The logical product with mode `k` as `(copies_k, block_k)`: the copies interleave.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let raked = DynLayout::col_major((2, 2)).raked_product(&DynLayout::col_major((3, 4)));
+        /// assert_eq!(raked.to_string(), "((3,2),(4,2)):((4,1),(12,2))");
+        /// ```
+        pub fn raked_product / try_raked_product(&self, copies: &DynLayout) -> Self,
+        errors "As for [`Self::logical_product`].",
+        {
+            let raked = interleave(self.root(), copies.root(), |block, steps| Tree::pair(steps, block));
+            Self::checked(raked?)
+        }
     }
 
-    /// The blocked product whose modes have the sizes of `target`, with the blocks in column-major order.
-    ///
-    /// # Errors
-    /// If the block has more modes than `target` or does not divide it, or the product is refused.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let tiled = DynLayout::row_major((2, 3)).tile_to_shape((4, 6));
-    /// assert_eq!(tiled.to_string(), "((2,2),(3,2)):((3,6),(1,12))");
-    /// ```
-    pub fn try_tile_to_shape(&self, target: impl Into<DynTuple>) -> Result<Self, LayoutError> {
-        self.try_tile_to_shape_ordered(target, 0)
+    operation! {
+        /// The blocked product whose modes have the sizes of `target`, with the blocks in column-major order.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let tiled = DynLayout::row_major((2, 3)).tile_to_shape((4, 6));
+        /// assert_eq!(tiled.to_string(), "((2,2),(3,2)):((3,6),(1,12))");
+        /// ```
+        pub fn tile_to_shape / try_tile_to_shape(&self, target: impl Into<DynTuple>) -> Self,
+        errors "If the block has more modes than `target` or does not divide it, or the product is refused.",
+        { Self::checked(tile_to_shape(self.root(), &target.into().0, &Tree::Leaf(0))?) }
     }
 
-    /// Like [`Self::tile_to_shape`], with the blocks laid out as by [`Self::ordered`].
-    ///
-    /// # Errors
-    /// As for [`Self::try_tile_to_shape`] and [`Self::try_ordered`].
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// let tiled = DynLayout::row_major((2, 3)).tile_to_shape_ordered((4, 6), (1, 0));
-    /// assert_eq!(tiled.to_string(), "((2,2),(3,2)):((3,12),(1,6))");
-    /// ```
-    pub fn try_tile_to_shape_ordered(
-        &self,
-        target: impl Into<DynTuple>,
-        order: impl Into<DynTuple>,
-    ) -> Result<Self, LayoutError> {
-        Self::finish("tile_to_shape", tile_to_shape(self.root(), &target.into().0, &order.into().0))
-    }
-
-    fn repeated(
-        &self,
-        operation: &'static str,
-        grouping: Grouping,
-        tiler: &DynTiler,
-    ) -> Result<Self, LayoutError> {
-        Self::finish(operation, grouping.apply(product, self.root(), &tiler.0))
-    }
-
-    panicking! {
-        fn logical_product = try_logical_product(&self, tiler: impl Into<DynTiler>) -> Self;
-        fn zipped_product = try_zipped_product(&self, tiler: impl Into<DynTiler>) -> Self;
-        fn tiled_product = try_tiled_product(&self, tiler: impl Into<DynTiler>) -> Self;
-        fn flat_product = try_flat_product(&self, tiler: impl Into<DynTiler>) -> Self;
-        fn blocked_product = try_blocked_product(&self, grid: &DynLayout) -> Self;
-        fn raked_product = try_raked_product(&self, grid: &DynLayout) -> Self;
-        fn tile_to_shape = try_tile_to_shape(&self, target: impl Into<DynTuple>) -> Self;
-        fn tile_to_shape_ordered = try_tile_to_shape_ordered(
-            &self, target: impl Into<DynTuple>, order: impl Into<DynTuple>
-        ) -> Self;
+    operation! {
+        /// Like [`Self::tile_to_shape`], with the blocks laid out as by [`Self::ordered`].
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let tiled = DynLayout::row_major((2, 3)).tile_to_shape_ordered((4, 6), (1, 0));
+        /// assert_eq!(tiled.to_string(), "((2,2),(3,2)):((3,12),(1,6))");
+        /// ```
+        pub fn tile_to_shape_ordered / try_tile_to_shape_ordered(&self, target: impl Into<DynTuple>, order: impl Into<DynTuple>)
+            -> Self,
+        errors "As for [`Self::tile_to_shape`] and [`Self::ordered`].",
+        { Self::checked(tile_to_shape(self.root(), &target.into().0, &order.into().0)?) }
     }
 }
 

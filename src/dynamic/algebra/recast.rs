@@ -3,44 +3,38 @@
 use crate::dynamic::DynLayout;
 use crate::dynamic::leaf::{Leaf, Mode, divide_exactly, divide_up, multiply, positive};
 use crate::dynamic::tree::Outcome;
-use crate::layout::{LayoutError, Refusal};
+use crate::layout::Refusal;
+use crate::layout::arranged::operation;
 
 impl DynLayout {
-    /// The layout in elements `factor` times as wide, with the same nesting.
-    ///
-    /// Law: its offsets are the wide elements that `self` touches.
-    ///
-    /// # Errors
-    /// If `factor` is 0, a stride neither divides it nor is a multiple of it, a leaf runs backwards
-    /// within a wide element, or leaves add up across the end of one.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::row_major((3, 8)).upcast(4).to_string(), "(3,2):(2,1)");
-    /// assert!(DynLayout::row_major((3, 6)).try_upcast(4).is_err());
-    /// ```
-    pub fn try_upcast(&self, factor: usize) -> Result<Self, LayoutError> {
-        Self::finish("upcast", positive(factor).and_then(|factor| upcast(self.root(), factor)))
+    operation! {
+        /// The layout in elements `factor` times as wide, with the same nesting.
+        ///
+        /// Law: its offsets are the wide elements that `self` touches.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::row_major((3, 8)).upcast(4).to_string(), "(3,2):(2,1)");
+        /// assert!(DynLayout::row_major((3, 6)).try_upcast(4).is_err());
+        /// ```
+        pub fn upcast / try_upcast(&self, factor: usize) -> Self,
+        errors "If `factor` is 0, a stride neither divides it nor is a multiple of it, a leaf runs backwards \
+            within a wide element, or leaves add up across the end of one.",
+        { Self::checked(upcast(self.root(), positive(factor)?)?) }
     }
 
-    /// The layout in elements `factor` times as narrow. The leaf of stride 1 takes the parts.
-    ///
-    /// Law: the size grows `factor`-fold, and the offsets are all parts of the elements of `self`.
-    ///
-    /// # Errors
-    /// If `factor` is 0, no leaf has stride 1, or several longer than 1 do.
-    ///
-    /// ```
-    /// # use tile_algebra::dynamic::DynLayout;
-    /// assert_eq!(DynLayout::row_major((3, 2)).downcast(4).to_string(), "(3,8):(8,1)");
-    /// ```
-    pub fn try_downcast(&self, factor: usize) -> Result<Self, LayoutError> {
-        Self::finish("downcast", positive(factor).and_then(|factor| downcast(self.root(), factor)))
-    }
-
-    panicking! {
-        fn upcast = try_upcast(&self, factor: usize) -> Self;
-        fn downcast = try_downcast(&self, factor: usize) -> Self;
+    operation! {
+        /// The layout in elements `factor` times as narrow. The leaf of stride 1 takes the parts.
+        ///
+        /// Law: the size grows `factor`-fold, and the offsets are all parts of the elements of `self`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// assert_eq!(DynLayout::row_major((3, 2)).downcast(4).to_string(), "(3,8):(8,1)");
+        /// ```
+        pub fn downcast / try_downcast(&self, factor: usize) -> Self,
+        errors "If `factor` is 0, no leaf has stride 1, or several longer than 1 do.",
+        { Self::checked(downcast(self.root(), positive(factor)?)?) }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::layout::{LayoutError, Mapping, Refusal};
 /// The offsets of a layout of rank 1 or 2 in a grid, optionally marked by tile, thread or bank.
 ///
 /// Mode 0 runs down and mode 1 across; a layout of rank 1 is one row. `Display` prints the grid as
-/// text, and [`Self::svg`] draws it.
+/// text, and [`Self::to_svg`] draws it.
 ///
 /// ```
 /// use tile_algebra::dynamic::{DynLayout, Picture};
@@ -28,7 +28,7 @@ use crate::layout::{LayoutError, Mapping, Refusal};
 /// 1 | 1 | 3 | 5 |
 ///   +---+---+---+";
 /// assert_eq!(picture.to_string(), grid);
-/// assert!(picture.by_tile(2, 2)?.svg().starts_with("<svg"));
+/// assert!(picture.by_tile(2, 2)?.to_svg().starts_with("<svg"));
 /// # Ok::<(), tile_algebra::dynamic::PictureError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ pub enum PictureError {
     TooManyCells { rows: usize, columns: usize },
     /// An origin or the arguments of a marking do not fit the picture.
     #[error(transparent)]
-    Refused(#[from] LayoutError),
+    Layout(#[from] LayoutError),
 }
 
 impl Picture {
@@ -98,6 +98,13 @@ impl Picture {
     ///
     /// # Errors
     /// If an offset overflows.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::{DynLayout, Picture};
+    /// let picture = Picture::new(&DynLayout::row_major(4))?.moved(5)?;
+    /// assert!(picture.to_string().contains("| 5 | 6 | 7 | 8 |"));
+    /// # Ok::<(), tile_algebra::dynamic::PictureError>(())
+    /// ```
     pub fn moved(mut self, origin: isize) -> Result<Self, PictureError> {
         for cell in &mut self.cells {
             cell.offset = add(origin, cell.offset).map_err(|reason| reason.of("moved"))?;
@@ -110,6 +117,13 @@ impl Picture {
     ///
     /// # Errors
     /// If an extent is 0.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::{DynLayout, Picture};
+    /// let picture = Picture::new(&DynLayout::row_major(4))?.by_tile(1, 2)?;
+    /// assert!(picture.to_string().contains("| 1 #0 | 2 #1 |"));
+    /// # Ok::<(), tile_algebra::dynamic::PictureError>(())
+    /// ```
     pub fn by_tile(self, rows: usize, columns: usize) -> Result<Self, PictureError> {
         all_positive("by_tile", &[rows, columns])?;
         let tiles_down = self.rows.div_ceil(rows);
@@ -120,9 +134,16 @@ impl Picture {
     ///
     /// # Errors
     /// If `threads` has more than two modes or is no bijection onto `0..size`.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::{DynLayout, Picture};
+    /// let picture = Picture::new(&DynLayout::row_major(4))?.by_thread(&DynLayout::new(2, 1))?;
+    /// assert!(picture.to_string().contains("| 1 T1 | 2 T0 |"));
+    /// # Ok::<(), tile_algebra::dynamic::PictureError>(())
+    /// ```
     pub fn by_thread(self, threads: &DynLayout) -> Result<Self, PictureError> {
         threads.check_threads().map_err(|reason| reason.of("by_thread"))?;
-        let (down, across) = match threads.mode_sizes()[..] {
+        let (down, across) = match threads.mode_sizes_vec()[..] {
             [across] if self.rows == 1 => (1, across),
             [down] => (down, 1),
             [down, across] => (down, across),
@@ -142,10 +163,17 @@ impl Picture {
     /// # Errors
     /// If `thread_values` does not have rank 2, reaches outside the picture, or has more than
     /// [`Self::MAX_CELLS`] entries.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::{DynLayout, Picture};
+    /// let picture = Picture::new(&DynLayout::row_major(4))?.by_thread_value(&DynLayout::col_major((2, 2)))?;
+    /// assert!(picture.to_string().contains("| 1 T1V0 | 2 T0V1 |"));
+    /// # Ok::<(), tile_algebra::dynamic::PictureError>(())
+    /// ```
     pub fn by_thread_value(mut self, thread_values: &DynLayout) -> Result<Self, PictureError> {
         let refused = |reason: Refusal| reason.of("by_thread_value");
         thread_values.root().modes_for(2).map_err(refused)?;
-        let (threads, values) = grid_of(&thread_values.mode_sizes())?;
+        let (threads, values) = grid_of(&thread_values.mode_sizes_vec())?;
         let size = self.cells.len();
         self.cells.iter_mut().for_each(|cell| cell.mark = None);
         for (thread, value) in (0..threads).flat_map(|t| (0..values).map(move |v| (t, v))) {
@@ -162,6 +190,13 @@ impl Picture {
     ///
     /// # Errors
     /// If an argument is 0.
+    ///
+    /// ```
+    /// # use tile_algebra::dynamic::{DynLayout, Picture};
+    /// let picture = Picture::new(&DynLayout::row_major(4))?.by_bank(2, 4, 32)?;
+    /// assert!(picture.to_string().contains("| 1 B0 | 2 B1 |"));
+    /// # Ok::<(), tile_algebra::dynamic::PictureError>(())
+    /// ```
     pub fn by_bank(
         self,
         element_bytes: usize,

@@ -16,7 +16,7 @@ impl Picture {
     /// Marked cells take the colour of their tile, thread or bank. Without marks, cells darken with
     /// their offset, which shows the order in memory.
     #[must_use]
-    pub fn svg(&self) -> String {
+    pub fn to_svg(&self) -> String {
         let mut svg = String::new();
         self.write_svg(&mut svg).expect("writing to a string cannot fail");
         svg

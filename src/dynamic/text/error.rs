@@ -68,16 +68,19 @@ impl ParseError {
     }
 
     /// The line of the fault, counted from 1.
+    #[must_use]
     pub fn line(&self) -> usize {
         self.line
     }
 
     /// The column of the fault, counted in characters from 1.
+    #[must_use]
     pub fn column(&self) -> usize {
         self.column
     }
 
     /// What is wrong there.
+    #[must_use]
     pub fn kind(&self) -> &ParseErrorKind {
         &self.kind
     }
@@ -103,5 +106,5 @@ pub enum EvalError {
     Parse(#[from] ParseError),
     /// An operation refused its arguments.
     #[error(transparent)]
-    Refused(#[from] LayoutError),
+    Layout(#[from] LayoutError),
 }

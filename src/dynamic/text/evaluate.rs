@@ -9,7 +9,7 @@ use super::syntax::{Form, Node, parse};
 use super::{EvalError, ParseErrorKind};
 use crate::dynamic::argument::TilerEntry;
 use crate::dynamic::tree::Tree;
-use crate::dynamic::{DynCoord, DynLayout, DynSwizzle, DynSwizzled, DynTiler, DynTuple};
+use crate::dynamic::{DynLayout, DynPattern, DynSwizzle, DynSwizzled, DynTiler, DynTuple};
 use crate::layout::LayoutError;
 
 pub(super) type Evaluated<T = Value> = Result<T, EvalError>;
@@ -79,10 +79,10 @@ impl Placed {
         }
     }
 
-    pub(super) fn offset(&self, coord: DynTuple) -> Result<isize, LayoutError> {
+    pub(super) fn offset(&self, coordinate: DynTuple) -> Result<isize, LayoutError> {
         match self {
-            Self::Plain(layout, origin) => Ok(origin.unwrap_or(0) + layout.try_offset(coord)?),
-            Self::Swizzled(swizzled) => swizzled.try_offset(coord),
+            Self::Plain(layout, origin) => Ok(origin.unwrap_or(0) + layout.try_offset(coordinate)?),
+            Self::Swizzled(swizzled) => swizzled.try_offset(coordinate),
         }
     }
 
@@ -164,12 +164,12 @@ impl Node<'_> {
         count.map_or_else(|| self.mismatch("an integer from 0 up", &Value::Tuple(tuple)), Ok)
     }
 
-    pub(super) fn coord(&self) -> Evaluated<DynCoord> {
+    pub(super) fn pattern(&self) -> Evaluated<DynPattern> {
         let entries = self.nested(&|node| match node.form {
             Form::Placeholder => Ok(Tree::Leaf(None)),
-            _ => node.tuple().map(|tuple| DynCoord::from(tuple).0),
+            _ => node.tuple().map(|tuple| DynPattern::from(tuple).0),
         });
-        entries.map(DynCoord)
+        entries.map(DynPattern)
     }
 
     pub(super) fn tiler(&self) -> Evaluated<DynTiler> {
@@ -205,7 +205,7 @@ impl Node<'_> {
 
     pub(super) fn swizzled(&self, swizzle: DynSwizzle) -> Evaluated<DynSwizzled> {
         let (layout, offset) = self.strided()?;
-        Ok(layout.swizzled(swizzle).moved(offset)?)
+        Ok(swizzle.over(layout).moved(offset)?)
     }
 
     pub(super) fn placed(&self) -> Evaluated<Placed> {

@@ -6,7 +6,7 @@ use super::evaluate::{Evaluated, Value};
 use super::syntax::Node;
 use super::{ParseError, ParseErrorKind};
 use crate::dynamic::{DynLayout, DynTiler, DynTuple, mlir};
-use crate::layout::LayoutError;
+use crate::layout::{LayoutError, ResultLayouts};
 
 /// How to call an operation, and its code. The usage fixes the name and the number of arguments.
 type Operation = (&'static str, fn(&[Node]) -> Evaluated);
@@ -29,8 +29,8 @@ const OPERATIONS: &[Operation] = &[
     ("stride(LAYOUT)", |a| integers(a[0].strided()?.0.stride())),
     ("is_row_major(LAYOUT)", |a| Ok(Value::Bool(a[0].strided()?.0.is_row_major()))),
     ("is_col_major(LAYOUT)", |a| Ok(Value::Bool(a[0].strided()?.0.is_col_major()))),
-    ("offset(LAYOUT, COORD)", |a| integers(a[0].placed()?.offset(a[1].tuple()?)?)),
-    ("crd2idx(COORD, LAYOUT)", |a| integers(a[1].placed()?.offset(a[0].tuple()?)?)),
+    ("offset(LAYOUT, COORDINATE)", |a| integers(a[0].placed()?.offset(a[1].tuple()?)?)),
+    ("crd2idx(COORDINATE, LAYOUT)", |a| integers(a[1].placed()?.offset(a[0].tuple()?)?)),
     ("coordinate(LAYOUT, INDEX)", |a| integers(a[0].placed()?.layout().try_coordinate(a[1].tuple()?)?)),
     ("idx2crd(INDEX, SHAPE)", |a| integers(DynLayout::try_col_major(a[1].tuple()?)?.try_coordinate(a[0].tuple()?)?)),
 
@@ -41,9 +41,9 @@ const OPERATIONS: &[Operation] = &[
     ("filter(LAYOUT, PROFILE)", filter_by),
     ("filter_by(LAYOUT, PROFILE)", filter_by),
     ("flatten(LAYOUT)", |a| change(&a[0], |l| Ok(l.flatten()))),
-    ("mode(LAYOUT, MODE)", |a| change(&a[0], |l| Ok(l.try_mode(a[1].count()?)?))),
+    ("mode(LAYOUT, PATH)", |a| change(&a[0], |l| Ok(l.try_mode(a[1].counts()?)?))),
     ("group(LAYOUT, START, END)", |a| change(&a[0], |l| Ok(l.try_group(a[1].count()?..a[2].count()?)?))),
-    ("select(LAYOUT, MODES)", |a| change(&a[0], |l| Ok(l.try_select(&a[1].counts()?)?))),
+    ("select(LAYOUT, MODES)", |a| change(&a[0], |l| Ok(l.try_select(a[1].counts()?)?))),
     ("append(LAYOUT, LAYOUT)", |a| change(&a[0], |l| Ok(l.try_append(&a[1].layout()?)?))),
     ("prepend(LAYOUT, LAYOUT)", |a| change(&a[0], |l| Ok(l.try_prepend(&a[1].layout()?)?))),
 
@@ -71,41 +71,41 @@ const OPERATIONS: &[Operation] = &[
     ("upcast(LAYOUT, FACTOR)", |a| plain(a[0].layout()?.try_upcast(a[1].count()?))),
     ("downcast(LAYOUT, FACTOR)", |a| plain(a[0].layout()?.try_downcast(a[1].count()?))),
 
-    ("fix(LAYOUT, COORD)", |a| part(&a[0], |l| Ok(l.try_fix(a[1].coord()?)?))),
-    ("slice(COORD, LAYOUT)", |a| part(&a[1], |l| Ok(l.try_fix(a[0].coord()?)?))),
-    ("slice(LAYOUT, ORIGIN, EXTENT)", |a| part(&a[0], |l| Ok(l.try_slice(a[1].tuple()?, a[2].tuple()?)?))),
+    ("fix(LAYOUT, COORDINATE)", |a| part(&a[0], |l| Ok(l.try_fix(a[1].pattern()?)?))),
+    ("slice(COORDINATE, LAYOUT)", |a| part(&a[1], |l| Ok(l.try_fix(a[0].pattern()?)?))),
+    ("slice(LAYOUT, ORIGIN, EXTENT)", |a| part(&a[0], |l| Ok(l.try_slice(a[1].tuple()?, a[2].pattern()?)?))),
     ("tail(LAYOUT, ORIGIN)", |a| part(&a[0], |l| Ok(l.try_tail(a[1].tuple()?)?))),
     ("batch(LAYOUT, INDEX)", |a| part(&a[0], |l| Ok(l.try_batch(a[1].count()?)?))),
-    ("local_tile(LAYOUT, TILER, COORD)", |a| part(&a[0], |l| Ok(l.try_local_tile(a[1].tiler()?, a[2].coord()?)?))),
-    ("local_tile(LAYOUT, TILER, COORD, PROJECTION)", projected_tile),
+    ("local_tile(LAYOUT, TILER, POSITION)", |a| part(&a[0], |l| Ok(l.try_local_tile(a[1].tiler()?, a[2].pattern()?)?))),
+    ("local_tile(LAYOUT, TILER, POSITION, PROJECTION)", projected_tile),
     ("local_partition(LAYOUT, THREADS, THREAD)", |a| part(&a[0], |l| Ok(l.try_local_partition(&a[1].layout()?, a[2].count()?)?))),
     ("thread_partition(LAYOUT, THREAD_VALUES, THREAD)", |a| part(&a[0], |l| Ok(l.try_thread_partition(&a[1].layout()?, a[2].count()?)?))),
-    ("swizzled(LAYOUT, SWIZZLE)", |a| Ok(Value::Swizzled(a[0].swizzled(a[1].read_swizzle()?)?))),
+    ("over(SWIZZLE, LAYOUT)", |a| Ok(Value::Swizzled(a[1].swizzled(a[0].read_swizzle()?)?))),
     ("swizzle(SWIZZLE, OFFSET)", |a| integers(a[0].read_swizzle()?.apply(a[1].integer()?))),
-    ("swizzle(SWIZZLE, LAYOUT, COORD)", |a| integers(a[1].swizzled(a[0].read_swizzle()?)?.try_offset(a[2].tuple()?)?)),
+    ("swizzle(SWIZZLE, LAYOUT, COORDINATE)", |a| integers(a[1].swizzled(a[0].read_swizzle()?)?.try_offset(a[2].tuple()?)?)),
 
-    ("permute(LAYOUT, AXES)", |a| change(&a[0], |l| Ok(l.try_permute(&a[1].counts()?)?))),
+    ("permute(LAYOUT, ORDER)", |a| change(&a[0], |l| Ok(l.try_permute(a[1].counts()?)?))),
     ("transpose(LAYOUT)", |a| change(&a[0], |l| Ok(l.transpose()))),
-    ("squeeze(LAYOUT, AXES)", |a| change(&a[0], |l| Ok(l.squeeze(&a[1].counts()?)))),
-    ("squeeze_exact(LAYOUT, AXES)", |a| change(&a[0], |l| Ok(l.try_squeeze_exact(&a[1].counts()?)?))),
-    ("squeeze_by(LAYOUT, PATTERN)", |a| change(&a[0], |l| Ok(l.try_squeeze_by(a[1].coord()?)?))),
-    ("unsqueeze(LAYOUT, AXIS)", |a| change(&a[0], |l| Ok(l.try_unsqueeze(a[1].count()?)?))),
-    ("flip(LAYOUT, AXIS)", |a| part(&a[0], |l| Ok(l.try_flip(a[1].count()?)?))),
-    ("step_slice(LAYOUT, AXIS, START, END, STEP)", step_slice),
-    ("common_shape(SHAPE, ...)", common_shape),
-    ("broadcast_to(LAYOUT, SHAPE)", |a| change(&a[0], |l| Ok(l.try_broadcast_to(&a[1].counts()?)?))),
-    ("broadcast_along(LAYOUT, AXIS, EXTENT)", |a| change(&a[0], |l| Ok(l.try_broadcast_along(a[1].count()?, a[2].count()?)?))),
-    ("reduced(LAYOUT, AXES)", |a| plain(a[0].placed()?.layout().try_reduced(&a[1].counts()?))),
-    ("reduced_keeping(LAYOUT, AXES)", |a| plain(a[0].placed()?.layout().try_reduced_keeping(&a[1].counts()?))),
-    ("reshape(LAYOUT, SHAPE)", |a| change(&a[0], |l| Ok(l.try_reshape(&a[1].counts()?)?))),
+    ("squeeze(LAYOUT, MODES)", |a| change(&a[0], |l| Ok(l.squeeze(a[1].counts()?)))),
+    ("squeeze_exact(LAYOUT, MODES)", |a| change(&a[0], |l| Ok(l.try_squeeze_exact(a[1].counts()?)?))),
+    ("squeeze_by(LAYOUT, PATTERN)", |a| change(&a[0], |l| Ok(l.try_squeeze_by(a[1].pattern()?)?))),
+    ("unsqueeze(LAYOUT, MODE)", |a| change(&a[0], |l| Ok(l.try_unsqueeze(a[1].count()?)?))),
+    ("flip(LAYOUT, MODE)", |a| part(&a[0], |l| Ok(l.try_flip(a[1].count()?)?))),
+    ("step_slice(LAYOUT, MODE, START, END, STEP)", step_slice),
+    ("broadcast_with(LAYOUT, LAYOUT)", |a| plain(a[0].placed()?.layout().try_broadcast_with(a[1].placed()?.layout()))),
+    ("broadcast_to(LAYOUT, SHAPE)", |a| change(&a[0], |l| Ok(l.try_broadcast_to(a[1].counts()?)?))),
+    ("broadcast_along(LAYOUT, MODE, COUNT)", |a| change(&a[0], |l| Ok(l.try_broadcast_along(a[1].count()?, a[2].count()?)?))),
+    ("reduced(LAYOUT, AXES)", |a| plain(a[0].placed()?.layout().try_reduced(a[1].counts()?))),
+    ("reduced_keeping(LAYOUT, AXES)", |a| plain(a[0].placed()?.layout().try_reduced_keeping(a[1].counts()?))),
+    ("reshape(LAYOUT, SHAPE)", |a| change(&a[0], |l| Ok(l.try_reshape(a[1].counts()?)?))),
     ("collapse(LAYOUT, GROUPS)", |a| change(&a[0], |l| Ok(l.try_collapse(a[1].tuple()?)?))),
     ("expand(LAYOUT, SHAPE)", |a| change(&a[0], |l| Ok(l.try_expand(a[1].tuple()?)?))),
 
     ("strided(LAYOUT)", |a| attribute(&a[0], |l, offset| Ok(mlir::strided(l, offset)?))),
     ("affine_map(LAYOUT)", |a| attribute(&a[0], |l, offset| Ok(mlir::affine_map(l, offset)?))),
-    ("reduction_map(LAYOUT, AXES)", |a| attribute(&a[0], |l, _| Ok(mlir::reduction_map(l, &a[1].counts()?)?))),
-    ("reduction_map_keeping(LAYOUT, AXES)", |a| attribute(&a[0], |l, _| Ok(mlir::reduction_map_keeping(l, &a[1].counts()?)?))),
-    ("squeeze_groups(LAYOUT, AXES)", |a| attribute(&a[0], |l, _| Ok(mlir::squeeze_groups(l, &a[1].counts()?)?))),
+    ("reduction_map(LAYOUT, AXES)", |a| attribute(&a[0], |l, _| Ok(mlir::reduction_map(l, a[1].counts()?)?))),
+    ("reduction_map_keeping(LAYOUT, AXES)", |a| attribute(&a[0], |l, _| Ok(mlir::reduction_map_keeping(l, a[1].counts()?)?))),
+    ("squeeze_groups(LAYOUT, AXES)", |a| attribute(&a[0], |l, _| Ok(mlir::squeeze_groups(l, a[1].counts()?)?))),
     ("unsqueeze_groups(LAYOUT, AXIS)", |a| attribute(&a[0], |l, _| Ok(mlir::unsqueeze_groups(l, a[1].count()?)?))),
     ("collapse_groups(LAYOUT, GROUPS)", |a| attribute(&a[0], |l, _| Ok(mlir::collapse_groups(l, a[1].tuple()?)?))),
     ("expand_groups(LAYOUT, SHAPE)", |a| attribute(&a[0], |l, _| Ok(mlir::expand_groups(l, a[1].tuple()?)?))),
@@ -215,16 +215,11 @@ fn tile_to_shape_ordered(a: &[Node]) -> Evaluated {
 }
 
 fn step_slice(a: &[Node]) -> Evaluated {
-    let (axis, range, step) = (a[1].count()?, a[2].count()?..a[3].count()?, a[4].integer()?);
-    part(&a[0], |layout| Ok(layout.try_step_slice(axis, range, step)?))
-}
-
-fn common_shape(a: &[Node]) -> Evaluated {
-    let shapes = a.iter().map(Node::counts).collect::<Evaluated<Vec<_>>>()?;
-    integers(DynLayout::try_common_shape(&shapes.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
+    let (mode, range, step) = (a[1].count()?, a[2].count()?..a[3].count()?, a[4].integer()?);
+    part(&a[0], |layout| Ok(layout.try_step_slice(mode, range, step)?))
 }
 
 fn projected_tile(a: &[Node]) -> Evaluated {
-    let (tiler, coord, projection) = (a[1].tiler()?, a[2].coord()?, a[3].coord()?);
-    part(&a[0], |layout| Ok(layout.try_local_tile_projected(tiler, coord, projection)?))
+    let (tiler, position, projection) = (a[1].tiler()?, a[2].pattern()?, a[3].pattern()?);
+    part(&a[0], |layout| Ok(layout.projected_tile(&tiler, &position, &projection)?))
 }

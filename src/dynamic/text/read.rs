@@ -6,7 +6,7 @@ use super::syntax::{Form, Node, parse};
 use super::{ParseError, ParseErrorKind};
 use crate::dynamic::argument::TilerEntry;
 use crate::dynamic::tree::Tree;
-use crate::dynamic::{DynCoord, DynLayout, DynSwizzle, DynSwizzled, DynTiler, DynTuple};
+use crate::dynamic::{DynLayout, DynPattern, DynSwizzle, DynSwizzled, DynTiler, DynTuple};
 use crate::layout::LayoutError;
 
 impl Node<'_> {
@@ -111,7 +111,7 @@ impl FromStr for DynTuple {
     }
 }
 
-impl FromStr for DynCoord {
+impl FromStr for DynPattern {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
@@ -153,7 +153,7 @@ impl FromStr for DynSwizzled {
         let Form::Swizzled { swizzle, origin, layout } = &node.form else {
             return Err(node.wrong_kind("a swizzled layout"));
         };
-        let swizzled = layout.read_layout()?.swizzled(swizzle.read_swizzle()?);
+        let swizzled = swizzle.read_swizzle()?.over(layout.read_layout()?);
         swizzled.moved(*origin).map_err(|error| node.invalid(error))
     }
 }

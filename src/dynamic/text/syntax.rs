@@ -1,4 +1,4 @@
-//! From text to a syntax tree.
+//! From text to a syntax tree. It covers the stored notation of `docs/dynamic.md`, and calls.
 //!
 //! ```text
 //! expression = swizzle ["o" [integer "o"] value] | integer "+" value | value
@@ -40,7 +40,11 @@ impl Node<'_> {
 /// Parses a whole text, which may end in a comma.
 pub(super) fn parse(text: &str) -> Result<Node<'_>, ParseError> {
     if text.len() > MAX_TEXT_BYTES {
-        return Err(ParseError::new(text, MAX_TEXT_BYTES, ParseErrorKind::TooLong));
+        // Of the two limits, name the one that the text passes first.
+        let start = parse(&text[..text.floor_char_boundary(MAX_TEXT_BYTES)]);
+        let too_deep = start.err().filter(|error| *error.kind() == ParseErrorKind::TooDeep);
+        let too_long = || ParseError::new(text, MAX_TEXT_BYTES, ParseErrorKind::TooLong);
+        return Err(too_deep.unwrap_or_else(too_long));
     }
     let mut parser = Parser { text, at: 0, open_tuples: 0, open_calls: 0 };
     let node = parser.expression()?;
