@@ -30,9 +30,8 @@ pub use crate::tensor::Owned;
 pub use crate::cpu::{self, CopyElement, Cpu, KeepDims, OperationError, SimdLevel};
 #[cfg(feature = "std")]
 pub use crate::device::{
-    CastFrom, Comparison, Core, Cube, Device, Epilogue, Feed, Fix, Img2Col, KernelError, Load,
-    LocalTile, MatrixInput, Memory, Pipes, Quantizer, Reduction, Rounding, Start, Store, Tiling,
-    Vector, VectorFloat,
+    CastFrom, Comparison, Core, Device, Epilogue, Img2Col, KernelError, LocalTile, MatrixInput,
+    Memory, Pipes, Quantizer, Reduction, Tiling, VectorFloat,
 };
 #[cfg(feature = "npu")]
 pub use crate::npu::{Chip, Npu};
