@@ -22,6 +22,7 @@
 //! | `rayon` | yes | Threads for large work |
 //! | `fp8` | | 8-bit and packed 4-bit floats |
 //! | `nn` | | Network operators |
+//! | `ndarray` | | Conversions to and from `ndarray` |
 //! | `cli` | | The `tile-algebra` program |
 #![no_std]
 
@@ -55,15 +56,20 @@ pub mod nn;
 
 pub mod prelude;
 
+#[doc(no_inline)]
 pub use half::{bf16, f16};
 #[cfg(feature = "fp8")]
 pub use microfloat;
 pub use typenum;
 
 /// Compiles the examples in the manual.
-#[cfg(all(doctest, feature = "nn", feature = "npu"))]
+#[cfg(all(doctest, feature = "ndarray", feature = "nn", feature = "npu"))]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tutorial.md")]
+#[doc = include_str!("../docs/translation.md")]
 #[doc = include_str!("../docs/layouts.md")]
+#[doc = include_str!("../docs/errors.md")]
+#[doc = include_str!("../docs/interop.md")]
 #[doc = include_str!("../docs/dynamic.md")]
 #[doc = include_str!("../docs/npu.md")]
 #[doc = include_str!("../docs/operations.md")]
