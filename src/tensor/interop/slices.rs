@@ -1,6 +1,6 @@
 //! Tensors as slices and as bytes, and bytes as tensors.
 
-use super::raw::check_aligned;
+use super::from_raw::check_aligned;
 use crate::{
     layout::{LayoutError, Mapping, Refusal, verdict::refuse},
     tensor::{Engine, EngineMut, Tensor, View, ViewMut, placement::suits},
