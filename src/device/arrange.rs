@@ -12,13 +12,14 @@ use crate::tensor::Global;
 /// A `(channels, height, width)` view as a feature map: row `y · width + x` holds the channels of a pixel.
 ///
 /// It is copied into an `L1.nc1hwc0()` buffer for [`img2col`](super::Pipe::img2col), and is the target of the sums
-/// that result. Any strides will do. Leading modes of size 1 are ignored.
-#[derive(Clone, Copy, Debug)]
+/// that result. Any strides will do. Leading modes of size 1 are ignored. `img2col` has an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pixels<V>(pub V);
 
 /// A `(filters, channels, height, width)` view as the right operand of [`img2col`](super::Pipe::img2col)'s result: a
 /// column per filter, and a row per column of that result. Rows for channels beyond the last are zero.
-#[derive(Clone, Copy, Debug)]
+/// `img2col` has an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Filters<V> {
     view: V,
     first: usize,

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::backend::{BufferId, Call};
-use super::example::example;
+use super::example::{kernel_end, kernel_start};
 use super::lower::clamp;
 use super::operand::sealed::{Erase, Fill, Sealed};
 use super::rules::Reads;
@@ -39,20 +39,19 @@ impl Drop for Lease<'_> {
 ///
 /// It has the extent of whatever was last written to it, so ragged edges need no masks. `LocalTile<T>` is a tile of
 /// the vector pipe, such as a [`scratch`](Core::scratch) tile:
-#[doc = example!(f32:
-    "fn sigmoid(core: Core, x: &LocalTile<f32>) -> Result<(), KernelError> {",
-    "    let vector = core.pipes().vector;",
-    "    vector.exp_diff(0.0, x, x)?;",
-    "    vector.add(x, 1.0, x)?;",
-    "    vector.div(1.0, x, x)",
-    "}",
-    "",
-    "let (input, output) = (core.ring(Ub, \"input\", (1, 2), 1)?, core.ring(Ub, \"output\", (1, 2), 1)?);",
-    "let x = load.copy(&[0.0, 100.0], input.next())?;",
-    "sigmoid(core, &x)?;",
-    "store.copy(vector.copy(x, output.next())?, y)?;"
-    => "[0.5, 1.0]"
-)]
+#[doc = kernel_start!(f32; 2)]
+/// fn sigmoid(core: Core, x: &LocalTile<f32>) -> Result<(), KernelError> {
+///     let vector = core.pipes().vector;
+///     vector.exp_diff(0.0, x, x)?;
+///     vector.add(x, 1.0, x)?;
+///     vector.div(1.0, x, x)
+/// }
+///
+/// let (input, output) = (core.ring(Ub, "input", (1, 2), 1)?, core.ring(Ub, "output", (1, 2), 1)?);
+/// let x = load.copy(&[0.0, 100.0], input.next())?;
+/// sigmoid(core, &x)?;
+/// store.copy(vector.copy(x, output.next())?, y)?;
+#[doc = kernel_end!("[0.5, 1.0]")]
 #[derive(Debug)]
 #[must_use = "dropping a tile frees its buffer"]
 pub struct LocalTile<'r, T, At = Ub, P = Vector> {
@@ -95,7 +94,7 @@ pub struct Buffer<'c, T, At> {
     types: PhantomData<(T, At)>,
 }
 
-/// Part of a [`LocalTile`], which stays in use for as long as this does.
+/// Part of a [`LocalTile`], which stays in use for as long as this does. See [`LocalTile::window`] for an example.
 #[derive(Debug)]
 pub struct Window<'t, T, At = Ub, P = Vector> {
     core: Core<'t>,
@@ -109,12 +108,11 @@ impl<'r, T, At, P> LocalTile<'r, T, At, P> {
     }
 
     /// Lends the part at `origin`, cut short at the valid extent.
-    #[doc = example!(i32:
-        "let staging = core.ring(Ub, \"staging\", (2, 2), 1)?;",
-        "let tile = load.copy(View::new(&[1, 2, 3, 4], row_major((2, 2)))?, staging.next())?;",
-        "store.copy(tile.window((1, 0), (16, 16))?, y)?;"
-        => "[3, 4]"
-    )]
+    #[doc = kernel_start!(i32; 2)]
+    /// let staging = core.ring(Ub, "staging", (2, 2), 1)?;
+    /// let tile = load.copy(View::new(&[1, 2, 3, 4], row_major((2, 2)))?, staging.next())?;
+    /// store.copy(tile.window((1, 0), (16, 16))?, y)?;
+    #[doc = kernel_end!("[3, 4]")]
     ///
     /// # Errors
     /// If the origin is beyond the valid extent.
@@ -128,12 +126,11 @@ impl<'r, T, At, P> LocalTile<'r, T, At, P> {
     }
 
     /// Lends one matrix of a batch.
-    #[doc = example!(i32:
-        "let staging = core.ring(Ub, \"staging\", (2, 1, 2), 1)?;",
-        "let tile = load.copy(View::new(&[1, 2, 3, 4], row_major((2, 1, 2)))?, staging.next())?;",
-        "store.copy(tile.batch(1)?, y)?;"
-        => "[3, 4]"
-    )]
+    #[doc = kernel_start!(i32; 2)]
+    /// let staging = core.ring(Ub, "staging", (2, 1, 2), 1)?;
+    /// let tile = load.copy(View::new(&[1, 2, 3, 4], row_major((2, 1, 2)))?, staging.next())?;
+    /// store.copy(tile.batch(1)?, y)?;
+    #[doc = kernel_end!("[3, 4]")]
     ///
     /// # Errors
     /// If there is no such matrix.
@@ -155,14 +152,13 @@ impl<'c, T, At> Buffer<'c, T, At> {
     }
 
     /// The part at `origin`, cut short at the buffer's shape. It may cover elements that were never written.
-    #[doc = example!(i32:
-        "let rows = core.buffer(Ub, \"rows\", (4, 2))?;",
-        "let last = rows.window((3, 0), (1, 2))?;",
-        "load.copy(&[1, 2], last)?;",
-        "core.barrier()?;",
-        "store.copy(last, y)?;"
-        => "[1, 2]"
-    )]
+    #[doc = kernel_start!(i32; 2)]
+    /// let rows = core.buffer(Ub, "rows", (4, 2))?;
+    /// let last = rows.window((3, 0), (1, 2))?;
+    /// load.copy(&[1, 2], last)?;
+    /// core.barrier()?;
+    /// store.copy(last, y)?;
+    #[doc = kernel_end!("[1, 2]")]
     ///
     /// # Errors
     /// If the origin is beyond the buffer's shape.
@@ -324,7 +320,9 @@ operands! {
     Buffer: |buffer| buffer.local, written as Buffer<'_, T, At>;
 }
 
+#[doc(hidden)]
 impl<T, At, P, Reader: Reads<P>> Source<Reader> for LocalTile<'_, T, At, P> {}
+#[doc(hidden)]
 impl<T, At, P, Reader: Reads<P>> Source<Reader> for Window<'_, T, At, P> {}
 impl<T, At, P> Source<P> for Buffer<'_, T, At> {}
 

@@ -5,7 +5,7 @@ use core::fmt;
 
 use super::backend::{BufferId, BufferSpec, Call, Instruction};
 use super::buffer::Lease;
-use super::example::example;
+use super::example::{kernel_end, kernel_start};
 use super::place::Place;
 use super::state::State;
 use super::{Buffer, Dims, KernelError, LocalTile, Misuse, Pipe, PipeKind, Pipes, Ring, Storable};
@@ -36,6 +36,20 @@ impl Access for RefCell<State<'_>> {
 ///
 /// The first error that an operation meets ends the launch: every later operation on the core returns it again, and
 /// so does the launch, even if the kernel drops it.
+///
+/// ```
+/// # #[cfg(feature = "npu")] {
+/// use tile_algebra::prelude::*;
+///
+/// let mut seen = [(0, 0); 2];
+/// Npu::default().launch(&mut seen, |core, mine| {
+///     mine.for_each(|entry| *entry = (core.index(), core.count()));
+///     Ok(())
+/// })?;
+/// assert_eq!(seen, [(0, 2), (1, 2)]);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Core<'c> {
     pub(super) state: &'c dyn Access,
@@ -93,13 +107,12 @@ impl<'c> Core<'c> {
     }
 
     /// Makes a tile in UB that only the vector pipe touches, for intermediate results. It starts unwritten.
-    #[doc = example!(f32:
-        "let output = core.ring(Ub, \"output\", (1, 3), 1)?;",
-        "let steps = core.scratch::<i16>(\"steps\", (1, 3))?;",
-        "vector.ramp(0, (0, 1), (1, 3), &steps)?;",
-        "store.copy(vector.cast(&steps, output.next())?, y)?;"
-        => "[0.0, 1.0, 2.0]"
-    )]
+    #[doc = kernel_start!(f32; 3)]
+    /// let output = core.ring(Ub, "output", (1, 3), 1)?;
+    /// let steps = core.scratch::<i16>("steps", (1, 3))?;
+    /// vector.ramp(0, (0, 1), (1, 3), &steps)?;
+    /// store.copy(vector.cast(&steps, output.next())?, y)?;
+    #[doc = kernel_end!("[0.0, 1.0, 2.0]")]
     ///
     /// # Errors
     /// If UB overflows.

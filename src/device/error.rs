@@ -2,8 +2,10 @@
 
 use core::error::Error;
 use core::fmt;
+use core::mem::discriminant;
 use core::panic::Location;
 use std::boxed::Box;
+use std::string::ToString;
 use std::sync::Arc;
 
 use super::backend::Call;
@@ -53,6 +55,15 @@ impl KernelError {
         Self::Other(error.into().into())
     }
 }
+
+/// Errors are equal if they are of one variant and print alike.
+impl PartialEq for KernelError {
+    fn eq(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other) && self.to_string() == other.to_string()
+    }
+}
+
+impl Eq for KernelError {}
 
 impl fmt::Debug for KernelError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,33 +1,35 @@
-//! The frames around the examples of single operations, which run on the simulated NPU.
+//! The frame around the example of a single operation, which runs on the simulated NPU.
 
-/// The body of a kernel that writes the row `y`, of the given type, and what `y` then holds.
-macro_rules! example {
-    (hiding $setup:expr; $type:ty: $($line:expr),+ => $expected:literal) => {
+/// Opens a kernel that has the six pipes, and a row `y` of this type and length to write.
+macro_rules! kernel_start {
+    ($type:ty; $length:literal) => {
         concat!(
             "\n```\n# #[cfg(feature = \"npu\")] {\n# use tile_algebra::{device::*, prelude::*};\n",
-            "# let mut y = ", $expected, ".map(|_: ", stringify!($type), "| 99 as ", stringify!($type), ");\n",
+            "# let mut y = [99 as ", stringify!($type), "; ", $length, "];\n",
             "# Npu::default().launch([&mut y], |core, mut items| {\n",
-            "# let (Pipes { load, feed, cube, fix, vector, store, .. }, y) = (core.pipes(), items.next().unwrap());\n",
-            $setup,
-            $($line, "\n",)+
-            "# Ok(()) })?;\nassert_eq!(y, ", $expected, ");\n",
-            "# }\n# Ok::<(), Box<dyn std::error::Error>>(())\n```\n",
+            "# let Pipes { load, feed, cube, fix, vector, store, .. } = core.pipes();\n",
+            "# let y = items.next().unwrap();\n",
         )
     };
-    ($($rest:tt)*) => { $crate::device::example::example!(hiding ""; $($rest)*) };
-}
-
-/// As [`example`], with the rings `input` and `output` that lead to and from the vector pipe.
-macro_rules! vector_example {
-    ($input:ty => $($rest:tt)*) => {
-        $crate::device::example::example!(
-            hiding concat!(
-                "# let input = core.ring::<", stringify!($input), ", _, Load, Vector>(Ub, \"input\", (2, 4), 2)?;\n",
-                "# let output = core.ring(Ub, \"output\", (1, 4), 1)?;\n",
-            );
-            $($rest)*
+    // Also the rings `input` and `output`, to and from the vector pipe.
+    ($input:ty => $type:ty; $length:literal) => {
+        concat!(
+            kernel_start!($type; $length),
+            "# let input = core.ring::<", stringify!($input), ", _, Load, Vector>(Ub, \"input\", (2, 4), 1)?;\n",
+            "# let output = core.ring(Ub, \"output\", (1, 4), 1)?;\n",
         )
     };
 }
 
-pub(super) use {example, vector_example};
+/// Closes the kernel, and checks what `y` holds.
+macro_rules! kernel_end {
+    ($expected:literal) => {
+        concat!(
+            "# Ok(()) })?;\nassert_eq!(y, ",
+            $expected,
+            ");\n# }\n# Ok::<(), tile_algebra::device::KernelError>(())\n```\n",
+        )
+    };
+}
+
+pub(super) use {kernel_end, kernel_start};

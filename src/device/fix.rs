@@ -1,12 +1,12 @@
 //! The way out of L0C.
 
 use super::backend::Call;
-use super::example::example;
+use super::example::{kernel_end, kernel_start};
 use super::lower::Words;
 use super::pipe::local;
-use super::rules::{IsL0C, TakesSums};
+use super::place::{In, TakesSums};
 use super::{CastFrom, Fix, KernelError, Pipe, QuantizedFrom, Quantizer, Source, Target};
-use crate::tensor::FixpipeBuffer;
+use crate::tensor::{FixpipeBuffer, L0C};
 
 /// What happens to sums as they leave L0C: an optional ReLU, then a cast or a quantisation.
 ///
@@ -20,15 +20,14 @@ pub struct Epilogue<By = ()> {
 
 impl Epilogue {
     /// Rounds to the target's type: to nearest, ties to even.
-    #[doc = example!(f32:
-        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
-        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
-        "# let bias = feed.copy(load.copy(&[-1.5_f32, 2.0], staged.next())?, table.next())?;",
-        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
-        "// `sums` holds [-1.5, 2.0].",
-        "fix.store(sums, y, Epilogue::cast())?;"
-        => "[-1.5, 2.0]"
-    )]
+    #[doc = kernel_start!(f32; 2)]
+    /// # let (staged, table) = (core.ring(L1.nd(), "staged", (1, 2), 1)?, core.ring(BiasTable, "bias", (1, 2), 1)?);
+    /// # let c0 = core.ring(L0C, "c0", (1, 2), 1)?;
+    /// # let bias = feed.copy(load.copy(&[-1.5_f32, 2.0], staged.next())?, table.next())?;
+    /// # let sums = cube.biased(c0.next(), (1, 2), bias).finish();
+    /// // `sums` holds [-1.5, 2.0].
+    /// fix.store(sums, y, Epilogue::cast())?;
+    #[doc = kernel_end!("[-1.5, 2.0]")]
     pub const fn cast() -> Self {
         Self { by: (), relu: false }
     }
@@ -36,15 +35,14 @@ impl Epilogue {
 
 impl Epilogue<Quantizer> {
     /// Quantises every element alike; [`Quantizer`] gives the rounding and the saturation.
-    #[doc = example!(i8:
-        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
-        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
-        "# let bias = feed.copy(load.copy(&[10, 1000], staged.next())?, table.next())?;",
-        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
-        "// `sums` holds [10, 1000].",
-        "fix.store(sums, y, Epilogue::quantize(Quantizer::new(0.5).with_offset(1)))?;"
-        => "[6, 127]"
-    )]
+    #[doc = kernel_start!(i8; 2)]
+    /// # let (staged, table) = (core.ring(L1.nd(), "staged", (1, 2), 1)?, core.ring(BiasTable, "bias", (1, 2), 1)?);
+    /// # let c0 = core.ring(L0C, "c0", (1, 2), 1)?;
+    /// # let bias = feed.copy(load.copy(&[10, 1000], staged.next())?, table.next())?;
+    /// # let sums = cube.biased(c0.next(), (1, 2), bias).finish();
+    /// // `sums` holds [10, 1000].
+    /// fix.store(sums, y, Epilogue::quantize(Quantizer::new(0.5).with_offset(1)))?;
+    #[doc = kernel_end!("[6, 127]")]
     pub const fn quantize(quantizer: Quantizer) -> Self {
         Self { by: quantizer, relu: false }
     }
@@ -52,18 +50,17 @@ impl Epilogue<Quantizer> {
 
 impl<Row: Source<Fix, Element = Quantizer, Place = FixpipeBuffer>> Epilogue<Row> {
     /// Quantises each column by its own entry of a row in the fixpipe buffer.
-    #[doc = example!(i8:
-        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
-        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
-        "# let bias = feed.copy(load.copy(&[10, 1000], staged.next())?, table.next())?;",
-        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
-        "// `sums` holds [10, 1000].",
-        "let words1 = core.ring(L1.nd(), \"words1\", (1, 2), 1)?;",
-        "let words = core.ring(FixpipeBuffer, \"words\", (1, 2), 1)?;",
-        "let row = load.copy(&[2.0, 0.125].map(Quantizer::new), words1.next())?;",
-        "fix.store(sums, y, Epilogue::quantize_columns(fix.copy(row, words.next())?))?;"
-        => "[20, 125]"
-    )]
+    #[doc = kernel_start!(i8; 2)]
+    /// # let (staged, table) = (core.ring(L1.nd(), "staged", (1, 2), 1)?, core.ring(BiasTable, "bias", (1, 2), 1)?);
+    /// # let c0 = core.ring(L0C, "c0", (1, 2), 1)?;
+    /// # let bias = feed.copy(load.copy(&[10, 1000], staged.next())?, table.next())?;
+    /// # let sums = cube.biased(c0.next(), (1, 2), bias).finish();
+    /// // `sums` holds [10, 1000].
+    /// let words1 = core.ring(L1.nd(), "words1", (1, 2), 1)?;
+    /// let words = core.ring(FixpipeBuffer, "words", (1, 2), 1)?;
+    /// let row = load.copy(&[2.0, 0.125].map(Quantizer::new), words1.next())?;
+    /// fix.store(sums, y, Epilogue::quantize_columns(fix.copy(row, words.next())?))?;
+    #[doc = kernel_end!("[20, 125]")]
     pub const fn quantize_columns(row: Row) -> Self {
         Self { by: row, relu: false }
     }
@@ -71,15 +68,14 @@ impl<Row: Source<Fix, Element = Quantizer, Place = FixpipeBuffer>> Epilogue<Row>
 
 impl<By> Epilogue<By> {
     /// Also turns negative sums into zero, first.
-    #[doc = example!(f32:
-        "# let (staged, table) = (core.ring(L1.nd(), \"staged\", (1, 2), 1)?, core.ring(BiasTable, \"bias\", (1, 2), 1)?);",
-        "# let c0 = core.ring(L0C, \"c0\", (1, 2), 1)?;",
-        "# let bias = feed.copy(load.copy(&[-1.5_f32, 2.0], staged.next())?, table.next())?;",
-        "# let sums = cube.biased(c0.next(), (1, 2), bias).finish();",
-        "// `sums` holds [-1.5, 2.0].",
-        "fix.store(sums, y, Epilogue::cast().relu())?;"
-        => "[0.0, 2.0]"
-    )]
+    #[doc = kernel_start!(f32; 2)]
+    /// # let (staged, table) = (core.ring(L1.nd(), "staged", (1, 2), 1)?, core.ring(BiasTable, "bias", (1, 2), 1)?);
+    /// # let c0 = core.ring(L0C, "c0", (1, 2), 1)?;
+    /// # let bias = feed.copy(load.copy(&[-1.5_f32, 2.0], staged.next())?, table.next())?;
+    /// # let sums = cube.biased(c0.next(), (1, 2), bias).finish();
+    /// // `sums` holds [-1.5, 2.0].
+    /// fix.store(sums, y, Epilogue::cast().relu())?;
+    #[doc = kernel_end!("[0.0, 2.0]")]
     pub fn relu(self) -> Self {
         Self { relu: true, ..self }
     }
@@ -125,6 +121,13 @@ impl<S, Out: QuantizedFrom<S>, Row: Source<Fix>> Conversion<S, Out> for Row {}
 impl Pipe<'_, Fix> {
     /// Copies sums out of L0C to global memory, UB or L1, through the epilogue. See
     /// [`Accumulator`](super::Accumulator) for an example.
+    #[doc = kernel_start!(f32; 2)]
+    /// let c0 = core.ring(L0C, "c0", (1, 2), 1)?;
+    /// let (sums, output) = (core.ring(Ub, "sums", (1, 2), 1)?, core.ring(Ub, "output", (1, 2), 1)?);
+    /// let zeros = cube.zeroed::<f32>(c0.next(), (1, 2)).finish();
+    /// let tile = fix.store(zeros, sums.next(), Epilogue::cast())?;
+    /// store.copy(vector.exp(tile, output.next())?, y)?;
+    #[doc = kernel_end!("[1.0, 1.0]")]
     ///
     /// # Errors
     /// Also if a row of quantizers is not as wide as the sums.
@@ -136,7 +139,7 @@ impl Pipe<'_, Fix> {
         epilogue: Epilogue<impl Conversion<S::Element, D::Element>>,
     ) -> Result<D::Output, KernelError>
     where
-        S: Source<Fix, Place: IsL0C>,
+        S: Source<Fix, Place: In<L0C>>,
         D: Target<Fix, Place: TakesSums>,
     {
         let (from, words, call) = (local(&sums), epilogue.by.words(), Call::here("store"));

@@ -16,6 +16,29 @@ use crate::layout::Mapping;
 use crate::tensor::ViewMut;
 
 /// Something that runs kernels: `cpu::Cpu` or the simulated `npu::Npu`. It is sealed.
+///
+/// ```
+/// # #[cfg(all(feature = "cpu", feature = "npu"))] {
+/// use tile_algebra::prelude::*;
+///
+/// fn copy<D: Device>(device: &mut D, x: &[f32], y: &mut [f32]) -> Result<D::Report, KernelError> {
+///     device.launch(x.chunks(64).zip(y.chunks_mut(64)), |core, chunks| {
+///         let Pipes { load, store, .. } = core.pipes();
+///         let staging = core.ring(Ub, "staging", (1, 64), 2)?;
+///         for (from, to) in chunks {
+///             store.copy(load.copy(from, staging.next())?, to)?;
+///         }
+///         Ok(())
+///     })
+/// }
+///
+/// let (x, mut y) = ([1.5; 100], [0.0; 100]);
+/// copy(&mut Cpu::new(), &x, &mut y)?;
+/// assert_eq!(x, y);
+/// assert_eq!(copy(&mut Npu::default(), &x, &mut y)?.cores(), 2);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Device:
     Backend<Outcome = <Self as Device>::Report> + Clone + Debug + Send + Sync
 {
@@ -24,6 +47,15 @@ pub trait Device:
 
     /// The tiling that suits a matrix product of `T` on this device. It may fill L0A, L0B and L0C, and plans for
     /// nothing in UB: see [`Tiling::limit_outputs`].
+    ///
+    /// ```
+    /// # #[cfg(feature = "npu")] {
+    /// use tile_algebra::prelude::*;
+    ///
+    /// let npu = Npu::default();
+    /// assert_eq!((npu.tiling::<f16>().l0_k, npu.tiling::<f32>().l0_k), (64, 32));
+    /// # }
+    /// ```
     #[must_use]
     fn tiling<T: Factor>(&self) -> Tiling {
         self.default_tiling(T::TYPE)

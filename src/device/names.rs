@@ -17,8 +17,7 @@ macro_rules! named {
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
 
             /// The name that reports use.
-            #[must_use]
-            pub const fn name(self) -> &'static str {
+            pub(crate) const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*
                 }
@@ -121,8 +120,7 @@ named! {
 
 impl ElementType {
     /// The width of one element.
-    #[must_use]
-    pub const fn bits(self) -> usize {
+    pub(crate) const fn bits(self) -> usize {
         match self {
             Self::Fp4E2M1 => 4,
             Self::I8 | Self::U8 | Self::Fp8E4M3 | Self::Fp8E5M2 | Self::ScaleE8M0 => 8,
@@ -133,8 +131,7 @@ impl ElementType {
     }
 
     /// The number of elements in 32 bytes.
-    #[must_use]
-    pub const fn c0(self) -> usize {
+    pub(crate) const fn c0(self) -> usize {
         256 / self.bits()
     }
 

@@ -3,9 +3,11 @@
 use half::{bf16, f16};
 
 use super::element::sealed::Bits;
-use super::rules::{IsUb, SameElement};
+use super::place::In;
+use super::rules::SameElement;
 use super::state::End;
 use super::{Misuse, Vector};
+use crate::tensor::Ub;
 
 pub(super) mod sealed {
     use crate::device::Misuse;
@@ -82,9 +84,11 @@ impl<S: Source<Vector>> sealed::Input for S {
     }
 }
 
-impl<T, S: Source<Vector, Place: IsUb>> VectorInput<T> for S where (): SameElement<T, S::Element> {}
+#[doc(hidden)]
+impl<T, S: Source<Vector, Place: In<Ub>>> VectorInput<T> for S where (): SameElement<T, S::Element> {}
 
-impl<T, D: Target<Vector, Place: IsUb>> VectorTarget<T> for D where (): SameElement<T, D::Element> {}
+#[doc(hidden)]
+impl<T, D: Target<Vector, Place: In<Ub>>> VectorTarget<T> for D where (): SameElement<T, D::Element> {}
 
 macro_rules! scalars {
     ($($type:ty),*) => {$(

@@ -103,6 +103,13 @@ pub enum OutOfRange {
 }
 
 /// The sliding window of a convolution. Pairs are (vertical, horizontal).
+///
+/// ```
+/// use tile_algebra::device::Img2Col;
+///
+/// let window = Img2Col::new((3, 3)).stride((2, 1)).padding((1, 1), (0, 0));
+/// assert_eq!(window.positions((5, 5)), (3, 3));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Img2Col {
@@ -144,13 +151,6 @@ impl Img2Col {
     }
 
     /// The `(height, width)` of the output for a map of this size. It is 0 along an axis where no window fits.
-    ///
-    /// ```
-    /// use tile_algebra::device::Img2Col;
-    ///
-    /// let window = Img2Col::new((3, 3)).stride((2, 1)).padding((1, 1), (0, 0));
-    /// assert_eq!(window.positions((5, 5)), (3, 3));
-    /// ```
     #[must_use]
     pub fn positions(&self, (height, width): (usize, usize)) -> (usize, usize) {
         let along = |size: usize, (before, after): (usize, usize), reach: usize, stride: usize| {

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::backend::{Call, Flag, Instruction, Padding};
-use super::example::example;
+use super::example::{kernel_end, kernel_start};
 use super::place::L1Nc1hwc0;
 use super::state::{End, State};
 use super::{
@@ -86,13 +86,12 @@ impl<P: PipeKind> Pipe<'_, P> {
     ///
     /// A global view of rank 1 is a row, of rank 2 a matrix, and of rank 3 a batch of matrices. [`Route`] lists the
     /// copies that compile.
-    #[doc = example!(i32:
-        "let staging = core.ring(Ub, \"staging\", (1, 8), 2)?;",
-        "let tile = load.copy(&[1, 2, 3], staging.next())?;",
-        "assert_eq!(tile.extent(), (1, 3));",
-        "store.copy(tile, y)?;"
-        => "[1, 2, 3]"
-    )]
+    #[doc = kernel_start!(i32; 3)]
+    /// let staging = core.ring(Ub, "staging", (1, 8), 2)?;
+    /// let tile = load.copy(&[1, 2, 3], staging.next())?;
+    /// assert_eq!(tile.extent(), (1, 3));
+    /// store.copy(tile, y)?;
+    #[doc = kernel_end!("[1, 2, 3]")]
     #[track_caller]
     pub fn copy<S: Source<P>, D: Target<P>>(
         &self,
@@ -106,7 +105,14 @@ impl<P: PipeKind> Pipe<'_, P> {
     }
 
     /// Raises flag `id` for the pipe `to`, once this pipe's earlier work is complete. Ids run from 0 to 5 per pair of
-    /// pipes. See [`Buffer`](super::Buffer) for an example.
+    /// pipes.
+    #[doc = kernel_start!(i32; 2)]
+    /// let staging = core.buffer(Ub, "staging", (1, 2))?;
+    /// load.copy(&[1, 2], staging)?;
+    /// load.set_flag(store, 0)?;
+    /// store.wait_flag(load, 0)?;
+    /// store.copy(staging, y)?;
+    #[doc = kernel_end!("[1, 2]")]
     #[track_caller]
     pub fn set_flag<To: PipeKind>(&self, to: Pipe<'_, To>, id: usize) -> Result<(), KernelError> {
         self.core.issue(
@@ -115,7 +121,7 @@ impl<P: PipeKind> Pipe<'_, P> {
         )
     }
 
-    /// Stalls this pipe until the pipe `from` has raised flag `id`, then lowers it. See [`Buffer`](super::Buffer) for an
+    /// Stalls this pipe until the pipe `from` has raised flag `id`, then lowers it. See [`set_flag`](Self::set_flag) for an
     /// example.
     #[track_caller]
     pub fn wait_flag<From: PipeKind>(
@@ -130,15 +136,14 @@ impl<P: PipeKind> Pipe<'_, P> {
     }
 
     /// Makes this pipe finish its earlier work before it starts later work.
-    #[doc = example!(i32:
-        "let staging = core.buffer(Ub, \"staging\", (1, 2))?;",
-        "load.copy(&[1, 2], staging)?;",
-        "load.barrier()?; // or the first copy could finish last",
-        "load.copy(&[3, 4], staging)?;",
-        "core.barrier()?;",
-        "store.copy(staging, y)?;"
-        => "[3, 4]"
-    )]
+    #[doc = kernel_start!(i32; 2)]
+    /// let staging = core.buffer(Ub, "staging", (1, 2))?;
+    /// load.copy(&[1, 2], staging)?;
+    /// load.barrier()?; // or the first copy could finish last
+    /// load.copy(&[3, 4], staging)?;
+    /// core.barrier()?;
+    /// store.copy(staging, y)?;
+    #[doc = kernel_end!("[3, 4]")]
     #[track_caller]
     pub fn barrier(&self) -> Result<(), KernelError> {
         self.core.issue(Instruction::Barrier(Some(P::ID)), Call::here("barrier"))
@@ -193,11 +198,10 @@ pub(super) fn local<P>(source: &impl Source<P>) -> super::state::Local {
 
 impl Pipe<'_, Load> {
     /// Copies into UB, with `(left, right)` columns of `value` around each row.
-    #[doc = example!(i32:
-        "let staging = core.ring(Ub, \"staging\", (1, 8), 1)?;",
-        "store.copy(load.copy_padded(&[1, 2], (1, 2), -1, staging.next())?, y)?;"
-        => "[-1, 1, 2, -1, -1]"
-    )]
+    #[doc = kernel_start!(i32; 5)]
+    /// let staging = core.ring(Ub, "staging", (1, 8), 1)?;
+    /// store.copy(load.copy_padded(&[1, 2], (1, 2), -1, staging.next())?, y)?;
+    #[doc = kernel_end!("[-1, 1, 2, -1, -1]")]
     ///
     /// # Errors
     /// Also if either side is wider than 32 bytes, or the source has no columns.
@@ -227,21 +231,20 @@ impl Pipe<'_, Feed> {
     /// With `C0` channels in 32 bytes, row `y · Wo + x` and column `((c1 · Kh + kh) · Kw + kw) · C0 + c0` of the result
     /// is channel `c1 · C0 + c0` of the pixel under tap `(kh, kw)` of window `(y, x)`. It is 0 outside the map, and for
     /// channels beyond the last. [`Filters`](super::Filters) orders the right operand to match.
-    #[doc = example!(f32:
-        "let map = View::new(&[1.0_f32, 2.0, 3.0], row_major((1, 1, 3)))?;",
-        "let filter = View::new(&[10.0_f32, 1.0], row_major((1, 1, 1, 2)))?;",
-        "let (x1, x0) = (core.ring(L1.nc1hwc0(), \"x1\", (3, 1), 1)?, core.ring(L0A, \"x0\", (2, 16), 1)?);",
-        "let (w1, w0) = (core.ring(L1.zn(), \"w1\", (16, 1), 1)?, core.ring(L0B, \"w0\", (16, 1), 1)?);",
-        "let c0 = core.ring(L0C, \"c0\", (2, 1), 1)?;",
-        "// Two windows of two taps, and each tap has 8 channels of `f32`.",
-        "let pixels = load.copy(Pixels(map), x1.next())?;",
-        "let lhs = feed.img2col(pixels, Img2Col::new((1, 2)), (0, 0), (2, 16), x0.next())?;",
-        "let rhs = feed.copy(load.copy(Filters::rows(filter, 0, 16), w1.next())?, w0.next())?;",
-        "let mut sum = cube.zeroed(c0.next(), (2, 1));",
-        "cube.mma(&mut sum, lhs, rhs)?;",
-        "fix.store(sum.finish(), Pixels(ViewMut::new(y, row_major((1, 1, 2)))?), Epilogue::cast())?;"
-        => "[12.0, 23.0]"
-    )]
+    #[doc = kernel_start!(f32; 2)]
+    /// let map = View::new(&[1.0_f32, 2.0, 3.0], row_major((1, 1, 3)))?;
+    /// let filter = View::new(&[10.0_f32, 1.0], row_major((1, 1, 1, 2)))?;
+    /// let (x1, x0) = (core.ring(L1.nc1hwc0(), "x1", (3, 1), 1)?, core.ring(L0A, "x0", (2, 16), 1)?);
+    /// let (w1, w0) = (core.ring(L1.zn(), "w1", (16, 1), 1)?, core.ring(L0B, "w0", (16, 1), 1)?);
+    /// let c0 = core.ring(L0C, "c0", (2, 1), 1)?;
+    /// // Two windows of two taps, and each tap has 8 channels of `f32`.
+    /// let pixels = load.copy(Pixels(map), x1.next())?;
+    /// let lhs = feed.img2col(pixels, Img2Col::new((1, 2)), (0, 0), (2, 16), x0.next())?;
+    /// let rhs = feed.copy(load.copy(Filters::rows(filter, 0, 16), w1.next())?, w0.next())?;
+    /// let mut sum = cube.zeroed(c0.next(), (2, 1));
+    /// cube.mma(&mut sum, lhs, rhs)?;
+    /// fix.store(sum.finish(), Pixels(ViewMut::new(y, row_major((1, 1, 2)))?), Epilogue::cast())?;
+    #[doc = kernel_end!("[12.0, 23.0]")]
     ///
     /// # Errors
     /// Also if the window is outside its limits, the origin's column is no multiple of `C0`, or the map is empty.

@@ -14,7 +14,7 @@
 //! ```
 
 use super::{FormatId, Memory};
-use crate::tensor::{BiasTable, FixpipeBuffer, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub};
+use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub};
 
 mod sealed {
     pub trait Place {
@@ -29,6 +29,23 @@ mod sealed {
     label = "this is `{Self}`"
 )]
 pub trait Place: sealed::Place + Copy {}
+
+/// The place `At` itself. The bound `Place: In<L0A>` is `Place = L0A`, with a clearer message when it fails.
+pub trait In<At> {}
+
+/// A place that [`fix.store`](super::Pipe::store) writes: global memory, UB in ND, DN or NZ, or L1 in NZ.
+#[diagnostic::on_unimplemented(
+    message = "`fix.store` writes only to global memory, to UB in ND, DN or NZ, and to L1 in NZ",
+    label = "this is in `{Self}`"
+)]
+pub trait TakesSums {}
+
+impl TakesSums for Global {}
+impl TakesSums for GlobalMap {}
+impl TakesSums for Ub {}
+impl TakesSums for UbDn {}
+impl TakesSums for UbNz {}
+impl TakesSums for L1 {}
 
 /// The place of [`Pixels`](super::Pixels): a feature map in global memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -128,6 +128,7 @@ impl<'r, T, At, P, C> Fill<LocalTile<'r, T, At, C>> for Slot<'r, T, At, P, C> {
     }
 }
 
+#[doc(hidden)]
 impl<'r, T, At, P, C, Writer: Fills<P>> Target<Writer> for Slot<'r, T, At, P, C> {
     type Output = LocalTile<'r, T, At, C>;
 }

@@ -26,6 +26,7 @@ use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L
 /// the 3510, and a chip that lacks one refuses it at run time.
 pub trait Route<S, D> {}
 
+#[doc(hidden)]
 impl<P, S: Operand, D: Operand> Route<S, D> for P where
     D::Place: Receives<P, S::Place> + Holds<S::Element, D::Element>
 {

@@ -2,8 +2,8 @@
 //!
 //! A rule with one impl for its `Self` lets inference through, just as the equality would.
 
-use super::place::{GlobalMap, UbDn, UbNz};
-use crate::tensor::{Global, L0A, L0B, L0C, L1, Ub};
+use super::place::In;
+use crate::tensor::{L0A, L0B, L0C, Ub};
 
 #[diagnostic::on_unimplemented(
     message = "the element types differ: `{T}` and `{U}`",
@@ -41,22 +41,22 @@ impl<P> Fills<P> for P {}
 )]
 pub trait ReadsEmptySlots {}
 
-macro_rules! place_rules {
-    ($($rule:ident: $($place:ident)|+, $message:tt;)*) => {$(
-        #[diagnostic::on_unimplemented(message = $message, label = "this is in `{Self}`")]
-        pub trait $rule {}
-        $(
-            #[diagnostic::do_not_recommend]
-            impl $rule for $place {}
-        )+
+macro_rules! places {
+    ($($rule:ident: $place:ident, $message:tt;)*) => {$(
+        #[diagnostic::on_unimplemented(message = $message, label = "this is in `{At}`")]
+        pub trait $rule<At> {}
+
+        #[diagnostic::do_not_recommend]
+        impl $rule<$place> for () {}
+
+        #[doc(hidden)]
+        impl<At> In<$place> for At where (): $rule<At> {}
     )*};
 }
 
-place_rules! {
+places! {
     IsL0A: L0A, "the left operand of a product must be in L0A";
     IsL0B: L0B, "the right operand of a product must be in L0B";
     IsL0C: L0C, "the sums of a product are in L0C, but this operand is not";
     IsUb: Ub, "the operands of a vector operation must be in UB, in row-major order";
-    TakesSums: Global | GlobalMap | Ub | UbDn | UbNz | L1,
-        "`fix.store` writes only to global memory, to UB in ND, DN or NZ, and to L1 in NZ";
 }

@@ -1,7 +1,7 @@
 //! Arithmetic in UB.
 
 use super::backend::{Call, VectorOp};
-use super::example::{example, vector_example};
+use super::example::{kernel_end, kernel_start};
 use super::lower::Reach;
 use super::operand::sealed::Input;
 use super::place::UbNz;
@@ -18,10 +18,10 @@ macro_rules! elementwise {
     ($($(#[$doc:meta])* $name:ident($($input:ident),+): $bound:ident = $op:ident,
         $type:ty: $row:literal $(, $scalar:literal)* => $expected:literal;)*) => {$(
         $(#[$doc])*
-        #[doc = vector_example!($type => $type: concat!(
-            "let a = load.copy(&", $row, ", input.next())?;\n",
-            "store.copy(vector.", stringify!($name), "(a, ", $($scalar, ", ",)* "output.next())?, y)?;"
-        ) => $expected)]
+        #[doc = kernel_start!($type => $type; 2)]
+        #[doc = concat!("let a = load.copy(&", $row, ", input.next())?;")]
+        #[doc = concat!("store.copy(vector.", stringify!($name), "(a, ", $($scalar, ", ",)* "output.next())?, y)?;")]
+        #[doc = kernel_end!($expected)]
         #[track_caller]
         pub fn $name<T: $bound, D: VectorTarget<T>>(
             &self,
@@ -106,10 +106,9 @@ impl Pipe<'_, Vector> {
     }
 
     /// Repeats a scalar, a row or a column over `(rows, columns)`.
-    #[doc = vector_example!(f32 => f32:
-        "store.copy(vector.broadcast(0.5, (1, 3), output.next())?, y)?;"
-        => "[0.5, 0.5, 0.5]"
-    )]
+    #[doc = kernel_start!(f32 => f32; 3)]
+    /// store.copy(vector.broadcast(0.5, (1, 3), output.next())?, y)?;
+    #[doc = kernel_end!("[0.5, 0.5, 0.5]")]
     #[track_caller]
     pub fn broadcast<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -127,10 +126,9 @@ impl Pipe<'_, Vector> {
     }
 
     /// Writes `start + row · row_step + column · column_step` over `(rows, columns)`, as for a mask.
-    #[doc = vector_example!(i32 => i32:
-        "store.copy(vector.ramp(10, (0, -1), (1, 3), output.next())?, y)?;"
-        => "[10, 9, 8]"
-    )]
+    #[doc = kernel_start!(i32 => i32; 3)]
+    /// store.copy(vector.ramp(10, (0, -1), (1, 3), output.next())?, y)?;
+    #[doc = kernel_end!("[10, 9, 8]")]
     #[track_caller]
     pub fn ramp<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -145,11 +143,10 @@ impl Pipe<'_, Vector> {
 
     /// Converts to the target's type, to nearest with ties to even. Too large a value becomes infinite in a float and
     /// saturates in an integer, where NaN becomes 0.
-    #[doc = vector_example!(f32 => i8:
-        "let a = load.copy(&[2.5, 300.0], input.next())?;",
-        "store.copy(vector.cast(a, output.next())?, y)?;"
-        => "[2, 127]"
-    )]
+    #[doc = kernel_start!(f32 => i8; 2)]
+    /// let a = load.copy(&[2.5, 300.0], input.next())?;
+    /// store.copy(vector.cast(a, output.next())?, y)?;
+    #[doc = kernel_end!("[2, 127]")]
     #[track_caller]
     pub fn cast<T: VectorElement, U: VectorElement, D: VectorTarget<U>>(
         &self,
@@ -161,11 +158,10 @@ impl Pipe<'_, Vector> {
     }
 
     /// As [`cast`](Self::cast), with the given rules for values that the target's type lacks.
-    #[doc = vector_example!(f32 => u8:
-        "let a = load.copy(&[2.1, -1.0], input.next())?;",
-        "store.copy(vector.cast_with(Rounding::Ceil, OutOfRange::Saturate, a, output.next())?, y)?;"
-        => "[3, 0]"
-    )]
+    #[doc = kernel_start!(f32 => u8; 2)]
+    /// let a = load.copy(&[2.1, -1.0], input.next())?;
+    /// store.copy(vector.cast_with(Rounding::Ceil, OutOfRange::Saturate, a, output.next())?, y)?;
+    #[doc = kernel_end!("[3, 0]")]
     #[track_caller]
     pub fn cast_with<T: VectorElement, U: VectorElement, D: VectorTarget<U>>(
         &self,
@@ -184,11 +180,10 @@ impl Pipe<'_, Vector> {
     }
 
     /// Writes a mask: 1 where the comparison of `a` with `b` holds, and 0 elsewhere.
-    #[doc = vector_example!(f32 => u8:
-        "let a = load.copy(&[-1.0, 2.0], input.next())?;",
-        "store.copy(vector.compare(a, Comparison::Less, 0.0, output.next())?, y)?;"
-        => "[1, 0]"
-    )]
+    #[doc = kernel_start!(f32 => u8; 2)]
+    /// let a = load.copy(&[-1.0, 2.0], input.next())?;
+    /// store.copy(vector.compare(a, Comparison::Less, 0.0, output.next())?, y)?;
+    #[doc = kernel_end!("[1, 0]")]
     #[track_caller]
     pub fn compare<T: VectorElement, D: VectorTarget<u8>>(
         &self,
@@ -207,11 +202,10 @@ impl Pipe<'_, Vector> {
     }
 
     /// `a` where the mask is not 0, and `b` elsewhere.
-    #[doc = vector_example!(u8 => f32:
-        "let mask = load.copy(&[1, 0], input.next())?;",
-        "store.copy(vector.select(mask, 0.5, -0.5, output.next())?, y)?;"
-        => "[0.5, -0.5]"
-    )]
+    #[doc = kernel_start!(u8 => f32; 2)]
+    /// let mask = load.copy(&[1, 0], input.next())?;
+    /// store.copy(vector.select(mask, 0.5, -0.5, output.next())?, y)?;
+    #[doc = kernel_end!("[0.5, -0.5]")]
     #[track_caller]
     pub fn select<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -224,11 +218,10 @@ impl Pipe<'_, Vector> {
     }
 
     /// Reduces the valid part of each row, giving one column. An empty row gives the reduction's identity.
-    #[doc = vector_example!(f32 => f32:
-        "let a = load.copy(&[1.0, 2.0, 4.0], input.next())?;",
-        "store.copy(vector.reduce_rows(Reduction::Sum, a, output.next())?, y)?;"
-        => "[7.0]"
-    )]
+    #[doc = kernel_start!(f32 => f32; 1)]
+    /// let a = load.copy(&[1.0, 2.0, 4.0], input.next())?;
+    /// store.copy(vector.reduce_rows(Reduction::Sum, a, output.next())?, y)?;
+    #[doc = kernel_end!("[7.0]")]
     #[track_caller]
     pub fn reduce_rows<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -236,21 +229,15 @@ impl Pipe<'_, Vector> {
         a: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        self.compute(
-            VectorOp::ReduceRows(reduction),
-            &[&a],
-            reduced::<T>(reduction, 2),
-            target,
-            Call::here("reduce_rows"),
-        )
+        let (op, reach) = (VectorOp::ReduceRows(reduction), reduced::<T>(reduction, 2));
+        self.compute(op, &[&a], reach, target, Call::here("reduce_rows"))
     }
 
     /// Reduces the valid part of each column, giving one row. An empty column gives the reduction's identity.
-    #[doc = vector_example!(i32 => i32:
-        "let a = load.copy(View::new(&[1, 9, 5, 2], row_major((2, 2)))?, input.next())?;",
-        "store.copy(vector.reduce_columns(Reduction::Max, a, output.next())?, y)?;"
-        => "[5, 9]"
-    )]
+    #[doc = kernel_start!(i32 => i32; 2)]
+    /// let a = load.copy(View::new(&[1, 9, 5, 2], row_major((2, 2)))?, input.next())?;
+    /// store.copy(vector.reduce_columns(Reduction::Max, a, output.next())?, y)?;
+    #[doc = kernel_end!("[5, 9]")]
     #[track_caller]
     pub fn reduce_columns<T: VectorElement, D: VectorTarget<T>>(
         &self,
@@ -258,22 +245,16 @@ impl Pipe<'_, Vector> {
         a: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        self.compute(
-            VectorOp::ReduceColumns(reduction),
-            &[&a],
-            reduced::<T>(reduction, 1),
-            target,
-            Call::here("reduce_columns"),
-        )
+        let (op, reach) = (VectorOp::ReduceColumns(reduction), reduced::<T>(reduction, 1));
+        self.compute(op, &[&a], reach, target, Call::here("reduce_columns"))
     }
 
     /// Rearranges a row-major tile as NZ, so that it can go through L1 to the cube.
-    #[doc = example!(f32:
-        "let (input, packed) = (core.ring(Ub, \"input\", (1, 2), 1)?, core.ring(Ub.nz(), \"packed\", (1, 2), 1)?);",
-        "let a = load.copy(&[1.0, 2.0], input.next())?;",
-        "store.copy(vector.pack(a, packed.next())?, y)?;"
-        => "[1.0, 2.0]"
-    )]
+    #[doc = kernel_start!(f32; 2)]
+    /// let (input, packed) = (core.ring(Ub, "input", (1, 2), 1)?, core.ring(Ub.nz(), "packed", (1, 2), 1)?);
+    /// let a = load.copy(&[1.0, 2.0], input.next())?;
+    /// store.copy(vector.pack(a, packed.next())?, y)?;
+    #[doc = kernel_end!("[1.0, 2.0]")]
     #[track_caller]
     pub fn pack<T: Storable, D>(
         &self,

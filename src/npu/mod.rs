@@ -34,12 +34,9 @@ use crate::device::{Device, ElementType, KernelError, Memory, Tiling};
 ///
 /// let a = Owned::from_vec(vec![1.0_f32; 20 * 20], row_major((20, 20)))?;
 /// let mut c = Owned::<f32, _>::zeros(row_major((20, 20)))?;
-/// let profile = kernels::matmul(&mut Npu::default().tracing(), a.view(), a.view(), c.view_mut())?;
+/// let profile = kernels::matmul(&mut Npu::default(), a.view(), a.view(), c.view_mut())?;
 /// assert_eq!(c[(19, 19)], 20.0);
 /// assert_eq!(profile.peak_bytes(Memory::L0C), 32 * 32 * 4); // whole fractals
-///
-/// let mut json = Vec::new(); // or a file
-/// profile.trace().unwrap().write_json(&mut json)?;
 ///
 /// // The kernel needs its first flag.
 /// let mut forgetful = Npu::default().omitting_syncs([0]);

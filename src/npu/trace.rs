@@ -13,6 +13,16 @@ use crate::device::{Memory, PipeId};
 /// The instructions of a launch in time, recorded by [`Npu::tracing`](super::Npu::tracing).
 ///
 /// It holds at most 2²⁰ instructions, and counts the rest.
+///
+/// ```
+/// use tile_algebra::prelude::*;
+///
+/// let profile = Npu::default().tracing().launch([()], |core, _| core.barrier())?;
+/// let mut json = Vec::new(); // or a file
+/// profile.trace().unwrap().write_json(&mut json)?;
+/// assert!(String::from_utf8(json)?.contains(r#""name":"barrier""#));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trace {
     events: Vec<Event>,

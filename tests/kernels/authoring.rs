@@ -21,7 +21,8 @@ fn a_kernel_returns_errors_of_its_own() {
     for error in on_both!(|device| device.launch([()], kernel).unwrap_err()) {
         let KernelError::Other(own) = &error else { panic!("{error}") };
         assert!(own.is::<ParseIntError>() && error.fault().is_none());
-        assert_eq!(error.to_string(), "invalid digit found in string");
+        assert_eq!(error, KernelError::other("invalid digit found in string"));
+        assert_ne!(error, KernelError::other("another"));
     }
 }
 

@@ -103,7 +103,7 @@ fn layer_norm_survives_a_large_mean() {
 
 #[test]
 fn bands_of_rows_do_not_cut_fractals() {
-    // On the CPU these widths leave room for 61, 25 and 12 rows.
+    // On the CPU these widths leave room for 60, 24 and 12 rows.
     for columns in [200, 500, 1000] {
         let x = Data::<f32, 2>::random([70, columns], Order::RowMajor, 1, 8.0);
         let nz = Owned::from_fn(Nz::<f32>::layout(70, columns), |(i, j)| x.get([i, j])).unwrap();

@@ -91,8 +91,9 @@ fn a_launch_without_work_takes_no_time() {
 
 /// The slices of a pipe on core 0, in nanoseconds.
 fn slices(events: &[Value], pipe: PipeId) -> Vec<(i64, i64)> {
-    let is_track =
-        |event: &&Value| event["name"] == "thread_name" && event["args"]["name"] == pipe.name();
+    let is_track = |event: &&Value| {
+        event["name"] == "thread_name" && event["args"]["name"] == pipe.to_string()
+    };
     let track = &events.iter().find(is_track).expect("each pipe has a track")["tid"];
     let nanoseconds = |value: &Value| (value.as_f64().unwrap() * 1e3).round() as i64;
     let slices = events

@@ -25,6 +25,15 @@ pub struct ChipError {
 }
 
 /// Changes to a chip, begun by [`Chip::builder`].
+///
+/// ```
+/// use tile_algebra::device::{ElementType, Memory};
+/// use tile_algebra::npu::Chip;
+///
+/// let chip = Chip::ascend_2201().builder().route(Memory::L0C, Memory::Ub, 128.0).matrix_depth(ElementType::F32, 0).build()?;
+/// assert!(chip.has_route(Memory::L0C, Memory::Ub) && !chip.multiplies(ElementType::F32));
+/// # Ok::<(), tile_algebra::npu::ChipError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct ChipBuilder(Chip);
