@@ -6,17 +6,23 @@ use strided_basic::{Exec, StridedView, StridedViewMut};
 use tile_algebra::f16;
 use tile_algebra::tensor::Number;
 
+use crate::limits::Limit;
 use crate::race::{Outcome, Row, race, values};
 use crate::views::*;
 
 pub const ROWS: &[Row] = &[
-    Row::new("add", 1.0, || broadcast::<f32>([4096, 1024], [4096, 1024])),
-    Row::new("add-transposed", 2.0, || transposed::<f32>(2048)),
-    Row::new("add-row", 1.0, || broadcast::<f32>([4096, 1024], [1, 1024])),
-    Row::new("add-column", 2.0, || broadcast::<f32>([4096, 1024], [4096, 1])),
-    Row::new("add-narrow", 2.5, || broadcast::<f32>([1 << 20, 3], [1, 3])),
+    Row::new("add", 1.0, Limit::Stream { read: 32.0, written: 16.0 }, || {
+        broadcast::<f32>([4096, 1024], [4096, 1024])
+    }),
+    Row::new("add-transposed", 2.0, Limit::Stream { read: 32.0, written: 16.0 }, || {
+        transposed::<f32>(2048)
+    }),
+    Row::new("add-row", 1.0, Limit::copying(16.0), || broadcast::<f32>([4096, 1024], [1, 1024])),
+    Row::new("add-column", 2.0, Limit::copying(16.0), || broadcast::<f32>([4096, 1024], [4096, 1])),
+    Row::new("add-narrow", 2.5, Limit::copying(12.0), || broadcast::<f32>([1 << 20, 3], [1, 3])),
     Row::nearby("near-add-tiny", || broadcast::<f32>([8, 8], [8, 8])),
     Row::nearby("near-add-cached", || broadcast::<f32>([100, 100], [1, 100])),
+    Row::nearby("near-add-large", || broadcast::<f32>([40960, 1024], [40960, 1024])),
     Row::nearby("near-add-f16", || broadcast::<f16>([4096, 1024], [4096, 1024])),
     Row::nearby("near-add-row-odd", || broadcast::<f32>([4099, 1001], [1, 1001])),
     Row::nearby("near-add-column-f64", || broadcast::<f64>([4099, 501], [4099, 1])),

@@ -3,11 +3,14 @@
 use tile_algebra::nn::{self, Sliding};
 use tile_algebra::prelude::*;
 
+use crate::limits::Limit;
 use crate::matmul::row_major_peer;
 use crate::race::{Outcome, Row, race, values};
 
 pub const ROWS: &[Row] = &[
-    Row::new("conv3x3", 0.8, || convolve(Channels::First, [8, 64, 56], [64, 3, 1])),
+    Row::new("conv3x3", 0.8, Limit::MultiplyAdds(25088 * 576 * 64), || {
+        convolve(Channels::First, [8, 64, 56], [64, 3, 1])
+    }),
     Row::nearby("conv3x3-nhwc", || convolve(Channels::Last, [8, 64, 56], [64, 3, 1])),
     Row::nearby("conv3x3-odd", || convolve(Channels::First, [7, 61, 53], [67, 3, 1])),
     Row::nearby("conv3x3-deep", || convolve(Channels::First, [8, 512, 7], [512, 3, 1])),
@@ -58,7 +61,7 @@ fn convolve(
     let (unfolded, columns) =
         (unfolded.unwrap(), View::new(&taps, col_major((k, n))).unwrap().to_dense());
     let mut ours = |out: &mut [f32]| {
-        nn::conv2d(&input, &weight, None, sliding, &mut ViewMut::new(out, output).unwrap())
+        nn::conv2d(&input, &weight, nn::NoBias, sliding, &mut ViewMut::new(out, output).unwrap())
     };
     let mut peer =
         |out: &mut [f32]| row_major_peer([m, k, n], unfolded.storage(), columns.storage(), out);

@@ -5,12 +5,17 @@ use tile_algebra::kernels;
 use tile_algebra::npu::Npu;
 use tile_algebra::prelude::*;
 
+use crate::limits::Limit;
 use crate::matmul::{row_major_peer, widened};
 use crate::race::{Outcome, Row, race, values};
 
 pub const ROWS: &[Row] = &[
-    Row::new("portable-matmul", 0.8, || matmul::<f32>(Cpu::new(), [1024; 3])),
-    Row::new("simulated-matmul", 0.1, || matmul::<f16>(Npu::default(), [1024; 3])),
+    Row::new("portable-matmul", 0.8, Limit::MultiplyAdds(1 << 30), || {
+        matmul::<f32>(Cpu::new(), [1024; 3])
+    }),
+    Row::new("simulated-matmul", 0.1, Limit::MultiplyAdds(1 << 30), || {
+        matmul::<f16>(Npu::default(), [1024; 3])
+    }),
     Row::nearby("portable-matmul-2t", || matmul::<f32>(Cpu::new(), [1024; 3])).on_threads(2),
     Row::nearby("portable-matmul-256", || matmul::<f32>(Cpu::new(), [256; 3])),
     Row::nearby("portable-matmul-odd", || matmul::<f32>(Cpu::new(), [1001, 1023, 1025])),

@@ -2,10 +2,12 @@
 //!
 //! With no arguments every row that has a target runs. Arguments name rows; one that ends in `*`
 //! names all rows that start with it. Each row prints `id ours_ns peer_ns speed-up peer`.
+//! `--limits` adds the time of the machine's limit for that work, and the speed-up that it would give.
 
 mod arithmetic;
 mod convolution;
 mod kernels;
+mod limits;
 mod matmul;
 mod moves;
 mod race;
@@ -26,7 +28,8 @@ const TABLES: &[&[Row]] = &[
 ];
 
 fn main() -> ExitCode {
-    let patterns: Vec<String> = std::env::args().skip(1).collect();
+    let (flags, patterns): (Vec<String>, Vec<String>) =
+        std::env::args().skip(1).partition(|argument| argument == "--limits");
     let rows = || TABLES.iter().copied().flatten();
     if let Some(unknown) = patterns.iter().find(|pattern| !rows().any(|row| row.matches(pattern))) {
         let ids: Vec<&str> = rows().map(|row| row.id).collect();
@@ -42,7 +45,9 @@ fn main() -> ExitCode {
         let race::Outcome { ours_ns, peer_ns, peer } =
             pool.expect("a thread pool").install(row.run);
         let speed_up = peer_ns / ours_ns;
-        println!("{} {ours_ns:.0} {peer_ns:.0} {speed_up:.2} {peer}", row.id);
+        let limit = row.limit.filter(|_| !flags.is_empty()).map(limits::Limit::measure);
+        let limit = limit.map_or(String::new(), |ns| format!(" {ns:.0} {:.2}", peer_ns / ns));
+        println!("{} {ours_ns:.0} {peer_ns:.0} {speed_up:.2} {peer}{limit}", row.id);
         if let Some(target) = row.target.filter(|&target| speed_up < target) {
             eprintln!("  {} is short of its target, {target}", row.id);
         }

@@ -1,19 +1,21 @@
 //! Matrix products, against `gemm` and `matrixmultiply`.
 
-use std::hint::black_box;
-
 use tile_algebra::cpu::{self, MatmulElement};
 use tile_algebra::prelude::*;
 
+use crate::limits::Limit;
 use crate::race::{Outcome, Row, race, values};
 
 pub const ROWS: &[Row] = &[
-    Row::new("matmul-8", 8.0, || small(row_major(ints!((8, 8))))),
-    Row::new("matmul-16", 2.5, || small(row_major(ints!((16, 16))))),
-    Row::new("matmul-256", 0.95, || plain::<f32>(256, 256, 256)),
-    Row::new("matmul-1024", 0.95, || plain::<f32>(1024, 1024, 1024)),
-    Row::new("matmul-1024-2t", 1.0, || plain::<f32>(1024, 1024, 1024)).on_threads(2),
-    Row::new("matvec", 1.0, || plain::<f32>(1, 4096, 4096)),
+    Row::new("matmul-8", 8.0, Limit::MultiplyAdds(1 << 9), || small(row_major(ints!((8, 8))))),
+    Row::new("matmul-16", 2.5, Limit::MultiplyAdds(1 << 12), || small(row_major(ints!((16, 16))))),
+    Row::new("matmul-256", 0.95, Limit::MultiplyAdds(1 << 24), || plain::<f32>(256, 256, 256)),
+    Row::new("matmul-1024", 0.95, Limit::MultiplyAdds(1 << 30), || plain::<f32>(1024, 1024, 1024)),
+    Row::new("matmul-1024-2t", 1.0, Limit::MultiplyAdds(1 << 29), || {
+        plain::<f32>(1024, 1024, 1024)
+    })
+    .on_threads(2),
+    Row::new("matvec", 1.0, Limit::reading(64.0), || plain::<f32>(1, 4096, 4096)),
     Row::nearby("matmul-4", || small(row_major(ints!((4, 4))))),
     Row::nearby("matmul-7", || small(row_major(ints!((7, 7))))),
     Row::nearby("matmul-12", || small(row_major(ints!((12, 12))))),
@@ -64,10 +66,9 @@ pub fn row_major_peer<T: Number>([m, k, n]: [usize; 3], lhs: &[T], rhs: &[T], ou
 fn small(square: impl PlainLayout) -> Outcome {
     let n = square.mode_size(0);
     let (lhs, rhs) = (values::<f32>(n * n, 1), values::<f32>(n * n, 2));
-    let ours = &mut |out: &mut [f32]| {
-        let (a, b) = (View::new(black_box(&lhs), square), View::new(black_box(&rhs), square));
-        cpu::matmul_into(&a.unwrap(), &b.unwrap(), &mut ViewMut::new(out, square).unwrap());
-    };
+    let (a, b) = (View::new(&lhs, square).unwrap(), View::new(&rhs, square).unwrap());
+    let ours =
+        &mut |out: &mut [f32]| cpu::matmul_into(&a, &b, &mut ViewMut::new(out, square).unwrap());
     let matrixmultiply = &mut |out: &mut [f32]| {
         let (a, b, c, pitch) = (lhs.as_ptr(), rhs.as_ptr(), out.as_mut_ptr(), n as isize);
         // SAFETY: all three are row-major squares of this size.

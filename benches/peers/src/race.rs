@@ -5,24 +5,27 @@ use std::time::{Duration, Instant};
 
 use tile_algebra::tensor::Number;
 
+use crate::limits::Limit;
+
 /// One workload.
 pub struct Row {
     pub id: &'static str,
     /// The speed-up to reach. Rows without one only run when they are named.
     pub target: Option<f64>,
+    pub limit: Option<Limit>,
     /// The size of the rayon pool that the row runs in.
     pub threads: usize,
     pub run: fn() -> Outcome,
 }
 
 impl Row {
-    pub const fn new(id: &'static str, target: f64, run: fn() -> Outcome) -> Self {
-        Self { id, target: Some(target), threads: 1, run }
+    pub const fn new(id: &'static str, target: f64, limit: Limit, run: fn() -> Outcome) -> Self {
+        Self { id, target: Some(target), limit: Some(limit), threads: 1, run }
     }
 
     /// A variation on a row that has a target, to show that speed does not hang on one shape.
     pub const fn nearby(id: &'static str, run: fn() -> Outcome) -> Self {
-        Self { id, target: None, threads: 1, run }
+        Self { id, target: None, limit: None, threads: 1, run }
     }
 
     pub const fn on_threads(self, threads: usize) -> Self {

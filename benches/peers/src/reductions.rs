@@ -9,16 +9,18 @@ use strided_basic::{
 use tile_algebra::layout::row_major;
 use tile_algebra::tensor::Float;
 
+use crate::limits::Limit;
 use crate::race::{Outcome, Row, race, values};
 use crate::views::{self, *};
 
 pub const ROWS: &[Row] = &[
-    Row::new("sum-axis0", 0.9, || sum::<f32>([4096, 1024], 0)),
-    Row::new("sum-axis1", 0.95, || sum::<f32>([4096, 1024], 1)),
-    Row::new("max-axis1", 4.0, || max::<f32>([4096, 1024], 1)),
-    Row::new("sum-narrow", 7.0, || sum::<f32>([1 << 20, 4], 0)),
-    Row::new("std-axis0", 10.0, || deviation::<f32>([4096, 1024], 0)),
-    Row::new("softmax", 12.0, || softmax::<f32>([4096, 1024], 1)),
+    Row::new("sum-axis0", 0.9, Limit::reading(16.0), || sum::<f32>([4096, 1024], 0)),
+    Row::new("sum-axis1", 0.95, Limit::reading(16.0), || sum::<f32>([4096, 1024], 1)),
+    Row::new("max-axis1", 4.0, Limit::reading(16.0), || max::<f32>([4096, 1024], 1)),
+    Row::new("sum-narrow", 7.0, Limit::reading(16.0), || sum::<f32>([1 << 20, 4], 0)),
+    Row::new("std-axis0", 10.0, Limit::reading(16.0), || deviation::<f32>([4096, 1024], 0)),
+    Row::new("softmax", 12.0, Limit::copying(16.0), || softmax::<f32>([4096, 1024], 1)),
+    Row::nearby("near-sum-large", || sum::<f32>([40960, 1024], 0)),
     Row::nearby("near-sum-odd", || sum::<f64>([4099, 501], 0)),
     Row::nearby("near-sum-narrow-3", || sum::<f32>([1_400_001, 3], 0)),
     Row::nearby("near-sum-short-rows", || sum::<f32>([1 << 20, 4], 1)),
@@ -27,6 +29,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-max-axis0", || max::<f32>([4096, 1024], 0)),
     Row::nearby("near-max-f64", || max::<f64>([4099, 501], 1)),
     Row::nearby("near-std-axis1", || deviation::<f32>([4096, 1024], 1)),
+    Row::nearby("near-softmax-large", || softmax::<f32>([40960, 1024], 1)),
     Row::nearby("near-softmax-axis0", || softmax::<f32>([4096, 1024], 0)),
     Row::nearby("near-softmax-narrow", || softmax::<f32>([400_000, 10], 1)),
     Row::nearby("near-softmax-f64", || softmax::<f64>([2001, 1001], 1)),

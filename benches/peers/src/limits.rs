@@ -1,0 +1,157 @@
+//! What the machine can do at best: plain streams of memory, and bare multiply-adds.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// The least that a workload has to do.
+#[derive(Clone, Copy)]
+pub enum Limit {
+    /// Read and write so many MiB.
+    Stream { read: f64, written: f64 },
+    /// So many multiply-adds of `f32` on each thread.
+    MultiplyAdds(usize),
+}
+
+impl Limit {
+    pub const fn reading(mebibytes: f64) -> Self {
+        Self::Stream { read: mebibytes, written: 0.0 }
+    }
+
+    pub const fn copying(mebibytes: f64) -> Self {
+        Self::Stream { read: mebibytes, written: mebibytes }
+    }
+
+    /// The best time in nanoseconds.
+    pub fn measure(self) -> f64 {
+        match self {
+            Self::MultiplyAdds(count) => {
+                let (arch, mut done) = (Arch::new(), 0);
+                best_of(2000, || done = arch.dispatch(MultiplyAdds)) * count as f64 / done as f64
+            }
+            Self::Stream { read, written } => {
+                let blocks = |mebibytes: f64| (mebibytes * f64::from(1 << 20)) as usize / BLOCK;
+                let input = vec![Block([1; WORDS]); blocks(read)];
+                let mut output = vec![Block([1; WORDS]); blocks(written)];
+                let time = |style| best_of(3, || stream(style, black_box(&input), &mut output));
+                (0..5).flat_map(|_| Style::all()).map(time).fold(f64::INFINITY, f64::min)
+            }
+        }
+    }
+}
+
+fn best_of(rounds: usize, mut work: impl FnMut()) -> f64 {
+    let time = |_| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_nanos() as f64
+    };
+    (0..rounds).map(time).fold(f64::INFINITY, f64::min)
+}
+
+/// Independent chains in the widest vectors. Gives the number of multiply-adds that it did.
+struct MultiplyAdds;
+
+impl WithSimd for MultiplyAdds {
+    type Output = usize;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> usize {
+        const CHAINS: usize = 12;
+        const STEPS: usize = 20_000;
+        let factor = simd.splat_f32s(black_box(0.5));
+        let mut sums = black_box([factor; CHAINS]);
+        for _ in 0..STEPS {
+            for sum in &mut sums {
+                *sum = simd.mul_add_e_f32s(factor, factor, *sum);
+            }
+        }
+        black_box(sums);
+        CHAINS * STEPS * size_of::<S::f32s>() / size_of::<f32>()
+    }
+}
+
+const LINE: usize = 64;
+const BLOCK: usize = 4 * LINE;
+const WORDS: usize = BLOCK / size_of::<u32>();
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Block([u32; WORDS]);
+
+/// One way to go through memory.
+#[derive(Clone, Copy)]
+struct Style {
+    /// How many distant parts are worked on in turn.
+    parts: usize,
+    prefetches: bool,
+    bypasses_cache: bool,
+}
+
+impl Style {
+    fn all() -> impl Iterator<Item = Self> {
+        let flags = [(false, false), (false, true), (true, false), (true, true)];
+        [1, 2, 4].into_iter().flat_map(move |parts| {
+            flags.map(|(prefetches, bypasses_cache)| Self { parts, prefetches, bypasses_cache })
+        })
+    }
+}
+
+/// Reads `input`, which is one or more times as long as `output`, and writes `output` if there is any.
+fn stream(style: Style, input: &[Block], output: &mut [Block]) {
+    let length = if output.is_empty() { input.len() } else { output.len() };
+    let (part, inputs) = (length / style.parts, input.len() / length);
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let mut all = [0; WORDS];
+            for step in 0..part {
+                for index in (0..style.parts).map(|which| which * part + step) {
+                    for block in (0..inputs).map(|which| &input[which * length + index]) {
+                        if style.prefetches {
+                            prefetch(std::ptr::from_ref(block).wrapping_add(2));
+                        }
+                        all.iter_mut().zip(&block.0).for_each(|(all, word)| *all ^= word);
+                    }
+                    match output.get_mut(index) {
+                        Some(block) if style.bypasses_cache => write_past_cache(block, Block(all)),
+                        Some(block) => *block = Block(all),
+                        None => {}
+                    }
+                }
+            }
+            black_box(Block(all));
+        },
+    );
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_sfence();
+    }
+}
+
+#[inline(always)]
+fn prefetch(_block: *const Block) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..BLOCK / LINE {
+        use std::arch::x86_64::{_MM_HINT_NTA, _mm_prefetch};
+        // SAFETY: x86-64 has SSE, and a prefetch accesses nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_NTA>(_block.cast::<i8>().wrapping_add(line * LINE)) }
+    }
+}
+
+#[inline(always)]
+fn write_past_cache(place: &mut Block, value: Block) {
+    #[cfg(target_arch = "x86_64")]
+    for (place, words) in place.0.chunks_exact_mut(4).zip(value.0.as_chunks::<4>().0) {
+        // SAFETY: the place is an aligned vector, and `stream` fences before anything touches it.
+        unsafe {
+            std::arch::x86_64::_mm_stream_si128(place.as_mut_ptr().cast(), pulp::cast(*words))
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        *place = value;
+    }
+}
