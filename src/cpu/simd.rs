@@ -3,7 +3,7 @@
 use core::cell::Cell;
 use core::fmt;
 
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
 
 /// A set of SIMD instructions that operations can run with.
 ///
@@ -39,8 +39,8 @@ pub struct SimdUnavailable {
 }
 
 std::thread_local! {
-    /// Only ever holds an available level.
-    static FORCED: Cell<Option<SimdLevel>> = const { Cell::new(None) };
+    /// The token of the forced level, or else that of the best one once it has been asked for.
+    static CURRENT: Cell<Option<Arch>> = const { Cell::new(None) };
 }
 
 impl SimdLevel {
@@ -55,7 +55,15 @@ impl SimdLevel {
     #[must_use]
     #[inline]
     pub fn current() -> Self {
-        FORCED.get().or_else(|| Self::available().next()).unwrap_or(Self::Scalar)
+        match arch() {
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon(_) => Self::Neon,
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(_) => Self::Avx2,
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(_) => Self::Avx512,
+            _ => Self::Scalar,
+        }
     }
 
     /// Runs `work` with this level. It holds for the operations that `work` calls on this thread,
@@ -76,8 +84,8 @@ impl SimdLevel {
     /// # Errors
     /// If the processor does not have this level. Then `work` is not run.
     pub fn try_force<R>(self, work: impl FnOnce() -> R) -> Result<R, SimdUnavailable> {
-        self.token().ok_or(SimdUnavailable { level: self })?;
-        let _restore = Override::replace(Some(self));
+        let token = self.token().ok_or(SimdUnavailable { level: self })?;
+        let _restore = Override::replace(Some(token));
         Ok(work())
     }
 
@@ -115,15 +123,22 @@ impl fmt::Display for SimdLevel {
 /// The token of [`SimdLevel::current`]. On x86, `V3` and `V4` from here also prove F16C.
 #[inline]
 pub(crate) fn arch() -> Arch {
-    SimdLevel::current().token().unwrap_or(Arch::Scalar)
+    #[cold]
+    fn detect() -> Arch {
+        let best = SimdLevel::BEST_FIRST.into_iter().find_map(SimdLevel::token);
+        CURRENT.set(best);
+        best.unwrap_or(Arch::Scalar)
+    }
+
+    CURRENT.get().unwrap_or_else(detect)
 }
 
 /// Puts back this thread's forced level when dropped.
-pub(super) struct Override(Option<SimdLevel>);
+pub(super) struct Override(Option<Arch>);
 
 impl Override {
-    fn replace(level: Option<SimdLevel>) -> Self {
-        Self(FORCED.replace(level))
+    fn replace(token: Option<Arch>) -> Self {
+        Self(CURRENT.replace(token))
     }
 
     /// Lifts this thread's forced level, as rayon may run a stranger's task here while we wait.
@@ -141,7 +156,7 @@ impl Override {
 
 impl Drop for Override {
     fn drop(&mut self) {
-        FORCED.set(self.0);
+        CURRENT.set(self.0);
     }
 }
 
@@ -150,6 +165,28 @@ impl Drop for Override {
 #[inline(always)]
 pub(crate) fn vectorize<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
     arch.dispatch(work)
+}
+
+/// Runs `work` with the level of a token from [`arch`]. On x86 it may also use F16C, which `pulp`
+/// does not enable, unless the level is scalar.
+#[inline(always)]
+pub(super) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx2,fma,f16c")]
+    fn with_f16c(avx2: pulp::x86::V3, work: impl WithSimd<Output = ()>) {
+        work.with_simd(avx2);
+    }
+
+    match arch {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: this crate has no tokens but those from `arch`, which prove F16C too.
+        Arch::V3(avx2) => unsafe { with_f16c(avx2, work) },
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(avx512) => Simd::vectorize(avx512, work),
+        #[cfg(target_arch = "aarch64")]
+        Arch::Neon(neon) => Simd::vectorize(neon, work),
+        _ => work.with_simd(pulp::Scalar),
+    }
 }
 
 /// As [`vectorize`], but with AVX2 in place of AVX-512: one copy fewer of code that only moves data.

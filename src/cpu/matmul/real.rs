@@ -1,7 +1,7 @@
 //! The two types that products are summed in, and how stored elements widen to them.
 
 use half::{bf16, f16};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 
 use crate::cpu::simd;
 use crate::tensor::{Float, Number};
@@ -89,25 +89,10 @@ fn widen_each<T: Widen>(narrow: &[T], wide: &mut [T::Wide]) {
     }
 }
 
-/// Runs `work` at the current level. On x86 it may use F16C, which `pulp` does not enable.
+/// Runs `work` at the current level, as [`simd::dispatch`] does.
 #[inline]
 pub(super) fn dispatch(work: impl WithSimd<Output = ()>) {
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,f16c")]
-    fn with_f16c(avx2: pulp::x86::V3, work: impl WithSimd<Output = ()>) {
-        work.with_simd(avx2);
-    }
-
-    match simd::arch() {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a token from `arch` proves F16C too.
-        Arch::V3(avx2) => unsafe { with_f16c(avx2, work) },
-        #[cfg(target_arch = "x86_64")]
-        Arch::V4(avx512) => Simd::vectorize(avx512, work),
-        #[cfg(target_arch = "aarch64")]
-        Arch::Neon(neon) => Simd::vectorize(neon, work),
-        _ => work.with_simd(pulp::Scalar),
-    }
+    simd::dispatch(simd::arch(), work);
 }
 
 macro_rules! widen_by_cast {

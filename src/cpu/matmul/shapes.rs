@@ -3,14 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::cpu::OperationError;
-use crate::layout::Mapping;
+pub(super) use crate::cpu::ops::shapes::{differ as cannot_hold, shape_of};
 use crate::tuple::outline::Outline;
 
 pub(super) type Shape = SmallVec<[usize; 4]>;
-
-pub(super) fn shape_of(layout: &impl Mapping) -> Shape {
-    (0..layout.rank()).map(|mode| layout.mode_size(mode)).collect()
-}
 
 /// The batch extents, the one extent that reaches the product, and the inner extent.
 type Split<'a> = (&'a [usize], Option<usize>, usize);
@@ -64,19 +60,6 @@ pub(super) const fn cannot_multiply(lhs: Outline, rhs: Outline) -> bool {
             refused |= left != right && left != 1 && right != 1;
         }
         position += 1;
-    }
-    refused
-}
-
-/// Whether the static ranks and sizes already rule out `out` as the shape of the product.
-pub(super) const fn cannot_hold(out: Outline, product: Outline) -> bool {
-    let (Some(rank), Some(expected)) = (out.rank(), product.rank()) else { return false };
-    let (mut refused, mut mode) = (rank != expected, 0);
-    while mode < rank {
-        if let (Some(found), Some(expected)) = (out.mode_size(mode), product.mode_size(mode)) {
-            refused |= found != expected;
-        }
-        mode += 1;
     }
     refused
 }

@@ -161,6 +161,18 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
             },
         );
         let Scaling { alpha, beta } = self.scaling;
+        if alpha.is_one() && beta.is_zero() {
+            for (i, sums) in sums[..height].iter().enumerate() {
+                for (j, sum) in bytemuck::cast_slice::<_, T::Wide>(sums)[..width].iter().enumerate()
+                {
+                    // SAFETY: as above.
+                    unsafe {
+                        *self.out.offset(offset(out, row + i, column + j)) = sum.cast::<S>().cast()
+                    };
+                }
+            }
+            return;
+        }
         for (i, sums) in sums[..height].iter().enumerate() {
             let lanes = &bytemuck::cast_slice::<_, T::Wide>(sums)[..width];
             let element = |j: usize| self.out.wrapping_offset(offset(out, row + i, column + j));
