@@ -2,7 +2,9 @@
 
 #[cfg(target_arch = "x86_64")]
 use core::arch::x86_64 as x86;
-use core::mem::MaybeUninit;
+use std::sync::LazyLock;
+
+use pulp::Simd;
 
 use super::scratch::LINE;
 
@@ -18,26 +20,85 @@ pub(super) fn prefetch(address: *const u8) {
     let _ = address;
 }
 
+/// As [`prefetch`], for a line that should leave the caches as they were once it has been read.
+#[inline(always)]
+fn prefetch_once(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 has SSE, and a prefetch accesses nothing.
+    unsafe {
+        x86::_mm_prefetch::<{ x86::_MM_HINT_NTA }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Asks for `bytes` from `start`.
 #[inline(always)]
 pub(super) fn prefetch_run(start: *const u8, bytes: usize) {
-    for line in 0..bytes.div_ceil(LINE) {
-        prefetch(start.wrapping_add(line * LINE));
+    (0..bytes.div_ceil(LINE)).for_each(|line| prefetch(start.wrapping_add(line * LINE)));
+}
+
+/// How an input gets to the processor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fetch {
+    /// Unaided. It stays in the caches, where a later operation may find it.
+    Plain,
+    /// Asked for ahead, and passing through the caches, which is faster if it comes from memory.
+    Once,
+}
+
+impl Fetch {
+    /// How many bytes ahead a contiguous input is asked for.
+    pub const AHEAD: usize = 512;
+
+    /// [`Once`](Self::Once) if inputs of so many bytes could not stay in the cache anyway.
+    pub fn for_reading(bytes: usize) -> Self {
+        let is_large = last_level(bytes).is_some_and(|cache| bytes > cache);
+        if is_large { Self::Once } else { Self::Plain }
+    }
+
+    /// Announces `bytes` from `start`, which need not be valid.
+    #[inline(always)]
+    pub fn run(self, start: *const u8, bytes: usize) {
+        if self == Self::Once {
+            for line in 0..bytes.div_ceil(LINE) {
+                prefetch_once(start.wrapping_add(line * LINE));
+            }
+        }
+    }
+
+    /// Announces as many bytes as `values` has, `distance` bytes further on.
+    #[inline(always)]
+    pub fn beyond<T>(self, values: &[T], distance: isize) {
+        self.run(values.as_ptr().cast::<u8>().wrapping_offset(distance), size_of_val(values));
     }
 }
 
 /// Whether an operation that touches `bytes` would push its own output out of the cache anyway.
 pub(super) fn outgrows_cache(bytes: usize) -> bool {
-    /// Nothing smaller is worth asking the processor about.
+    last_level(bytes).is_some_and(|cache| bytes >= cache / 4 * 3)
+}
+
+#[cfg(test)]
+std::thread_local! {
+    /// Lets small tests take the paths of large work.
+    pub(super) static HAS_NO_CACHE: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
+}
+
+/// The cache that one core can count on, unless `bytes` fit in any.
+fn last_level(bytes: usize) -> Option<usize> {
     const SMALL: usize = 2 << 20;
     /// A larger cache is shared by many cores, or is hardly faster than memory.
     const LARGE: usize = 32 << 20;
-    static LAST_LEVEL: std::sync::LazyLock<Option<usize>> =
-        std::sync::LazyLock::new(last_level_bytes);
-    bytes > SMALL && LAST_LEVEL.is_some_and(|cache| bytes >= cache.min(LARGE) / 4 * 3)
+    static BYTES: LazyLock<Option<usize>> = LazyLock::new(last_level_bytes);
+    #[cfg(test)]
+    if HAS_NO_CACHE.get() {
+        return Some(0);
+    }
+    if bytes <= SMALL { None } else { BYTES.map(|cache| cache.min(LARGE)) }
 }
 
-/// The size of the largest cache, where [`stream`] can bypass it.
+/// The size of the largest cache, where [`stream_line`] can bypass it.
 #[cfg(target_arch = "x86_64")]
 fn last_level_bytes() -> Option<usize> {
     // Intel and AMD list their caches in the same form, under different leaves.
@@ -73,111 +134,43 @@ impl Drop for StreamFence {
     }
 }
 
-/// Copies `bytes`, and writes the whole cache lines among them straight to memory.
+/// The fewest bytes that can be streamed.
+pub(super) const UNIT: usize = 16;
+
+/// Copies a [`UNIT`] straight to memory. That is quick if the rest of its line follows at once.
 ///
 /// # Safety
-/// As `copy_nonoverlapping`, and the bytes are initialised and hold no pointer. Nothing may touch
-/// the written bytes again until this thread has dropped a [`StreamFence`].
+/// As `copy_nonoverlapping`. `to` is aligned to the unit, and the bytes are initialised and hold no
+/// pointer. Nothing may touch the written bytes again until this thread has dropped a [`StreamFence`].
 #[inline(always)]
-pub(super) unsafe fn stream(to: *mut u8, from: *const u8, bytes: usize) {
-    let head = (to.addr().wrapping_neg() % LINE).min(bytes);
-    let lines = (bytes - head) / LINE;
-    let done = head + lines * LINE;
-    // SAFETY: the head, the lines and the tail partition the caller's bytes; the lines are aligned.
+pub(super) unsafe fn stream_unit(to: *mut u8, from: *const u8) {
+    // SAFETY: the caller's promise, and x86-64 has SSE2.
     unsafe {
-        if head > 0 {
-            to.copy_from_nonoverlapping(from, head);
-        }
-        for line in 0..lines {
-            stream_line(to.add(head + line * LINE), from.add(head + line * LINE));
-        }
-        if done < bytes {
-            to.add(done).copy_from_nonoverlapping(from.add(done), bytes - done);
-        }
-    }
-}
-
-/// The most bytes that a [`StreamBuffer`] takes at once.
-pub(super) const STREAM_CHUNK: usize = 2048;
-
-/// Streams output that is computed a chunk at a time. Where one chunk goes on from another, the
-/// line that they share is streamed too.
-#[repr(C, align(64))]
-pub(super) struct StreamBuffer {
-    /// Each byte lies at the same place within a line as it will in memory.
-    bytes: MaybeUninit<[u8; STREAM_CHUNK + 2 * LINE]>,
-    /// The `pending` bytes that belong before `end` wait in the buffer's first line.
-    end: *mut u8,
-    pending: usize,
-}
-
-impl StreamBuffer {
-    #[inline(always)]
-    pub(super) fn new() -> Self {
-        Self { bytes: MaybeUninit::uninit(), end: core::ptr::null_mut(), pending: 0 }
-    }
-
-    #[inline(always)]
-    fn mirror(&mut self, address: *mut u8) -> *mut u8 {
-        self.bytes.as_mut_ptr().cast::<u8>().wrapping_add(address.addr() % LINE)
-    }
-
-    /// Where to prepare a chunk that belongs at `to`.
-    #[inline(always)]
-    pub(super) fn room(&mut self, to: *mut u8) -> *mut u8 {
-        if to != self.end {
-            self.flush();
-            self.end = to;
-        }
-        self.mirror(to)
-    }
-
-    /// Sends the chunk on its way. Its last bytes may wait until [`flush`](Self::flush).
-    ///
-    /// # Safety
-    /// `bytes` were prepared, at most [`STREAM_CHUNK`]. Until the next flush they and their
-    /// destination meet the needs of [`stream`].
-    #[inline(always)]
-    pub(super) unsafe fn commit(&mut self, bytes: usize) {
-        let (start, waiting) = (self.end.wrapping_sub(self.pending), self.pending + bytes);
-        self.end = self.end.wrapping_add(bytes);
-        self.pending = waiting.min(self.end.addr() % LINE);
-        let (from, ready) = (self.mirror(start), waiting - self.pending);
-        if ready > 0 {
-            // SAFETY: the ready bytes end with a line, and the buffer has one more after it.
-            unsafe {
-                stream(start, from, ready);
-                from.sub(start.addr() % LINE).copy_from_nonoverlapping(from.add(ready), LINE);
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn flush(&mut self) {
-        if self.pending > 0 {
-            let start = self.end.wrapping_sub(self.pending);
-            // SAFETY: only `commit` leaves bytes pending, and its caller vouched for them.
-            unsafe { start.copy_from_nonoverlapping(self.mirror(start), self.pending) }
-            self.pending = 0;
-        }
+        #[cfg(target_arch = "x86_64")]
+        x86::_mm_stream_si128(to.cast(), from.cast::<x86::__m128i>().read_unaligned());
+        #[cfg(not(target_arch = "x86_64"))]
+        to.copy_from_nonoverlapping(from, UNIT);
     }
 }
 
 /// # Safety
-/// As [`stream`], for one line, at which `to` starts.
+/// As [`stream_unit`], for a line. The level is one that `simd::dispatch` chooses.
 #[inline(always)]
-unsafe fn stream_line(to: *mut u8, from: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: x86-64 has SSE2, and the four vectors make up the caller's aligned line.
+pub(super) unsafe fn stream_line<S: Simd>(_: S, to: *mut u8, from: *const u8) {
+    // SAFETY: the vectors make up the caller's line, and such a level has those of its own width.
     unsafe {
-        let (to, from) = (to.cast::<x86::__m128i>(), from.cast::<x86::__m128i>());
-        for quarter in 0..4 {
-            x86::_mm_stream_si128(to.add(quarter), from.add(quarter).read_unaligned());
+        #[cfg(target_arch = "x86_64")]
+        if const { size_of::<S::u8s>() == LINE } {
+            return x86::_mm512_stream_si512(to.cast(), x86::_mm512_loadu_si512(from.cast()));
+        } else if const { size_of::<S::u8s>() == LINE / 2 } {
+            for half in [0, LINE / 2] {
+                let vector = x86::_mm256_loadu_si256(from.add(half).cast());
+                x86::_mm256_stream_si256(to.add(half).cast(), vector);
+            }
+            return;
         }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    // SAFETY: the caller's promise.
-    unsafe {
-        to.copy_from_nonoverlapping(from, LINE);
+        for unit in 0..LINE / UNIT {
+            stream_unit(to.add(unit * UNIT), from.add(unit * UNIT));
+        }
     }
 }

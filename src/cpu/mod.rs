@@ -31,6 +31,8 @@ mod reduce;
 mod scratch;
 pub(crate) mod simd;
 mod softmax;
+#[cfg(test)]
+mod uncached_tests;
 
 pub use device::*;
 pub use error::OperationError;

@@ -1,10 +1,12 @@
 //! Presents parts of an operand as panels: contiguous rows of the type that a kernel computes in.
 
+use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::slice;
 
 use pulp::Arch;
 
+use super::cache::Fetch;
 use super::convert::{Converter, convert};
 use super::mover::{Side, transfer};
 use super::plan::{Loop, Memory, Nest, OPERANDS, Offsets, is_dense, size};
@@ -28,25 +30,10 @@ impl Panel {
     }
 
     /// # Safety
-    /// The row exists and holds `T`, and nothing writes it while the slice lives.
+    /// The panel holds `T`, and nothing writes it during `'a`.
     #[inline(always)]
-    pub unsafe fn row<'a, T>(&self, row: usize) -> &'a [T] {
-        // SAFETY: the caller's promise.
-        unsafe { slice::from_raw_parts(self.address(row).cast(), self.width) }
-    }
-
-    /// `N` elements of a column, from row `first` down.
-    ///
-    /// # Safety
-    /// They exist, and are of type `T`.
-    #[inline(always)]
-    pub unsafe fn column<T: Number, const N: usize>(&self, first: usize, column: usize) -> [T; N] {
-        let mut values = [T::zero(); N];
-        for (row, value) in values.iter_mut().enumerate() {
-            // SAFETY: the caller's promise.
-            *value = unsafe { self.address(first + row).cast::<T>().add(column).read() };
-        }
-        values
+    pub unsafe fn of<'a, T>(self, fetch: Fetch) -> Matrix<'a, T> {
+        Matrix { panel: self, fetch, elements: PhantomData }
     }
 
     /// # Safety
@@ -56,6 +43,90 @@ impl Panel {
         // SAFETY: the caller's promise.
         unsafe { slice::from_raw_parts_mut(self.address(row).cast(), self.width) }
     }
+}
+
+/// A panel that can be read safely. Invariant: it holds `T`, and nothing writes it during `'a`.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a, T> {
+    panel: Panel,
+    pub fetch: Fetch,
+    elements: PhantomData<&'a T>,
+}
+
+impl<'a, T: Number> Matrix<'a, T> {
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.panel.width
+    }
+
+    #[inline(always)]
+    pub fn height(&self) -> usize {
+        self.panel.height
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &'a [T] {
+        assert!(row < self.height());
+        // SAFETY: the row exists, so the invariant covers it.
+        unsafe { slice::from_raw_parts(self.panel.address(row).cast(), self.width()) }
+    }
+
+    /// Only some of the columns.
+    #[inline(always)]
+    pub fn columns(mut self, first: usize, width: usize) -> Self {
+        assert!(first <= self.width() && width <= self.width() - first);
+        self.panel.start = self.panel.start.wrapping_add(first * size_of::<T>());
+        self.panel.width = width;
+        self
+    }
+
+    /// `N` rows that lie `gap` apart, from row `first` down.
+    #[inline(always)]
+    pub fn rows<const N: usize>(&self, first: usize, gap: usize) -> [&'a [T]; N] {
+        let mut rows = [self.row(first); N];
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = self.row(first + index * gap);
+        }
+        rows
+    }
+
+    /// If the matrix is fetched ahead, goes through `rows` of it a strip of columns at a time, while
+    /// it asks for what follows in each, and then for the row below. Returns the columns visited.
+    #[inline(always)]
+    pub fn for_each_strip<const N: usize>(
+        &self,
+        rows: [&[T]; N],
+        mut visit: impl FnMut(usize, [&[T]; N]),
+    ) -> usize {
+        const AHEAD: usize = 384;
+        let (mut done, width) = (0, self.width());
+        let to_next_row = self.panel.pitch.wrapping_sub_unsigned(width * size_of::<T>());
+        while self.fetch == Fetch::Once && width - done >= STRIP {
+            let is_near_end = (width - done) * size_of::<T>() <= AHEAD;
+            let distance = (AHEAD as isize).wrapping_add(if is_near_end { to_next_row } else { 0 });
+            let mut strips = rows;
+            for strip in &mut strips {
+                *strip = &strip[done..][..STRIP];
+                Fetch::Once.beyond(strip, distance);
+            }
+            visit(done, strips);
+            done += STRIP;
+        }
+        done
+    }
+}
+
+/// The columns that [`Matrix::for_each_strip`] takes at a time.
+pub const STRIP: usize = 16;
+
+/// The element at `index` in each of `rows`.
+#[inline(always)]
+pub fn column<T: Number, const N: usize>(rows: &[&[T]; N], index: usize) -> [T; N] {
+    let mut values = [T::zero(); N];
+    for row in 0..N {
+        values[row] = rows[row][index];
+    }
+    values
 }
 
 /// The positions of a panel: all of `columns` make up one row.

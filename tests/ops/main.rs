@@ -2,6 +2,7 @@
 #![cfg(feature = "cpu")]
 
 mod casts;
+mod consecutive;
 mod elementwise;
 mod formats;
 mod hazards;

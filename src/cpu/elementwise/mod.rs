@@ -4,16 +4,18 @@
 //! that is not contiguous along the run is staged: moved through scratch memory where it is.
 
 pub(super) mod kernel;
+mod rows;
 mod schedule;
 
 use core::ops::Range;
 
 use pulp::Arch;
 
-use self::kernel::{Kernel, Rows};
+use self::kernel::Kernel;
+use self::rows::Rows;
 use self::schedule::Schedule;
-use super::cache::{StreamFence, outgrows_cache};
-use super::mover::{Side, transfer, transfer_ahead};
+use super::cache::{Fetch, StreamFence, outgrows_cache};
+use super::mover::{Side, streamed, transfer, transfer_ahead, transfer_streaming};
 use super::plan::{INPUT, Loop, Memory, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles, size, walk};
 use super::scratch::Scratch;
 use super::{parallel, simd};
@@ -40,6 +42,7 @@ pub(super) enum Work<'a> {
 impl Work<'_> {
     /// # Safety
     /// As [`kernel::RowKernel::run`].
+    #[inline]
     unsafe fn run(self, rows: &Rows) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -51,32 +54,40 @@ impl Work<'_> {
     }
 }
 
-/// Whether `length` positions, with elements of these sizes, are too few for threads or streaming.
-#[inline]
-pub(super) fn is_small(length: usize, sizes: [usize; OPERANDS]) -> bool {
-    length.saturating_mul(sizes.iter().sum()) < 2 * parallel::TASK_BYTES
+/// Work that needs no plan. It is too small for threads or streaming, and each operand is
+/// consecutive elements: either all rows, or one that stands for all.
+#[derive(Clone, Copy)]
+pub(super) struct Consecutive {
+    sizes: [usize; OPERANDS],
+    pitches: [isize; OPERANDS],
+    length: usize,
+    count: usize,
 }
 
-/// As [`run`], with no plan, for operands that are each `length` consecutive elements.
-pub(super) unsafe fn run_contiguous(
-    starts: [*mut u8; OPERANDS],
-    sizes: [usize; OPERANDS],
-    length: usize,
-    work: Work<'_>,
-) {
-    let rows = Rows {
-        arch: simd::arch(),
-        starts,
-        steps: sizes,
-        pitches: [0; OPERANDS],
-        lone_input: None,
-        length,
-        count: 1,
-        chunk: usize::MAX,
-        streams: false,
-    };
-    // SAFETY: the caller's promise.
-    unsafe { work.run(&rows) }
+impl Consecutive {
+    /// Each operand has `lengths` elements of `sizes` bytes, and repeats to the output's length.
+    /// One that does not exist is as long as the output.
+    #[inline(always)]
+    pub fn new(lengths: [usize; OPERANDS], sizes: [usize; OPERANDS]) -> Option<Self> {
+        let (all, length) = (lengths[OUTPUT], lengths.into_iter().fold(usize::MAX, usize::min));
+        let count = if length == all { 1 } else { all.checked_div(length)? };
+        let pitch =
+            |k: usize| if lengths[k] == all { length.wrapping_mul(sizes[k]) as isize } else { 0 };
+        (all.saturating_mul(sizes.iter().sum()) < 2 * parallel::TASK_BYTES
+            && lengths.iter().all(|&each| each == all || each == length)
+            && schedule::are_worth_running(length, count))
+        .then(|| Self { sizes, pitches: [pitch(0), pitch(1), pitch(2), pitch(3)], length, count })
+    }
+
+    /// # Safety
+    /// As [`run`], for operands that begin at `starts`.
+    #[inline]
+    pub unsafe fn run(self, starts: [*mut u8; OPERANDS], work: Work<'_>) {
+        let Self { sizes, pitches, length, count } = self;
+        let row = Rows::single(simd::arch(), starts, sizes, length);
+        // SAFETY: the caller's promise.
+        unsafe { work.run(&Rows { pitches, count, ..row }) }
+    }
 }
 
 /// Applies `work` at every position of `operands[OUTPUT]`.
@@ -104,7 +115,8 @@ pub(super) unsafe fn run(operands: &[&Operand], access: Access, work: Work<'_>) 
     }
     let may_stream = access == Access::Overwrite && output.memory.is_plain && outgrows_cache(bytes);
     let memories = &memories[..operands.len()];
-    let job = Job { memories, access, work, may_stream, arch: simd::arch() };
+    let fetch = Fetch::for_reading(bytes.saturating_sub(output.bytes()));
+    let job = Job { memories, access, work, may_stream, fetch, arch: simd::arch() };
     // SAFETY: the plan visits each position of the output once.
     plan.for_each_nest(&mut |nest| unsafe { job.run_nest(nest) });
 }
@@ -115,6 +127,8 @@ struct Job<'a> {
     access: Access,
     work: Work<'a>,
     may_stream: bool,
+    /// How a streaming kernel fetches the inputs that it reads from memory.
+    fetch: Fetch,
     arch: Arch,
 }
 
@@ -130,6 +144,20 @@ impl Job<'_> {
                 transfer(self.arch, self.side(&nest, OUTPUT), self.side(&nest, INPUT))
             };
         }
+        let is_small = bytes < 2 * parallel::TASK_BYTES && !self.may_stream;
+        if is_small && schedule::needs_no_staging(&nest, self.memories) {
+            let sizes = core::array::from_fn(|k| self.memories.get(k).map_or(0, |each| each.size));
+            let rows = Rows::single(self.arch, [core::ptr::null_mut(); OPERANDS], sizes, 0);
+            // SAFETY: the caller's promise, and every operand is contiguous along the first loop.
+            return unsafe { self.compute(rows, self.memories, &nest, 1) };
+        }
+        if matches!(self.work, Work::Copy)
+            && self.may_stream
+            && streamed::suits(self.side(&nest, OUTPUT), self.side(&nest, INPUT))
+        {
+            // SAFETY: the caller's promise.
+            return unsafe { self.stream_cells(&nest, bytes) };
+        }
         let (blocks, schedule) = Schedule::new(&nest, self.memories, self.may_stream);
         let tiles =
             Tiles::new(&nest, blocks).shortening_first(schedule.skew).following(schedule.leader);
@@ -142,15 +170,41 @@ impl Job<'_> {
         Side { memory: &self.memories[operand], nest, operand }
     }
 
+    /// Copies a nest that [`streamed::suits`], if the output may be streamed.
+    unsafe fn stream_cells(&self, nest: &Nest, bytes: usize) {
+        let blocks = schedule::streamed_blocks(nest, self.memories[OUTPUT].size);
+        let tiles = Tiles::new(nest, blocks).following(INPUT);
+        parallel::for_each_range(tiles.count(), bytes, &|range| {
+            let _fence = StreamFence;
+            for (tile, ahead) in tiles.with_distances(range) {
+                let (to, from) = (self.side(&tile, OUTPUT), self.side(&tile, INPUT));
+                // SAFETY: tiles are disjoint parts of the nest, and the fence is held.
+                unsafe { transfer_streaming(self.arch, to, from, ahead[INPUT]) }
+            }
+        });
+    }
+
     unsafe fn run_tiles(&self, schedule: &Schedule, tiles: &Tiles<'_>, range: Range<usize>) {
         let _fence = schedule.streams.then(|| StreamFence);
         let mut scratch = Scratch::new();
         let near = schedule.place(self.memories, &mut scratch);
         let mut previous = Nest::default();
-        let mut upcoming = range.map(|index| tiles.get(index)).peekable();
-        while let Some(tile) = upcoming.next() {
-            let next =
-                upcoming.peek().filter(|_| self.may_stream).map_or(tile.start, |next| next.start);
+        let mut rows = Rows {
+            chunk: schedule.chunk,
+            streams: schedule.streams,
+            fetches: schedule.is_far.map(|is_far| if is_far { self.fetch } else { Fetch::Plain }),
+            ..Rows::single(self.arch, [core::ptr::null_mut(); OPERANDS], schedule.steps, 0)
+        };
+        for (index, (mut tile, ahead)) in range.clone().zip(tiles.with_distances(range)) {
+            if schedule.overlap > 0 {
+                let (before, after) = tiles.around_first(index);
+                if before > 0 && tile.loops[0].extent + after <= schedule.overlap {
+                    // The tile before has reached the end.
+                    continue;
+                }
+                tile.loops[0].extent += after.min(schedule.overlap);
+                rows.writes_edges = [before == 0, after <= schedule.overlap];
+            }
             let local = schedule.localize(&tile);
             let same_extents = tile.loops == previous.loops;
             for operand in (0..self.memories.len()).filter(|&operand| schedule.is_staged(operand)) {
@@ -158,13 +212,13 @@ impl Job<'_> {
                 if !is_there && (operand != OUTPUT || self.access == Access::Update) {
                     let nest = &schedule.staged_part(&local, operand);
                     let stage = Side { memory: &near[operand], nest, operand };
-                    let ahead = next[operand].wrapping_sub(tile.start[operand]);
+                    let ahead = if self.may_stream { ahead[operand] } else { 0 };
                     // SAFETY: the schedule made room for a whole tile of this operand.
                     unsafe { transfer_ahead(self.arch, stage, self.side(&tile, operand), ahead) }
                 }
             }
             // SAFETY: `local` finds each operand of the tile in `near`, and the inputs are there.
-            unsafe { self.compute(schedule, &near, &local) }
+            unsafe { self.compute(rows, &near, &local, schedule.run_loops) }
             if schedule.is_staged(OUTPUT) {
                 let stage = Side { memory: &near[OUTPUT], nest: &local, operand: OUTPUT };
                 // SAFETY: the kernel has just written the whole staged tile.
@@ -174,25 +228,26 @@ impl Job<'_> {
         }
     }
 
-    /// Runs the kernel on a tile whose operands are all contiguous along the run.
-    unsafe fn compute(&self, schedule: &Schedule, memories: &[Memory; OPERANDS], tile: &Nest) {
-        let (run, rest) = tile.loops.split_at(schedule.run_loops);
+    /// Runs the kernel on a tile whose operands are all contiguous along its first `run_loops`.
+    /// Only the places and the extents of `rows` remain to be set.
+    unsafe fn compute(&self, mut rows: Rows, memories: &[Memory], tile: &Nest, run_loops: usize) {
+        let (run, rest) = tile.loops.split_at(run_loops);
         let (across, outer) = rest.split_first().unwrap_or((&Loop::ONCE, &[]));
-        let mut rows = Rows {
-            arch: self.arch,
-            starts: [core::ptr::null_mut(); OPERANDS],
-            steps: schedule.steps,
-            pitches: core::array::from_fn(|k| across.strides[k] * memories[k].size as isize),
-            lone_input: schedule.lone_input,
-            length: size(run),
-            count: across.extent,
-            chunk: schedule.chunk,
-            streams: schedule.streams,
-        };
+        (rows.length, rows.count) = (size(run), across.extent);
+        for (operand, memory) in memories.iter().enumerate() {
+            rows.pitches[operand] = across.strides[operand] * memory.size as isize;
+        }
         walk(outer, tile.start, &mut |at| {
-            rows.starts = core::array::from_fn(|operand| memories[operand].address(at[operand]));
+            for (operand, memory) in memories.iter().enumerate() {
+                rows.starts[operand] = memory.address(at[operand]);
+            }
             // SAFETY: the rows are elements of the tile, and `run_tiles` holds the fence.
-            unsafe { self.work.run(&rows) }
+            unsafe {
+                match rows.halved() {
+                    Some(parts) => parts.iter().for_each(|part| self.work.run(part)),
+                    None => self.work.run(&rows),
+                }
+            }
         });
     }
 }

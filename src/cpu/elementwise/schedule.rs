@@ -1,6 +1,6 @@
 //! Decides how a nest is tiled, and which operands pass through scratch memory.
 
-use crate::cpu::cache::STREAM_CHUNK;
+use super::rows::BURST;
 use crate::cpu::plan::{
     Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, is_dense, size,
 };
@@ -13,15 +13,17 @@ pub const DIRECT_COPY_BYTES: usize = 32 << 10;
 /// that makes no tile too large is taken.
 const RUN_BYTES: [(usize, usize); 9] = [
     (2048, 2048),
-    (2048, 1024),
-    (2048, 512),
-    (1024, 512),
-    (1024, 256),
+    (1024, 2048),
+    (1024, 1024),
+    (512, 1024),
+    (256, 1024),
     (512, 256),
     (256, 128),
     (64, 64),
     (0, 0),
 ];
+/// The same for a copy that is streamed with no staging.
+const STREAMED_TILE_BYTES: (usize, usize) = (8192, 1024);
 /// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
 const LEAST_TILE_BYTES: usize = 8 << 10;
 const MOST_TILE_BYTES: usize = 160 << 10;
@@ -29,12 +31,16 @@ const MOST_TILE_BYTES: usize = 160 << 10;
 const UNSTAGED_TILE_BYTES: usize = 256 << 10;
 /// A shorter run is worth lengthening even if that means staging another operand.
 const SHORT_RUN: usize = 32;
+/// So few rows are over, however short they are, before they could be joined.
+const FEW_ROWS: usize = 64;
 /// A shorter run is worth lengthening by repeating a broadcast operand.
-const LONG_RUN_BYTES: usize = STREAM_CHUNK;
-/// About how much output is computed between two bursts of streamed stores.
+const LONG_RUN_BYTES: usize = 2048;
+/// About how much of one row is streamed, or computed from a repeated chunk, at a time.
 const CHUNK_BYTES: usize = 512;
+/// How long a chunk may get for the sake of being whole lines, without which nothing is streamed.
+const LONGEST_STREAMED_CHUNK: usize = 32 << 10;
 /// How many rows, each of one repeated chunk, are staged at a time.
-const REPEATED_ROWS: usize = 16;
+const REPEATED_ROWS: usize = 32;
 /// In a shorter run, too large a share of the cache lines is only partly written.
 const STREAMED_RUN_BYTES: usize = 256;
 
@@ -50,9 +56,13 @@ pub struct Schedule {
     pub leader: usize,
     /// How much to shorten the first tile of each row by, so that the others start with a cache line.
     pub skew: usize,
-    /// The only input that is read straight from memory, if there is just one. The
-    /// processor keeps enough loads of two such inputs in flight by itself.
-    pub lone_input: Option<usize>,
+    /// Where no skew suits all rows: how far a tile reaches into the next, so that it can stream the
+    /// line that they share.
+    pub overlap: usize,
+    /// Which operands are inputs that the kernel reads straight from memory, and only once.
+    pub is_far: [bool; OPERANDS],
+    /// How much of a repeating run is staged: a chunk and a line, in whole periods.
+    repeated: usize,
     /// The loops of a whole tile. A staged operand has its strides in scratch memory.
     local: Loops,
     /// The elements of scratch memory that each operand needs: 0 unless it is staged.
@@ -90,24 +100,49 @@ impl Schedule {
 
         let output_size = memories[OUTPUT].size;
         let run = size(&local[..run_loops]);
-        let streams = may_stream && direct[OUTPUT] && run * output_size >= STREAMED_RUN_BYTES;
         let any_repeats = (0..OPERANDS).any(|k| !direct[k] && repeats(k));
         let period = if any_repeats { size(&local[..last]) } else { 1 };
-        let chunk = if streams || any_repeats { chunk(period, output_size) } else { usize::MAX };
+        let in_units = |unit| chunk(period, output_size, unit, LONGEST_STREAMED_CHUNK);
+        let in_lines = (may_stream && direct[OUTPUT] && run * output_size >= STREAMED_RUN_BYTES)
+            .then(|| in_units(BURST).or_else(|| in_units(LINE)))
+            .flatten();
+        let streams = in_lines.is_some();
+        let repeating =
+            any_repeats.then(|| chunk(period, output_size, LINE, LONG_RUN_BYTES).unwrap_or(period));
+        let chunk = in_lines.or(repeating).unwrap_or(usize::MAX);
+        let repeated = chunk.saturating_add(LINE / output_size.max(1));
+        let repeated = repeated.checked_next_multiple_of(period).unwrap_or(usize::MAX);
         let (steps, room) = ([0; OPERANDS], [0; OPERANDS]);
         let is_whole = |k: usize| nest.loops.iter().all(|each| each.strides[k] != 0);
         let leader = (INPUT..memories.len()).find(|&k| !direct[k] && is_whole(k)).unwrap_or(OUTPUT);
-        let mut far = (INPUT..memories.len()).filter(|&k| direct[k] && is_whole(k));
-        let lone_input = far.next().filter(|_| far.next().is_none());
-        let skew =
-            if streams && run_loops == 1 { skew(nest, blocks[0], &memories[OUTPUT]) } else { 0 };
-        let mut schedule =
-            Self { run_loops, steps, chunk, streams, leader, skew, lone_input, local, room };
+        let is_far = core::array::from_fn(|k| k != OUTPUT && direct[k] && is_whole(k));
+        let (skew, overlap) = match streams && run_loops == 1 {
+            true => fit_to_lines(nest, blocks[0], &memories[OUTPUT]),
+            false => (0, 0),
+        };
+        // A run that is not cut short for the sake of staging has hardly any such lines.
+        let overlap = if leader == OUTPUT { 0 } else { overlap };
+        local[0].extent += overlap;
+        // Rounded up, so that each staged row starts with a line.
+        let run = if overlap > 0 { run + overlap + 1 } else { run };
+        let mut schedule = Self {
+            run_loops,
+            steps,
+            chunk,
+            repeated,
+            streams,
+            leader,
+            skew,
+            overlap,
+            is_far,
+            local,
+            room,
+        };
         for (operand, memory) in memories.iter().enumerate() {
             if direct[operand] {
                 schedule.steps[operand] = memory.size;
             } else if repeats(operand) {
-                schedule.stage(operand, run.min(chunk), memory.size);
+                schedule.stage(operand, run.min(repeated), memory.size);
             } else {
                 schedule.steps[operand] = memory.size;
                 schedule.stage(operand, run, memory.size);
@@ -159,37 +194,58 @@ impl Schedule {
         local
     }
 
-    /// What has to be staged of a localized tile: of a repeating run, only one chunk.
+    /// What has to be staged of a localized tile: of a repeating run, only the start.
     pub fn staged_part(&self, local: &Nest, operand: usize) -> Nest {
         let mut part = Nest::new(local.start, &local.loops);
         if self.steps[operand] == 0 {
             let (last, period) =
                 part.loops[..self.run_loops].split_last_mut().expect("a run has a loop");
-            last.extent = last.extent.min(self.chunk / size(period));
+            last.extent = last.extent.min(self.repeated / size(period));
         }
         part
     }
 }
 
-/// A multiple of `period` elements, and of whole cache lines if there is room. It is within
-/// [`STREAM_CHUNK`] bytes, as periods of plain elements are shorter than [`LONG_RUN_BYTES`].
-fn chunk(period: usize, element_size: usize) -> usize {
-    let bytes = (period * element_size).max(1);
-    let periods = LINE >> bytes.trailing_zeros().min(LINE.ilog2());
-    let periods = if periods * bytes <= STREAM_CHUNK { periods } else { 1 };
-    period * periods * (CHUNK_BYTES / (periods * bytes)).max(1)
+/// Whether a small nest, ordered as its output is, does best to run its first loop as it is.
+pub fn needs_no_staging(nest: &Nest, memories: &[Memory]) -> bool {
+    let (run, rest) = nest.loops.split_at(1);
+    let is_direct =
+        |(operand, memory): (usize, &Memory)| !memory.is_swizzled() && is_dense(run, operand);
+    memories.iter().enumerate().all(is_direct) && are_worth_running(size(run), size(rest))
 }
 
-/// The elements between the start of a cache line and that of the output, if all its rows agree.
-fn skew(nest: &Nest, block: usize, output: &Memory) -> usize {
-    let is_whole_lines = |elements: usize| (elements * output.size).is_multiple_of(LINE);
-    let rows_agree =
-        nest.loops[1..].iter().all(|each| is_whole_lines(each.strides[OUTPUT] as usize));
-    let is_cut = block < nest.loops[0].extent && is_whole_lines(block);
-    if rows_agree && is_cut {
-        output.address(nest.start[OUTPUT]).addr() % LINE / output.size
+/// Whether `count` rows of `length` elements take less time as they are than joined into longer ones.
+#[inline]
+pub fn are_worth_running(length: usize, count: usize) -> bool {
+    length >= 2 * SHORT_RUN || count <= FEW_ROWS
+}
+
+/// Extents of a tile for a copy that is streamed with no staging.
+pub fn streamed_blocks(nest: &Nest, element_size: usize) -> Blocks {
+    let mut blocks = Blocks::from_elem(1, nest.loops.len());
+    nest.grow(&mut blocks, OUTPUT, STREAMED_TILE_BYTES.0 / element_size);
+    nest.grow(&mut blocks, INPUT, STREAMED_TILE_BYTES.1 / element_size);
+    blocks
+}
+
+/// A multiple of `period` elements and of `unit` bytes, if there is one within `most_bytes`.
+fn chunk(period: usize, element_size: usize, unit: usize, most_bytes: usize) -> Option<usize> {
+    let bytes = (period * element_size).max(1);
+    let periods = unit >> bytes.trailing_zeros().min(unit.ilog2());
+    let repeats = (CHUNK_BYTES / (periods * bytes)).max(1);
+    (periods * bytes <= most_bytes).then_some(period * periods * repeats)
+}
+
+/// The skew and the overlap with which no cut of the first loop splits a line of the plain output.
+fn fit_to_lines(nest: &Nest, block: usize, output: &Memory) -> (usize, usize) {
+    let per_line = LINE / output.size;
+    let is_whole_lines = |each: &Loop| each.strides[OUTPUT].unsigned_abs().is_multiple_of(per_line);
+    if block >= nest.loops[0].extent || !block.is_multiple_of(per_line) {
+        (0, 0)
+    } else if nest.loops[1..].iter().all(is_whole_lines) {
+        (output.address(nest.start[OUTPUT]).addr() % LINE / output.size, 0)
     } else {
-        0
+        (0, per_line - 1)
     }
 }
 
@@ -200,11 +256,19 @@ fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize) -> Blocks {
     }
     let volume =
         |blocks: &[usize]| blocks.iter().fold(1, |all: usize, &one| all.saturating_mul(one));
+    let runs_with_output = |operand: usize| nest.loops[0].strides[operand].unsigned_abs() == 1;
+    let is_shared_run = (INPUT..memories.len()).any(runs_with_output);
     let mut blocks = Blocks::new();
     for (output_bytes, input_bytes) in RUN_BYTES {
+        // Reads suffer most from short runs, so the longer goes to the side that has an input.
+        let (output_bytes, input_bytes) = match is_shared_run {
+            true => (output_bytes.max(input_bytes), output_bytes.min(input_bytes)),
+            false => (output_bytes, input_bytes),
+        };
         blocks = Blocks::from_elem(1, nest.loops.len());
         for (operand, memory) in memories.iter().enumerate() {
-            let bytes = if operand == OUTPUT { output_bytes } else { input_bytes };
+            let is_along = operand == OUTPUT || runs_with_output(operand);
+            let bytes = if is_along { output_bytes } else { input_bytes };
             if nest.loops[0].strides[operand] != 0 {
                 nest.grow(&mut blocks, operand, bytes / memory.size.max(1));
             }

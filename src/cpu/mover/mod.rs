@@ -1,11 +1,16 @@
 //! Moves a box of elements from one arrangement to another, knowing only their size.
 
 mod cells;
+pub(super) mod streamed;
 mod transpose;
+
+use core::ops::Range;
 
 use pulp::Arch;
 
-use super::plan::{Loop, Memory, Nest, walk};
+use super::cache::prefetch;
+use super::plan::{Loop, Memory, Nest, Offsets, walk};
+use super::scratch::LINE;
 use crate::tensor::Number;
 
 const TO: usize = 0;
@@ -33,8 +38,36 @@ struct Plane {
     cell: usize,
     inner: Step,
     outer: Step,
-    /// The bytes from a source cell to one that is worth prefetching, or 0.
+    /// The bytes from this plane's source to that of the next, or 0 if nothing should be prefetched.
     ahead: isize,
+}
+
+impl Plane {
+    /// For a source that is read in bands of `rows`, each row being a step of `inner`: asks for the
+    /// line of each row that is due soon after the one at byte `column`.
+    #[inline(always)]
+    fn fetch_ahead(&self, from: *const u8, rows: Range<usize>, column: usize) {
+        const DISTANCE: usize = 256;
+        if self.ahead == 0 {
+            return;
+        }
+        let width = self.outer.extent * self.cell;
+        let later = column + DISTANCE.min(width);
+        let row = |row: usize| (row as isize).wrapping_mul(self.inner.from);
+        let (band, later) = match later.checked_sub(width) {
+            None => (row(rows.start), later),
+            Some(later) if rows.end < self.inner.extent => (row(rows.end), later),
+            Some(later) => (self.ahead, later),
+        };
+        let first = from.wrapping_offset(band).wrapping_add(later);
+        let fetch =
+            |at: *const u8| (0..rows.len()).for_each(|k| prefetch(at.wrapping_offset(row(k))));
+        // A row may start inside a line, and then has one more than its length tells.
+        if later < LINE {
+            fetch(first);
+        }
+        fetch(first.wrapping_add(LINE - 1));
+    }
 }
 
 /// Copies the cells of a plane, given the addresses of its first cell.
@@ -57,6 +90,22 @@ pub(super) unsafe fn transfer(arch: Arch, to: Side<'_>, from: Side<'_>) {
 
 /// As [`transfer`], and may prefetch the box that lies `ahead` elements further on in the source.
 pub(super) unsafe fn transfer_ahead(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
+    // SAFETY: the caller's promise.
+    unsafe { move_planes(arch, to, from, ahead, false) }
+}
+
+/// As [`transfer_ahead`], and may write past the cache.
+///
+/// # Safety
+/// Also, the elements are plain and the caller holds a fence.
+pub(super) unsafe fn transfer_streaming(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
+    // SAFETY: the caller's promise.
+    unsafe { move_planes(arch, to, from, ahead, true) }
+}
+
+/// # Safety
+/// As [`transfer_streaming`] if `streams`, else as [`transfer`].
+unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, streams: bool) {
     let mut nest = Nest::default();
     (nest.start[TO], nest.start[FROM]) = (to.nest.start[to.operand], from.nest.start[from.operand]);
     for (target, source) in to.nest.loops.iter().zip(&from.nest.loops) {
@@ -78,13 +127,29 @@ pub(super) unsafe fn transfer_ahead(arch: Arch, to: Side<'_>, from: Side<'_>, ah
             unsafe { cells::copy_one(to.address(at[TO]), from.address(at[FROM]), to.size) }
         });
     }
-    let plane = take_plane(&mut nest, to.size, ahead);
+    let mut plane = take_plane(&mut nest, to.size);
     nest.loops.sort_unstable_by_key(|each| each.distance(FROM));
-    let copy = choose(arch, &plane, from.is_plain);
-    walk(&nest.loops, nest.start, &mut |at| {
+    let cached = choose(arch, &plane, from.is_plain);
+    let mut copy = |at: Offsets, next: isize| {
+        let (target, source) = (to.address(at[TO]), from.address(at[FROM]));
+        if ahead != 0 {
+            plane.ahead = from.address(next).addr().wrapping_sub(source.addr()) as isize;
+        }
+        let copy =
+            if streams && streamed::accepts(&plane, target) { streamed::copy } else { cached };
         // SAFETY: the plane and the remaining loops together span the caller's positions.
-        unsafe { copy(arch, &plane, to.address(at[TO]), from.address(at[FROM])) }
+        unsafe { copy(arch, &plane, target, source) }
+    };
+    // Each plane waits until the place of the next is known.
+    let mut waiting = None;
+    walk(&nest.loops, nest.start, &mut |next| {
+        if let Some(at) = waiting.replace(next) {
+            copy(at, next[FROM]);
+        }
     });
+    if let Some(at) = waiting {
+        copy(at, nest.start[FROM].wrapping_add(ahead));
+    }
 }
 
 /// Sets `to[i * to_pitch + j]` to `from[j * from_pitch + i]`, for `i < rows` and `j < columns`.
@@ -113,7 +178,7 @@ fn choose(arch: Arch, plane: &Plane, is_plain: bool) -> PlaneCopy {
 }
 
 /// Removes the loops that make the best plane: the target's fastest, and the source's.
-fn take_plane(nest: &mut Nest, size: usize, ahead: isize) -> Plane {
+fn take_plane(nest: &mut Nest, size: usize) -> Plane {
     let is_run = nest.loops[0].strides[..=FROM] == [1, 1];
     let cell = if is_run { size * nest.loops.remove(0).extent } else { size };
     let mut take = |operand| {
@@ -122,5 +187,5 @@ fn take_plane(nest: &mut Nest, size: usize, ahead: isize) -> Plane {
         let Loop { extent, strides } = fastest.map_or(Loop::ONCE, |place| nest.loops.remove(place));
         Step { extent, to: strides[TO] * size as isize, from: strides[FROM] * size as isize }
     };
-    Plane { cell, inner: take(TO), outer: take(FROM), ahead: ahead.wrapping_mul(size as isize) }
+    Plane { cell, inner: take(TO), outer: take(FROM), ahead: 0 }
 }

@@ -6,6 +6,7 @@
 use pulp::Arch;
 
 use super::{Plane, PlaneCopy};
+use crate::cpu::scratch::LINE;
 use crate::cpu::simd::vectorize_narrow;
 
 const LANE: usize = 16;
@@ -55,7 +56,7 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
     to: *mut u8,
     from: *const u8,
 ) {
-    let Plane { inner, outer, .. } = *plane;
+    let plane @ Plane { inner, outer, .. } = *plane;
     let band = N * V::COUNT;
     vectorize_narrow(
         arch,
@@ -66,11 +67,27 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
                 let row = row.min(inner.extent - band);
                 let source = from.wrapping_offset(row as isize * inner.from);
                 let target = to.wrapping_add(row * CELL);
-                for column in (0..outer.extent).step_by(N) {
-                    let column = column.min(outer.extent - N);
+                let square = |column: usize| {
                     let target = target.wrapping_offset(column as isize * outer.to);
-                    let source = source.wrapping_add(column * CELL);
-                    // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
+                    (target, source.wrapping_add(column * CELL))
+                };
+                let lines = outer.extent * CELL / LINE;
+                for line in 0..(outer.extent * CELL).div_ceil(LINE) {
+                    plane.fetch_ahead(from, row..row + band, line * LINE);
+                    if line == lines {
+                        break;
+                    }
+                    let (mut target, mut source) = square(line * (LINE / CELL));
+                    for _ in 0..LINE / LANE {
+                        // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
+                        unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
+                        target = target.wrapping_offset(outer.to.wrapping_mul(N as isize));
+                        source = source.wrapping_add(LANE);
+                    }
+                }
+                for column in (lines * (LINE / CELL)..outer.extent).step_by(N) {
+                    let (target, source) = square(column.min(outer.extent - N));
+                    // SAFETY: as above.
                     unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
                 }
             }

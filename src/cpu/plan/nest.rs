@@ -1,5 +1,7 @@
 //! Rectangular loop nests over several operands at once, and their tiles.
 
+use core::ops::Range;
+
 use smallvec::SmallVec;
 
 /// The most operands in one operation: an output and three inputs.
@@ -192,17 +194,40 @@ impl<'a> Tiles<'a> {
         self.blocks.iter().product()
     }
 
+    /// The steps of the first loop that lie before tile number `index`, and those after it.
+    pub fn around_first(&self, index: usize) -> (usize, usize) {
+        let faster = self.cut.iter().take_while(|&&place| place != 0);
+        let index = faster.fold(index, |index, &place| index / self.along(place).1);
+        let steps = self.steps(0, index);
+        (steps.start, self.nest.loops[0].extent - steps.end)
+    }
+
+    /// The steps of a loop that its tile number `index` has, counting round and round.
+    fn steps(&self, place: usize, index: usize) -> Range<usize> {
+        let ((skew, along), block) = (self.along(place), self.blocks[place]);
+        let end = (index % along + 1) * block - skew;
+        end.saturating_sub(block)..end.min(self.nest.loops[place].extent)
+    }
+
+    /// The tiles in `range`, each with the distance to the next, which is 0 for the last.
+    pub fn with_distances(&self, range: Range<usize>) -> impl Iterator<Item = (Nest, Offsets)> {
+        let mut tiles = range.map(|index| self.get(index)).peekable();
+        core::iter::from_fn(move || {
+            let tile = tiles.next()?;
+            let next = tiles.peek().map_or(tile.start, |next| next.start);
+            let distance = core::array::from_fn(|k| next[k].wrapping_sub(tile.start[k]));
+            Some((tile, distance))
+        })
+    }
+
     /// Tile number `index`, with one loop for each of the nest's.
     pub fn get(&self, mut index: usize) -> Nest {
         let mut tile = Nest::new(self.nest.start, &self.nest.loops);
         for &place in &self.cut {
-            let (each, block) = (&mut tile.loops[place], self.blocks[place]);
-            let (skew, along) = self.along(place);
-            let end = (index % along + 1) * block - skew;
-            let origin = end.saturating_sub(block);
-            index /= along;
-            tile.start = each.advance(tile.start, origin);
-            each.extent = each.extent.min(end) - origin;
+            let (each, steps) = (&mut tile.loops[place], self.steps(place, index));
+            index /= self.along(place).1;
+            tile.start = each.advance(tile.start, steps.start);
+            each.extent = steps.len();
         }
         tile
     }

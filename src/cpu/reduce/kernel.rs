@@ -1,108 +1,92 @@
-//! The inner loops of reductions. Each needs a panel that holds `R::Input`.
-
-use core::mem::MaybeUninit;
+//! The inner loops of reductions.
 
 use pulp::Arch;
 
 use super::rules::{Indices, Rule};
-use crate::cpu::port::Panel;
+use crate::cpu::port::{Matrix, STRIP, column};
 use crate::cpu::simd::vectorize;
 
 /// How many rows go into a column's state at a time.
 pub const ROWS: usize = 8;
 
-/// Merges each row of `panel` into its own state, which stood for `count` elements.
-///
-/// # Safety
-/// The panel holds `R::Input`.
-pub unsafe fn along_rows<R: Rule>(
+/// Merges each row into its own state, which stood for `count` elements.
+pub fn along_rows<R: Rule>(
     arch: Arch,
     states: &mut [R::State],
     count: usize,
-    panel: Panel,
+    matrix: Matrix<'_, R::Input>,
     indices: Indices,
 ) {
-    let counts = [count as f64, panel.width as f64];
+    let counts = [count as f64, matrix.width() as f64];
     vectorize(
         arch,
         #[inline(always)]
         move || {
-            for (row, state) in states[..panel.height].iter_mut().enumerate() {
-                // SAFETY: the row exists.
-                *state = R::merge(*state, R::of_run(unsafe { panel.row(row) }, indices), counts);
+            for (row, state) in states[..matrix.height()].iter_mut().enumerate() {
+                *state =
+                    R::merge(*state, R::of_run(matrix.row(row), indices, matrix.fetch), counts);
             }
         },
     );
 }
 
-/// Merges each column of `panel` into its own state, which stood for `count` elements.
-///
-/// # Safety
-/// The panel holds `R::Input`.
-pub unsafe fn down_columns<R: Rule>(
+/// Merges each column into its own state, which stood for `count` elements.
+pub fn down_columns<R: Rule>(
     arch: Arch,
     states: &mut [R::State],
     count: usize,
-    panel: Panel,
+    matrix: Matrix<'_, R::Input>,
     indices: Indices,
 ) {
     vectorize(
         arch,
         #[inline(always)]
         move || {
-            // SAFETY: the caller's promise.
-            let mut done = unsafe { R::merge_tall(states, count, panel) };
-            while done < panel.height {
-                let first = indices.first + done as isize * indices.step;
-                let (count, indices) = (count + done, Indices { first, ..indices });
-                // SAFETY: each branch takes only rows that exist.
-                done += unsafe {
-                    match panel.height - done {
-                        ROWS.. => merge_rows::<R, ROWS>(states, count, panel, done, indices),
-                        2.. => merge_rows::<R, 2>(states, count, panel, done, indices),
-                        _ => merge_rows::<R, 1>(states, count, panel, done, indices),
-                    }
-                };
-            }
+            let done = R::merge_tall(states, count, matrix);
+            let done = merge_rows::<R, ROWS>(states, count, matrix, done, indices);
+            let done = merge_rows::<R, 2>(states, count, matrix, done, indices);
+            merge_rows::<R, 1>(states, count, matrix, done, indices);
         },
     );
 }
 
-/// Merges `N` rows from row `first`, and returns `N`.
-///
-/// # Safety
-/// The panel has those rows, and holds `R::Input`.
+/// Merges as many groups of `N` rows as there are from row `first`, and returns the next row. The
+/// rows of a group lie far apart, so that memory is read in `N` long streams.
 #[inline(always)]
-unsafe fn merge_rows<R: Rule, const N: usize>(
+fn merge_rows<R: Rule, const N: usize>(
     states: &mut [R::State],
     count: usize,
-    panel: Panel,
+    matrix: Matrix<'_, R::Input>,
     first: usize,
-    indices: Indices,
+    Indices { first: origin, step }: Indices,
 ) -> usize {
-    let counts = [count as f64, N as f64];
-    for (column, state) in states[..panel.width].iter_mut().enumerate() {
-        // SAFETY: the rows exist, and so does the column.
-        let values = unsafe { panel.column::<R::Input, N>(first, column) };
-        *state = R::merge(*state, R::of_few(values, indices), counts);
+    let (states, gap) = (&mut states[..matrix.width()], (matrix.height() - first) / N);
+    for group in 0..gap {
+        let counts = [(count + first + group * N) as f64, N as f64];
+        let row = first + group;
+        let indices = Indices { first: origin + row as isize * step, step: gap as isize * step };
+        let rows = matrix.rows::<N>(row, gap);
+        let mut done = 0;
+        if N == ROWS {
+            done = matrix.for_each_strip(
+                rows,
+                #[inline(always)]
+                |first, strips| {
+                    // Writing last of all spares the compiler any doubt about overlaps.
+                    let (states, mut merged) = (&mut states[first..][..STRIP], [R::empty(); STRIP]);
+                    for index in 0..STRIP {
+                        let group = R::of_few(column(&strips, index), indices);
+                        merged[index] = R::merge(states[index], group, counts);
+                    }
+                    states.copy_from_slice(&merged);
+                },
+            );
+        }
+        #[expect(clippy::needless_range_loop, reason = "it shows that every row is long enough")]
+        for index in done..states.len() {
+            let group = R::of_few(column(&rows, index), indices);
+            states[index] = R::merge(states[index], group, counts);
+        }
     }
-    N
-}
-
-/// Turns the states of `count` elements each into results.
-///
-/// # Safety
-/// If `updates`, then `results` is initialised.
-pub unsafe fn finish<R: Rule>(
-    rule: &R,
-    states: &[R::State],
-    count: usize,
-    results: &mut [MaybeUninit<R::Output>],
-    updates: bool,
-) {
-    for (result, &state) in results.iter_mut().zip(states) {
-        // SAFETY: the caller's promise.
-        let old = updates.then(|| unsafe { result.assume_init() });
-        result.write(rule.finish(state, count as f64, old));
-    }
+    first + gap * N
 }

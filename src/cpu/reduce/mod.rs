@@ -16,8 +16,9 @@ use smallvec::SmallVec;
 
 use self::rules::{Indices, Rule};
 use self::strategy::{Direction, LANES, LONGEST_RUN, STAGED_ELEMENTS, Strategy};
+use super::cache::Fetch;
 use super::plan::{INPUT, Loop, Nest, OPERANDS, OUTPUT, Offsets, Operand, size, walk};
-use super::port::{Area, Port, Widening};
+use super::port::{Area, Matrix, Port, Widening};
 use super::{parallel, simd};
 
 /// The place of the flat index among the operands.
@@ -46,7 +47,8 @@ impl Reduction<'_> {
     pub unsafe fn run<R: Rule>(&self, rule: &R) {
         let (kept, pieces) =
             strategy::divide(self.output, self.input, self.targets, self.gives_index);
-        let job = Job { reduction: self, rule, pieces: &pieces, arch: simd::arch() };
+        let fetch = Fetch::for_reading(self.input.bytes());
+        let job = Job { reduction: self, rule, pieces: &pieces, fetch, arch: simd::arch() };
         // SAFETY: the plan visits each output once.
         kept.for_each_nest(&mut |outputs| unsafe { job.run_nest(outputs) });
     }
@@ -80,6 +82,7 @@ struct Job<'a, R> {
     reduction: &'a Reduction<'a>,
     rule: &'a R,
     pieces: &'a [Nest],
+    fetch: Fetch,
     arch: Arch,
 }
 
@@ -135,13 +138,22 @@ impl<R: Rule> Job<'_, R> {
         Port::new(self.arch, &self.reduction.output.memory, OUTPUT, widening)
     }
 
+    unsafe fn read<'p>(&self, input: &'p mut Port<'_>, area: Area<'_>) -> Matrix<'p, R::Input> {
+        let fetch = if input.is_direct(area.columns) { self.fetch } else { Fetch::Plain };
+        // SAFETY: the port gives the rule's type, and stays borrowed.
+        unsafe { input.read(area).of(fetch) }
+    }
+
     unsafe fn store(&self, output: &mut Port<'_>, tile: &Nest, partial: &Partial<R>) {
         let area = Area { start: tile.start, columns: &tile.loops, rows: Loop::ONCE };
         let updates = self.reduction.updates;
         // SAFETY: the panel's one row has an element for each state, and was read if `updates`.
         unsafe {
             let panel = if updates { output.read(area) } else { output.room(area) };
-            kernel::finish(self.rule, &partial.states, partial.count, panel.row_mut(0), updates);
+            for (result, &state) in panel.row_mut(0).iter_mut().zip(&partial.states) {
+                let old = updates.then(|| result.assume_init());
+                result.write(self.rule.finish(state, partial.count as f64, old));
+            }
             output.write(area);
         }
     }
@@ -180,16 +192,9 @@ impl<R: Rule> Job<'_, R> {
             walk(&piece.loops[1..], lanes.advance(piece.start, group * height), &mut |at| {
                 for (start, part) in chunks(run, at, LONGEST_RUN) {
                     // SAFETY: the area lies in the piece, for these lanes.
-                    unsafe {
-                        let panel = input.read(Area { start, columns: &[part], rows });
-                        kernel::along_rows::<R>(
-                            self.arch,
-                            states,
-                            count,
-                            panel,
-                            indices(start, part),
-                        );
-                    }
+                    let matrix =
+                        unsafe { self.read(input, Area { start, columns: &[part], rows }) };
+                    kernel::along_rows::<R>(self.arch, states, count, matrix, indices(start, part));
                     count += part.extent;
                 }
             });
@@ -210,16 +215,8 @@ impl<R: Rule> Job<'_, R> {
             for (start, rows) in chunks(piece.loops[0], at, height) {
                 let Partial { states, count } = partial;
                 // SAFETY: the area lies in the piece, for these lanes.
-                unsafe {
-                    let panel = input.read(Area { start, columns: lanes, rows });
-                    kernel::down_columns::<R>(
-                        self.arch,
-                        states,
-                        *count,
-                        panel,
-                        indices(start, rows),
-                    );
-                }
+                let matrix = unsafe { self.read(input, Area { start, columns: lanes, rows }) };
+                kernel::down_columns::<R>(self.arch, states, *count, matrix, indices(start, rows));
                 *count += rows.extent;
             }
         });

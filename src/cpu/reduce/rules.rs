@@ -4,7 +4,8 @@ use core::marker::PhantomData;
 
 use num_traits::{One, Zero};
 
-use crate::cpu::port::Panel;
+use crate::cpu::cache::Fetch;
+use crate::cpu::port::Matrix;
 use crate::tensor::Number;
 use crate::tensor::element::sealed::Arithmetic;
 
@@ -24,18 +25,15 @@ pub trait Rule: Sync {
     /// The state of no elements.
     fn empty() -> Self::State;
     /// The state of a few thousand elements at most, and at least one. Vectorises along them.
-    fn of_run(values: &[Self::Input], indices: Indices) -> Self::State;
+    fn of_run(values: &[Self::Input], indices: Indices, fetch: Fetch) -> Self::State;
     /// The same for a few, a power of two. Vectorises across calls.
     fn of_few<const N: usize>(values: [Self::Input; N], indices: Indices) -> Self::State;
     /// Joins two groups, given the number of elements in each. The second is not empty.
     fn merge(a: Self::State, b: Self::State, counts: [f64; 2]) -> Self::State;
-    /// Merges the first rows of `panel` into the states of its columns, if the rule has a better way
+    /// Merges the first rows of `matrix` into the states of its columns, if the rule has a better way
     /// than a few at a time. Returns how many it took.
-    ///
-    /// # Safety
-    /// The panel holds `Input`.
     #[inline(always)]
-    unsafe fn merge_tall(_states: &mut [Self::State], _count: usize, _panel: Panel) -> usize {
+    fn merge_tall(_: &mut [Self::State], _count: usize, _matrix: Matrix<'_, Self::Input>) -> usize {
         0
     }
     /// The state that the group would have if its indices were `distance` greater.
@@ -49,16 +47,18 @@ pub trait Rule: Sync {
 
 /// Combines `term` of each value in 32 independent lanes, and then the lanes in pairs.
 #[inline(always)]
-pub fn fold_lanes<T: Copy>(
-    values: &[T],
+pub fn fold_lanes<V: Copy, T: Copy>(
+    values: &[V],
+    fetch: Fetch,
     identity: T,
-    term: impl Fn(T) -> T,
+    term: impl Fn(V) -> T,
     combine: impl Fn(T, T) -> T,
 ) -> T {
     const GROUP: usize = 8;
     let mut lanes = [identity; 4 * GROUP];
     let (blocks, rest) = values.as_chunks::<{ 4 * GROUP }>();
     for block in blocks {
+        fetch.beyond(block, Fetch::AHEAD as isize);
         for (lane, &value) in lanes.iter_mut().zip(block) {
             *lane = combine(*lane, term(value));
         }
@@ -80,6 +80,26 @@ pub fn fold_lanes<T: Copy>(
     rest.iter().fold(all, |all, &value| combine(all, term(value)))
 }
 
+/// As [`fold_lanes`], where the order does not matter. The compiler then finds a better one, but
+/// not in a loop that fetches ahead.
+#[inline(always)]
+fn fold_freely<V: Copy, T: Copy>(
+    values: &[V],
+    fetch: Fetch,
+    identity: T,
+    term: impl Fn(V) -> T,
+    combine: impl Fn(T, T) -> T,
+) -> T {
+    if fetch == Fetch::Once {
+        return fold_lanes(values, Fetch::Once, identity, term, combine);
+    }
+    let mut all = identity;
+    for &value in values {
+        all = combine(all, term(value));
+    }
+    all
+}
+
 /// The identity of addition, which for floats is `-0.0`.
 #[inline(always)]
 fn nothing<T: Number>() -> T {
@@ -87,11 +107,11 @@ fn nothing<T: Number>() -> T {
 }
 
 #[inline(always)]
-pub fn sum_of_run<T: Number>(values: &[T], term: impl Fn(T) -> T) -> T {
+pub fn sum_of_run<T: Number>(values: &[T], fetch: Fetch, term: impl Fn(T) -> T) -> T {
     if T::IS_FLOAT {
-        fold_lanes(values, nothing(), term, T::plus)
+        fold_lanes(values, fetch, nothing(), term, T::plus)
     } else {
-        values.iter().fold(nothing(), |sum: T, &value| sum.plus(term(value)))
+        fold_freely(values, fetch, nothing(), term, T::plus)
     }
 }
 
@@ -131,8 +151,8 @@ impl<T: Number> Rule for Sum<T> {
     }
 
     #[inline(always)]
-    fn of_run(values: &[T], _: Indices) -> T::Total {
-        sum_of_run(values, |value| value).cast()
+    fn of_run(values: &[T], _: Indices, fetch: Fetch) -> T::Total {
+        sum_of_run(values, fetch, |value| value).cast()
     }
 
     #[inline(always)]
@@ -161,6 +181,11 @@ impl<T: Number, const LEAST: bool> Extreme<T, LEAST> {
     fn facing_up(value: T) -> T {
         if LEAST { value.mirrored() } else { value }
     }
+
+    #[inline(always)]
+    fn key(value: T) -> T::Key {
+        Self::facing_up(value).sort_key()
+    }
 }
 
 impl<T: Number, const LEAST: bool> Rule for Extreme<T, LEAST> {
@@ -174,17 +199,17 @@ impl<T: Number, const LEAST: bool> Rule for Extreme<T, LEAST> {
     }
 
     #[inline(always)]
-    fn of_run(values: &[T], _: Indices) -> T::Key {
-        let mut best = Self::empty();
-        for &value in values {
-            best = best.max(Self::facing_up(value).sort_key());
-        }
-        best
+    fn of_run(values: &[T], _: Indices, fetch: Fetch) -> T::Key {
+        fold_freely(values, fetch, Self::empty(), Self::key, Ord::max)
     }
 
     #[inline(always)]
-    fn of_few<const N: usize>(values: [T; N], indices: Indices) -> T::Key {
-        Self::of_run(&values, indices)
+    fn of_few<const N: usize>(values: [T; N], _: Indices) -> T::Key {
+        let mut best = Self::empty();
+        for value in values {
+            best = best.max(Self::key(value));
+        }
+        best
     }
 
     #[inline(always)]
@@ -219,8 +244,8 @@ impl<T: Number> Rule for ArgMax<T> {
     }
 
     #[inline(always)]
-    fn of_run(values: &[T], indices: Indices) -> Self::State {
-        let best = Self::level(Extreme::<T, false>::of_run(values, indices));
+    fn of_run(values: &[T], indices: Indices, fetch: Fetch) -> Self::State {
+        let best = Self::level(Extreme::<T, false>::of_run(values, indices, fetch));
         // Unlike a search that stops early, a minimum vectorises.
         let mut place = u32::MAX;
         for (index, value) in (0..values.len() as u32).zip(values) {

@@ -3,13 +3,14 @@
 use core::marker::PhantomData;
 
 use super::rules::{Indices, Rule, sum_of_few, sum_of_run};
-use crate::cpu::port::Panel;
+use crate::cpu::cache::Fetch;
+use crate::cpu::port::{Matrix, column};
 use crate::tensor::Number;
 
-/// The rows and columns of a tall block, and the rows that are read together.
-const BLOCK_ROWS: usize = 64;
+/// The rows that are read together, and the groups of them and the columns in a tall block.
+const GROUP: usize = 4;
+const BLOCK_GROUPS: usize = 16;
 const BAND: usize = 1024;
-const STEP: usize = 4;
 
 /// Two passes over each small group, merged by Chan's formula.
 pub struct Spread<T> {
@@ -37,13 +38,31 @@ pub struct Moments {
 
 /// Measuring from the first value keeps a large common part out of the rounding errors.
 macro_rules! moments {
-    ($sum:ident, $values:expr) => {{
+    ($sum:ident, $values:expr $(, $fetch:expr)?) => {{
         let values = $values;
         let origin = values[0];
-        let offset = $sum(values, |value| value - origin) / (values.len() as u64).cast();
-        let squares = $sum(values, |value| (value - origin - offset) * (value - origin - offset));
+        let offset = $sum(values, $($fetch,)? |value| value - origin) / (values.len() as u64).cast();
+        let square = |value: T| (value - origin - offset) * (value - origin - offset);
+        let squares = $sum(values, $($fetch,)? square);
         Moments { mean: origin.cast::<f64>() + offset.cast::<f64>(), squares: squares.cast() }
     }};
+}
+
+/// Adds up each column's distances from its origin, and their squares, from column `first` on.
+#[inline(always)]
+fn add_distances<T: Number>(
+    [sums, squares]: [&mut [T]; 2],
+    origins: &[T],
+    rows: [&[T]; GROUP],
+    first: usize,
+) {
+    let width = rows[0].len();
+    let (sums, squares, origins) = (&mut sums[..width], &mut squares[..width], &origins[..width]);
+    for index in first..width {
+        let (values, origin) = (column(&rows, index), origins[index]);
+        sums[index] += sum_of_few(&values, |value| value - origin);
+        squares[index] += sum_of_few(&values, |value| (value - origin) * (value - origin));
+    }
 }
 
 impl<T: Number> Rule for Spread<T> {
@@ -56,8 +75,8 @@ impl<T: Number> Rule for Spread<T> {
     }
 
     #[inline(always)]
-    fn of_run(values: &[T], _: Indices) -> Moments {
-        moments!(sum_of_run, values)
+    fn of_run(values: &[T], _: Indices, _: Fetch) -> Moments {
+        moments!(sum_of_run, values, Fetch::Plain)
     }
 
     #[inline(always)]
@@ -73,31 +92,35 @@ impl<T: Number> Rule for Spread<T> {
     }
 
     /// Merging in `f64` costs more than reading, so it waits for a tall block. The block is measured
-    /// from the mean of its first rows, which bounds what the correction to its true mean can cancel.
+    /// from the mean of its first group, which bounds what the correction to its true mean can cancel.
     #[inline(always)]
-    unsafe fn merge_tall(states: &mut [Moments], count: usize, panel: Panel) -> usize {
-        let tall = if panel.height < 4 * STEP { 0 } else { panel.height / STEP * STEP };
-        for first in (0..tall).step_by(BLOCK_ROWS) {
-            let rows = first..tall.min(first + BLOCK_ROWS);
-            for (band, states) in states[..panel.width].chunks_mut(BAND).enumerate() {
-                // SAFETY: only rows of the block, and columns of the band, are asked for.
-                let read =
-                    |row, column| unsafe { panel.column::<T, STEP>(row, band * BAND + column) };
+    fn merge_tall(states: &mut [Moments], count: usize, matrix: Matrix<'_, T>) -> usize {
+        // The rows of a group lie far apart, so that memory is read in long streams.
+        let gap = if matrix.height() < 4 * GROUP { 0 } else { matrix.height() / GROUP };
+        for first in (0..gap).step_by(BLOCK_GROUPS) {
+            let groups = first..gap.min(first + BLOCK_GROUPS);
+            for (band, states) in states[..matrix.width()].chunks_mut(BAND).enumerate() {
+                let band = matrix.columns(band * BAND, states.len().min(BAND));
                 let [mut origins, mut sums, mut squares] = [[T::zero(); BAND]; 3];
-                for (column, origin) in origins[..states.len()].iter_mut().enumerate() {
-                    let values = read(first, column);
-                    *origin = values[0]
-                        + sum_of_few(&values, |value| value - values[0]) / (STEP as u64).cast();
+                let rows = band.rows::<GROUP>(first, gap);
+                for (index, origin) in origins[..band.width()].iter_mut().enumerate() {
+                    let values = column(&rows, index);
+                    let distances = sum_of_few(&values, |value| value - values[0]);
+                    *origin = values[0] + distances / (GROUP as u64).cast();
                 }
-                for row in rows.clone().step_by(STEP) {
-                    for column in 0..states.len().min(BAND) {
-                        let (values, origin) = (read(row, column), origins[column]);
-                        sums[column] += sum_of_few(&values, |value| value - origin);
-                        squares[column] +=
-                            sum_of_few(&values, |value| (value - origin) * (value - origin));
-                    }
+                for row in groups.clone() {
+                    let rows = band.rows::<GROUP>(row, gap);
+                    let done = band.for_each_strip(
+                        rows,
+                        #[inline(always)]
+                        |first, strips| {
+                            let totals = [&mut sums[first..], &mut squares[first..]];
+                            add_distances(totals, &origins[first..], strips, 0);
+                        },
+                    );
+                    add_distances([&mut sums, &mut squares], &origins, rows, done);
                 }
-                let counts = [(count + first) as f64, rows.len() as f64];
+                let counts = [(count + first * GROUP) as f64, (groups.len() * GROUP) as f64];
                 for (state, ((origin, sum), squares)) in
                     states.iter_mut().zip(origins.iter().zip(&sums).zip(&squares))
                 {
@@ -110,7 +133,7 @@ impl<T: Number> Rule for Spread<T> {
                 }
             }
         }
-        tall
+        gap * GROUP
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::cpu::cache::prefetch_run;
+use crate::cpu::cache::{Fetch, prefetch_run};
 use crate::cpu::exp::{NEGATIVE, write_exponentials};
 use crate::cpu::port::Panel;
 use crate::cpu::reduce::rules::fold_lanes;
@@ -65,10 +65,11 @@ unsafe fn peak<T: Number>(arch: Arch, in_rows: bool, lanes: &mut [Lane], from: P
         #[inline(always)]
         move || {
             // SAFETY: only rows of the panel are asked for.
-            let row = |row: usize| unsafe { from.row::<T>(row) };
+            let row = |row: usize| unsafe { from.of::<T>(Fetch::Plain).row(row) };
             if in_rows {
                 for (index, lane) in lanes[..from.height].iter_mut().enumerate() {
-                    let peak = fold_lanes(row(index), T::LOWEST, |value| value, greater);
+                    let peak =
+                        fold_lanes(row(index), Fetch::Plain, T::LOWEST, |value| value, greater);
                     lane.peak = greater(lane.peak, peak.cast());
                 }
                 return;
@@ -113,7 +114,8 @@ impl<T: Number> WithSimd for Exponentials<'_, T> {
     fn with_simd<S: Simd>(self, _: S) {
         let Self { in_rows, lanes, to, from, .. } = self;
         // SAFETY: only rows of the panels are asked for, one at a time.
-        let rows = |row: usize| unsafe { (to.row_mut::<T>(row), from.row::<T>(row)) };
+        let rows =
+            |row: usize| unsafe { (to.row_mut::<T>(row), from.of::<T>(Fetch::Plain).row(row)) };
         if in_rows {
             // This pass is the slow one, so the next tile arrives during it.
             let ahead = from.address(from.height).addr().wrapping_sub(from.address(0).addr());
@@ -149,7 +151,7 @@ fn along_row<T: Number, S: Simd>(to: &mut [MaybeUninit<T>], from: &[T], peak: T)
         write_exponentials::<T, S, NEGATIVE>(to, |index| *from.get_unchecked(index) - peak);
         to.assume_init_ref()
     };
-    fold_lanes(written, T::zero(), |value| value, T::plus)
+    fold_lanes(written, Fetch::Plain, T::zero(), |value| value, T::plus)
 }
 
 #[inline(always)]

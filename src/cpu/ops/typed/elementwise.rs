@@ -9,7 +9,7 @@ use crate::cpu::OperationError;
 use crate::cpu::elementwise::kernel::{
     Apply, Assign, Cast, Each, Exponentials, Kernel, Modify, Values, Widened,
 };
-use crate::cpu::elementwise::{self, Access, Work};
+use crate::cpu::elementwise::{self, Access, Consecutive, Work};
 use crate::cpu::ops::CopyElement;
 use crate::cpu::ops::shapes::check_stretch;
 use crate::cpu::plan::{INPUT, OUTPUT, Operand};
@@ -36,7 +36,7 @@ unsafe fn run<U: CopyElement, L: Mapping, I: Inputs>(
 ) -> Outcome {
     let (layout, size) = (sink.layout, sink.layout.size());
     let are_alike = inputs.are_like(layout);
-    let is_one_run = are_alike && layout.is_row_major() && inputs.are_row_major();
+    let are_row_major = layout.is_row_major() && inputs.are_row_major();
     let (mut origins, mut sizes) = inputs.origins();
     (origins[OUTPUT], sizes[OUTPUT]) = (sink.origin.cast(), size_of::<U>());
 
@@ -47,16 +47,19 @@ unsafe fn run<U: CopyElement, L: Mapping, I: Inputs>(
             // SAFETY: `index` is below the common size, so it is an offset of each row-major
             // operand, and a flat index of any.
             unsafe {
-                let (offset, values) = match is_one_run {
+                let (offset, values) = match are_row_major {
                     true => (index as isize, Values::read(&origins[INPUT..], index)),
                     false => (layout.offset_of_sum(layout.sum_at_index(index)), inputs.at(index)),
                 };
                 each(&mut *sink.origin.offset(offset).cast(), values);
             }
         }
-    } else if is_one_run && elementwise::is_small(size, sizes) {
-        // SAFETY: each operand is `size` consecutive elements, and the borrows keep them apart.
-        unsafe { elementwise::run_contiguous(origins, sizes, size, work) }
+    } else if are_row_major
+        && let Some(rows) =
+            inputs.trailing_sizes(layout).and_then(|all| Consecutive::new(all, sizes))
+    {
+        // SAFETY: each operand is so many consecutive elements, and the borrows keep them apart.
+        unsafe { rows.run(origins, work) }
     } else {
         // SAFETY: the sink and the borrowed inputs have the elements that `work` is for.
         let planned =

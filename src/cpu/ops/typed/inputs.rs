@@ -15,6 +15,8 @@ pub trait Inputs {
     /// Whether every input has the shape of `layout`.
     fn are_like(&self, layout: &impl Mapping) -> bool;
     fn are_row_major(&self) -> bool;
+    /// The size of each operand, or else that of `layout`, if all are its last modes.
+    fn trailing_sizes(&self, layout: &impl Mapping) -> Option<[usize; OPERANDS]>;
     /// The origin of each input, and the size of its elements, at its place among the operands.
     fn origins(&self) -> ([*mut u8; OPERANDS], [usize; OPERANDS]);
     /// The elements at a flat index.
@@ -28,6 +30,20 @@ pub trait Numbers<T: Number>: Values {
     type Working: Values;
 
     fn widen(self) -> Self::Working;
+}
+
+/// The size of `part`, if after its leading modes of size 1 it has the last modes of `whole`.
+#[inline(always)]
+fn trailing_size(part: &impl Mapping, whole: &impl Mapping) -> Option<usize> {
+    let (lead, mut has_begun) = (whole.rank().checked_sub(part.rank())?, false);
+    for mode in 0..part.rank() {
+        let size = part.size_of_mode(mode);
+        has_begun |= size != 1;
+        if has_begun && size != whole.size_of_mode(lead + mode) {
+            return None;
+        }
+    }
+    Some(part.size())
 }
 
 macro_rules! tuples {
@@ -44,6 +60,13 @@ macro_rules! tuples {
             #[inline(always)]
             fn are_row_major(&self) -> bool {
                 $(self.$place.layout().is_row_major())&&*
+            }
+
+            #[inline(always)]
+            fn trailing_sizes(&self, layout: &impl Mapping) -> Option<[usize; OPERANDS]> {
+                let mut sizes = [layout.size(); OPERANDS];
+                $(sizes[INPUT + $place] = trailing_size(self.$place.layout(), layout)?;)*
+                Some(sizes)
             }
 
             #[inline(always)]
@@ -89,6 +112,11 @@ impl Inputs for () {
 
     fn are_row_major(&self) -> bool {
         true
+    }
+
+    #[inline(always)]
+    fn trailing_sizes(&self, layout: &impl Mapping) -> Option<[usize; OPERANDS]> {
+        Some([layout.size(); OPERANDS])
     }
 
     #[inline(always)]

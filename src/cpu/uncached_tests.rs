@@ -1,0 +1,148 @@
+//! The paths of work that outgrows the cache, against naive loops. Real sizes would take minutes.
+
+use std::vec::Vec;
+
+use super::cache::HAS_NO_CACHE;
+use crate::cpu::{self, SimdLevel};
+use crate::dynamic::DynLayout;
+use crate::prelude::*;
+
+fn without_cache(test: impl Fn()) {
+    HAS_NO_CACHE.set(true);
+    SimdLevel::available().for_each(|level| level.force(&test));
+    HAS_NO_CACHE.set(false);
+}
+
+/// Whole numbers below 100, which every type holds exactly.
+fn numbers<T: Number>(length: usize, seed: usize) -> Vec<T> {
+    (0..length).map(|index| (((index + seed) * 7919 % 10_007 % 100) as u8).cast()).collect()
+}
+
+fn view<'a, T>(data: &'a [T], shape: &[usize], strides: &[usize]) -> View<'a, T, DynLayout> {
+    View::new(data, layout(shape, strides)).unwrap()
+}
+
+fn layout(shape: &[usize], strides: &[usize]) -> DynLayout {
+    let strides: Vec<isize> = strides.iter().map(|&stride| stride as isize).collect();
+    DynLayout::new(shape, &strides[..])
+}
+
+/// Lets `write` fill `rows` of `columns` that lie `pitch` apart and start `shift` elements into a
+/// cache line. Each element must be as `expected` of its row and column, and all else untouched.
+#[track_caller]
+fn check<T: Number>(
+    [rows, columns, pitch, shift]: [usize; 4],
+    write: impl Fn(&mut [T]),
+    expected: impl Fn(usize, usize) -> T,
+) {
+    let mut found = std::vec![255_u8.cast::<T>(); rows * pitch + 256];
+    let start = found.as_ptr().align_offset(64) + shift;
+    let mut wanted = found.clone();
+    for row in 0..rows {
+        for column in 0..columns {
+            wanted[start + row * pitch + column] = expected(row, column);
+        }
+    }
+    write(&mut found[start..]);
+    let wrong = found.iter().zip(&wanted).position(|(found, wanted)| found != wanted);
+    assert_eq!(wrong, None, "{rows}x{columns}, pitch {pitch}, from {start}, shift {shift}");
+}
+
+fn matrix<T>(out: &mut [T], [rows, columns, pitch, _]: [usize; 4]) -> ViewMut<'_, T, DynLayout> {
+    ViewMut::new(out, layout(&[rows, columns], &[pitch, 1])).unwrap()
+}
+
+fn check_sums<T: Number>(case @ [rows, columns, ..]: [usize; 4]) {
+    let (a, b) = (numbers::<T>(rows * columns, 1), numbers::<T>(rows * columns, 2));
+    let shape = [rows, columns];
+    for strides @ [down, across] in [[columns, 1], [0, 1], [1, 0], [1, rows]] {
+        let (left, right) = (view(&a, &shape, &[columns, 1]), view(&b, &shape, &strides));
+        check(
+            case,
+            |out| cpu::add_into(&left, &right, &mut matrix(out, case)),
+            |row, column| a[row * columns + column] + b[row * down + column * across],
+        );
+    }
+}
+
+#[test]
+fn streamed_sums_broadcast_at_any_alignment() {
+    without_cache(|| {
+        for (rows, columns) in [(1, 5000), (3000, 3), (90, 101), (9, 509), (5, 1024), (3, 1100)] {
+            for (gap, shift) in [(0, 0), (0, 5), (3, 15)] {
+                let case = [rows, columns, columns + gap, shift];
+                check_sums::<f32>(case);
+                check_sums::<u8>(case);
+            }
+            check_sums::<f16>([rows, columns, columns, 9]);
+            check_sums::<f64>([rows, columns, columns + 1, 3]);
+        }
+    });
+}
+
+fn check_transpose<A: Number, U: Number>(case @ [rows, columns, ..]: [usize; 4]) {
+    let data = numbers::<A>(rows * columns, 3);
+    let source = view(&data, &[rows, columns], &[1, rows]);
+    check::<U>(
+        case,
+        |out| cpu::cast_into(&source, &mut matrix(out, case)),
+        |row, column| data[column * rows + row].cast(),
+    );
+}
+
+#[test]
+fn streamed_transposes_share_lines_between_tiles() {
+    without_cache(|| {
+        // Tiles are cut at powers of two. The last is tiny, just under a line long, or a whole line.
+        for (columns, pitch) in [(1024, 1024), (1025, 1025), (1039, 1039), (1040, 1041)] {
+            check_transpose::<f32, f32>([70, columns, pitch, 4]);
+            check_transpose::<f32, f16>([70, columns, pitch, 7]);
+            check_transpose::<f64, f64>([20, columns, pitch, 1]);
+        }
+        check_transpose::<f32, f32>([530, 270, 271, 0]);
+        check_transpose::<u8, u8>([40, 4159, 4161, 33]);
+        check_transpose::<u16, u16>([40, 2080, 2081, 3]);
+    });
+}
+
+#[test]
+fn short_runs_are_rearranged_at_any_alignment() {
+    without_cache(|| {
+        for (cell, rows, cells) in [(8, 70, 132), (16, 50, 402), (24, 3, 44), (64, 13, 101)] {
+            let data = numbers::<u16>(rows * cells * cell, 4);
+            let (shape, columns) = ([rows, cells, cell], cells * cell);
+            let source = view(&data, &shape, &[cell, rows * cell, 1]);
+            let target = layout(&shape, &[columns, cell, 1]);
+            for shift in [0, 8, 24, 3] {
+                check(
+                    [rows, columns, columns, shift],
+                    |out| cpu::copy(&source, &mut ViewMut::new(out, target.clone()).unwrap()),
+                    |row, column| data[(column / cell * rows + row) * cell + column % cell],
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn reductions_that_fetch_ahead_see_every_element_once() {
+    without_cache(|| {
+        for shape @ [rows, columns] in [[131, 77], [9, 1100], [3001, 4], [67, 256]] {
+            let data = numbers::<f32>(rows * columns, 5);
+            let input = view(&data, &shape, &[columns, 1]);
+            for (axis, [step, along]) in [[1, columns], [columns, 1]].into_iter().enumerate() {
+                let (sums, peaks) = (input.sum_over(axis), input.max_over(axis));
+                let (places, variances) = (input.argmax_over(axis), input.variance_over(axis, 0));
+                for lane in 0..shape[1 - axis] {
+                    let values = (0..shape[axis]).map(|k| f64::from(data[lane * step + k * along]));
+                    let (sum, count) = (values.clone().sum::<f64>(), shape[axis] as f64);
+                    let peak = values.clone().fold(0.0, f64::max);
+                    let squares: f64 = values.clone().map(|x| (x - sum / count).powi(2)).sum();
+                    assert_eq!([sums[lane], peaks[lane]].map(f64::from), [sum, peak]);
+                    assert_eq!(Some(places[lane]), values.clone().position(|x| x == peak));
+                    assert!((f64::from(variances[lane]) * count - squares).abs() <= 1e-5 * squares);
+                }
+            }
+        }
+    });
+}
