@@ -120,6 +120,14 @@ pub(super) fn by_channel<V: Arranged<Layout = Grid>>(view: V) -> V::At<Matrix> {
     matrix(view, [0; 4], [Walk::along(CHANNEL, shape[CHANNEL]).alone(), pixels(shape)])
 }
 
+/// A row for each channel of each image, and a column for each pixel.
+pub(super) fn by_plane<V: Arranged<Layout = Grid>>(view: V) -> V::At<Matrix> {
+    let shape: [usize; 4] = view.arrangement().mode_sizes();
+    let [images, channels, rows, columns] =
+        [IMAGE, CHANNEL, ROW, COLUMN].map(|mode| Walk::along(mode, shape[mode]));
+    matrix(view, [0; 4], [[channels, images, Walk::STILL], [columns, rows, Walk::STILL]])
+}
+
 /// The sum of each channel.
 pub(super) fn channel_sums<T: Real>(view: GridView<'_, T>) -> Result<Vec<T>, LayoutError> {
     let channels = view.mode_size(CHANNEL);

@@ -32,6 +32,7 @@ mod grid;
 mod linear;
 mod loss;
 mod planes;
+mod pool_kernels;
 mod pooling;
 mod sliding;
 mod statistics;

@@ -8,34 +8,40 @@ use std::vec::Vec;
 
 use super::Real;
 use super::arguments::repeated;
-use super::grid::{COLUMN, Grid, GridMut, GridView, ROW, grid, part};
+use super::grid::{CHANNEL, COLUMN, Grid, GridMut, GridView, IMAGE, ROW, grid, part};
 use crate::cpu::{self, parallel, simd};
 use crate::layout::LayoutError;
 use crate::tensor::{View, ViewMut};
 
-pub(super) const LANES: usize = 8;
+const LANES: usize = 8;
 
-/// One pixel of each plane of a block.
-pub(super) type Lanes<T> = [T; LANES];
+/// With fewer planes than this, filling a few of many lanes costs more than it saves.
+const FEWEST_PLANES: usize = 3;
+
+/// Sets every pixel of a block from the same planes of `N` sources. A pixel has `L` lanes.
+pub(super) trait PlaneKernel<T, const N: usize>: Sync {
+    /// Vectorised only if it is `#[inline(always)]`.
+    fn run<const L: usize>(&self, sources: [&[[T; L]]; N], target: &mut [[T; L]]);
+}
 
 /// Work on fewer bytes than this is over before another thread could help.
 const TASK_BYTES: usize = 256 << 10;
 
 /// The pixels of a block, row by row. Lanes beyond its planes hold values that nothing uses.
-struct Block<T> {
-    pixels: Vec<Lanes<T>>,
+struct Block<T, const L: usize> {
+    pixels: Vec<[T; L]>,
     size: [usize; 2],
 }
 
-impl<T: Real> Block<T> {
+impl<T: Real, const L: usize> Block<T, L> {
     fn new(shape: [usize; 4]) -> Result<Self, LayoutError> {
         let size = [shape[ROW], shape[COLUMN]];
-        Ok(Self { pixels: repeated([T::zero(); LANES], size[0] * size[1])?, size })
+        Ok(Self { pixels: repeated([T::zero(); L], size[0] * size[1])?, size })
     }
 
     fn layout(&self, [images, channels]: [usize; 2]) -> Grid {
         let [height, width] = self.size;
-        let strides = [channels, 1, width * LANES, LANES].map(|stride| stride as isize);
+        let strides = [channels, 1, width * L, L].map(|stride| stride as isize);
         grid([images, channels, height, width], strides)
     }
 
@@ -51,18 +57,29 @@ impl<T: Real> Block<T> {
     }
 }
 
-/// Has `compute` set every pixel of `target` from the same planes of `sources`, which all have its
-/// images and channels. It is vectorised only if it is `#[inline(always)]`.
+/// Runs `kernel` on all planes of `target`. The `sources` have its images and channels.
 pub(super) fn for_each_block<T: Real, const N: usize>(
     sources: [GridView<'_, T>; N],
     target: GridMut<'_, T>,
-    compute: impl Fn([&[Lanes<T>]; N], &mut [Lanes<T>]) + Sync,
+    kernel: &impl PlaneKernel<T, N>,
+) -> Result<(), LayoutError> {
+    if target.mode_size(IMAGE) * target.mode_size(CHANNEL) < FEWEST_PLANES {
+        in_lanes::<T, N, 1>(sources, target, kernel)
+    } else {
+        in_lanes::<T, N, LANES>(sources, target, kernel)
+    }
+}
+
+fn in_lanes<T: Real, const N: usize, const L: usize>(
+    sources: [GridView<'_, T>; N],
+    target: GridMut<'_, T>,
+    kernel: &impl PlaneKernel<T, N>,
 ) -> Result<(), LayoutError> {
     if target.size() == 0 {
         return Ok(());
     }
     let shape @ [_, channels, height, width] = target.mode_sizes();
-    let most = [(LANES / channels).max(1), channels.min(LANES)];
+    let most = [(L / channels).max(1), channels.min(L)];
     let elements = sources.iter().fold(target.size(), |sum, view| sum.saturating_add(view.size()));
     let tiles = target.tiles_mut((most[0], most[1], height, width)).into_iter();
     let worthwhile = tiles.len().min(elements / (TASK_BYTES / size_of::<T>()));
@@ -70,7 +87,7 @@ pub(super) fn for_each_block<T: Real, const N: usize>(
 
     // All memory is claimed before anything is written.
     let shapes = || sources.iter().map(|view| view.mode_sizes()).chain([shape]);
-    let room = |_| shapes().map(Block::new).collect::<Result<Vec<_>, _>>().map(Mutex::new);
+    let room = |_| shapes().map(Block::<T, L>::new).collect::<Result<Vec<_>, _>>().map(Mutex::new);
     let rooms = (0..tasks).map(room).collect::<Result<Vec<_>, _>>()?;
     let tiles = Mutex::new(tiles);
     let next = || tiles.lock().expect("taking a tile does not panic").next();
@@ -86,7 +103,7 @@ pub(super) fn for_each_block<T: Real, const N: usize>(
             simd::vectorize(
                 simd::arch(),
                 #[inline(always)]
-                || compute(pixels, &mut result.pixels),
+                || kernel.run(pixels, &mut result.pixels),
             );
             cpu::copy(&result.view([images, channels]), &mut tile);
         }

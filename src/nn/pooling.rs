@@ -1,16 +1,15 @@
 //! Max pooling and adaptive average pooling.
 
-use core::array;
-
 use super::arguments::{Folding, Input, Output, Reading, Writing};
 use super::checks::expect_shape;
 use super::declared::{Declared, declared};
 use super::error::Outcome;
-use super::grid::{CHANNEL, IMAGE};
-use super::planes::{LANES, Lanes, for_each_block};
-use super::windows::{Window, Windows};
+use super::grid::{CHANNEL, COLUMN, IMAGE, ROW, by_plane};
+use super::planes::for_each_block;
+use super::pool_kernels::{Max, MaxGradient, Mean, MeanGradient};
+use super::windows::Windows;
 use super::{NnError, Real, Sliding};
-use crate::cpu::fallible;
+use crate::cpu::{self, KeepDims, fallible};
 use crate::layout::Mapping;
 use crate::tensor::{Engine, EngineMut, Number, Tensor};
 
@@ -19,6 +18,11 @@ const fn must_fit(input: Declared, output: Declared) {
     let (input, output) = (input.images(), output.images());
     output.shares(IMAGE, input, IMAGE, "images");
     output.shares(CHANNEL, input, CHANNEL, "channels");
+}
+
+/// Whether a plane has one output, which makes an average pool a plain reduction that needs no copy.
+fn is_global(output: &[usize; 4]) -> bool {
+    output[ROW..] == [1, 1]
 }
 
 fallible! {
@@ -57,53 +61,7 @@ fn maxima<T: Real>(
         Windows::sliding(("input", input.shape()), window, sliding, ("output", output.shape()))?;
     let (input, mut output) =
         (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
-    Ok(for_each_block(
-        [input.view()],
-        output.view_mut(),
-        #[inline(always)]
-        |[input], output| {
-            windows.for_each(
-                #[inline(always)]
-                |at, window| output[at] = greatest(input, window),
-            )
-        },
-    )?)
-}
-
-#[inline(always)]
-fn beats<T: Real>(value: T, best: T) -> bool {
-    (value > best) | value.is_nan()
-}
-
-#[inline(always)]
-fn greatest<T: Real>(input: &[Lanes<T>], window: Window) -> Lanes<T> {
-    let mut best = [T::neg_infinity(); LANES];
-    window.for_each_pixel(
-        #[inline(always)]
-        |pixel| {
-            for (best, value) in best.iter_mut().zip(input[pixel]) {
-                *best = if beats(value, *best) { value } else { *best };
-            }
-        },
-    );
-    best
-}
-
-/// The pixel that holds the [`greatest`] value of each lane, unless the window covers none.
-#[inline(always)]
-fn winners<T: Real>(input: &[Lanes<T>], window: Window) -> Option<Lanes<usize>> {
-    let (mut best, mut winners) = ([T::neg_infinity(); LANES], [window.first()?; LANES]);
-    window.for_each_pixel(
-        #[inline(always)]
-        |pixel| {
-            for (lane, value) in input[pixel].into_iter().enumerate() {
-                let wins = beats(value, best[lane]);
-                best[lane] = if wins { value } else { best[lane] };
-                winners[lane] = if wins { pixel } else { winners[lane] };
-            }
-        },
-    );
-    Some(winners)
+    Ok(for_each_block([input.view()], output.view_mut(), &Max(windows))?)
 }
 
 fallible! {
@@ -155,23 +113,7 @@ fn route_to_maxima<T: Real>(
     let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
 
     let sources = [grad_output.view(), input.view()];
-    Ok(for_each_block(
-        sources,
-        grad_input.view_mut(),
-        #[inline(always)]
-        |[grad_output, input], grad_input| {
-            grad_input.fill([T::zero(); LANES]);
-            windows.for_each(
-                #[inline(always)]
-                |at, window| {
-                    let Some(winners) = winners(input, window) else { return };
-                    for (lane, winner) in winners.into_iter().enumerate() {
-                        grad_input[winner][lane] += grad_output[at][lane];
-                    }
-                },
-            );
-        },
-    )?)
+    Ok(for_each_block(sources, grad_input.view_mut(), &MaxGradient(windows))?)
 }
 
 fallible! {
@@ -200,31 +142,12 @@ fn means<T: Real>(input: &dyn Input<T>, output: &mut dyn Output<T>) -> Outcome {
     let windows = Windows::adaptive(("input", input.shape()), ("output", output.shape()))?;
     let (input, mut output) =
         (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
-    Ok(for_each_block(
-        [input.view()],
-        output.view_mut(),
-        #[inline(always)]
-        |[input], output| {
-            windows.for_each(
-                #[inline(always)]
-                |at, window| output[at] = mean(input, window),
-            )
-        },
-    )?)
-}
-
-#[inline(always)]
-fn mean<T: Real>(input: &[Lanes<T>], window: Window) -> Lanes<T> {
-    let mut sums = [0.0; LANES];
-    window.for_each_pixel(
-        #[inline(always)]
-        |pixel| {
-            for (sum, value) in sums.iter_mut().zip(input[pixel]) {
-                *sum += value.cast::<f64>();
-            }
-        },
-    );
-    array::from_fn(|lane| (sums[lane] / window.area() as f64).cast())
+    let (input, output) = (input.view(), output.view_mut());
+    if is_global(&output.mode_sizes()) {
+        cpu::mean_into(&by_plane(input), KeepDims(1), &mut by_plane(output));
+        return Ok(());
+    }
+    Ok(for_each_block([input], output, &Mean(windows))?)
 }
 
 fallible! {
@@ -254,30 +177,11 @@ fn spread_evenly<T: Real>(grad_output: &dyn Input<T>, grad_input: &mut dyn Outpu
     let grad_output = Reading::new(grad_output, Folding::Channels)?;
     let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
 
-    Ok(for_each_block(
-        [grad_output.view()],
-        grad_input.view_mut(),
-        #[inline(always)]
-        |[grad_output], grad_input| {
-            grad_input.fill([T::zero(); LANES]);
-            windows.for_each(
-                #[inline(always)]
-                |at, window| add_shares(grad_output[at], window, grad_input),
-            );
-        },
-    )?)
-}
-
-#[inline(always)]
-fn add_shares<T: Real>(total: Lanes<T>, window: Window, sums: &mut [Lanes<T>]) {
-    let area: T = (window.area() as u64).cast();
-    let shares = total.map(|total| total / area);
-    window.for_each_pixel(
-        #[inline(always)]
-        |pixel| {
-            for (sum, share) in sums[pixel].iter_mut().zip(shares) {
-                *sum += share;
-            }
-        },
-    );
+    let (grad_output, mut grad_input) = (grad_output.view(), grad_input.view_mut());
+    if is_global(&grad_output.mode_sizes()) {
+        let area: T = ((grad_input.mode_size(ROW) * grad_input.mode_size(COLUMN)) as u64).cast();
+        cpu::div_into(&grad_output, &Tensor::scalar(area), &mut grad_input);
+        return Ok(());
+    }
+    Ok(for_each_block([grad_output], grad_input, &MeanGradient(windows))?)
 }

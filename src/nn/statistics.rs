@@ -1,6 +1,7 @@
 //! The statistics that a batch norm saves, and those that it keeps up.
 
 use core::fmt;
+use std::boxed::Box;
 use std::vec::Vec;
 
 use super::Real;
@@ -13,6 +14,14 @@ use crate::layout::Mapping;
 use crate::tensor::{EngineMut, Number, Tensor};
 
 /// What a batch norm normalised with, saved for [`batch_norm_backward`](super::batch_norm_backward).
+///
+/// ```
+/// # use tile_algebra::{nn, prelude::*};
+/// let (input, one) = (View::new(&[1.0, 5.0], row_major((2, 1)))?, View::new(&[1.0], row_major(1))?);
+/// let saved = nn::batch_norm_training(&input, &one, &one, None, 0.0, &mut input.zeros_like()?);
+/// assert_eq!((saved.mean(), saved.inverse_deviation()), (&[3.0][..], &[0.5][..]));
+/// # Ok::<(), LayoutError>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct SavedStatistics<T> {
     mean: Vec<T>,
@@ -60,8 +69,8 @@ impl<T: Real> SavedStatistics<T> {
 
 /// The statistics that [`batch_norm_training`](super::batch_norm_training) keeps up for inference.
 pub struct RunningStatistics<'a, T> {
-    mean: &'a mut dyn Output<T>,
-    variance: &'a mut dyn Output<T>,
+    mean: Box<dyn Output<T> + Send + Sync + 'a>,
+    variance: Box<dyn Output<T> + Send + Sync + 'a>,
     momentum: T,
 }
 
@@ -69,8 +78,17 @@ impl<'a, T: Real> RunningStatistics<'a, T> {
     /// Each batch sets a statistic to `(1 - momentum) * old + momentum * new`, where the new
     /// variance is the unbiased one. PyTorch's default momentum is 0.1.
     ///
-    /// Both have shape `(channels)`, which is compared with the input's at run time. See
-    /// [`batch_norm_training`](super::batch_norm_training) for an example.
+    /// Both have shape `(channels)`, which is compared with the input's at run time.
+    ///
+    /// ```
+    /// # use tile_algebra::{nn, prelude::*};
+    /// let (input, one) = (View::new(&[1.0, 5.0], row_major((2, 1)))?, View::new(&[1.0], row_major(1))?);
+    /// let (mut mean, mut variance) = (one.zeros_like()?, one.to_dense());
+    /// let running = nn::RunningStatistics::new(&mut mean, &mut variance, 0.5);
+    /// nn::batch_norm_training(&input, &one, &one, Some(running), 0.0, &mut input.zeros_like()?);
+    /// assert_eq!((mean[0], variance[0]), (1.5, 4.5));
+    /// # Ok::<(), LayoutError>(())
+    /// ```
     #[must_use]
     pub fn new<M: Mapping, V: Mapping>(
         mean: &'a mut Tensor<impl EngineMut<Element = T>, M>,
@@ -81,10 +99,10 @@ impl<'a, T: Real> RunningStatistics<'a, T> {
             let mean = declared::<M>("mean").with_rank(1, 1, "(channels)");
             declared::<V>("variance").one_for_each(mean, 0, "channels");
         }
-        Self { mean, variance, momentum }
+        Self { mean: Box::new(mean.view_mut()), variance: Box::new(variance.view_mut()), momentum }
     }
 
-    pub(super) fn update(self, mean: &[T], variance: &[T], count: usize) -> Outcome {
+    pub(super) fn update(mut self, mean: &[T], variance: &[T], count: usize) -> Outcome {
         let blend = |old: Vec<T>, new: &[T], weight: T| -> Vec<T> {
             old.iter()
                 .zip(new)
@@ -92,9 +110,9 @@ impl<'a, T: Real> RunningStatistics<'a, T> {
                 .collect()
         };
         let unbiased = (count as f64 / (count - 1) as f64).cast();
-        let mean = blend(vector("running mean", self.mean, mean.len())?, mean, self.momentum);
+        let mean = blend(vector("running mean", &*self.mean, mean.len())?, mean, self.momentum);
         let variance = blend(
-            vector("running variance", self.variance, mean.len())?,
+            vector("running variance", &*self.variance, mean.len())?,
             variance,
             self.momentum * unbiased,
         );

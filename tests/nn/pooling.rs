@@ -31,10 +31,10 @@ fn naive(
     [output, grad_input]
 }
 
-/// Random shapes, then one that is shared among threads.
+/// Random shapes, two with too few planes to fill lanes, and one that is shared among threads.
 fn shapes(random: &mut Random) -> Vec<[usize; 4]> {
     let mut shape = |_| [1..=5, 1..=19, 5..=9, 5..=9].map(|range| random.within(range));
-    (0..24).map(&mut shape).chain([[3, 21, 40, 37]]).collect()
+    (0..24).map(&mut shape).chain([[1, 1, 6, 7], [2, 1, 7, 5], [3, 21, 40, 37]]).collect()
 }
 
 fn in_each_order_and_level(case: usize, test: impl Fn(Order)) {
@@ -82,7 +82,7 @@ fn max_pool_agrees_with_loops() {
 fn average_pool_agrees_with_loops() {
     let mut random = Random(12);
     for (case, shape @ [n, c, h, w]) in shapes(&mut random).into_iter().enumerate() {
-        let (down, across) = random.pair(1..=11);
+        let (down, across) = if case % 5 == 0 { (1, 1) } else { random.pair(1..=11) };
         let (input, grad) = (random.data(&shape), random.data(&[n, c, down, across]));
         let share = |i: usize, count: usize, size: usize| {
             (i * size / count..((i + 1) * size).div_ceil(count)).collect()

@@ -4,6 +4,9 @@ use tile_algebra::dynamic::DynLayout;
 use tile_algebra::nn::{self, NnError, Sliding};
 use tile_algebra::prelude::*;
 
+static_assertions::assert_impl_all!(NnError: Clone, Send, Sync, std::error::Error);
+static_assertions::assert_impl_all!(nn::RunningStatistics<'static, f32>: Send, Sync);
+
 macro_rules! ones {
     ($($size:literal),*) => { Owned::from_fn(row_major(ints!(($($size),*))), |_| 1.0_f32)? };
 }
