@@ -26,7 +26,7 @@ use crate::layout::LayoutError;
 /// assert_eq!(residual(2).unwrap_err().to_string(), text);
 /// # Ok::<(), nn::NnError>(())
 /// ```
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum NnError {
     /// The arguments do not fit together. Nothing was written.

@@ -4,7 +4,7 @@ use tile_algebra::dynamic::DynLayout;
 use tile_algebra::nn::{self, NnError, Sliding};
 use tile_algebra::prelude::*;
 
-static_assertions::assert_impl_all!(NnError: Clone, Send, Sync, std::error::Error);
+static_assertions::assert_impl_all!(NnError: Clone, PartialEq, Send, Sync, std::error::Error);
 static_assertions::assert_impl_all!(nn::RunningStatistics<'static, f32>: Send, Sync);
 
 macro_rules! ones {
