@@ -5,7 +5,7 @@ use microfloat::f8e8m0fnu;
 
 use super::place::{GlobalMap, L1Dn, L1Nc1hwc0, L1Nd, L1Nn, L1Zn, L1Zz, UbDn, UbNz, UbZn};
 use super::rules::SameElement;
-use super::{Bias, Factor, Feed, Fix, Load, Operand, Quantizer, Storable, Store, Vector};
+use super::{Bias, Cube, Factor, Feed, Fix, Load, Operand, Quantizer, Storable, Store, Vector};
 use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub};
 
 /// A pipe that can [`copy`](super::Pipe::copy) the operand `S` to the operand `D`.
@@ -26,11 +26,18 @@ use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L
 /// the 3510, and a chip that lacks one refuses it at run time.
 pub trait Route<S, D> {}
 
-#[doc(hidden)]
-impl<P, S: Operand, D: Operand> Route<S, D> for P where
-    D::Place: Receives<P, S::Place> + Holds<S::Element, D::Element>
-{
+/// A blanket impl would be listed on the page of every type.
+macro_rules! pipes {
+    ($($pipe:ident),*) => {$(
+        #[doc(hidden)]
+        impl<S: Operand, D: Operand> Route<S, D> for $pipe where
+            D::Place: Receives<$pipe, S::Place> + Holds<S::Element, D::Element>
+        {
+        }
+    )*};
 }
+
+pipes!(Load, Feed, Cube, Fix, Vector, Store);
 
 /// A place that pipe `P` can fill from the place `From`.
 pub trait Receives<P, From> {}
