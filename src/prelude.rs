@@ -5,8 +5,8 @@ pub use crate::{
     int::{Extent, Static},
     ints, layout,
     layout::{
-        Coord, FixedRank, IntTuple, Layout, LayoutError, Mapping, Pattern, PlainLayout, Swizzle,
-        Tiler, col_major, ordered, row_major,
+        Coordinate, FixedRank, IntTuple, Layout, LayoutError, Mapping, Pattern, PlainLayout,
+        Swizzle, Tiler, col_major, ordered, row_major,
     },
     tensor::{
         Accumulated, Array, BiasTable, BlockScale, CacheHint, Dn, DnExt, Engine, EngineMut,

@@ -123,7 +123,7 @@ computed! {
     /// The result of [`ResultLayouts::broadcast_with`].
     pub type Broadcast<A, B> = DenseOf<CommonOf<A, B>>;
     /// The layout of the matrix product of tensors with layouts `A` and `B`.
-    pub type Product<A, B> = DenseOf<ProductOf<A, B>>;
+    pub type MatrixProduct<A, B> = DenseOf<ProductOf<A, B>>;
     /// The result of [`ResultLayouts::reduced`].
     pub type Reduced<L, Axis> = DenseOf<WithoutOf<L, Axis>>;
     /// The result of [`ResultLayouts::reduced_keeping`].

@@ -1,6 +1,6 @@
 //! Walks over a mapping, with the leftmost index running fastest.
 
-use super::{Coordinate, Mapping, mapping::Part};
+use super::{CoordinateOf, Mapping, mapping::Part};
 use core::{iter::FusedIterator, mem, ops::Range};
 
 /// The iterator of [`Mapping::coordinates`].
@@ -10,7 +10,7 @@ pub struct Coordinates<L: Mapping> {
     mapping: L,
     indices: Range<usize>,
     /// The coordinate of `indices.start`.
-    front: Coordinate<L>,
+    front: CoordinateOf<L>,
 }
 
 impl<L: Mapping> Coordinates<L> {
@@ -21,7 +21,7 @@ impl<L: Mapping> Coordinates<L> {
 }
 
 impl<L: Mapping> Iterator for Coordinates<L> {
-    type Item = Coordinate<L>;
+    type Item = CoordinateOf<L>;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {

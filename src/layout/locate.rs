@@ -32,9 +32,9 @@ use crate::{
     message = "`{Self}` is not a coordinate",
     note = "use a `usize`, or a tuple or array of them; to keep a whole mode with `..`, call `fix`"
 )]
-pub trait Coord: Locate {}
+pub trait Coordinate: Locate {}
 #[diagnostic::do_not_recommend]
-impl<C: Locate> Coord for C {}
+impl<C: Locate> Coordinate for C {}
 
 /// One step of a walk through a coordinate.
 #[derive(Clone, Copy, Debug)]

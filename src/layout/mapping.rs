@@ -1,7 +1,7 @@
 //! [`Mapping`]: all that a tensor asks of its layout.
 
 use super::{
-    Coord, Coordinates, Refusal,
+    Coordinate, Coordinates, Refusal,
     arranged::operation,
     computed::computed,
     extents::Extents,
@@ -50,7 +50,7 @@ pub trait Addressing: Clone + Debug + Display + Eq + Send + Sync + 'static {
     const INJECTIVE: Verdict = Verdict::Undecided;
     const FORMAT: Option<FormatRule> = None;
 
-    type Coordinate: Coord + Clone + Debug + Eq + Send + Sync;
+    type Coordinate: Coordinate + Clone + Debug + Eq + Send + Sync;
     type Extents: Extents;
 
     fn mode_count(&self) -> usize;
@@ -135,7 +135,7 @@ pub trait Addressing: Clone + Debug + Display + Eq + Send + Sync + 'static {
 
 computed! {
     /// The coordinates of the mapping `L`: nested like its logical shape, with a `usize` for each extent.
-    pub type Coordinate<L> = <L as Addressing>::Coordinate;
+    pub type CoordinateOf<L> = <L as Addressing>::Coordinate;
 }
 
 /// Any layout that a tensor can have: a function from coordinates to offsets, counted in elements.
@@ -267,7 +267,7 @@ pub trait Mapping: Addressing {
         /// assert_eq!(layout.offset(5), 7); // the leftmost mode runs fastest
         /// assert!(layout.try_offset((4, 0)).is_err());
         /// ```
-        fn offset / try_offset <C: Coord>(&self, coordinate: C) -> isize,
+        fn offset / try_offset <C: Coordinate>(&self, coordinate: C) -> isize,
         errors "If an index is out of range.",
         refuse (suits::<C>(Self::SHAPE), "coordinate {} does not fit {}", C::COORDINATE, Self::DESCRIPTION),
         { self.locate(&coordinate) }
@@ -280,7 +280,7 @@ pub trait Mapping: Addressing {
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(row_major((4, (2, 3))).coordinate(13), (1, (1, 1)));
         /// ```
-        fn coordinate / try_coordinate(&self, index: usize) -> Coordinate<Self>,
+        fn coordinate / try_coordinate(&self, index: usize) -> CoordinateOf<Self>,
         errors "If `index` is not below the size.",
         { in_range(index, self.size()).map(|()| self.coordinate_at(index)) }
     }

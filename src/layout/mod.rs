@@ -85,11 +85,9 @@ pub use interval::Interval;
 pub use inverse::Inverting;
 pub use iterators::Coordinates;
 pub use kind::FixedRank;
-pub use locate::Coord;
-pub use mapping::{Coordinate, Mapping};
+pub use locate::Coordinate;
+pub use mapping::{CoordinateOf, Mapping};
 pub use modes::Rearranging;
-#[allow(unused_imports)]
-pub(crate) use modes::Rearranging as Modes;
 pub use ordered::{col_major, ordered, row_major, try_col_major, try_ordered, try_row_major};
 pub use partition::Partitioning;
 pub use plain::{Congruent, Layout, PlainLayout, StrideTuple};
@@ -123,7 +121,7 @@ pub mod results {
         complement::{Complement, ComplementIn},
         compose::Composed,
         divide::{FlatDivide, LogicalDivide, TiledDivide, ZippedDivide},
-        extents::{Broadcast, Dense, Product, Reduced, ReducedAllKeeping, ReducedKeeping},
+        extents::{Broadcast, Dense, MatrixProduct, Reduced, ReducedAllKeeping, ReducedKeeping},
         inverse::{CommonVector, LeftInverse, RightInverse},
         modes::{Flattened, Grouped, Mode, Selected, Transposed, Untagged},
         ordered::{ColMajor, Ordered, RowMajor},

@@ -24,7 +24,7 @@ use core::ops::RangeFull;
 tree_function!(WindowOf<Origin: IntTuple, Window: Tiler> given (Origin, Window),
     |T| <FormOf<Origin> as Numbers>::Zip<Slice, T, FormOf<Window>>);
 tree_function!(OpensNoClip<Origin: IntTuple> given Origin, |T| Flag<Not<<FormOf<Origin> as Numbers>::Opens<T>>>);
-tree_function!(KeptBy<Coordinate: Pattern> given Coordinate, |T| Kept<T, FormOf<Coordinate>>);
+tree_function!(KeptBy<P: Pattern> given P, |T| Kept<T, FormOf<P>>);
 tree_function!(WithoutBatch<> given (), |T| Unwrapped<Tail<T>>);
 
 computed! {
@@ -32,7 +32,7 @@ computed! {
     pub type Sliced<L, Origin, Window> =
         Retagged<L, OpensNoClip<Origin>, Deferred<TreeOf<L>, WindowOf<Origin, Window>>>;
     /// The result of [`Slicing::fix`].
-    pub type Fixed<L, Coordinate> = Rearranged<L, Deferred<TreeOf<L>, KeptBy<Coordinate>>>;
+    pub type Fixed<L, P> = Rearranged<L, Deferred<TreeOf<L>, KeptBy<P>>>;
     /// The result of [`Slicing::batch`].
     pub type Batch<L> = Dressed<KindOf<L>, Deferred<TreeOf<L>, WithoutBatch>>;
 }
@@ -97,17 +97,17 @@ pub trait Slicing: Arranged {
         /// assert!(column.iter().eq(&[1, 5, 9]));
         /// # Ok::<(), LayoutError>(())
         /// ```
-        fn fix / try_fix <Coordinate: Pattern>(self, coordinate: Coordinate) -> Self::At<Fixed<Self::Layout, Coordinate>>,
+        fn fix / try_fix <P: Pattern>(self, coordinate: P) -> Self::At<Fixed<Self::Layout, P>>,
         errors "If an index is out of range.",
         refuse (
-            fits(outline::<Coordinate>(), shape_of::<Self>()).and(representable::<Kept<TreeIn<Self>, FormOf<Coordinate>>>()),
-            "cannot fix {} in {}", outline::<Coordinate>(), name_of::<Self>()
+            fits(outline::<P>(), shape_of::<Self>()).and(representable::<Kept<TreeIn<Self>, FormOf<P>>>()),
+            "cannot fix {} in {}", outline::<P>(), name_of::<Self>()
         ),
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let offset = coordinate.form().locate(tree)?;
-            let kept = IsPlaceholder::<FormOf<Coordinate>>::if_tree(tree, FormOf::<Coordinate>::kept(tree, Nil));
-            Ok(moved(self, kind, deferred::<TreeIn<Self>, KeptBy<Coordinate>>(kept), offset))
+            let kept = IsPlaceholder::<FormOf<P>>::if_tree(tree, FormOf::<P>::kept(tree, Nil));
+            Ok(moved(self, kind, deferred::<TreeIn<Self>, KeptBy<P>>(kept), offset))
         }
     }
 

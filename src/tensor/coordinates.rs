@@ -4,7 +4,7 @@ use crate::layout::computed::computed;
 use crate::{
     int::natural::Natural,
     layout::{
-        Coord, FixedRank, Indices, IntTuple, Refusal,
+        Coordinate, FixedRank, Indices, IntTuple, Refusal,
         arranged::operation,
         form::{Numbers, ShapeTree, outline},
         list::{Fold, fold, mode_fold},
@@ -135,7 +135,7 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
     /// ```
     #[inline]
     #[must_use]
-    pub fn get<C: Coord>(&self, coordinate: C) -> Option<Indices<Shape>> {
+    pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<Indices<Shape>> {
         refuse_coordinate!(C, L);
         let indices = self.indices_at(&coordinate).ok()?;
         let (mut mode, mut is_inside) = (0, true);
@@ -156,7 +156,7 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
         /// let [row, column] = edge.at((1, 3));
         /// assert_eq!((row, column), (9, 7));
         /// ```
-        pub fn at / try_at <C: Coord> [const RANK] (&self, coordinate: C) -> [isize; RANK],
+        pub fn at / try_at <C: Coordinate> [const RANK] (&self, coordinate: C) -> [isize; RANK],
         errors "If `coordinate` is out of range for this tensor itself.",
         refuse (
             suits::<C>(L::SHAPE).and(suits::<[usize; RANK]>(outline::<Shape>())),
@@ -166,7 +166,7 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
     }
 
     #[inline(always)]
-    fn indices_at(&self, coordinate: &impl Coord) -> Result<[isize; MOST_MODES], Refusal> {
+    fn indices_at(&self, coordinate: &impl Coordinate) -> Result<[isize; MOST_MODES], Refusal> {
         let mut indices = [0; MOST_MODES];
         // A shape of rank 0 still has coordinates to check.
         for (index, (layout, origin)) in

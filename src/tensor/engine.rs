@@ -88,19 +88,17 @@ pub trait GlobalEngine: Engine {
 
 pub(crate) mod sealed {
     pub trait Sealed {}
-    #[allow(unused_imports)]
-    pub(crate) use super::{BorrowingEngine as Borrowed, OwningEngine as Owning};
 }
 
 /// The engine of a [`View`](super::View): a shared borrow of elements that need not be adjacent.
-pub struct ViewEngine<'a, T, Memory: Location = Global> {
+pub struct ViewEngine<'a, T, Memory: Location> {
     origin: *const T,
     hint: Memory::Hint,
     borrow: PhantomData<&'a T>,
 }
 
 /// The engine of a [`ViewMut`](super::ViewMut): an exclusive borrow of elements that need not be adjacent.
-pub struct ViewMutEngine<'a, T, Memory: Location = Global> {
+pub struct ViewMutEngine<'a, T, Memory: Location> {
     origin: *mut T,
     hint: Memory::Hint,
     borrow: PhantomData<&'a mut T>,

@@ -6,7 +6,7 @@ use super::{
     placement::{Allocation, suits},
 };
 use crate::layout::{
-    Coordinate, LayoutError, Mapping, Refusal, ResultLayouts, results::Dense, verdict::refuse,
+    CoordinateOf, LayoutError, Mapping, Refusal, ResultLayouts, results::Dense, verdict::refuse,
 };
 use aligned_vec::{AVec, RuntimeAlign};
 use alloc::vec::Vec;
@@ -26,7 +26,7 @@ enum Buffer<T> {
 
 /// The engine of an [`Owned`] tensor.
 #[derive(Clone, Debug)]
-pub struct HeapEngine<T, Memory: Location = Global> {
+pub struct HeapEngine<T, Memory: Location> {
     buffer: Buffer<T>,
     origin: usize,
     hint: Memory::Hint,
@@ -137,7 +137,7 @@ impl<T, L: Mapping> Owned<T, L> {
     /// If the layout overlaps itself or cannot be allocated.
     pub fn from_fn(
         layout: L,
-        mut element: impl FnMut(Coordinate<L>) -> T,
+        mut element: impl FnMut(CoordinateOf<L>) -> T,
     ) -> Result<Self, LayoutError>
     where
         T: Default,

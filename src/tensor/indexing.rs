@@ -2,7 +2,7 @@
 
 use super::{Engine, EngineMut, Tensor};
 use crate::layout::{
-    Coord, LayoutError, Mapping, Refusal, error::or_panic, locate::refuse_coordinate,
+    Coordinate, LayoutError, Mapping, Refusal, error::or_panic, locate::refuse_coordinate,
 };
 use core::{
     ops::{Index, IndexMut},
@@ -20,7 +20,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// ```
     #[must_use]
     #[inline(always)]
-    pub fn get<C: Coord>(&self, coordinate: C) -> Option<&E::Element> {
+    pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<&E::Element> {
         refuse_coordinate!(C, L);
         let offset = self.layout().locate(&coordinate).ok()?;
         // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed.
@@ -38,7 +38,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// ```
     #[must_use]
     #[inline(always)]
-    pub fn get_mut<C: Coord>(&mut self, coordinate: C) -> Option<&mut E::Element>
+    pub fn get_mut<C: Coordinate>(&mut self, coordinate: C) -> Option<&mut E::Element>
     where
         E: EngineMut,
     {
@@ -62,7 +62,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// If either coordinate is out of range.
     #[inline]
     #[track_caller]
-    pub fn swap<A: Coord, B: Coord>(&mut self, one: A, other: B)
+    pub fn swap<A: Coordinate, B: Coordinate>(&mut self, one: A, other: B)
     where
         E: EngineMut,
     {
@@ -76,7 +76,11 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// # Errors
     /// If either coordinate is out of range.
     #[inline]
-    pub fn try_swap<A: Coord, B: Coord>(&mut self, one: A, other: B) -> Result<(), LayoutError>
+    pub fn try_swap<A: Coordinate, B: Coordinate>(
+        &mut self,
+        one: A,
+        other: B,
+    ) -> Result<(), LayoutError>
     where
         E: EngineMut,
     {
@@ -86,7 +90,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     }
 
     #[inline(always)]
-    fn exchange(&mut self, one: &impl Coord, other: &impl Coord) -> Result<(), Refusal>
+    fn exchange(&mut self, one: &impl Coordinate, other: &impl Coordinate) -> Result<(), Refusal>
     where
         E: EngineMut,
     {
@@ -98,7 +102,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     }
 }
 
-impl<E: Engine, L: Mapping, C: Coord> Index<C> for Tensor<E, L> {
+impl<E: Engine, L: Mapping, C: Coordinate> Index<C> for Tensor<E, L> {
     type Output = E::Element;
 
     #[inline(always)]
@@ -111,7 +115,7 @@ impl<E: Engine, L: Mapping, C: Coord> Index<C> for Tensor<E, L> {
     }
 }
 
-impl<E: EngineMut, L: Mapping, C: Coord> IndexMut<C> for Tensor<E, L> {
+impl<E: EngineMut, L: Mapping, C: Coordinate> IndexMut<C> for Tensor<E, L> {
     #[inline(always)]
     #[track_caller]
     fn index_mut(&mut self, coordinate: C) -> &mut E::Element {

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     int::{arithmetic::Magnitude, natural::Natural},
     layout::{
-        Coordinate, FixedRank, Layout, LayoutError, Refusal, error::or_panic, flat::Flat,
+        CoordinateOf, FixedRank, Layout, LayoutError, Refusal, error::or_panic, flat::Flat,
         kind::TreeOf, measure::Measure, tree::LeavesOf, verdict::refuse,
     },
 };
@@ -20,7 +20,7 @@ use core::{
 type Length<L> = Magnitude<<LeavesOf<TreeOf<L>> as Flat>::Cosize>;
 
 /// The engine of an [`Array`]: as many elements as the static layout `L` spans.
-pub struct InlineEngine<T, L: FixedRank, Memory: Location = Global> {
+pub struct InlineEngine<T, L: FixedRank, Memory: Location> {
     elements: <Length<L> as Natural>::Array<T>,
     hint: Memory::Hint,
 }
@@ -60,7 +60,11 @@ impl<T, L: FixedRank> Array<T, L> {
     fn holding(elements: <Length<L> as Natural>::Array<T>, layout: L) -> Self {
         // A swizzle can reach beyond the span that the type counts.
         or_panic(
-            check_fits(&layout, InlineEngine::<T, L>::ORIGIN, InlineEngine::<T, L>::LENGTH),
+            check_fits(
+                &layout,
+                InlineEngine::<T, L, Global>::ORIGIN,
+                InlineEngine::<T, L, Global>::LENGTH,
+            ),
             "Array",
         );
         or_panic(layout.check_injective(), "Array");
@@ -100,7 +104,7 @@ impl<T, L: FixedRank> Array<T, L> {
     #[inline]
     #[track_caller]
     #[must_use]
-    pub fn from_fn(layout: L, mut element: impl FnMut(Coordinate<L>) -> T) -> Self
+    pub fn from_fn(layout: L, mut element: impl FnMut(CoordinateOf<L>) -> T) -> Self
     where
         T: Default,
     {

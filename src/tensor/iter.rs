@@ -1,6 +1,8 @@
 //! Iterators over a tensor's elements. The leftmost index runs fastest, as in flat indexing.
 
-use super::{Engine, EngineMut, Location, Tensor, View, ViewEngine, ViewMut, ViewMutEngine};
+use super::{
+    Engine, EngineMut, Global, Location, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
+};
 use crate::layout::{Coordinates, Mapping, iterators::Offsets};
 use core::{
     fmt::{self, Debug},
@@ -80,7 +82,7 @@ macro_rules! element_iterator {
         #[must_use = "iterators are lazy"]
         pub struct $Iter<'a, T, L> {
             /// With the layout of `offsets`, this was a tensor.
-            engine: $Engine<'a, T>,
+            engine: $Engine<'a, T, Global>,
             offsets: Offsets<L>,
         }
 

@@ -17,7 +17,7 @@ use crate::layout::mapping::Part;
 use crate::layout::modes::is_flat;
 use crate::layout::sealed::Trusted;
 use crate::layout::verdict::{Verdict, refuse};
-use crate::layout::{Coord, FixedRank, IntTuple, LayoutError, Mapping, Refusal};
+use crate::layout::{Coordinate, FixedRank, IntTuple, LayoutError, Mapping, Refusal};
 use crate::tuple::{nth_integer, outline::Outline};
 
 macro_rules! narrow_floats {
@@ -192,7 +192,11 @@ impl<'a, L: Mapping> PackedViewMut<'a, L> {
     ///
     /// # Errors
     /// If the coordinate is out of range.
-    pub fn set<C: Coord>(&mut self, coordinate: C, value: f4e2m1fn) -> Result<(), LayoutError> {
+    pub fn set<C: Coordinate>(
+        &mut self,
+        coordinate: C,
+        value: f4e2m1fn,
+    ) -> Result<(), LayoutError> {
         refuse_coordinate!(C, L);
         let (byte, shift) = self
             .engine()
@@ -304,7 +308,7 @@ impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
     /// # Ok::<(), LayoutError>(())
     /// ```
     #[must_use]
-    pub fn get<C: Coord>(&self, coordinate: C) -> Option<f4e2m1fn> {
+    pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<f4e2m1fn> {
         refuse_coordinate!(C, L);
         let (byte, shift) = self.engine().place(self.layout().locate(&coordinate).ok()?);
         // SAFETY: the layout gave this offset, so invariants 1 and 2 cover the byte.

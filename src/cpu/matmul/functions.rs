@@ -10,7 +10,7 @@ use super::small::{Small, SmallLayouts};
 use super::sum::{Finish, Scaling};
 use crate::cpu::{OperationError, fallible};
 use crate::layout::Mapping;
-use crate::layout::extents::{Extents, Product, ProductOf};
+use crate::layout::extents::{Extents, MatrixProduct, ProductOf};
 use crate::layout::mapping::Addressing;
 use crate::layout::verdict::refuse;
 use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
@@ -24,8 +24,8 @@ macro_rules! refuse_misfits {
             "cannot multiply shapes {} and {}: their inner extents or their batches differ", $Lhs::SHAPE, $Rhs::SHAPE
         );
         $(refuse!(
-            if !cannot_multiply($Lhs::SHAPE, $Rhs::SHAPE) && cannot_hold($Out::SHAPE, Product::<$Lhs, $Rhs>::SHAPE),
-            "the product has shape {}, but the output {}", Product::<$Lhs, $Rhs>::SHAPE, $Out::SHAPE
+            if !cannot_multiply($Lhs::SHAPE, $Rhs::SHAPE) && cannot_hold($Out::SHAPE, MatrixProduct::<$Lhs, $Rhs>::SHAPE),
+            "the product has shape {}, but the output {}", MatrixProduct::<$Lhs, $Rhs>::SHAPE, $Out::SHAPE
         );)?
     };
 }
@@ -104,7 +104,7 @@ impl<T: MatmulElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         pub fn matmul / try_matmul [B: Mapping] (
             &self,
             b: &Tensor<impl Engine<Element = T>, B>,
-        ) -> Owned<T::Product, Product<L, B>>,
+        ) -> Owned<T::Product, MatrixProduct<L, B>>,
         errors "If the shapes do not multiply, or the product cannot be allocated.",
         checks { refuse_misfits!(L, B); }
         { allocated_product(self, b) }
@@ -114,7 +114,7 @@ impl<T: MatmulElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
 fn allocated_product<T: MatmulElement, A: Mapping, B: Mapping>(
     lhs: &Tensor<impl Engine<Element = T>, A>,
     rhs: &Tensor<impl Engine<Element = T>, B>,
-) -> Result<Owned<T::Product, Product<A, B>>, OperationError> {
+) -> Result<Owned<T::Product, MatrixProduct<A, B>>, OperationError> {
     let shape = product_shape(&shape_of(lhs.layout()), &shape_of(rhs.layout()))?;
     let layout = ProductOf::<A, B>::dense(shape.len(), |mode| shape[mode]);
     let zeros = layout.and_then(|layout| Owned::zeros(layout).map_err(|error| error.reason()));
