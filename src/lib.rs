@@ -32,11 +32,14 @@ extern crate alloc;
 extern crate std;
 
 pub mod int;
+#[forbid(unsafe_code)]
 mod tuple;
 
+#[forbid(unsafe_code)]
 pub mod layout;
 
 #[cfg(feature = "alloc")]
+#[forbid(unsafe_code)]
 pub mod dynamic;
 
 pub mod tensor;
@@ -44,11 +47,13 @@ pub mod tensor;
 #[cfg(feature = "std")]
 pub mod device;
 #[cfg(feature = "std")]
+#[forbid(unsafe_code)]
 pub mod kernels;
 
 #[cfg(feature = "cpu")]
 pub mod cpu;
 #[cfg(feature = "npu")]
+#[forbid(unsafe_code)]
 pub mod npu;
 
 #[cfg(feature = "nn")]
