@@ -1,5 +1,5 @@
 use tile_algebra::prelude::*;
 
 fn main() {
-    layout!((4, 2):(1, 4)).offset((1, 1, 0));
+    let _ = layout!((4, 2):(1, 4)).offset((1, 1, 0));
 }

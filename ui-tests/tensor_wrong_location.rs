@@ -1,7 +1,8 @@
 use tile_algebra::prelude::*;
 
 fn main() {
-    fn from_l1(_: View<f32, impl FixedRank, L1>) {}
-    let global = View::new(&[0.0; 8], row_major(8)).unwrap();
-    from_l1(global.tail(4));
+    let local = View::new(&[0.0_f32; 8], row_major(8)).unwrap().into_local(L1);
+    let _ = Cpu::new().launch([()], |core, _| {
+        core.pipes().load.copy(local.tail(4), core.buffer(Ub, "row", (1, 4))?)
+    });
 }

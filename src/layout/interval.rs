@@ -13,14 +13,13 @@ use typenum::U0;
 /// assert_eq!(row.step_slice(ints!(0), 2..8, ints!(2)).0.to_string(), "(3):(_2)");
 /// assert_eq!(row.step_slice(ints!(0), ints!((2, 8)), ints!(2)).0.to_string(), "(_3):(_2)");
 /// ```
+pub trait Interval: Ends {}
+impl<R: Ends> Interval for R {}
+
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a range of indices",
     note = "write `a..b`, `a..`, `..b` or `..` with `usize`s, or a pair such as `ints!((1, 9))`"
 )]
-pub trait Interval: Ends {}
-#[diagnostic::do_not_recommend]
-impl<R: Ends> Interval for R {}
-
 pub trait Ends {
     type Start: Extent;
     /// An integer, or `..` for the end of the mode.

@@ -1,8 +1,8 @@
 //! [`Tensor`], its invariants, and the ways to make a view.
 
 use super::{
-    BorrowingEngine, CacheHint, Cached, Engine, EngineMut, Global, GlobalEngine, Local,
-    OwningEngine, ViewEngine, ViewMutEngine,
+    BorrowingEngine, CacheHint, Engine, EngineMut, Global, Local, OffChip, OwningEngine,
+    Relocatable, ViewEngine, ViewMutEngine,
     placement::{check_fits, suits, suits_memory},
 };
 use crate::{
@@ -234,7 +234,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     #[must_use]
     pub fn cache_hint(&self) -> CacheHint
     where
-        E::Location: Cached,
+        E::Location: OffChip,
     {
         E::Location::read(self.engine.hint())
     }
@@ -250,12 +250,14 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     #[must_use]
     pub fn with_cache_hint(mut self, hint: CacheHint) -> Self
     where
-        E::Location: Cached,
+        E::Location: OffChip,
     {
         E::Location::write(self.engine.hint_mut(), hint);
         self
     }
+}
 
+impl<E: Relocatable, L: Mapping> Tensor<E, L> {
     /// Declares that this global tensor stands for one in an on-chip memory. Nothing is copied.
     ///
     /// ```
@@ -267,7 +269,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     #[must_use]
     pub fn into_local<Memory: Local>(self, _memory: Memory) -> Tensor<E::In<Memory>, L>
     where
-        E: GlobalEngine,
+        E::Location: OffChip,
     {
         refuse!(
             suits_memory::<L, Memory>(),
@@ -277,7 +279,9 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         );
         Tensor { engine: self.engine.relocated(), layout: self.layout }
     }
+}
 
+impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// A mutable view of the whole tensor. On a mutable view, this lends it out for a while.
     ///
     /// ```

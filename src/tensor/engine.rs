@@ -1,6 +1,6 @@
 //! Engines: what holds a tensor's elements. This file has the traits, and the two engines that borrow.
 
-use super::{Global, Location, location::sealed::Properties};
+use super::{Location, location::sealed::Properties};
 use crate::layout::{arranged::Access, sealed::Trusted};
 use core::{
     fmt::{self, Debug},
@@ -72,13 +72,8 @@ pub trait OwningEngine: EngineMut {
     fn storage_mut(&mut self) -> &mut [Self::Element];
 }
 
-/// An engine in global memory, which can be [declared](super::Tensor::into_local) to be elsewhere.
-#[diagnostic::on_unimplemented(
-    message = "only a global tensor can be declared to be on the chip",
-    label = "this one is in an on-chip memory already",
-    note = "moving data between memories takes a copy on a device"
-)]
-pub trait GlobalEngine: Engine {
+/// An engine that can be [declared](super::Tensor::into_local) to be in another memory.
+pub trait Relocatable: Engine {
     /// The same engine in `Memory`.
     type In<Memory: Location>: Engine<Element = Self::Element, Location = Memory>;
 
@@ -150,8 +145,7 @@ macro_rules! borrowing_engine {
             }
         }
 
-        #[diagnostic::do_not_recommend]
-        impl<'a, T> GlobalEngine for $Engine<'a, T, Global> {
+        impl<'a, T, Own: Location> Relocatable for $Engine<'a, T, Own> {
             type In<Memory: Location> = $Engine<'a, T, Memory>;
 
             fn relocated<Memory: Location>(self) -> Self::In<Memory> {

@@ -1,7 +1,7 @@
 //! Tensors that own a buffer on the heap.
 
 use super::{
-    Engine, EngineMut, Global, GlobalEngine, Location, Number, OwningEngine, Tensor,
+    Engine, EngineMut, Global, Location, Number, OwningEngine, Relocatable, Tensor,
     engine::sealed::Sealed,
     placement::{Allocation, suits},
 };
@@ -286,8 +286,7 @@ impl<T, Memory: Location> OwningEngine for HeapEngine<T, Memory> {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<T> GlobalEngine for HeapEngine<T, Global> {
+impl<T, Own: Location> Relocatable for HeapEngine<T, Own> {
     type In<Memory: Location> = HeapEngine<T, Memory>;
 
     fn relocated<Memory: Location>(self) -> Self::In<Memory> {

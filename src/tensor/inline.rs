@@ -1,7 +1,7 @@
 //! Tensors that hold their elements inline, with no allocation.
 
 use super::{
-    Engine, EngineMut, Global, GlobalEngine, Location, Number, OwningEngine, Tensor,
+    Engine, EngineMut, Global, Location, Number, OwningEngine, Relocatable, Tensor,
     engine::sealed::Sealed,
     placement::{check_fits, suits},
 };
@@ -202,8 +202,7 @@ impl<T, L: FixedRank, Memory: Location> OwningEngine for InlineEngine<T, L, Memo
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<T, L: FixedRank> GlobalEngine for InlineEngine<T, L, Global> {
+impl<T, L: FixedRank, Own: Location> Relocatable for InlineEngine<T, L, Own> {
     type In<Memory: Location> = InlineEngine<T, L, Memory>;
 
     fn relocated<Memory: Location>(self) -> Self::In<Memory> {

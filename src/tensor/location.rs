@@ -12,12 +12,12 @@ pub trait Location: sealed::Properties {
 #[diagnostic::on_unimplemented(message = "expected an on-chip memory, such as `L1` or `Ub`")]
 pub trait Local: Location {}
 
-/// A memory behind the L2 cache: [`Global`] alone.
+/// A memory off the chip, behind the L2 cache: [`Global`] alone.
 #[diagnostic::on_unimplemented(
-    message = "only global tensors have a cache hint, but this one is on the chip",
-    label = "on-chip memories are not behind the L2 cache"
+    message = "this needs a tensor in global memory, but this one is on the chip",
+    label = "only a global tensor has a cache hint, or can be declared to be elsewhere"
 )]
-pub trait Cached: Location {
+pub trait OffChip: Location {
     #[doc(hidden)]
     fn read(hint: Self::Hint) -> CacheHint;
     #[doc(hidden)]
@@ -50,7 +50,7 @@ impl sealed::Properties for Global {
     type Hint = CacheHint;
 }
 #[diagnostic::do_not_recommend]
-impl Cached for Global {
+impl OffChip for Global {
     fn read(hint: CacheHint) -> CacheHint {
         hint
     }

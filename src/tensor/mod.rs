@@ -41,7 +41,7 @@ pub use coordinates::{
 pub use dynamic::{DynTileIter, DynTiles};
 pub use element::{Float, Number};
 pub use engine::{
-    BorrowingEngine, Engine, EngineMut, GlobalEngine, OwningEngine, ViewEngine, ViewMutEngine,
+    BorrowingEngine, Engine, EngineMut, OwningEngine, Relocatable, ViewEngine, ViewMutEngine,
 };
 pub use formats::{
     Accumulated, BatchedLayout, BlockScale, Dn, DnExt, FractalElement, MatrixFormat, MatrixLayout,
@@ -56,8 +56,8 @@ pub use interop::RawParts;
 pub use interop::StridedLayout;
 pub use iter::{Iter, IterMut};
 pub use location::{
-    BiasTable, CacheHint, Cached, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1,
-    Local, Location, Ub,
+    BiasTable, CacheHint, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Local,
+    Location, OffChip, Ub,
 };
 #[cfg(feature = "fp8")]
 pub use packed::{PackedEngine, PackedView, PackedViewMut};
