@@ -19,7 +19,7 @@ fn messages_speak_the_users_language() {
         let (case, message) =
             (path.file_stem().unwrap().display(), fs::read_to_string(&path).unwrap());
         let first_line = message.lines().next().unwrap();
-        if ["UInt", "UTerm", "tile_algebra::", "trait bound", "mismatched types", "warning"]
+        if ["UInt", "UTerm", "tile_algebra::", "trait bound", "mismatch", "warning"]
             .iter()
             .any(|noise| first_line.contains(noise))
         {

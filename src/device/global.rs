@@ -10,7 +10,7 @@ use super::{Element, ElementType, Misuse, Operand, Source, Target};
 use crate::layout::Mapping;
 use crate::layout::mapping::Part;
 use crate::layout::swizzle::Scramble;
-use crate::tensor::{CacheHint, Engine, Global, Tensor, ViewMut};
+use crate::tensor::{CacheHint, Engine, Global, OffChip, Tensor, ViewMut};
 
 /// The longest axis that is tabulated because no stride describes it.
 pub(super) const LONGEST_TABLE: usize = 1 << 28;
@@ -123,7 +123,7 @@ impl<E: Engine, L: Mapping> Operand for Tensor<E, L> {
     type Place = E::Location;
 }
 
-impl<E: Engine<Element: Element, Location = Global>, L: Mapping> Read for Tensor<E, L> {
+impl<E: Engine<Element: Element, Location: OffChip>, L: Mapping> Read for Tensor<E, L> {
     fn erased(&self) -> Result<Erased<'_>, Misuse> {
         // SAFETY: a tensor's elements are readable while it is borrowed.
         unsafe {
@@ -147,13 +147,13 @@ impl<T: Element, L: Mapping> Write for ViewMut<'_, T, L> {
     }
 }
 
-impl<E: Engine<Element: Element, Location = Global>, L: Mapping> Erase for Tensor<E, L> {
+impl<E: Engine<Element: Element, Location: OffChip>, L: Mapping> Erase for Tensor<E, L> {
     fn erase(&self) -> Result<End<'_>, Misuse> {
         Ok(End::Global(self.erased()?.matrices()?, None))
     }
 }
 
-impl<E: Engine<Element: Element, Location = Global>, L: Mapping, P> Source<P> for Tensor<E, L> {}
+impl<E: Engine<Element: Element, Location: OffChip>, L: Mapping, P> Source<P> for Tensor<E, L> {}
 
 impl<T: Element, L: Mapping> Fill<()> for ViewMut<'_, T, L> {
     fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {

@@ -15,7 +15,7 @@ pub trait Local: Location {}
 /// A memory off the chip, behind the L2 cache: [`Global`] alone.
 #[diagnostic::on_unimplemented(
     message = "this needs a tensor in global memory, but this one is on the chip",
-    label = "only a global tensor has a cache hint, or can be declared to be elsewhere"
+    label = "only a global tensor has a cache hint, is an operand of a pipe, or can be declared to be elsewhere"
 )]
 pub trait OffChip: Location {
     #[doc(hidden)]
