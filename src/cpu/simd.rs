@@ -3,7 +3,7 @@
 use core::cell::Cell;
 use core::fmt;
 
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Arch, WithSimd};
 
 /// A set of SIMD instructions that operations can run with.
 ///
@@ -127,10 +127,37 @@ pub(crate) fn arch() -> Arch {
     fn detect() -> Arch {
         let best = SimdLevel::BEST_FIRST.into_iter().find_map(SimdLevel::token);
         CURRENT.set(best);
+        #[cfg(target_arch = "x86_64")]
+        narrow_units::detect();
         best.unwrap_or(Arch::Scalar)
     }
 
     CURRENT.get().unwrap_or_else(detect)
+}
+
+/// Whether the processor runs each 256-bit instruction as two halves. Only speed may depend on it.
+#[cfg(target_arch = "x86_64")]
+pub(super) mod narrow_units {
+    use core::arch::x86_64::__cpuid;
+    use core::sync::atomic::{AtomicBool, Ordering};
+
+    static ARE_NARROW: AtomicBool = AtomicBool::new(false);
+
+    pub(super) fn detect() {
+        /// AMD's leaf of tuning hints, whose lowest bit says so.
+        const HINTS: u32 = 0x8000_001a;
+        static ASKED: std::sync::Once = std::sync::Once::new();
+        ASKED.call_once(|| {
+            let are_narrow = __cpuid(0x8000_0000).eax >= HINTS && __cpuid(HINTS).eax & 1 == 1;
+            ARE_NARROW.store(are_narrow, Ordering::Relaxed);
+        });
+    }
+
+    /// False until the best level has been asked for.
+    #[inline(always)]
+    pub(in crate::cpu) fn are_present() -> bool {
+        ARE_NARROW.load(Ordering::Relaxed)
+    }
 }
 
 /// Puts back this thread's forced level when dropped.
@@ -182,9 +209,9 @@ pub(super) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
         // SAFETY: this crate has no tokens but those from `arch`, which prove F16C too.
         Arch::V3(avx2) => unsafe { with_f16c(avx2, work) },
         #[cfg(target_arch = "x86_64")]
-        Arch::V4(avx512) => Simd::vectorize(avx512, work),
+        Arch::V4(avx512) => pulp::Simd::vectorize(avx512, work),
         #[cfg(target_arch = "aarch64")]
-        Arch::Neon(neon) => Simd::vectorize(neon, work),
+        Arch::Neon(neon) => pulp::Simd::vectorize(neon, work),
         _ => work.with_simd(pulp::Scalar),
     }
 }

@@ -92,12 +92,18 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
                 pulp::Arch::V3(avx2) => avx2,
                 _ => return self.with_simd(pulp::Scalar),
             };
+            // Narrow units broadcast a factor to each half of a wide vector, which is twice the work.
+            if const { L::COLUMNS * size_of::<T::Wide>() <= 16 }
+                || simd::narrow_units::are_present()
+            {
+                return avx2.vectorize(
+                    #[inline(always)]
+                    move || self.with_simd(pulp::x86::V3_128b(avx2)),
+                );
+            }
             return avx2.vectorize(
                 #[inline(always)]
-                || match const { L::COLUMNS * size_of::<T::Wide>() <= 16 } {
-                    true => self.with_simd(pulp::x86::V3_128b(avx2)),
-                    false => self.with_simd(avx2),
-                },
+                move || self.with_simd(avx2),
             );
         }
         simd::arch().dispatch(self);
