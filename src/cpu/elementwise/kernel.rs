@@ -185,6 +185,7 @@ pub struct Exponentials<T>(pub PhantomData<T>);
 
 impl<T: Number> InnerLoop for Exponentials<T> {
     const SIZES: [usize; OPERANDS] = [size_of::<T>(), size_of::<T>(), 0, 0];
+    const IS_LIGHT: bool = false;
 
     #[inline(always)]
     unsafe fn run<S: Simd>(&self, [output, input, ..]: Addresses, length: usize) {
@@ -213,6 +214,7 @@ pub struct Widened<'a, T> {
 
 impl<T: Number> InnerLoop for Widened<'_, T> {
     const SIZES: [usize; OPERANDS] = [size_of::<T>(); OPERANDS];
+    const IS_LIGHT: bool = false;
 
     #[inline(always)]
     unsafe fn run<S: Simd>(&self, addresses: Addresses, length: usize) {

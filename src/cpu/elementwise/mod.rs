@@ -5,7 +5,9 @@
 
 pub(super) mod kernel;
 mod rows;
+#[forbid(unsafe_code)]
 mod schedule;
+mod stream;
 
 use core::ops::Range;
 
@@ -127,7 +129,7 @@ struct Job<'a> {
     access: Access,
     work: Work<'a>,
     may_stream: bool,
-    /// How a streaming kernel fetches the inputs that it reads from memory.
+    /// How the inputs that are read in full get to the processor.
     fetch: Fetch,
     arch: Arch,
 }
@@ -158,7 +160,7 @@ impl Job<'_> {
             // SAFETY: the caller's promise.
             return unsafe { self.stream_cells(&nest, bytes) };
         }
-        let (blocks, schedule) = Schedule::new(&nest, self.memories, self.may_stream);
+        let (blocks, schedule) = Schedule::new(&nest, self.memories, self.may_stream, self.fetch);
         let tiles =
             Tiles::new(&nest, blocks).shortening_first(schedule.skew).following(schedule.leader);
         // SAFETY: tiles are disjoint parts of the nest, so tasks write distinct elements.
@@ -212,7 +214,7 @@ impl Job<'_> {
                 if !is_there && (operand != OUTPUT || self.access == Access::Update) {
                     let nest = &schedule.staged_part(&local, operand);
                     let stage = Side { memory: &near[operand], nest, operand };
-                    let ahead = if self.may_stream { ahead[operand] } else { 0 };
+                    let ahead = if self.fetch == Fetch::Once { ahead[operand] } else { 0 };
                     // SAFETY: the schedule made room for a whole tile of this operand.
                     unsafe { transfer_ahead(self.arch, stage, self.side(&tile, operand), ahead) }
                 }
@@ -243,7 +245,7 @@ impl Job<'_> {
             }
             // SAFETY: the rows are elements of the tile, and `run_tiles` holds the fence.
             unsafe {
-                match rows.halved() {
+                match rows.split() {
                     Some(parts) => parts.iter().for_each(|part| self.work.run(part)),
                     None => self.work.run(&rows),
                 }

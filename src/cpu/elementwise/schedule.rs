@@ -1,6 +1,7 @@
 //! Decides how a nest is tiled, and which operands pass through scratch memory.
 
-use super::rows::BURST;
+use super::stream::BURST;
+use crate::cpu::cache::Fetch;
 use crate::cpu::plan::{
     Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, is_dense, size,
 };
@@ -9,20 +10,21 @@ use crate::cpu::scratch::{LINE, Scratch, padded_pitch};
 /// A copy that touches no more than this stays in the nearest caches, in whatever order it goes.
 pub const DIRECT_COPY_BYTES: usize = 32 << 10;
 
-/// How many neighbouring bytes of the output, and of each input, a tile should hold. The first pair
-/// that makes no tile too large is taken.
-const RUN_BYTES: [(usize, usize); 9] = [
+/// How many neighbouring bytes a tile should hold, in its shorter and its longer direction. The
+/// first pair that makes no tile too large is taken.
+const RUN_BYTES: [(usize, usize); 10] = [
     (2048, 2048),
     (1024, 2048),
+    (512, 2048),
     (1024, 1024),
     (512, 1024),
     (256, 1024),
-    (512, 256),
-    (256, 128),
+    (256, 512),
+    (128, 256),
     (64, 64),
     (0, 0),
 ];
-/// The same for a copy that is streamed with no staging.
+/// The neighbouring bytes of the output, and of the input, in a tile that is streamed with no staging.
 const STREAMED_TILE_BYTES: (usize, usize) = (8192, 1024);
 /// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
 const LEAST_TILE_BYTES: usize = 8 << 10;
@@ -71,9 +73,9 @@ pub struct Schedule {
 
 impl Schedule {
     /// The tile's extents and the schedule for a nest that is ordered as its output is.
-    pub fn new(nest: &Nest, memories: &[Memory], may_stream: bool) -> (Blocks, Self) {
+    pub fn new(nest: &Nest, memories: &[Memory], may_stream: bool, fetch: Fetch) -> (Blocks, Self) {
         let widest = memories.iter().fold(1, |widest, memory| memory.size.max(widest));
-        let mut blocks = choose_blocks(nest, memories, widest);
+        let mut blocks = choose_blocks(nest, memories, widest, fetch);
         let whole = |blocks: &[usize]| -> Loops {
             nest.loops.iter().zip(blocks).map(|(each, &block)| each.with_extent(block)).collect()
         };
@@ -250,25 +252,41 @@ fn fit_to_lines(nest: &Nest, block: usize, output: &Memory) -> (usize, usize) {
 }
 
 /// Extents of a tile in which every operand uses the cache lines and pages that it touches.
-fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize) -> Blocks {
+fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, fetch: Fetch) -> Blocks {
     if nest.size().saturating_mul(widest) <= LEAST_TILE_BYTES {
         return nest.loops.iter().map(|each| each.extent).collect();
     }
-    let volume =
-        |blocks: &[usize]| blocks.iter().fold(1, |all: usize, &one| all.saturating_mul(one));
-    let runs_with_output = |operand: usize| nest.loops[0].strides[operand].unsigned_abs() == 1;
-    let is_shared_run = (INPUT..memories.len()).any(runs_with_output);
+    // Short runs cost most when they are read from memory, and next when their ends split lines.
+    let reads_along_output = (INPUT..memories.len()).any(|input| runs_with_output(nest, input));
+    let favouring_input = (fetch == Fetch::Once && !reads_along_output)
+        .then(|| largest_blocks(nest, memories, widest, false))
+        .filter(|blocks| !splits_lines(nest, blocks, memories[OUTPUT].size));
+    let mut blocks =
+        favouring_input.unwrap_or_else(|| largest_blocks(nest, memories, widest, true));
+    for (place, each) in nest.loops.iter().enumerate() {
+        let factor = (LEAST_TILE_BYTES / widest / volume(&blocks)).max(1);
+        let factor = if factor > 1 { factor.next_power_of_two() } else { 1 };
+        blocks[place] = (blocks[place] * factor).min(each.extent);
+    }
+    blocks
+}
+
+fn volume(blocks: &[usize]) -> usize {
+    blocks.iter().fold(1, |all, &one| all.saturating_mul(one))
+}
+
+fn runs_with_output(nest: &Nest, operand: usize) -> bool {
+    operand == OUTPUT || nest.loops[0].strides[operand].unsigned_abs() == 1
+}
+
+/// The first tile from [`RUN_BYTES`] that is not too large.
+fn largest_blocks(nest: &Nest, memories: &[Memory], widest: usize, favours_output: bool) -> Blocks {
     let mut blocks = Blocks::new();
-    for (output_bytes, input_bytes) in RUN_BYTES {
-        // Reads suffer most from short runs, so the longer goes to the side that has an input.
-        let (output_bytes, input_bytes) = match is_shared_run {
-            true => (output_bytes.max(input_bytes), output_bytes.min(input_bytes)),
-            false => (output_bytes, input_bytes),
-        };
+    for (short, long) in RUN_BYTES {
         blocks = Blocks::from_elem(1, nest.loops.len());
         for (operand, memory) in memories.iter().enumerate() {
-            let is_along = operand == OUTPUT || runs_with_output(operand);
-            let bytes = if is_along { output_bytes } else { input_bytes };
+            let bytes =
+                if runs_with_output(nest, operand) == favours_output { long } else { short };
             if nest.loops[0].strides[operand] != 0 {
                 nest.grow(&mut blocks, operand, bytes / memory.size.max(1));
             }
@@ -277,12 +295,13 @@ fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize) -> Blocks {
             break;
         }
     }
-    for (place, each) in nest.loops.iter().enumerate() {
-        let factor = (LEAST_TILE_BYTES / widest / volume(&blocks)).max(1);
-        let factor = if factor > 1 { factor.next_power_of_two() } else { 1 };
-        blocks[place] = (blocks[place] * factor).min(each.extent);
-    }
     blocks
+}
+
+/// Whether a tile's runs of output are short, and end in a loop that [`fit_to_lines`] cannot help.
+fn splits_lines(nest: &Nest, blocks: &[usize], element_size: usize) -> bool {
+    let cut = nest.loops.iter().zip(blocks).position(|(each, &block)| block < each.extent);
+    cut.is_some_and(|cut| cut > 0 && volume(&blocks[..=cut]) * element_size < LONG_RUN_BYTES)
 }
 
 /// How many loops of `tile` the kernel should see as one run. All but the last are whole.

@@ -2,6 +2,7 @@
 //!
 //! `N` rows of `N` cells, each row one 16-byte lane, are transposed by `log2(N)` rounds of
 //! interleaving row `i` with row `i + N / 2`. A wider vector does one such square per lane.
+#![cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(unused))]
 
 use pulp::Arch;
 

@@ -3,8 +3,10 @@
 //! An [`Operand`] describes one tensor. A [`Plan`] lines up the modes of several operands and cuts
 //! their common index space into rectangular loop [`Nest`]s. [`Tiles`] cuts a nest into blocks.
 
+#[forbid(unsafe_code)]
 mod nest;
 mod operand;
+#[forbid(unsafe_code)]
 mod refine;
 
 pub(super) use nest::{Blocks, Loop, Loops, Nest, OPERANDS, Offsets, Tiles, is_dense, size, walk};

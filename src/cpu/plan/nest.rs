@@ -151,6 +151,9 @@ impl Nest {
     }
 }
 
+/// The tiles across a panel.
+const PANEL: usize = 16;
+
 /// A nest cut into boxes of the same extents, smaller at the far edges.
 pub struct Tiles<'a> {
     nest: &'a Nest,
@@ -159,13 +162,14 @@ pub struct Tiles<'a> {
     cut: Blocks,
     /// What the first block of the first loop is short by.
     skew: usize,
+    has_panels: bool,
 }
 
 impl<'a> Tiles<'a> {
     pub fn new(nest: &'a Nest, blocks: Blocks) -> Self {
         let cut =
             (0..blocks.len()).filter(|&place| blocks[place] < nest.loops[place].extent).collect();
-        Self { nest, blocks, cut, skew: 0 }
+        Self { nest, blocks, cut, skew: 0, has_panels: false }
     }
 
     /// Moves the cuts of the first loop back by `skew`, which is less than its block.
@@ -179,10 +183,11 @@ impl<'a> Tiles<'a> {
         (skew, (self.nest.loops[place].extent + skew).div_ceil(self.blocks[place]))
     }
 
-    /// Numbers the tiles as `operand` lies in memory.
+    /// Numbers the tiles as `operand` lies in memory: in panels, if that is not the nest's own order.
     pub fn following(mut self, operand: usize) -> Self {
+        let fastest = self.cut.first().copied();
         self.cut.sort_unstable_by_key(|&place| self.nest.loops[place].distance(operand));
-        self
+        Self { has_panels: self.cut.first().copied() != fastest, ..self }
     }
 
     pub fn count(&self) -> usize {
@@ -194,10 +199,25 @@ impl<'a> Tiles<'a> {
         self.blocks.iter().product()
     }
 
+    /// Tiles are visited in panels, each [`PANEL`] tiles wide along the fastest cut loop. Then an
+    /// operand that lies the other way has few pages in use at a time, however large it is.
+    /// Gives the number that the tile at `index` would have without panels.
+    fn without_panels(&self, index: usize) -> usize {
+        let along = self.cut.first().map_or(1, |&place| self.along(place).1);
+        if !self.has_panels || along <= PANEL {
+            return index;
+        }
+        let per_panel = self.count() / along * PANEL;
+        let (first, within) = (index / per_panel * PANEL, index % per_panel);
+        let width = PANEL.min(along - first);
+        within / width * along + first + within % width
+    }
+
     /// The steps of the first loop that lie before tile number `index`, and those after it.
     pub fn around_first(&self, index: usize) -> (usize, usize) {
         let faster = self.cut.iter().take_while(|&&place| place != 0);
-        let index = faster.fold(index, |index, &place| index / self.along(place).1);
+        let index =
+            faster.fold(self.without_panels(index), |index, &place| index / self.along(place).1);
         let steps = self.steps(0, index);
         (steps.start, self.nest.loops[0].extent - steps.end)
     }
@@ -221,7 +241,8 @@ impl<'a> Tiles<'a> {
     }
 
     /// Tile number `index`, with one loop for each of the nest's.
-    pub fn get(&self, mut index: usize) -> Nest {
+    pub fn get(&self, index: usize) -> Nest {
+        let mut index = self.without_panels(index);
         let mut tile = Nest::new(self.nest.start, &self.nest.loops);
         for &place in &self.cut {
             let (each, steps) = (&mut tile.loops[place], self.steps(place, index));

@@ -44,6 +44,7 @@ pub fn down_columns<R: Rule>(
         move || {
             let done = R::merge_tall(states, count, matrix);
             let done = merge_rows::<R, ROWS>(states, count, matrix, done, indices);
+            let done = merge_rows::<R, 4>(states, count, matrix, done, indices);
             let done = merge_rows::<R, 2>(states, count, matrix, done, indices);
             merge_rows::<R, 1>(states, count, matrix, done, indices);
         },

@@ -3,9 +3,13 @@
 //! The outputs are cut into tiles. A tile's states gather all pieces of the reduced modes, and are
 //! written once. Large work with few tiles is also cut into segments, merged in a fixed order.
 
+#[forbid(unsafe_code)]
 mod kernel;
+#[forbid(unsafe_code)]
 pub(super) mod rules;
+#[forbid(unsafe_code)]
 pub(super) mod spread;
+#[forbid(unsafe_code)]
 pub(super) mod strategy;
 
 use std::sync::OnceLock;
