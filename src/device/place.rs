@@ -14,6 +14,7 @@
 //! ```
 
 use super::{FormatId, Memory};
+use crate::layout::sealed::{TRUSTED, Trusted};
 use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub};
 
 mod sealed {
@@ -31,21 +32,30 @@ mod sealed {
 pub trait Place: sealed::Place + Copy {}
 
 /// The place `At` itself. The bound `Place: In<L0A>` is `Place = L0A`, with a clearer message when it fails.
-pub trait In<At> {}
+pub trait In<At> {
+    #[doc(hidden)]
+    const SEAL: Trusted;
+}
 
 /// A place that [`fix.store`](super::Pipe::store) writes: global memory, UB in ND, DN or NZ, or L1 in NZ.
 #[diagnostic::on_unimplemented(
     message = "`fix.store` writes only to global memory, to UB in ND, DN or NZ, and to L1 in NZ",
     label = "this is in `{Self}`"
 )]
-pub trait TakesSums {}
+pub trait TakesSums {
+    #[doc(hidden)]
+    const SEAL: Trusted;
+}
 
-impl TakesSums for Global {}
-impl TakesSums for GlobalMap {}
-impl TakesSums for Ub {}
-impl TakesSums for UbDn {}
-impl TakesSums for UbNz {}
-impl TakesSums for L1 {}
+macro_rules! take_sums {
+    ($($place:ident),*) => {$(
+        impl TakesSums for $place {
+            const SEAL: Trusted = TRUSTED;
+        }
+    )*};
+}
+
+take_sums!(Global, GlobalMap, Ub, UbDn, UbNz, L1);
 
 /// The place of [`Pixels`](super::Pixels): a feature map in global memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,6 +6,7 @@ use microfloat::f8e8m0fnu;
 use super::place::{GlobalMap, L1Dn, L1Nc1hwc0, L1Nd, L1Nn, L1Zn, L1Zz, UbDn, UbNz, UbZn};
 use super::rules::SameElement;
 use super::{Bias, Cube, Factor, Feed, Fix, Load, Operand, Quantizer, Storable, Store, Vector};
+use crate::layout::sealed::{TRUSTED, Trusted};
 use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub};
 
 /// A pipe that can [`copy`](super::Pipe::copy) the operand `S` to the operand `D`.
@@ -24,7 +25,10 @@ use crate::tensor::{BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L
 ///
 /// Both ends have one element type, except that the bias table widens 16-bit floats to `f32`. These are the routes of
 /// the 3510, and a chip that lacks one refuses it at run time.
-pub trait Route<S, D> {}
+pub trait Route<S, D> {
+    #[doc(hidden)]
+    const SEAL: Trusted;
+}
 
 /// A blanket impl would be listed on the page of every type.
 macro_rules! pipes {
@@ -33,6 +37,7 @@ macro_rules! pipes {
         impl<S: Operand, D: Operand> Route<S, D> for $pipe where
             D::Place: Receives<$pipe, S::Place> + Holds<S::Element, D::Element>
         {
+            const SEAL: Trusted = TRUSTED;
         }
     )*};
 }

@@ -3,6 +3,7 @@
 //! A rule with one impl for its `Self` lets inference through, just as the equality would.
 
 use super::place::In;
+use crate::layout::sealed::{TRUSTED, Trusted};
 use crate::tensor::{L0A, L0B, L0C, Ub};
 
 #[diagnostic::on_unimplemented(
@@ -50,7 +51,9 @@ macro_rules! places {
         impl $rule<$place> for () {}
 
         #[doc(hidden)]
-        impl<At> In<$place> for At where (): $rule<At> {}
+        impl<At> In<$place> for At where (): $rule<At> {
+            const SEAL: Trusted = TRUSTED;
+        }
     )*};
 }
 

@@ -140,7 +140,8 @@ pub mod results {
 
 pub(crate) mod sealed {
     /// Only this crate can make one. Generic code can call the methods of private supertraits, so each of those
-    /// that builds a layout or a view without checking it asks for one.
+    /// that builds a layout or a view without checking it asks for one. No other crate can name it, so a trait that
+    /// mentions it is sealed too.
     #[derive(Clone, Copy)]
     pub struct Trusted(());
 

@@ -107,7 +107,7 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
     }
 
     /// Applies an operation that rearranges coordinates, such as a divide, a partition, a slice or a composition.
-    /// `operation` is called once per mode.
+    /// `operation` is called once per mode. One that merges modes, as `reshape` may, finds no view and refuses.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
