@@ -4,25 +4,6 @@ use super::{Engine, Float, Tensor};
 use crate::layout::Mapping;
 
 impl<E: Engine, L: Mapping> Tensor<E, L> {
-    /// The elements as a slice, if the layout [is row-major](Mapping::is_row_major).
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let matrix = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
-    /// assert_eq!(matrix.fix((1, ..)).as_slice(), Some(&[3, 4][..]));
-    /// assert_eq!(matrix.fix((.., 1)).as_slice(), None);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    #[must_use]
-    pub fn as_slice(&self) -> Option<&[E::Element]> {
-        match self.size() {
-            0 => Some(&[]),
-            // SAFETY: the offsets are `0..size`, so tensor invariants 1 and 2 cover the whole slice.
-            size => (self.layout().is_row_major())
-                .then(|| unsafe { core::slice::from_raw_parts(self.as_ptr(), size) }),
-        }
-    }
-
     /// Whether the shapes are equal, and `agree` holds at each coordinate.
     fn agrees_with<F: Engine>(
         &self,

@@ -2,7 +2,7 @@
 
 use super::StridedLayout;
 use crate::{
-    layout::{LayoutError, Refusal, modes::is_flat, verdict::refuse},
+    layout::{LayoutError, Refusal, modes::is_flat, sealed::TRUSTED, verdict::refuse},
     tensor::{CacheHint, View, ViewEngine, ViewMut, ViewMutEngine, placement::suits},
 };
 use core::ptr;
@@ -91,7 +91,7 @@ fn interpret<T, L: StridedLayout>(
         return Err(Refusal::RankMismatch { expected: shape.len(), found: byte_strides.len() });
     }
     let element_size = size_of::<T>();
-    let layout = L::assemble(shape, |mode| match byte_strides[mode] {
+    let layout = L::assemble(TRUSTED, shape, |mode| match byte_strides[mode] {
         // Elements without bytes share an address, yet they are distinct. An overflow is refused with the shape.
         0 if element_size == 0 => {
             Ok(shape[mode + 1..].iter().fold(1, |stride, &next| stride.wrapping_mul(next as isize)))

@@ -3,7 +3,7 @@
 use super::{StridedLayout, strides::disassemble};
 use crate::{
     dynamic::DynLayout,
-    layout::{Layout, LayoutError, Mapping, Refusal},
+    layout::{Layout, LayoutError, Mapping, Refusal, sealed::TRUSTED},
     tensor::{
         CacheHint, Location, Owned, View, ViewEngine, ViewMut, ViewMutEngine, placement::Allocation,
     },
@@ -43,7 +43,7 @@ impl Rank for IxDyn {
 }
 
 fn layout_of<L: StridedLayout>(shape: &[usize], strides: &[isize]) -> Result<L, Refusal> {
-    L::assemble(shape, |mode| Ok(strides[mode]))
+    L::assemble(TRUSTED, shape, |mode| Ok(strides[mode]))
 }
 
 /// A fixed rank gives a flat [`Layout`](struct@Layout) of run-time values, and `IxDyn` a [`DynLayout`].

@@ -8,7 +8,26 @@ use crate::{
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use core::slice;
 
-impl<E: EngineMut, L: Mapping> Tensor<E, L> {
+impl<E: Engine, L: Mapping> Tensor<E, L> {
+    /// The elements as a slice, if the layout [is row-major](Mapping::is_row_major).
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let matrix = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
+    /// assert_eq!(matrix.fix((1, ..)).as_slice(), Some(&[3, 4][..]));
+    /// assert_eq!(matrix.fix((.., 1)).as_slice(), None);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    #[must_use]
+    pub fn as_slice(&self) -> Option<&[E::Element]> {
+        match self.size() {
+            0 => Some(&[]),
+            // SAFETY: the offsets are `0..size`, so tensor invariants 1 and 2 cover the whole slice.
+            size => (self.layout().is_row_major())
+                .then(|| unsafe { slice::from_raw_parts(self.as_ptr(), size) }),
+        }
+    }
+
     /// [`as_slice`](Self::as_slice), mutably.
     ///
     /// ```
@@ -20,7 +39,10 @@ impl<E: EngineMut, L: Mapping> Tensor<E, L> {
     /// # Ok::<(), LayoutError>(())
     /// ```
     #[must_use]
-    pub fn as_mut_slice(&mut self) -> Option<&mut [E::Element]> {
+    pub fn as_mut_slice(&mut self) -> Option<&mut [E::Element]>
+    where
+        E: EngineMut,
+    {
         match self.as_slice()?.len() {
             0 => Some(&mut []),
             // SAFETY: these are the elements of the shared slice, and `self` is borrowed exclusively (invariant 2).

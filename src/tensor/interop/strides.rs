@@ -8,7 +8,7 @@ use crate::{
         kind::{Structured, TreeOf},
         measure::{Measure, representable},
         modes::is_flat,
-        sealed::TRUSTED,
+        sealed::{TRUSTED, Trusted},
         tree::Tree,
     },
     tuple::outline::Outline,
@@ -29,7 +29,9 @@ impl<L: Mapping + Assemble> StridedLayout for L {}
 
 pub trait Assemble: Sized {
     /// The layout with these modes. A stride that no coordinate uses is not asked for: it is 0, or what the type says.
+    /// The token stands for the promise that `stride` gives the same answer each time.
     fn assemble(
+        _: Trusted,
         shape: &[usize],
         stride: impl Fn(usize) -> Result<isize, Refusal>,
     ) -> Result<Self, Refusal>;
@@ -45,6 +47,7 @@ where
     Self: PlainLayout + Structured<Tree: Tree<Layout = Self>>,
 {
     fn assemble(
+        _: Trusted,
         shape: &[usize],
         stride: impl Fn(usize) -> Result<isize, Refusal>,
     ) -> Result<Self, Refusal> {
@@ -89,6 +92,7 @@ fn agrees(typed: Outline, found: i128) -> Result<(), Refusal> {
 #[cfg(feature = "alloc")]
 impl Assemble for DynLayout {
     fn assemble(
+        _: Trusted,
         shape: &[usize],
         stride: impl Fn(usize) -> Result<isize, Refusal>,
     ) -> Result<Self, Refusal> {
