@@ -79,6 +79,17 @@ pub(super) struct Small<L, T, S, U> {
 }
 
 impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
+    #[cfg(target_arch = "x86_64")]
+    const ROW_BYTES: usize = L::COLUMNS * size_of::<T::Wide>();
+
+    /// Narrow units broadcast a factor to each half of a wide vector, which is twice the work.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn suits_half_vectors() -> bool {
+        let fills_pairs = const { Self::ROW_BYTES < 32 || Self::ROW_BYTES.is_multiple_of(32) };
+        (const { Self::ROW_BYTES <= 16 }) || (fills_pairs && simd::narrow_units::are_present())
+    }
+
     /// Runs with the narrowest vectors that hold a row.
     ///
     /// # Safety
@@ -86,16 +97,13 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
     #[inline(always)]
     pub(super) unsafe fn run(self) {
         #[cfg(target_arch = "x86_64")]
-        if const { L::COLUMNS * size_of::<T::Wide>() <= 32 } {
+        if const { Self::ROW_BYTES <= 32 } || Self::suits_half_vectors() {
             let avx2 = match simd::arch() {
                 pulp::Arch::V4(avx512) => *avx512,
                 pulp::Arch::V3(avx2) => avx2,
                 _ => return self.with_simd(pulp::Scalar),
             };
-            // Narrow units broadcast a factor to each half of a wide vector, which is twice the work.
-            if const { L::COLUMNS * size_of::<T::Wide>() <= 16 }
-                || simd::narrow_units::are_present()
-            {
+            if Self::suits_half_vectors() {
                 return avx2.vectorize(
                     #[inline(always)]
                     move || self.with_simd(pulp::x86::V3_128b(avx2)),
@@ -203,11 +211,13 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
 impl<L: SmallLayouts, T: Widen, S: Number, U: Number> WithSimd for Small<L, T, S, U> {
     type Output = ();
 
-    /// Eight sums in flight hide the latency of a multiply-add.
+    /// Eight sums in flight, or twelve short ones, hide the latency of a multiply-add.
     #[inline(always)]
     fn with_simd<I: Simd>(self, simd: I) {
         if const { L::COLUMNS <= lanes::<T::Wide, I>() } {
             self.cover::<I, 8, 1>(simd);
+        } else if const { L::ROWS > 8 && size_of::<I::f32s>() == 16 } {
+            self.cover::<I, 6, 2>(simd);
         } else {
             self.cover::<I, 4, 2>(simd);
         }
