@@ -96,7 +96,7 @@ impl<R: Rule> Job<'_, R> {
         let count: usize = self.pieces.iter().map(Nest::size).sum();
         let element_size = self.reduction.input.memory.size;
         let Strategy { direction, tiles, segments } =
-            Strategy::new(&outputs, self.pieces.first(), count, element_size);
+            Strategy::new(&outputs, self.pieces.first(), count, element_size, R::SHORTEST_RUN);
         let tasks = tiles.count() * segments;
         let bytes = (outputs.size() * count).saturating_mul(element_size);
 

@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 
 use num_traits::{One, Zero};
 
+use super::strategy::SHORT_LOOP;
 use crate::cpu::cache::Fetch;
 use crate::cpu::port::Matrix;
 use crate::tensor::Number;
@@ -21,6 +22,8 @@ pub trait Rule: Sync {
     type Input: Number;
     type State: Copy + Send + Sync;
     type Output: Copy;
+    /// The fewest elements for which [`of_run`](Self::of_run) beats turning the runs on their side.
+    const SHORTEST_RUN: usize = SHORT_LOOP;
 
     /// The state of no elements.
     fn empty() -> Self::State;
@@ -145,6 +148,7 @@ impl<T: Number> Rule for Sum<T> {
     type Input = T;
     type State = T::Total;
     type Output = T;
+    const SHORTEST_RUN: usize = if T::IS_FLOAT { SHORT_LOOP / 2 } else { SHORT_LOOP };
 
     fn empty() -> T::Total {
         nothing()

@@ -85,8 +85,15 @@ pub struct Strategy<'a> {
 
 impl<'a> Strategy<'a> {
     /// Both nests are ordered as the input is, and an output has `count` elements of `size` bytes.
-    pub fn new(outputs: &'a Nest, piece: Option<&Nest>, count: usize, size: usize) -> Self {
-        let direction = piece.map_or(Direction::Across, |piece| direction(outputs, piece));
+    pub fn new(
+        outputs: &'a Nest,
+        piece: Option<&Nest>,
+        count: usize,
+        size: usize,
+        shortest_run: usize,
+    ) -> Self {
+        let direction =
+            piece.map_or(Direction::Across, |piece| direction(outputs, piece, shortest_run));
         let output_bytes = count.saturating_mul(size).max(1);
         let first_only = |block: usize| {
             let mut blocks = Blocks::from_elem(1, outputs.loops.len());
@@ -105,12 +112,12 @@ impl<'a> Strategy<'a> {
     }
 }
 
-fn direction(outputs: &Nest, piece: &Nest) -> Direction {
+fn direction(outputs: &Nest, piece: &Nest, shortest_run: usize) -> Direction {
     let (kept, reduced) = (outputs.loops[0], piece.loops[0]);
     let reduced_is_fastest = reduced.distance(INPUT) <= kept.distance(INPUT);
     let longest = piece.loops.iter().fold(1, |longest, each| each.extent.max(longest));
     if reduced_is_fastest
-        && (reduced.extent >= SHORT_LOOP || piece.size() < LANES && outputs.size() < 8)
+        && (reduced.extent >= shortest_run || piece.size() < LANES && outputs.size() < 8)
     {
         Direction::Along
     } else if kept.extent < 4 * SHORT_LOOP && kept.extent * longest >= 2 * LANES {
