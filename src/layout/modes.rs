@@ -61,6 +61,12 @@ pub const fn is_flat(shape: Outline) -> Verdict {
     verdict
 }
 
+pub const fn has_flat_rank(shape: Outline, expected: usize) -> Verdict {
+    let found = shape.modes();
+    Verdict::unless(found != expected, Refusal::RankMismatch { expected, found })
+        .and(is_flat(shape))
+}
+
 const fn distinct(modes: Outline) -> Verdict {
     let (count, mut pair) = (modes.modes(), 0);
     while pair < count * count {

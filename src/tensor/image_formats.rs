@@ -19,11 +19,10 @@ use crate::{
         list::{Nth, Pair, Replaced, nth, pair, replaced},
         mapping::FormatRule,
         measure::{measured, representable},
-        modes::is_flat,
+        modes::has_flat_rank,
         ordered::Compacting,
         sealed::TRUSTED,
         tree::{Clip, Leaf, SizeOf, Tree},
-        verdict::Verdict,
     },
     tuple::outline::Outline,
 };
@@ -58,7 +57,7 @@ pub trait ImageFormat: Channels + Sized {
         fn layout / try_layout <Shape: IntTuple>(shape: Shape) -> ImageLayout<Self, Shape>,
         errors "If the size overflows.",
         refuse (
-            has_flat_rank::<ShapeTree<Shape>>(Self::RANK).and(representable::<Self::Arranged<ShapeTree<Shape>>>()),
+            has_flat_rank(outline::<Shape>(), Self::RANK).and(representable::<Self::Arranged<ShapeTree<Shape>>>()),
             "{} cannot hold the shape {}", Outline::Text(Self::NAME), outline::<Shape>()
         ),
         { Ok(Tagged::NEW.dress(Self::arranged(measured(shape.form().shape_tree())?)?, TRUSTED)) }
@@ -66,12 +65,6 @@ pub trait ImageFormat: Channels + Sized {
 }
 
 impl<F: Channels> ImageFormat for F {}
-
-const fn has_flat_rank<Shape: Tree>(expected: usize) -> Verdict {
-    let found = Shape::SHAPE.modes();
-    Verdict::unless(found != expected, Refusal::RankMismatch { expected, found })
-        .and(is_flat(Shape::SHAPE))
-}
 
 macro_rules! plain_formats {
     ($($(#[$documentation:meta])* $Format:ident = $name:literal, rank $rank:literal;)*) => {$(

@@ -14,11 +14,11 @@ use crate::layout::arranged::Access;
 use crate::layout::form::outline;
 use crate::layout::locate::refuse_coordinate;
 use crate::layout::mapping::Part;
-use crate::layout::modes::is_flat;
+use crate::layout::modes::has_flat_rank;
 use crate::layout::sealed::Trusted;
-use crate::layout::verdict::{Verdict, refuse};
+use crate::layout::verdict::refuse;
 use crate::layout::{Coordinate, FixedRank, IntTuple, LayoutError, Mapping, Refusal};
-use crate::tuple::{nth_integer, outline::Outline};
+use crate::tuple::nth_integer;
 
 macro_rules! narrow_floats {
     ($($type:ty: $bits:literal, $c0:ty;)*) => {$(
@@ -238,17 +238,12 @@ impl<'a, L: FixedRank> PackedViewMut<'a, L> {
         /// ```
         fn tiles_mut / try_tiles_mut(self) -> PackedEngine<&'a mut [u8]>,
         errors "As for a view's `tiles`, or if two tiles might share a byte.",
-        also one_per_mode(outline::<Shape>(), L::SHAPE),
+        also has_flat_rank(outline::<Shape>(), L::SHAPE.modes()),
         |shape| {
             check_whole_bytes(self.layout(), self.engine().origin, |mode| nth_integer(shape, mode))?;
             Tiles::new(self, shape)
         }
     }
-}
-
-const fn one_per_mode(tile: Outline, shape: Outline) -> Verdict {
-    let (expected, found) = (shape.modes(), tile.modes());
-    Verdict::unless(expected != found, Refusal::RankMismatch { expected, found }).and(is_flat(tile))
 }
 
 /// A sufficient test that no byte is shared by two tiles: the halves of each byte must be indices `2i` and `2i + 1` of
