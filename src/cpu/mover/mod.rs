@@ -43,30 +43,58 @@ struct Plane {
 }
 
 impl Plane {
-    /// For a source that is read in bands of `rows`, each row being a step of `inner`: asks for the
-    /// line of each row that is due soon after the one at byte `column`.
+    /// For a source that is read in bands of `rows`, each row being a step of `inner`.
     #[inline(always)]
-    fn fetch_ahead(&self, from: *const u8, rows: Range<usize>, column: usize) {
+    fn band(&self, from: *const u8, rows: Range<usize>) -> Band {
         const DISTANCE: usize = 256;
-        if self.ahead == 0 {
-            return;
-        }
-        let width = self.outer.extent * self.cell;
-        let later = column + DISTANCE.min(width);
-        let row = |row: usize| (row as isize).wrapping_mul(self.inner.from);
-        let (band, later) = match later.checked_sub(width) {
-            None => (row(rows.start), later),
-            Some(later) if rows.end < self.inner.extent => (row(rows.end), later),
-            Some(later) => (self.ahead, later),
+        let (pitch, width) = (self.inner.from, self.outer.extent * self.cell);
+        let row = |row: usize| from.wrapping_offset((row as isize).wrapping_mul(pitch));
+        let next = if rows.end < self.inner.extent {
+            row(rows.end)
+        } else {
+            from.wrapping_offset(self.ahead)
         };
-        let first = from.wrapping_offset(band).wrapping_add(later);
-        let fetch =
-            |at: *const u8| (0..rows.len()).for_each(|k| prefetch(at.wrapping_offset(row(k))));
-        // A row may start inside a line, and then has one more than its length tells.
-        if later < LINE {
-            fetch(first);
+        let distance = DISTANCE.min(width);
+        Band { later: row(rows.start).wrapping_add(distance), next, turn: width - distance, pitch }
+    }
+}
+
+/// Finds what a band of rows reads soon: further along them, or else at the start of the next band.
+#[derive(Clone, Copy)]
+struct Band {
+    later: *const u8,
+    next: *const u8,
+    /// The first byte of a row for which that lies in the next band.
+    turn: usize,
+    pitch: isize,
+}
+
+impl Band {
+    /// The line of the first row that is due soon after the one at byte `column`.
+    #[inline(always)]
+    fn due_after(&self, column: usize) -> *const u8 {
+        let start = match column.checked_sub(self.turn) {
+            None => self.later.wrapping_add(column),
+            Some(column) => self.next.wrapping_add(column),
+        };
+        start.wrapping_add(LINE - 1)
+    }
+
+    /// Asks for the line at `address`, and those below it in `count` rows. Gives the row after them.
+    #[inline(always)]
+    fn fetch(&self, address: *const u8, count: usize) -> *const u8 {
+        (0..count).fold(address, |address, _| {
+            prefetch(address);
+            address.wrapping_offset(self.pitch)
+        })
+    }
+
+    /// A row may start inside a line, and then has one more than its length tells.
+    #[inline(always)]
+    fn fetch_first_lines(&self, column: usize, count: usize) {
+        if column.wrapping_sub(self.turn) < LINE {
+            self.fetch(self.next, count);
         }
-        fetch(first.wrapping_add(LINE - 1));
     }
 }
 

@@ -51,10 +51,11 @@ pub(super) unsafe fn copy(_: Arch, plane: &Plane, to: *mut u8, from: *const u8) 
             (row, within) = if within + UNIT < cell { (row, within + UNIT) } else { (row + 1, 0) };
         }
         let rows = first_row..row + usize::from(within > 0);
-        let mut fetched = 0;
+        let (source_band, mut fetched) = (plane.band(from, rows.clone()), 0);
         for column in 0..outer.extent {
-            while fetched < (column + 1) * cell {
-                plane.fetch_ahead(from, rows.clone(), fetched);
+            while plane.ahead != 0 && fetched < (column + 1) * cell {
+                source_band.fetch_first_lines(fetched, rows.len());
+                source_band.fetch(source_band.due_after(fetched), rows.len());
                 fetched += LINE;
             }
             let target = to.wrapping_offset(column as isize * outer.to).wrapping_add(first * UNIT);

@@ -58,11 +58,11 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
     from: *const u8,
 ) {
     let plane @ Plane { inner, outer, .. } = *plane;
-    let band = N * V::COUNT;
     vectorize_narrow(
         arch,
         #[inline(always)]
         move || {
+            let band = N * V::COUNT;
             // The last step of each loop moves back to end at the edge, and repeats some cells.
             for row in (0..inner.extent).step_by(band) {
                 let row = row.min(inner.extent - band);
@@ -72,19 +72,28 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
                     let target = target.wrapping_offset(column as isize * outer.to);
                     (target, source.wrapping_add(column * CELL))
                 };
-                let lines = outer.extent * CELL / LINE;
-                for line in 0..(outer.extent * CELL).div_ceil(LINE) {
-                    plane.fetch_ahead(from, row..row + band, line * LINE);
-                    if line == lines {
-                        break;
+                let (lines, ahead) =
+                    (outer.extent * CELL / LINE, plane.band(from, row..row + band));
+                let (mut target, mut source) = square(0);
+                for line in 0..lines {
+                    let mut due = ahead.due_after(line * LINE);
+                    if plane.ahead != 0 {
+                        ahead.fetch_first_lines(line * LINE, band);
                     }
-                    let (mut target, mut source) = square(line * (LINE / CELL));
                     for _ in 0..LINE / LANE {
+                        // A burst of requests would overflow their queue, and some would be dropped.
+                        if plane.ahead != 0 {
+                            due = ahead.fetch(due, band.div_ceil(LINE / LANE));
+                        }
                         // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
                         unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
                         target = target.wrapping_offset(outer.to.wrapping_mul(N as isize));
                         source = source.wrapping_add(LANE);
                     }
+                }
+                if plane.ahead != 0 && lines * LINE < outer.extent * CELL {
+                    ahead.fetch_first_lines(lines * LINE, band);
+                    ahead.fetch(ahead.due_after(lines * LINE), band);
                 }
                 for column in (lines * (LINE / CELL)..outer.extent).step_by(N) {
                     let (target, source) = square(column.min(outer.extent - N));
