@@ -45,6 +45,8 @@ pub enum Fetch {
     Plain,
     /// Asked for ahead, and passing through the caches, which is faster if it comes from memory.
     Once,
+    /// Asked for ahead, and staying in the caches.
+    Keep,
 }
 
 impl Fetch {
@@ -60,17 +62,58 @@ impl Fetch {
     /// Announces `bytes` from `start`, which need not be valid.
     #[inline(always)]
     pub fn run(self, start: *const u8, bytes: usize) {
-        if self == Self::Once {
-            for line in 0..bytes.div_ceil(LINE) {
-                prefetch_once(start.wrapping_add(line * LINE));
-            }
+        if self == Self::Plain {
+            return;
         }
+        let lines = (0..bytes.div_ceil(LINE)).map(|line| start.wrapping_add(line * LINE));
+        if self == Self::Once { lines.for_each(prefetch_once) } else { lines.for_each(prefetch) }
     }
 
     /// Announces as many bytes as `values` has, `distance` bytes further on.
     #[inline(always)]
     pub fn beyond<T>(self, values: &[T], distance: isize) {
         self.run(values.as_ptr().cast::<u8>().wrapping_offset(distance), size_of_val(values));
+    }
+}
+
+/// Rows that will be read later. Their starts are asked for in steps, during other work.
+#[derive(Clone, Copy)]
+pub struct Lookahead {
+    /// Null if there is nothing to ask for.
+    next: *const u8,
+    /// Where the steps in this row end.
+    end: *const u8,
+    per_row: usize,
+    pitch: isize,
+}
+
+impl Lookahead {
+    pub const NONE: Self = Self::new(core::ptr::null(), 0, 0);
+    const STEP: usize = 2 * LINE;
+
+    /// Spends so many `steps` on each row. The addresses need not be valid.
+    pub const fn new(start: *const u8, pitch: isize, steps: usize) -> Self {
+        let per_row = steps * Self::STEP;
+        Self { next: start, end: start.wrapping_add(per_row), per_row, pitch }
+    }
+
+    #[inline(always)]
+    pub fn step(&mut self) {
+        /// Makes the compiler branch, which takes fewer instructions than to select.
+        #[cold]
+        #[inline(always)]
+        fn rarely() {}
+
+        if self.next.is_null() {
+            return;
+        }
+        prefetch_run(self.next, Self::STEP);
+        self.next = self.next.wrapping_add(Self::STEP);
+        if self.next == self.end {
+            rarely();
+            self.end = self.end.wrapping_offset(self.pitch);
+            self.next = self.end.wrapping_sub(self.per_row);
+        }
     }
 }
 

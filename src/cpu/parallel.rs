@@ -37,8 +37,16 @@ pub(super) fn for_each_range(count: usize, bytes: usize, task: &(dyn Fn(Range<us
     if worthwhile < 2 || threads() == 1 {
         return task(0..count);
     }
-    let parts = worthwhile.min(4 * threads());
+    let parts = worthwhile.min(most_ranges());
     for_each_task(parts, &|index| task(share(count, parts, index)));
+}
+
+/// The number of ranges that [`for_each_range`] cuts large work into.
+pub(super) fn most_ranges() -> usize {
+    match threads() {
+        1 => 1,
+        threads => 4 * threads,
+    }
 }
 
 /// Part `index` of `0..count` cut into `parts` nearly equal ranges.

@@ -6,6 +6,12 @@ use std::vec::Vec;
 /// The size of a cache line, as far as blocking and alignment care.
 pub(super) const LINE: usize = 64;
 
+/// The bytes from `address` to the next start of a line.
+#[inline(always)]
+pub(super) fn to_line(address: *const u8) -> usize {
+    address.addr().wrapping_neg() % LINE
+}
+
 const INLINE_BYTES: usize = 1024;
 
 /// Uninitialised bytes: on the stack if they are few, else on the heap.

@@ -1,5 +1,6 @@
 //! The paths of work that outgrows the cache, against naive loops. Real sizes would take minutes.
 
+use core::sync::atomic::{AtomicUsize, Ordering};
 use std::vec::Vec;
 
 use super::cache::HAS_NO_CACHE;
@@ -62,6 +63,11 @@ fn check_sums<T: Number>(case @ [rows, columns, ..]: [usize; 4]) {
             |out| cpu::add_into(&left, &right, &mut matrix(out, case)),
             |row, column| a[row * columns + column] + b[row * down + column * across],
         );
+        check(
+            case,
+            |out| cpu::add_into(&right, &left, &mut matrix(out, case)),
+            |row, column| a[row * columns + column] + b[row * down + column * across],
+        );
     }
 }
 
@@ -76,6 +82,34 @@ fn streamed_sums_broadcast_at_any_alignment() {
             }
             check_sums::<f16>([rows, columns, columns, 9]);
             check_sums::<f64>([rows, columns, columns + 1, 3]);
+        }
+    });
+}
+
+#[test]
+fn teams_and_edges_compute_each_element_once() {
+    without_cache(|| {
+        // Enough rows for teams at every period, with some left over, and for more than one tile.
+        for case @ [rows, columns, ..] in
+            [[263, 513, 513, 1], [139, 528, 528, 4], [70, 530, 533, 9]]
+        {
+            let (a, b) = (numbers::<u16>(rows * columns, 1), numbers::<f32>(rows * columns, 2));
+            for strides @ [down, across] in [[1, 0], [1, rows]] {
+                let left = view(&a, &[rows, columns], &[columns, 1]);
+                let (right, calls) = (view(&b, &[rows, columns], &strides), AtomicUsize::new(0));
+                let difference = |a: u16, b: f32| {
+                    calls.fetch_add(1, Ordering::Relaxed);
+                    f32::from(a) - b
+                };
+                check(
+                    case,
+                    |out| cpu::zip_into(&left, &right, &mut matrix(out, case), difference),
+                    |row, column| {
+                        f32::from(a[row * columns + column]) - b[row * down + column * across]
+                    },
+                );
+                assert_eq!(calls.into_inner(), rows * columns);
+            }
         }
     });
 }

@@ -64,6 +64,20 @@ fn forms_with_an_output_allocate_only_a_tile() {
 }
 
 #[test]
+fn a_broadcast_over_many_short_modes_stages_only_a_few_rows() {
+    let (column, mut out) = (noise(16 * 16 * 8), filled(0.0, &[16, 16, 8, 512]));
+    let column = View::new(&column, DynLayout::col_major((16, 16, 8, 1))).unwrap();
+    let ones = filled(1.0, &[512]);
+    let largest = on_threads(1, || {
+        LARGEST_REQUEST.set(0);
+        cpu::add_into(&column, &ones, &mut out);
+        LARGEST_REQUEST.get()
+    });
+    assert!(largest < 64 << 10, "{largest} bytes");
+    assert_eq!(out[(3, 5, 7, 511)], column[(3, 5, 7, 0)] + 1.0);
+}
+
+#[test]
 fn reductions_give_the_same_bits_on_any_pool_and_at_any_level() {
     let data = noise(300 * 1000);
     let results = || {

@@ -21,6 +21,11 @@ pub trait RowKernel: Sync {
     /// The invariants of [`Rows`] hold, for the element types of this kernel. If it reads the
     /// output, that is initialised.
     unsafe fn run(&self, rows: &Rows);
+
+    /// The input that may be held, as [`Rows`] describes.
+    fn holdable(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// Copies the first input.
@@ -42,24 +47,28 @@ pub unsafe fn copy(rows: &Rows) {
 
     let size = rows.steps[OUTPUT];
     let (length, chunk) = (rows.length * size, rows.chunk.saturating_mul(size));
-    let bytes = Rows { steps: rows.steps.map(|step| step.min(1)), length, chunk, ..*rows };
+    let (sizes, steps) = (Bytes::SIZES, rows.steps.map(|step| step.min(1)));
+    let bytes = Rows { sizes, steps, length, chunk, ..*rows };
     // SAFETY: these are the same rows, counted in bytes.
     unsafe { bytes.run(&Bytes) }
 }
 
 /// One element of each input.
 pub trait Values {
+    const COUNT: usize;
     /// The size of each, and then zeros.
     const SIZES: [usize; OPERANDS - INPUT];
 
     /// # Safety
-    /// Each input has an element of its type at `index` from its address.
-    unsafe fn read(inputs: &[*mut u8], index: usize) -> Self;
+    /// Each input has an element of its type at `index` from its address. If `HOLDS_LAST`, the last
+    /// has it at the address itself.
+    unsafe fn read<const HOLDS_LAST: bool>(inputs: &[*mut u8], index: usize) -> Self;
 }
 
 macro_rules! tuples {
     ($(($($type:ident $place:tt),*))*) => {$(
         impl<$($type: Copy),*> Values for ($($type,)*) {
+            const COUNT: usize = [$($place),*].len();
             const SIZES: [usize; OPERANDS - INPUT] = {
                 let mut sizes = [0; OPERANDS - INPUT];
                 $(sizes[$place] = size_of::<$type>();)*
@@ -67,9 +76,10 @@ macro_rules! tuples {
             };
 
             #[inline(always)]
-            unsafe fn read(inputs: &[*mut u8], index: usize) -> Self {
+            unsafe fn read<const HOLDS_LAST: bool>(inputs: &[*mut u8], index: usize) -> Self {
+                let index = |place: usize| if HOLDS_LAST && place + 1 == Self::COUNT { 0 } else { index };
                 // SAFETY: the caller's promise.
-                unsafe { ($(inputs[$place].cast::<$type>().add(index).read(),)*) }
+                unsafe { ($(inputs[$place].cast::<$type>().add(index($place)).read(),)*) }
             }
         }
     )*};
@@ -78,10 +88,11 @@ macro_rules! tuples {
 tuples! { (A 0) (A 0, B 1) (A 0, B 1, C 2) }
 
 impl Values for () {
+    const COUNT: usize = 0;
     const SIZES: [usize; OPERANDS - INPUT] = [0; OPERANDS - INPUT];
 
     #[inline(always)]
-    unsafe fn read(_: &[*mut u8], _: usize) {}
+    unsafe fn read<const HOLDS_LAST: bool>(_: &[*mut u8], _: usize) {}
 }
 
 /// What becomes of one place in the output, given the inputs there.
@@ -124,26 +135,43 @@ pub struct Apply<U, V, F> {
 }
 
 impl<U, V: Values, F: Each<U, V>> Apply<U, V, F> {
+    /// Broadcasts mostly come last, and every input that can be held costs a copy of the loops.
+    const CAN_HOLD_LAST: bool = V::COUNT + F::READS_PLACE as usize >= 2;
+
     #[inline(always)]
     pub fn new(each: F) -> Self {
         Self { each, types: PhantomData }
     }
+}
 
+/// The inner loop of an [`Apply`].
+struct Applying<'a, U, V, F, const HOLDS_LAST: bool>(&'a Apply<U, V, F>);
+
+impl<U, V: Values, F: Each<U, V>, const HOLDS_LAST: bool> Applying<'_, U, V, F, HOLDS_LAST> {
     /// Taking a slice tells the compiler that the output aliases nothing.
     ///
     /// # Safety
-    /// Each input is as long as the output, and [`Each::at`] may be called on it.
+    /// Each input is held or as long as the output, and [`Each::at`] may be called on it.
     #[inline(always)]
     unsafe fn on_run(&self, output: &mut [MaybeUninit<U>], inputs: &[*mut u8]) {
         for (index, place) in output.iter_mut().enumerate() {
             // SAFETY: the caller's promise.
-            unsafe { self.each.at(place, V::read(inputs, index)) }
+            unsafe { self.0.each.at(place, V::read::<HOLDS_LAST>(inputs, index)) }
         }
     }
 }
 
-impl<U, V: Values, F: Each<U, V>> InnerLoop for Apply<U, V, F> {
-    const SIZES: [usize; OPERANDS] = [size_of::<U>(), V::SIZES[0], V::SIZES[1], V::SIZES[2]];
+impl<U, V: Values, F: Each<U, V>, const HOLDS_LAST: bool> InnerLoop
+    for Applying<'_, U, V, F, HOLDS_LAST>
+{
+    const SIZES: [usize; OPERANDS] = {
+        let mut sizes = [size_of::<U>(), V::SIZES[0], V::SIZES[1], V::SIZES[2]];
+        if HOLDS_LAST {
+            sizes[V::COUNT] = 0;
+        }
+        sizes
+    };
+    const HELD: Option<usize> = if HOLDS_LAST { Some(V::COUNT) } else { None };
     const UPDATES: bool = F::READS_PLACE;
 
     #[inline(always)]
@@ -156,7 +184,17 @@ impl<U, V: Values, F: Each<U, V>> InnerLoop for Apply<U, V, F> {
 impl<U, V: Values, F: Each<U, V>> RowKernel for Apply<U, V, F> {
     unsafe fn run(&self, rows: &Rows) {
         // SAFETY: the caller's promise.
-        unsafe { rows.run(self) }
+        unsafe {
+            if const { Self::CAN_HOLD_LAST } && rows.sizes[V::COUNT] == 0 {
+                rows.run(&Applying::<U, V, F, true>(self));
+            } else {
+                rows.run(&Applying::<U, V, F, false>(self));
+            }
+        }
+    }
+
+    fn holdable(&self) -> Option<usize> {
+        Self::CAN_HOLD_LAST.then_some(V::COUNT)
     }
 }
 

@@ -3,6 +3,10 @@
 //! Kernels only ever see contiguous runs. A nest is cut into tiles, and in each tile an operand
 //! that is not contiguous along the run is staged: moved through scratch memory where it is.
 
+#[forbid(unsafe_code)]
+mod blocks;
+#[forbid(unsafe_code)]
+mod edges;
 pub(super) mod kernel;
 mod rows;
 #[forbid(unsafe_code)]
@@ -42,6 +46,13 @@ pub(super) enum Work<'a> {
 }
 
 impl Work<'_> {
+    fn holdable(self) -> Option<usize> {
+        match self {
+            Self::Copy => None,
+            Self::Compute(kernel) => kernel.holdable(),
+        }
+    }
+
     /// # Safety
     /// As [`kernel::RowKernel::run`].
     #[inline]
@@ -147,11 +158,11 @@ impl Job<'_> {
             };
         }
         let is_small = bytes < 2 * parallel::TASK_BYTES && !self.may_stream;
-        if is_small && schedule::needs_no_staging(&nest, self.memories) {
-            let sizes = core::array::from_fn(|k| self.memories.get(k).map_or(0, |each| each.size));
-            let rows = Rows::single(self.arch, [core::ptr::null_mut(); OPERANDS], sizes, 0);
+        let stands = |k: usize| nest.loops[0].strides[k] == 0 && !self.memories[k].is_swizzled();
+        let held = self.work.holdable().filter(|&input| stands(input));
+        if is_small && schedule::needs_no_staging(&nest, self.memories, held) {
             // SAFETY: the caller's promise, and every operand is contiguous along the first loop.
-            return unsafe { self.compute(rows, self.memories, &nest, 1) };
+            return unsafe { self.compute(self.no_rows(held), self.memories, &nest, 1) };
         }
         if matches!(self.work, Work::Copy)
             && self.may_stream
@@ -160,12 +171,22 @@ impl Job<'_> {
             // SAFETY: the caller's promise.
             return unsafe { self.stream_cells(&nest, bytes) };
         }
-        let (blocks, schedule) = Schedule::new(&nest, self.memories, self.may_stream, self.fetch);
-        let tiles =
-            Tiles::new(&nest, blocks).shortening_first(schedule.skew).following(schedule.leader);
+        let (blocks, schedule) =
+            Schedule::new(&nest, self.memories, held, self.may_stream, self.fetch);
+        let tiles = Tiles::new(&nest, blocks)
+            .shortening_first(schedule.skew)
+            .following(schedule.leader, schedule.panel);
         // SAFETY: tiles are disjoint parts of the nest, so tasks write distinct elements.
         let task = |range| unsafe { self.run_tiles(&schedule, &tiles, range) };
         parallel::for_each_range(tiles.count(), bytes, &task);
+    }
+
+    /// Contiguous rows of this job's elements, which have no place or length yet.
+    fn no_rows(&self, held: Option<usize>) -> Rows {
+        let size =
+            |k: usize| self.memories.get(k).filter(|_| held != Some(k)).map(|each| each.size);
+        let sizes = core::array::from_fn(|k| size(k).unwrap_or(0));
+        Rows::single(self.arch, [core::ptr::null_mut(); OPERANDS], sizes, 0)
     }
 
     fn side<'a>(&'a self, nest: &'a Nest, operand: usize) -> Side<'a> {
@@ -174,8 +195,8 @@ impl Job<'_> {
 
     /// Copies a nest that [`streamed::suits`], if the output may be streamed.
     unsafe fn stream_cells(&self, nest: &Nest, bytes: usize) {
-        let blocks = schedule::streamed_blocks(nest, self.memories[OUTPUT].size);
-        let tiles = Tiles::new(nest, blocks).following(INPUT);
+        let extents = blocks::streamed_blocks(nest, self.memories[OUTPUT].size);
+        let tiles = Tiles::new(nest, extents).following(INPUT, blocks::PANEL);
         parallel::for_each_range(tiles.count(), bytes, &|range| {
             let _fence = StreamFence;
             for (tile, ahead) in tiles.with_distances(range) {
@@ -194,18 +215,22 @@ impl Job<'_> {
         let mut rows = Rows {
             chunk: schedule.chunk,
             streams: schedule.streams,
-            fetches: schedule.is_far.map(|is_far| if is_far { self.fetch } else { Fetch::Plain }),
-            ..Rows::single(self.arch, [core::ptr::null_mut(); OPERANDS], schedule.steps, 0)
+            steps: schedule.steps,
+            fetches: schedule.fetches,
+            ..self.no_rows(schedule.held)
         };
         for (index, (mut tile, ahead)) in range.clone().zip(tiles.with_distances(range)) {
-            if schedule.overlap > 0 {
+            if schedule.reach > 0 {
                 let (before, after) = tiles.around_first(index);
-                if before > 0 && tile.loops[0].extent + after <= schedule.overlap {
+                if before > 0 && tile.loops[0].extent + after <= schedule.reach {
                     // The tile before has reached the end.
                     continue;
                 }
-                tile.loops[0].extent += after.min(schedule.overlap);
-                rows.writes_edges = [before == 0, after <= schedule.overlap];
+                let is_last = after <= schedule.reach;
+                if is_last || schedule.overlaps {
+                    tile.loops[0].extent += after.min(schedule.reach);
+                }
+                rows.writes_edges = [before == 0, is_last];
             }
             let local = schedule.localize(&tile);
             let same_extents = tile.loops == previous.loops;
@@ -218,6 +243,10 @@ impl Job<'_> {
                     // SAFETY: the schedule made room for a whole tile of this operand.
                     unsafe { transfer_ahead(self.arch, stage, self.side(&tile, operand), ahead) }
                 }
+            }
+            if schedule.streams && self.fetch == Fetch::Once {
+                let leader = schedule.leader;
+                rows.lookahead = schedule::lookahead(&tile, self.memories, leader, ahead[leader]);
             }
             // SAFETY: `local` finds each operand of the tile in `near`, and the inputs are there.
             unsafe { self.compute(rows, &near, &local, schedule.run_loops) }
@@ -244,11 +273,14 @@ impl Job<'_> {
                 rows.starts[operand] = memory.address(at[operand]);
             }
             // SAFETY: the rows are elements of the tile, and `run_tiles` holds the fence.
-            unsafe {
-                match rows.split() {
-                    Some(parts) => parts.iter().for_each(|part| self.work.run(part)),
-                    None => self.work.run(&rows),
-                }
+            let mut run = |rows: &Rows| unsafe { self.work.run(rows) };
+            if !rows.streams {
+                return run(&rows);
+            }
+            let parts = rows.split();
+            for part in parts.as_ref().map_or(core::slice::from_ref(&rows), |parts| parts) {
+                run(part);
+                part.for_each_edge(&mut run);
             }
         });
     }

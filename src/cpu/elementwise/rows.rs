@@ -1,10 +1,11 @@
 //! Feeds the rows of a tile to an inner loop.
 
+use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::cpu::cache::Fetch;
+use crate::cpu::cache::{Fetch, Lookahead};
 use crate::cpu::plan::{OPERANDS, OUTPUT};
 use crate::cpu::simd;
 
@@ -16,12 +17,15 @@ pub type Addresses = [*mut u8; OPERANDS];
 /// Kernels believe that:
 /// 1. the inputs' elements are readable, and the output's writable, distinct and no part of an input;
 /// 2. an operand's step is its element size, or else 0. Then it repeats every `chunk` elements, and
-///    its row holds the first `chunk + LINE / steps[OUTPUT]` of them, or all if they are fewer;
+///    its row holds the first `chunk + LINE / steps[OUTPUT]` of them, or all if they are fewer.
+///    If the kernel allows, an input's size and step are 0. It is then held: one element is its row;
 /// 3. if `streams`, the output is plain, a chunk of it is whole lines, and the caller holds a fence.
+///    A kernel then leaves out what [`for_each_edge`](Self::for_each_edge) visits.
 #[derive(Clone, Copy)]
 pub struct Rows {
     pub arch: Arch,
     pub starts: Addresses,
+    pub sizes: [usize; OPERANDS],
     pub steps: [usize; OPERANDS],
     pub pitches: [isize; OPERANDS],
     pub length: usize,
@@ -33,12 +37,16 @@ pub struct Rows {
     pub writes_edges: [bool; 2],
     /// How each input is fetched ahead while streaming.
     pub fetches: [Fetch; OPERANDS],
+    /// What the next tile will stage. It is fetched while this one is streamed.
+    pub lookahead: Lookahead,
 }
 
 /// A loop over contiguous elements.
 pub trait InnerLoop {
     /// The size of each operand's elements, or 0 if there is no such operand.
     const SIZES: [usize; OPERANDS];
+    /// The input that is held. Its size is given as 0.
+    const HELD: Option<usize> = None;
     /// Whether it reads the output, which then cannot be streamed.
     const UPDATES: bool = false;
     /// Whether it is as quick on a line at a time. The compiler then keeps a burst in registers.
@@ -50,6 +58,24 @@ pub trait InnerLoop {
     /// Each operand has that many elements at its address, as invariant (1) of [`Rows`] asks, and
     /// `S` is the level that [`simd::dispatch`] chose.
     unsafe fn run<S: Simd>(&self, addresses: Addresses, length: usize);
+}
+
+/// A way to go through rows.
+pub(super) trait Way {
+    /// # Safety
+    /// The rows keep their invariants for `inner`, and are what this way asks for.
+    unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L);
+}
+
+/// Any rows, with ordinary stores.
+struct Cached;
+
+impl Way for Cached {
+    #[inline(always)]
+    unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, _: S, inner: &L) {
+        // SAFETY: the caller's promise.
+        unsafe { rows.run_cached::<S, L>(inner) }
+    }
 }
 
 /// Working memory that starts with a cache line.
@@ -74,7 +100,8 @@ pub(super) fn each<L: InnerLoop>(
     from: Addresses,
     moved: impl Fn(usize, *mut u8) -> *mut u8,
 ) -> Addresses {
-    let at = |k: usize| if L::SIZES[k] > 0 { moved(k, from[k]) } else { from[k] };
+    let at =
+        |k: usize| if L::SIZES[k] > 0 || L::HELD == Some(k) { moved(k, from[k]) } else { from[k] };
     [at(0), at(1), at(2), at(3)]
 }
 
@@ -86,6 +113,7 @@ impl Rows {
         Self {
             arch,
             starts,
+            sizes,
             steps: sizes,
             pitches: [0; OPERANDS],
             length,
@@ -94,34 +122,44 @@ impl Rows {
             streams: false,
             writes_edges: [true; 2],
             fetches: [Fetch::Plain; OPERANDS],
+            lookahead: Lookahead::NONE,
         }
     }
 
-    /// Runs `inner` on every element, compiled for each SIMD level.
+    /// Runs `inner` on every element, unless the rows are streamed and it lies in an edge.
     #[inline(always)]
-    pub unsafe fn run(&self, inner: &impl InnerLoop) {
-        struct AtLevel<'a, L>(&'a Rows, &'a L);
+    pub unsafe fn run<L: InnerLoop>(&self, inner: &L) {
+        // Every plain type has one of these sizes.
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { !L::UPDATES && matches!(L::SIZES[OUTPUT], 1 | 2 | 4 | 8) } && self.streams {
+                self.stream(inner);
+            } else {
+                self.dispatch::<Cached, L>(inner);
+            }
+        }
+    }
 
-        impl<L: InnerLoop> WithSimd for AtLevel<'_, L> {
+    /// Each way gets a function for each SIMD level, in which it has all the registers to itself.
+    #[inline(always)]
+    pub(super) unsafe fn dispatch<W: Way, L: InnerLoop>(&self, inner: &L) {
+        struct AtLevel<'a, W, L>(&'a Rows, &'a L, PhantomData<W>);
+
+        impl<W: Way, L: InnerLoop> WithSimd for AtLevel<'_, W, L> {
             type Output = ();
 
             #[inline(always)]
             fn with_simd<S: Simd>(self, simd: S) {
-                // SAFETY: the promise of `run`'s caller.
-                unsafe { self.0.run_at(simd, self.1) }
+                // SAFETY: the promise of `dispatch`'s caller.
+                unsafe { W::run(*self.0, simd, self.1) }
             }
         }
 
-        simd::dispatch(self.arch, AtLevel(self, inner));
+        simd::dispatch(self.arch, AtLevel::<W, L>(self, inner, PhantomData));
     }
 
     #[inline(always)]
-    unsafe fn run_at<S: Simd, L: InnerLoop>(self, simd: S, inner: &L) {
-        // Every plain type has one of these sizes.
-        if const { !L::UPDATES && matches!(L::SIZES[OUTPUT], 1 | 2 | 4 | 8) } && self.streams {
-            // SAFETY: the caller's promise.
-            return unsafe { self.stream(simd, inner) };
-        }
+    unsafe fn run_cached<S: Simd, L: InnerLoop>(&self, inner: &L) {
         let mut row = self.starts;
         for _ in 0..self.count {
             let (mut at, mut left) = (row, self.length);

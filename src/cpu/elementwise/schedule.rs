@@ -1,7 +1,10 @@
-//! Decides how a nest is tiled, and which operands pass through scratch memory.
+//! Decides how the tiles of a nest are run, and which operands pass through scratch memory.
 
+use super::blocks::{
+    LONG_RUN_BYTES, NARROW_PANEL, PANEL, choose_blocks, lengthen, limit_repeated_rows,
+};
 use super::stream::BURST;
-use crate::cpu::cache::Fetch;
+use crate::cpu::cache::{Fetch, Lookahead};
 use crate::cpu::plan::{
     Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, is_dense, size,
 };
@@ -10,45 +13,22 @@ use crate::cpu::scratch::{LINE, Scratch, padded_pitch};
 /// A copy that touches no more than this stays in the nearest caches, in whatever order it goes.
 pub const DIRECT_COPY_BYTES: usize = 32 << 10;
 
-/// How many neighbouring bytes a tile should hold, in its shorter and its longer direction. The
-/// first pair that makes no tile too large is taken.
-const RUN_BYTES: [(usize, usize); 10] = [
-    (2048, 2048),
-    (1024, 2048),
-    (512, 2048),
-    (1024, 1024),
-    (512, 1024),
-    (256, 1024),
-    (256, 512),
-    (128, 256),
-    (64, 64),
-    (0, 0),
-];
-/// The neighbouring bytes of the output, and of the input, in a tile that is streamed with no staging.
-const STREAMED_TILE_BYTES: (usize, usize) = (8192, 1024);
-/// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
-const LEAST_TILE_BYTES: usize = 8 << 10;
-const MOST_TILE_BYTES: usize = 160 << 10;
-/// A tile that nothing is staged for is only a unit of work for a thread.
-const UNSTAGED_TILE_BYTES: usize = 256 << 10;
 /// A shorter run is worth lengthening even if that means staging another operand.
 const SHORT_RUN: usize = 32;
 /// So few rows are over, however short they are, before they could be joined.
 const FEW_ROWS: usize = 64;
-/// A shorter run is worth lengthening by repeating a broadcast operand.
-const LONG_RUN_BYTES: usize = 2048;
-/// About how much of one row is streamed, or computed from a repeated chunk, at a time.
+/// About how much of a row is computed from a repeated chunk at a time.
 const CHUNK_BYTES: usize = 512;
 /// How long a chunk may get for the sake of being whole lines, without which nothing is streamed.
 const LONGEST_STREAMED_CHUNK: usize = 32 << 10;
-/// How many rows, each of one repeated chunk, are staged at a time.
-const REPEATED_ROWS: usize = 32;
 /// In a shorter run, too large a share of the cache lines is only partly written.
 const STREAMED_RUN_BYTES: usize = 256;
 
 pub struct Schedule {
     /// How many of a tile's fastest loops make up the kernel's run.
     pub run_loops: usize,
+    /// The input that stands still along the run, if the kernel can hold it.
+    pub held: Option<usize>,
     /// The bytes from one element of the run to the next: 0 if every chunk of it is the same.
     pub steps: [usize; OPERANDS],
     /// The most elements that a kernel may take at once.
@@ -56,13 +36,17 @@ pub struct Schedule {
     pub streams: bool,
     /// The operand whose memory order the tiles follow. Reads suffer most from jumping about.
     pub leader: usize,
+    /// The tiles across a panel.
+    pub panel: usize,
     /// How much to shorten the first tile of each row by, so that the others start with a cache line.
     pub skew: usize,
-    /// Where no skew suits all rows: how far a tile reaches into the next, so that it can stream the
-    /// line that they share.
-    pub overlap: usize,
-    /// Which operands are inputs that the kernel reads straight from memory, and only once.
-    pub is_far: [bool; OPERANDS],
+    /// How far a tile may reach into the next: to take over a last one that is less than a line
+    /// long, or for an overlap.
+    pub reach: usize,
+    /// Whether no skew suits all rows, so that each tile streams the line that it shares with the next.
+    pub overlaps: bool,
+    /// How the kernel fetches each input that it reads straight from memory, and only once.
+    pub fetches: [Fetch; OPERANDS],
     /// How much of a repeating run is staged: a chunk and a line, in whole periods.
     repeated: usize,
     /// The loops of a whole tile. A staged operand has its strides in scratch memory.
@@ -73,29 +57,33 @@ pub struct Schedule {
 
 impl Schedule {
     /// The tile's extents and the schedule for a nest that is ordered as its output is.
-    pub fn new(nest: &Nest, memories: &[Memory], may_stream: bool, fetch: Fetch) -> (Blocks, Self) {
+    pub fn new(
+        nest: &Nest,
+        memories: &[Memory],
+        held: Option<usize>,
+        may_stream: bool,
+        fetch: Fetch,
+    ) -> (Blocks, Self) {
         let widest = memories.iter().fold(1, |widest, memory| memory.size.max(widest));
         let mut blocks = choose_blocks(nest, memories, widest, fetch);
         let whole = |blocks: &[usize]| -> Loops {
             nest.loops.iter().zip(blocks).map(|(each, &block)| each.with_extent(block)).collect()
         };
         let mut local = whole(&blocks);
-        let run_loops = count_run_loops(nest, &local, widest);
+        let run_loops = count_run_loops(nest, &local, widest, held.filter(|_| !may_stream));
+        let held = held.filter(|&k| local[..run_loops].iter().all(|each| each.strides[k] == 0));
         let is_direct = |operand: usize| {
             let memory = &memories[operand];
             memory.size == 0 || (!memory.is_swizzled() && is_dense(&local[..run_loops], operand))
         };
         let direct: [bool; OPERANDS] =
-            core::array::from_fn(|k| k >= memories.len() || is_direct(k));
+            core::array::from_fn(|k| k >= memories.len() || held == Some(k) || is_direct(k));
         let last = run_loops - 1;
         let repeats = |k: usize| k != OUTPUT && nest.loops[last].strides[k] == 0;
         if blocks[last] > 1 && (0..OPERANDS).all(|k| direct[k] || repeats(k)) {
-            // Nothing ties the run to the size of the cache.
-            nest.grow(&mut blocks, OUTPUT, UNSTAGED_TILE_BYTES / widest);
+            lengthen(nest, &mut blocks, widest, may_stream);
             if direct.contains(&false) {
-                blocks[run_loops..]
-                    .iter_mut()
-                    .for_each(|block| *block = (*block).min(REPEATED_ROWS));
+                limit_repeated_rows(&mut blocks[run_loops..]);
             }
             local = whole(&blocks);
         }
@@ -117,32 +105,39 @@ impl Schedule {
         let (steps, room) = ([0; OPERANDS], [0; OPERANDS]);
         let is_whole = |k: usize| nest.loops.iter().all(|each| each.strides[k] != 0);
         let leader = (INPUT..memories.len()).find(|&k| !direct[k] && is_whole(k)).unwrap_or(OUTPUT);
-        let is_far = core::array::from_fn(|k| k != OUTPUT && direct[k] && is_whole(k));
-        let (skew, overlap) = match streams && run_loops == 1 {
-            true => fit_to_lines(nest, blocks[0], &memories[OUTPUT]),
-            false => (0, 0),
-        };
-        // A run that is not cut short for the sake of staging has hardly any such lines.
-        let overlap = if leader == OUTPUT { 0 } else { overlap };
-        local[0].extent += overlap;
+        let is_far = |k: usize| k != OUTPUT && direct[k] && is_whole(k);
+        let fetch = if leader != OUTPUT && fetch == Fetch::Once { Fetch::Keep } else { fetch };
+        let fetches = core::array::from_fn(|k| if is_far(k) { fetch } else { Fetch::Plain });
+        let panel = if fetches.contains(&Fetch::Keep) { NARROW_PANEL } else { PANEL };
+        let per_line = LINE / output_size.max(1);
+        let is_cut = blocks[0] < nest.loops[0].extent && blocks[0].is_multiple_of(per_line);
+        let fits_lines = streams && run_loops == 1 && is_cut;
+        let skew = fits_lines.then(|| common_skew(nest, &memories[OUTPUT])).flatten();
+        // A run that is not cut short for the sake of staging has hardly any partial lines.
+        let reach = if fits_lines && leader != OUTPUT { per_line - 1 } else { 0 };
+        let (overlaps, skew) = (reach > 0 && skew.is_none(), skew.unwrap_or(0));
+        local[0].extent += reach;
         // Rounded up, so that each staged row starts with a line.
-        let run = if overlap > 0 { run + overlap + 1 } else { run };
+        let run = if reach > 0 { run + per_line } else { run };
         let mut schedule = Self {
             run_loops,
+            held,
             steps,
             chunk,
             repeated,
             streams,
             leader,
+            panel,
             skew,
-            overlap,
-            is_far,
+            reach,
+            overlaps,
+            fetches,
             local,
             room,
         };
         for (operand, memory) in memories.iter().enumerate() {
             if direct[operand] {
-                schedule.steps[operand] = memory.size;
+                schedule.steps[operand] = if held == Some(operand) { 0 } else { memory.size };
             } else if repeats(operand) {
                 schedule.stage(operand, run.min(repeated), memory.size);
             } else {
@@ -209,10 +204,11 @@ impl Schedule {
 }
 
 /// Whether a small nest, ordered as its output is, does best to run its first loop as it is.
-pub fn needs_no_staging(nest: &Nest, memories: &[Memory]) -> bool {
+pub fn needs_no_staging(nest: &Nest, memories: &[Memory], held: Option<usize>) -> bool {
     let (run, rest) = nest.loops.split_at(1);
-    let is_direct =
-        |(operand, memory): (usize, &Memory)| !memory.is_swizzled() && is_dense(run, operand);
+    let is_direct = |(operand, memory): (usize, &Memory)| {
+        held == Some(operand) || (!memory.is_swizzled() && is_dense(run, operand))
+    };
     memories.iter().enumerate().all(is_direct) && are_worth_running(size(run), size(rest))
 }
 
@@ -222,12 +218,23 @@ pub fn are_worth_running(length: usize, count: usize) -> bool {
     length >= 2 * SHORT_RUN || count <= FEW_ROWS
 }
 
-/// Extents of a tile for a copy that is streamed with no staging.
-pub fn streamed_blocks(nest: &Nest, element_size: usize) -> Blocks {
-    let mut blocks = Blocks::from_elem(1, nest.loops.len());
-    nest.grow(&mut blocks, OUTPUT, STREAMED_TILE_BYTES.0 / element_size);
-    nest.grow(&mut blocks, INPUT, STREAMED_TILE_BYTES.1 / element_size);
-    blocks
+/// Spreads the bursts of `tile` over the rows that `input` has in the tile `ahead` elements on.
+pub fn lookahead(tile: &Nest, memories: &[Memory], input: usize, ahead: isize) -> Lookahead {
+    let only_input = |each: &Loop| Loop { strides: [each.strides[input], 0, 0, 0], ..*each };
+    let mut next = Nest { start: tile.start, loops: tile.loops.iter().map(only_input).collect() };
+    next.simplify(0);
+    let (run, rows) = match next.loops[..] {
+        [run] => (run, Loop::ONCE),
+        [run, rows] => (run, rows),
+        _ => return Lookahead::NONE,
+    };
+    if input == OUTPUT || ahead == 0 || run.strides[0] != 1 {
+        return Lookahead::NONE;
+    }
+    let memory = &memories[input];
+    let start = memory.address(tile.start[input].wrapping_add(ahead));
+    let steps = (run.extent * memories[OUTPUT].size).div_ceil(BURST);
+    Lookahead::new(start, rows.strides[0].wrapping_mul(memory.size as isize), steps)
 }
 
 /// A multiple of `period` elements and of `unit` bytes, if there is one within `most_bytes`.
@@ -238,79 +245,21 @@ fn chunk(period: usize, element_size: usize, unit: usize, most_bytes: usize) -> 
     (periods * bytes <= most_bytes).then_some(period * periods * repeats)
 }
 
-/// The skew and the overlap with which no cut of the first loop splits a line of the plain output.
-fn fit_to_lines(nest: &Nest, block: usize, output: &Memory) -> (usize, usize) {
+/// How many elements into a line each row of the plain output starts, if that is the same for all.
+fn common_skew(nest: &Nest, output: &Memory) -> Option<usize> {
     let per_line = LINE / output.size;
     let is_whole_lines = |each: &Loop| each.strides[OUTPUT].unsigned_abs().is_multiple_of(per_line);
-    if block >= nest.loops[0].extent || !block.is_multiple_of(per_line) {
-        (0, 0)
-    } else if nest.loops[1..].iter().all(is_whole_lines) {
-        (output.address(nest.start[OUTPUT]).addr() % LINE / output.size, 0)
-    } else {
-        (0, per_line - 1)
-    }
-}
-
-/// Extents of a tile in which every operand uses the cache lines and pages that it touches.
-fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, fetch: Fetch) -> Blocks {
-    if nest.size().saturating_mul(widest) <= LEAST_TILE_BYTES {
-        return nest.loops.iter().map(|each| each.extent).collect();
-    }
-    // Short runs cost most when they are read from memory, and next when their ends split lines.
-    let reads_along_output = (INPUT..memories.len()).any(|input| runs_with_output(nest, input));
-    let favouring_input = (fetch == Fetch::Once && !reads_along_output)
-        .then(|| largest_blocks(nest, memories, widest, false))
-        .filter(|blocks| !splits_lines(nest, blocks, memories[OUTPUT].size));
-    let mut blocks =
-        favouring_input.unwrap_or_else(|| largest_blocks(nest, memories, widest, true));
-    for (place, each) in nest.loops.iter().enumerate() {
-        let factor = (LEAST_TILE_BYTES / widest / volume(&blocks)).max(1);
-        let factor = if factor > 1 { factor.next_power_of_two() } else { 1 };
-        blocks[place] = (blocks[place] * factor).min(each.extent);
-    }
-    blocks
-}
-
-fn volume(blocks: &[usize]) -> usize {
-    blocks.iter().fold(1, |all, &one| all.saturating_mul(one))
-}
-
-fn runs_with_output(nest: &Nest, operand: usize) -> bool {
-    operand == OUTPUT || nest.loops[0].strides[operand].unsigned_abs() == 1
-}
-
-/// The first tile from [`RUN_BYTES`] that is not too large.
-fn largest_blocks(nest: &Nest, memories: &[Memory], widest: usize, favours_output: bool) -> Blocks {
-    let mut blocks = Blocks::new();
-    for (short, long) in RUN_BYTES {
-        blocks = Blocks::from_elem(1, nest.loops.len());
-        for (operand, memory) in memories.iter().enumerate() {
-            let bytes =
-                if runs_with_output(nest, operand) == favours_output { long } else { short };
-            if nest.loops[0].strides[operand] != 0 {
-                nest.grow(&mut blocks, operand, bytes / memory.size.max(1));
-            }
-        }
-        if volume(&blocks) <= (MOST_TILE_BYTES / widest).max(1) {
-            break;
-        }
-    }
-    blocks
-}
-
-/// Whether a tile's runs of output are short, and end in a loop that [`fit_to_lines`] cannot help.
-fn splits_lines(nest: &Nest, blocks: &[usize], element_size: usize) -> bool {
-    let cut = nest.loops.iter().zip(blocks).position(|(each, &block)| block < each.extent);
-    cut.is_some_and(|cut| cut > 0 && volume(&blocks[..=cut]) * element_size < LONG_RUN_BYTES)
+    let skew = output.address(nest.start[OUTPUT]).addr() % LINE / output.size;
+    nest.loops[1..].iter().all(is_whole_lines).then_some(skew)
 }
 
 /// How many loops of `tile` the kernel should see as one run. All but the last are whole.
-fn count_run_loops(nest: &Nest, tile: &[Loop], widest: usize) -> usize {
+fn count_run_loops(nest: &Nest, tile: &[Loop], widest: usize, held: Option<usize>) -> usize {
     let joins = |count: usize| {
         let (run, next) = (&tile[..count], &tile[count]);
         let is_cheap = |operand: usize| {
             next.strides[operand] == 0
-                || !is_dense(run, operand)
+                || (!is_dense(run, operand) && held != Some(operand))
                 || is_dense(&tile[..=count], operand)
         };
         let is_whole = tile[count - 1].extent == nest.loops[count - 1].extent;

@@ -1,40 +1,36 @@
 //! Writes the results of an inner loop past the cache, in whole lines.
+//!
+//! Every instruction counts here. The processor looks only so far ahead, and the more rows it finds
+//! there, the more of their pages and lines it waits for at once.
 
 use pulp::Simd;
 
-use super::rows::{Addresses, Aligned, InnerLoop, Rows, each};
-use crate::cpu::cache::{Fetch, prefetch, stream_line};
+use super::rows::{Addresses, Aligned, InnerLoop, Rows, Way, each};
+use crate::cpu::cache::{Fetch, stream_line};
 use crate::cpu::plan::{INPUT, OPERANDS, OUTPUT};
-use crate::cpu::scratch::LINE;
+use crate::cpu::scratch::{LINE, to_line};
 
-/// How many rows ahead the partly written lines of the output are fetched.
-const ROWS_AHEAD: usize = 4;
 /// The bytes that are computed before any of them is streamed. They fit in registers. Fewer halve
 /// the speed if the output lies just above an input within its page, as it often does: a load then
 /// waits for the slow store before it, whose address looks the same.
 pub const BURST: usize = 4 * LINE;
+/// The most rows that are read from memory side by side. It serves several streams faster than one.
+const TEAM: usize = 4;
 
-/// The bytes of one row that are streamed before the next row has its turn.
-const TURN: usize = 2 * BURST;
-/// The most streams that are read from memory side by side. It serves several faster than one.
-const STREAMS: usize = 4;
-/// Fetching along a row of no more bytes gains too little.
-const SHORT_ROW: usize = 4 * Fetch::AHEAD;
-
-/// Whole cache lines of a row of the output, and where each operand has their first element.
-struct Lines {
-    start: Addresses,
-    bytes: usize,
+/// Distant rows that advance side by side. Their outputs start at the same place in a line.
+#[derive(Clone, Copy)]
+struct Team {
+    size: usize,
+    /// The rows from one member to the next, and as many bytes of each operand.
+    gap: usize,
+    distances: [isize; OPERANDS],
 }
 
-impl Lines {
-    const NONE: Self = Self { start: [core::ptr::null_mut(); OPERANDS], bytes: 0 };
-}
-
-/// The bytes from `address` to the next start of a line.
-#[inline(always)]
-fn to_line(address: *mut u8) -> usize {
-    address.addr().wrapping_neg() % LINE
+impl Team {
+    #[inline(always)]
+    fn next_member<L: InnerLoop>(&self, addresses: Addresses) -> Addresses {
+        each::<L>(addresses, |operand, at| at.wrapping_offset(self.distances[operand]))
+    }
 }
 
 /// The addresses `elements` further on.
@@ -43,197 +39,284 @@ fn advanced<L: InnerLoop>(addresses: Addresses, elements: usize) -> Addresses {
     each::<L>(addresses, |operand, at| at.wrapping_add(elements * L::SIZES[operand]))
 }
 
+/// Computes `BYTES` of the output, which are whole lines and at most a burst, and streams them.
+///
+/// # Safety
+/// As [`InnerLoop::run`] for so many elements, and the output may be streamed.
+#[inline(always)]
+unsafe fn write_lines<S: Simd, L: InnerLoop, const BYTES: usize>(
+    simd: S,
+    inner: &L,
+    at: Addresses,
+) {
+    let mut buffer = Aligned::<[u8; BYTES]>::new();
+    let results = buffer.start();
+    let into_buffer = [results, at[1], at[2], at[3]];
+    let per_run = if L::IS_LIGHT { LINE } else { BYTES } / L::SIZES[OUTPUT];
+    // SAFETY: the caller's promise, and the runs fill the buffer.
+    unsafe {
+        for run in 0..BYTES / L::SIZES[OUTPUT] / per_run {
+            inner.run::<S>(advanced::<L>(into_buffer, run * per_run), per_run);
+        }
+        for line in 0..BYTES / LINE {
+            stream_line(simd, at[OUTPUT].add(line * LINE), results.add(line * LINE));
+        }
+    }
+}
+
+/// Streamed rows, one after another. They have equally many whole lines and no seams, and no operand
+/// repeats.
+struct InOrder;
+
+impl Way for InOrder {
+    #[inline(always)]
+    unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
+        let (size, mut lookahead) = (L::SIZES[OUTPUT], rows.lookahead);
+        let lines = (rows.length * size).saturating_sub(to_line(rows.starts[OUTPUT])) / LINE;
+        let (bursts, rest) = (lines / (BURST / LINE), lines % (BURST / LINE));
+        let first_line = |row: Addresses| advanced::<L>(row, to_line(row[OUTPUT]) / size);
+        let mut row = rows.starts;
+        for _ in 0..if bursts > 0 { rows.count } else { 0 } {
+            let mut at = first_line(row);
+            for _ in 0..bursts {
+                lookahead.step();
+                // SAFETY: these lines lie in the row.
+                unsafe { write_lines::<S, L, BURST>(simd, inner, at) };
+                at = advanced::<L>(at, BURST / size);
+            }
+            row = rows.next_row::<L>(row);
+        }
+        row = advanced::<L>(rows.starts, bursts * BURST / size);
+        for _ in 0..if rest > 0 { rows.count } else { 0 } {
+            let mut at = first_line(row);
+            for _ in 0..rest {
+                // SAFETY: as above.
+                unsafe { write_lines::<S, L, LINE>(simd, inner, at) };
+                at = advanced::<L>(at, LINE / size);
+            }
+            row = rows.next_row::<L>(row);
+        }
+    }
+}
+
+/// Any streamed rows.
+struct InTeams;
+
+impl Way for InTeams {
+    #[inline(always)]
+    unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
+        let (mut first, mut seams, has_seams) = (0, Seams::new(), rows.has_seams());
+        while first < rows.count {
+            let team = rows.team(rows.count - first);
+            let (mut row, end) = (rows.chunk_at(first, 0), first + team.size * team.gap);
+            for left in (0..team.gap).rev() {
+                // SAFETY: the team's rows exist, and so do those after them, except after the last.
+                unsafe {
+                    let tails = rows.stream_rows(simd, inner, row, team);
+                    row = rows.next_row::<L>(row);
+                    if has_seams {
+                        let size = team.size - usize::from(left == 0 && end == rows.count);
+                        seams.stream(simd);
+                        seams.fill::<S, L>(inner, [tails, row], Team { size, ..team });
+                    }
+                }
+            }
+            first = end;
+        }
+        // SAFETY: they are seams of these rows.
+        unsafe { seams.stream(simd) }
+    }
+}
+
 /// The unsafe methods need the type's invariants to hold, with `streams` set.
 impl Rows {
     /// A long single row as several, which are then streamed side by side, and what is left of it.
     pub fn split(&self) -> Option<[Self; 2]> {
-        let is_alone = self.streams && self.count == 1 && self.writes_edges == [true; 2];
-        (is_alone && self.length / (8 * STREAMS) >= self.chunk).then(|| {
-            let part = self.length / STREAMS / self.chunk * self.chunk;
+        let (is_alone, parts) =
+            (self.count == 1 && self.writes_edges == [true; 2], self.team_size());
+        (is_alone && parts > 1 && self.length / (8 * parts) >= self.chunk).then(|| {
+            let part = self.length / parts / self.chunk * self.chunk;
             let pitches = self.steps.map(|step| (part * step) as isize);
-            let (starts, length) = (self.chunk_at(0, STREAMS * part), self.length - STREAMS * part);
+            let (starts, length) = (self.chunk_at(0, parts * part), self.length - parts * part);
             [
-                Self { pitches, length: part, count: STREAMS, ..*self },
+                Self { pitches, length: part, count: parts, ..*self },
                 Self { starts, length, ..*self },
             ]
         })
     }
 
-    /// Runs `inner` on every element.
-    #[inline(always)]
-    pub(super) unsafe fn stream<S: Simd, L: InnerLoop>(&self, simd: S, inner: &L) {
-        let ahead = [0, self.ahead(1), self.ahead(2), self.ahead(3)];
-        let row_bytes = self.length * L::SIZES[OUTPUT];
-        let bounds = self.starts[OUTPUT].addr() | self.pitches[OUTPUT] as usize | row_bytes;
-        let has_edges = self.writes_edges.contains(&true) && !bounds.is_multiple_of(LINE);
-        let far_inputs = self.fetches.iter().filter(|&&fetch| fetch == Fetch::Once).count();
-        let repeats = (INPUT..OPERANDS).any(|k| L::SIZES[k] > 0 && self.steps[k] == 0);
-        // SAFETY: the caller's promise.
-        unsafe {
-            if L::IS_LIGHT && !repeats && (far_inputs == 0 || row_bytes <= SHORT_ROW) {
-                self.stream_in_order(simd, inner, ahead, has_edges);
-            } else {
-                let at_once = STREAMS / far_inputs.max(1);
-                self.stream_in_turns(simd, inner, ahead, has_edges, at_once);
-            }
-        }
-    }
-
-    /// Row after row, with no operand that repeats. A short row may be on a page of its own, and
-    /// the fewer instructions it takes, the more of those pages are looked up at once.
-    #[inline(always)]
-    unsafe fn stream_in_order<S: Simd, L: InnerLoop>(
-        &self,
-        simd: S,
-        inner: &L,
-        ahead: [isize; OPERANDS],
-        has_edges: bool,
-    ) {
-        let mut at = self.starts;
-        for row in 0..self.count {
-            let Lines { start, bytes } = self.whole_lines::<L>(at);
-            // SAFETY: these lines lie in the row, which exists.
-            unsafe {
-                self.stream_lines(simd, inner, start, bytes, ahead);
-                if has_edges {
-                    self.write_edges::<S, L>(inner, row);
-                }
-            }
-            at = self.next_row::<L>(at);
-        }
-    }
-
-    /// Takes turns among so many distant rows, which are at most [`STREAMS`].
-    #[inline(always)]
-    unsafe fn stream_in_turns<S: Simd, L: InnerLoop>(
-        &self,
-        simd: S,
-        inner: &L,
-        ahead: [isize; OPERANDS],
-        has_edges: bool,
-        at_once: usize,
-    ) {
-        let (size, gap) = (L::SIZES[OUTPUT], self.count.div_ceil(at_once));
-        let chunk_bytes = self.chunk * size;
-        let mut rows = [Lines::NONE; STREAMS];
-        for first in 0..gap {
-            let (mut count, mut longest) = (0, 0);
-            while first + count * gap < self.count {
-                rows[count] = self.whole_lines::<L>(self.chunk_at(first + count * gap, 0));
-                (longest, count) = (rows[count].bytes.max(longest), count + 1);
-            }
-            // Bytes of the output: from the first whole line, and since the chunk began.
-            let (mut done, mut within) = (0, 0);
-            while done < longest {
-                let turn = TURN.min(chunk_bytes - within);
-                let offset = |k: usize| if self.steps[k] == 0 { within } else { done } / size;
-                for row in &rows[..count] {
-                    let at = each::<L>(row.start, |k, at| at.wrapping_add(offset(k) * L::SIZES[k]));
-                    let bytes = turn.min(row.bytes.saturating_sub(done));
-                    // SAFETY: these lines lie in the row. They end less than a line past a chunk,
-                    // which (2) allows for.
-                    unsafe { self.stream_lines(simd, inner, at, bytes, ahead) };
-                }
-                done += turn;
-                within = if within + turn < chunk_bytes { within + turn } else { 0 };
-            }
-            for row in 0..if has_edges { count } else { 0 } {
-                // SAFETY: the row exists.
-                unsafe { self.write_edges::<S, L>(inner, first + row * gap) };
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn whole_lines<L: InnerLoop>(&self, start: Addresses) -> Lines {
-        let (size, head) = (L::SIZES[OUTPUT], to_line(start[OUTPUT]));
-        let bytes = (self.length * size).saturating_sub(head) / LINE * LINE;
-        Lines { start: advanced::<L>(start, head / size), bytes }
-    }
-
-    /// How far ahead to fetch an input: along its row, unless that is short and the next is elsewhere.
+    /// The number of rows after which the output starts at the same place in a line again.
     #[inline]
-    fn ahead(&self, input: usize) -> isize {
-        let (bytes, pitch) = (self.length * self.steps[input], self.pitches[input]);
-        if self.count > 1 && (1..=SHORT_ROW).contains(&bytes) && pitch != bytes as isize {
-            return pitch.wrapping_mul(SHORT_ROW.div_ceil(bytes) as isize);
-        }
-        Fetch::AHEAD as isize
+    pub(super) fn period(&self) -> usize {
+        LINE >> self.pitches[OUTPUT].trailing_zeros().min(LINE.ilog2())
     }
 
-    /// Streams `left` bytes of the output, which are whole lines that every operand has elements for.
-    #[inline(always)]
-    unsafe fn stream_lines<S: Simd, L: InnerLoop>(
-        &self,
-        simd: S,
-        inner: &L,
-        mut at: Addresses,
-        left: usize,
-        ahead: [isize; OPERANDS],
-    ) {
-        // SAFETY: the bursts and the rest make up the caller's lines.
-        unsafe {
-            for _ in 0..left / BURST {
-                self.stream_burst(simd, inner, at, BURST, ahead);
-                at = advanced::<L>(at, BURST / L::SIZES[OUTPUT]);
-            }
-            if !left.is_multiple_of(BURST) {
-                self.stream_burst(simd, inner, at, left % BURST / LINE * LINE, ahead);
-            }
-        }
+    /// Whether each row's output goes on in the next, so that the line which they share is streamed.
+    #[inline]
+    pub(super) fn has_seams(&self) -> bool {
+        let bytes = self.length * self.steps[OUTPUT];
+        self.writes_edges == [true; 2] && bytes >= LINE && self.pitches[OUTPUT] == bytes as isize
     }
 
-    /// As [`stream_lines`](Self::stream_lines), for at most [`BURST`] bytes.
+    #[inline]
+    fn team_size(&self) -> usize {
+        if self.fetches == [Fetch::Plain; OPERANDS] { 1 } else { TEAM }
+    }
+
+    /// The largest team that `count` rows can form.
+    #[inline]
+    fn team(&self, count: usize) -> Team {
+        let period = self.period();
+        let size = self.team_size().min(count / period).max(1);
+        let gap = if size == 1 { count } else { count / size / period * period };
+        Team { size, gap, distances: self.pitches.map(|pitch| pitch.wrapping_mul(gap as isize)) }
+    }
+
+    /// Whether [`InOrder`] can take these rows.
+    #[inline]
+    fn suit_order(&self) -> bool {
+        let (row_bytes, head) = (self.length * self.sizes[OUTPUT], to_line(self.starts[OUTPUT]));
+        let grain = if self.count == 1 { LINE } else { LINE / self.period() };
+        let [shortest, longest] = [head % grain, head % grain + LINE - grain];
+        let lines_after = |head: usize| row_bytes.saturating_sub(head) / LINE;
+        lines_after(shortest) == lines_after(longest)
+            && !(self.has_seams() && self.count > 1 && longest > 0)
+            && self.steps == self.sizes
+            && self.fetches == [Fetch::Plain; OPERANDS]
+    }
+
+    /// Runs `inner` on the rows' whole lines, and on their seams.
     #[inline(always)]
-    unsafe fn stream_burst<S: Simd, L: InnerLoop>(
-        &self,
-        simd: S,
-        inner: &L,
-        at: Addresses,
-        bytes: usize,
-        ahead: [isize; OPERANDS],
-    ) {
-        let length = bytes / L::SIZES[OUTPUT];
-        for input in INPUT..OPERANDS {
-            let later = at[input].wrapping_offset(ahead[input]);
-            self.fetches[input].run(later, length * L::SIZES[input]);
-        }
-        let mut buffer = Aligned::<[u8; BURST]>::new();
-        let results = buffer.start();
-        // SAFETY: the caller's promise. The lines fit the buffer, and by (3) they may be streamed.
+    pub(super) unsafe fn stream<L: InnerLoop>(&self, inner: &L) {
+        // SAFETY: the caller's promise, and the test.
         unsafe {
-            let into_buffer = [results, at[1], at[2], at[3]];
-            if L::IS_LIGHT {
-                let per_line = LINE / L::SIZES[OUTPUT];
-                for line in 0..bytes / LINE {
-                    inner.run::<S>(advanced::<L>(into_buffer, line * per_line), per_line);
-                }
+            if self.suit_order() {
+                self.dispatch::<InOrder, L>(inner);
             } else {
-                inner.run::<S>(into_buffer, length);
-            }
-            for line in 0..bytes / LINE {
-                stream_line(simd, at[OUTPUT].add(line * LINE), results.add(line * LINE));
+                self.dispatch::<InTeams, L>(inner);
             }
         }
     }
 
-    /// Writes what a row has before and after its whole lines.
+    /// Streams the whole lines of a team's rows, given the first row. Gives where its lines end.
     #[inline(always)]
-    unsafe fn write_edges<S: Simd, L: InnerLoop>(&self, inner: &L, row: usize) {
-        let (size, per_line) = (L::SIZES[OUTPUT], LINE / L::SIZES[OUTPUT]);
-        let head = (to_line(self.chunk_at(row, 0)[OUTPUT]) / size).min(self.length);
-        for side in usize::from(!self.writes_edges[0])..1 + usize::from(self.writes_edges[1]) {
-            let length = if side == 0 { head } else { self.length - head } % per_line;
-            let column = if side == 0 { 0 } else { self.length - length };
-            let within = column % self.chunk;
-            let at = advanced::<L>(self.chunk_at(row, column - within), within);
-            // A line that is only partly written has to be read first.
-            let ahead = self.pitches[OUTPUT].wrapping_mul(ROWS_AHEAD as isize);
-            if length > 0 {
-                prefetch(at[OUTPUT].wrapping_offset(ahead));
-                // SAFETY: an edge lies in the row, starts in a chunk and is shorter than a line.
-                unsafe { inner.run::<S>(at, length) };
+    unsafe fn stream_rows<S: Simd, L: InnerLoop>(
+        &self,
+        simd: S,
+        inner: &L,
+        row: Addresses,
+        team: Team,
+    ) -> Addresses {
+        let (per_line, per_burst) = (LINE / L::SIZES[OUTPUT], BURST / L::SIZES[OUTPUT]);
+        let head = to_line(row[OUTPUT]) / L::SIZES[OUTPUT];
+        let start = advanced::<L>(row, head);
+        let mut left = self.length.saturating_sub(head) / per_line * per_line;
+        let widest = L::SIZES[INPUT..].iter().fold(1, |widest, &size| size.max(widest));
+        let lead = (Fetch::AHEAD / widest).max(per_burst).min(self.length);
+        let (mut at, mut in_chunk) = (start, self.chunk);
+        while left > 0 {
+            let (mut ahead, mut stretch) = (advanced::<L>(at, lead), left.min(in_chunk));
+            if left > lead {
+                stretch = stretch.min((left - lead).next_multiple_of(per_burst));
+            } else {
+                // What is due soon lies in the next row.
+                let back = |k: usize, at: *mut u8| at.wrapping_sub(self.length * L::SIZES[k]);
+                ahead = each::<L>(self.next_row::<L>(ahead), back);
             }
+            // SAFETY: these lines lie in the rows. They end less than a line past a chunk, which
+            // (2) allows for.
+            let length = unsafe {
+                if stretch >= per_burst {
+                    self.take_turns::<S, L, BURST>(simd, inner, [at, ahead], stretch, team)
+                } else {
+                    self.take_turns::<S, L, LINE>(simd, inner, [at, ahead], stretch, team)
+                }
+            };
+            (at, left, in_chunk) = (advanced::<L>(at, length), left - length, in_chunk - length);
+            if in_chunk == 0 {
+                at = each::<L>(at, |k, at| {
+                    if k != OUTPUT && L::SIZES[k] > 0 && self.steps[k] == 0 { start[k] } else { at }
+                });
+                in_chunk = self.chunk;
+            }
+        }
+        at
+    }
+
+    /// Does [`write_lines`] for each member in turn, as often as fits in `length` elements, and asks
+    /// for as much of its inputs at `ahead`. Gives the number of elements that each has done.
+    #[inline(always)]
+    unsafe fn take_turns<S: Simd, L: InnerLoop, const BYTES: usize>(
+        &self,
+        simd: S,
+        inner: &L,
+        [mut at, mut ahead]: [Addresses; 2],
+        length: usize,
+        team: Team,
+    ) -> usize {
+        let per_turn = BYTES / L::SIZES[OUTPUT];
+        for _ in 0..length / per_turn {
+            let (mut member, mut later) = (at, ahead);
+            for _ in 0..team.size {
+                for (input, &later) in later.iter().enumerate().skip(INPUT) {
+                    self.fetches[input].run(later, per_turn * L::SIZES[input]);
+                }
+                // SAFETY: the caller's promise.
+                unsafe { write_lines::<S, L, BYTES>(simd, inner, member) };
+                (member, later) = (team.next_member::<L>(member), team.next_member::<L>(later));
+            }
+            (at, ahead) = (advanced::<L>(at, per_turn), advanced::<L>(ahead, per_turn));
+        }
+        length / per_turn * per_turn
+    }
+}
+
+/// The lines that a team's rows share with the rows after them. They are streamed a row late, as a
+/// line cannot be read until its many small writes are done.
+struct Seams {
+    lines: Aligned<[[u8; LINE]; TEAM]>,
+    /// Where the first belongs in the output, and the members whose lines are filled.
+    first: *mut u8,
+    team: Team,
+}
+
+impl Seams {
+    #[inline(always)]
+    fn new() -> Self {
+        let team = Team { size: 0, gap: 0, distances: [0; OPERANDS] };
+        Self { lines: Aligned::new(), first: core::ptr::null_mut(), team }
+    }
+
+    /// Computes them from the first member's tail, and the head that follows it.
+    ///
+    /// # Safety
+    /// The team's tails and heads exist, in rows that [have seams](Rows::has_seams).
+    #[inline(always)]
+    unsafe fn fill<S: Simd, L: InnerLoop>(&mut self, inner: &L, ends: [Addresses; 2], team: Team) {
+        let cut = ends[1][OUTPUT].addr() % LINE;
+        let size = if cut == 0 { 0 } else { team.size };
+        (self.first, self.team) = (ends[0][OUTPUT], Team { size, ..team });
+        for side in 0..2 {
+            let (mut at, bytes) = if side == 0 { (ends[0], 0..cut) } else { (ends[1], cut..LINE) };
+            for member in 0..size {
+                let place = self.lines.start().wrapping_add(member * LINE + bytes.start);
+                // SAFETY: a tail or a head starts in a chunk and is shorter than a line, as (2) allows.
+                unsafe {
+                    inner.run::<S>([place, at[1], at[2], at[3]], bytes.len() / L::SIZES[OUTPUT])
+                };
+                at = team.next_member::<L>(at);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The rows of the last [`fill`](Self::fill) may still be streamed.
+    #[inline(always)]
+    unsafe fn stream<S: Simd>(&mut self, simd: S) {
+        for member in 0..core::mem::take(&mut self.team.size) {
+            let line = self.first.wrapping_offset(member as isize * self.team.distances[OUTPUT]);
+            // SAFETY: a tail and a head have filled the line, and it is theirs in the output.
+            unsafe { stream_line(simd, line, self.lines.start().add(member * LINE)) };
         }
     }
 }

@@ -151,9 +151,6 @@ impl Nest {
     }
 }
 
-/// The tiles across a panel.
-const PANEL: usize = 16;
-
 /// A nest cut into boxes of the same extents, smaller at the far edges.
 pub struct Tiles<'a> {
     nest: &'a Nest,
@@ -162,14 +159,15 @@ pub struct Tiles<'a> {
     cut: Blocks,
     /// What the first block of the first loop is short by.
     skew: usize,
-    has_panels: bool,
+    /// The tiles across a panel.
+    panel: usize,
 }
 
 impl<'a> Tiles<'a> {
     pub fn new(nest: &'a Nest, blocks: Blocks) -> Self {
         let cut =
             (0..blocks.len()).filter(|&place| blocks[place] < nest.loops[place].extent).collect();
-        Self { nest, blocks, cut, skew: 0, has_panels: false }
+        Self { nest, blocks, cut, skew: 0, panel: usize::MAX }
     }
 
     /// Moves the cuts of the first loop back by `skew`, which is less than its block.
@@ -183,11 +181,12 @@ impl<'a> Tiles<'a> {
         (skew, (self.nest.loops[place].extent + skew).div_ceil(self.blocks[place]))
     }
 
-    /// Numbers the tiles as `operand` lies in memory: in panels, if that is not the nest's own order.
-    pub fn following(mut self, operand: usize) -> Self {
+    /// Numbers the tiles as `operand` lies in memory: in panels that are so many tiles wide, if that
+    /// is not the nest's own order.
+    pub fn following(mut self, operand: usize, panel: usize) -> Self {
         let fastest = self.cut.first().copied();
         self.cut.sort_unstable_by_key(|&place| self.nest.loops[place].distance(operand));
-        Self { has_panels: self.cut.first().copied() != fastest, ..self }
+        if self.cut.first().copied() == fastest { self } else { Self { panel, ..self } }
     }
 
     pub fn count(&self) -> usize {
@@ -199,17 +198,17 @@ impl<'a> Tiles<'a> {
         self.blocks.iter().product()
     }
 
-    /// Tiles are visited in panels, each [`PANEL`] tiles wide along the fastest cut loop. Then an
-    /// operand that lies the other way has few pages in use at a time, however large it is.
+    /// Tiles are visited in panels, which cut the fastest cut loop short. Then an operand that lies
+    /// the other way has few pages in use at a time, however large it is.
     /// Gives the number that the tile at `index` would have without panels.
     fn without_panels(&self, index: usize) -> usize {
         let along = self.cut.first().map_or(1, |&place| self.along(place).1);
-        if !self.has_panels || along <= PANEL {
+        if along <= self.panel {
             return index;
         }
-        let per_panel = self.count() / along * PANEL;
-        let (first, within) = (index / per_panel * PANEL, index % per_panel);
-        let width = PANEL.min(along - first);
+        let per_panel = self.count() / along * self.panel;
+        let (first, within) = (index / per_panel * self.panel, index % per_panel);
+        let width = self.panel.min(along - first);
         within / width * along + first + within % width
     }
 

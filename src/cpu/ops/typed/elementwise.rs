@@ -48,7 +48,7 @@ unsafe fn run<U: CopyElement, L: Mapping, I: Inputs>(
             // operand, and a flat index of any.
             unsafe {
                 let (offset, values) = match are_row_major {
-                    true => (index as isize, Values::read(&origins[INPUT..], index)),
+                    true => (index as isize, Values::read::<false>(&origins[INPUT..], index)),
                     false => (layout.offset_of_sum(layout.sum_at_index(index)), inputs.at(index)),
                 };
                 each(&mut *sink.origin.offset(offset).cast(), values);

@@ -1,0 +1,112 @@
+//! Chooses the extents of a tile.
+
+use crate::cpu::cache::Fetch;
+use crate::cpu::parallel;
+use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT};
+
+/// How many neighbouring bytes a tile should hold, in its shorter and its longer direction. The
+/// first pair that makes no tile too large is taken.
+const RUN_BYTES: [(usize, usize); 10] = [
+    (2048, 2048),
+    (1024, 2048),
+    (512, 2048),
+    (1024, 1024),
+    (512, 1024),
+    (256, 1024),
+    (256, 512),
+    (128, 256),
+    (64, 64),
+    (0, 0),
+];
+/// The neighbouring bytes of the output, and of the input, in a tile that is streamed with no staging.
+const STREAMED_TILE_BYTES: (usize, usize) = (8192, 1024);
+/// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
+const LEAST_TILE_BYTES: usize = 8 << 10;
+const MOST_TILE_BYTES: usize = 160 << 10;
+/// A tile that nothing is staged for is only a unit of work for a thread.
+const UNSTAGED_TILE_BYTES: usize = 256 << 10;
+/// The tiles across a panel. They are fewer if an input is read across the leader: the processor
+/// reads on past the end of each run, and the tile that needs those lines should come soon.
+pub const PANEL: usize = 16;
+pub const NARROW_PANEL: usize = 8;
+/// A shorter run is worth lengthening by repeating a broadcast operand.
+pub const LONG_RUN_BYTES: usize = 2048;
+/// How many rows, each of one repeated chunk, are staged at a time.
+const REPEATED_ROWS: usize = 32;
+
+/// Extents of a tile in which every operand uses the cache lines and pages that it touches.
+pub fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, fetch: Fetch) -> Blocks {
+    if nest.size().saturating_mul(widest) <= LEAST_TILE_BYTES {
+        return nest.loops.iter().map(|each| each.extent).collect();
+    }
+    // Short runs cost most when they are read from memory, and next when their ends split lines.
+    let reads_along_output = (INPUT..memories.len()).any(|input| runs_with_output(nest, input));
+    let favouring_input = (fetch == Fetch::Once && !reads_along_output)
+        .then(|| largest_blocks(nest, memories, widest, false))
+        .filter(|blocks| !splits_lines(nest, blocks, memories[OUTPUT].size));
+    let mut blocks =
+        favouring_input.unwrap_or_else(|| largest_blocks(nest, memories, widest, true));
+    for (place, each) in nest.loops.iter().enumerate() {
+        let factor = (LEAST_TILE_BYTES / widest / volume(&blocks)).max(1);
+        let factor = if factor > 1 { factor.next_power_of_two() } else { 1 };
+        blocks[place] = (blocks[place] * factor).min(each.extent);
+    }
+    blocks
+}
+
+fn volume(blocks: &[usize]) -> usize {
+    blocks.iter().fold(1, |all, &one| all.saturating_mul(one))
+}
+
+fn runs_with_output(nest: &Nest, operand: usize) -> bool {
+    operand == OUTPUT || nest.loops[0].strides[operand].unsigned_abs() == 1
+}
+
+/// The first tile from [`RUN_BYTES`] that is not too large.
+fn largest_blocks(nest: &Nest, memories: &[Memory], widest: usize, favours_output: bool) -> Blocks {
+    let mut blocks = Blocks::new();
+    for (short, long) in RUN_BYTES {
+        blocks = Blocks::from_elem(1, nest.loops.len());
+        for (operand, memory) in memories.iter().enumerate() {
+            let bytes =
+                if runs_with_output(nest, operand) == favours_output { long } else { short };
+            if nest.loops[0].strides[operand] != 0 {
+                nest.grow(&mut blocks, operand, bytes / memory.size.max(1));
+            }
+        }
+        if volume(&blocks) <= (MOST_TILE_BYTES / widest).max(1) {
+            break;
+        }
+    }
+    blocks
+}
+
+/// Whether a tile's runs of output are short, and end in a loop that no skew or overlap can help.
+fn splits_lines(nest: &Nest, blocks: &[usize], element_size: usize) -> bool {
+    let cut = nest.loops.iter().zip(blocks).position(|(each, &block)| block < each.extent);
+    cut.is_some_and(|cut| cut > 0 && volume(&blocks[..=cut]) * element_size < LONG_RUN_BYTES)
+}
+
+/// Enlarges a tile that nothing ties to the size of the cache.
+pub fn lengthen(nest: &Nest, blocks: &mut [usize], widest: usize, may_stream: bool) {
+    // Streams start slowly, so they get all of a task's share.
+    let share = if may_stream { nest.size().div_ceil(parallel::most_ranges()) } else { 0 };
+    nest.grow(blocks, OUTPUT, share.max(UNSTAGED_TILE_BYTES / widest));
+}
+
+/// Shortens the blocks of the loops over rows, until they give at most [`REPEATED_ROWS`].
+pub fn limit_repeated_rows(blocks: &mut [usize]) {
+    let mut most = REPEATED_ROWS;
+    for block in blocks {
+        *block = most.min(*block);
+        most /= *block;
+    }
+}
+
+/// Extents of a tile for a copy that is streamed with no staging.
+pub fn streamed_blocks(nest: &Nest, element_size: usize) -> Blocks {
+    let mut blocks = Blocks::from_elem(1, nest.loops.len());
+    nest.grow(&mut blocks, OUTPUT, STREAMED_TILE_BYTES.0 / element_size);
+    nest.grow(&mut blocks, INPUT, STREAMED_TILE_BYTES.1 / element_size);
+    blocks
+}
