@@ -38,7 +38,7 @@ pub(super) fn for_each_range(count: usize, bytes: usize, task: &(dyn Fn(Range<us
         return task(0..count);
     }
     let parts = worthwhile.min(most_ranges());
-    for_each_task(parts, &|index| task(share(count, parts, index)));
+    for_each_task(parts, &|index| task(Share { index, parts }.of(count)));
 }
 
 /// The number of ranges that [`for_each_range`] cuts large work into.
@@ -49,8 +49,24 @@ pub(super) fn most_ranges() -> usize {
     }
 }
 
-/// Part `index` of `0..count` cut into `parts` nearly equal ranges.
-pub(super) fn share(count: usize, parts: usize, index: usize) -> Range<usize> {
-    let boundary = |index: usize| count / parts * index + index.min(count % parts);
-    boundary(index)..boundary(index + 1)
+/// One of some nearly equal parts.
+#[derive(Clone, Copy)]
+pub struct Share {
+    pub index: usize,
+    pub parts: usize,
+}
+
+impl Share {
+    pub const ALL: Self = Self { index: 0, parts: 1 };
+
+    /// Its part of `0..count`. The first parts are the longer ones.
+    #[inline]
+    pub fn of(self, count: usize) -> Range<usize> {
+        let Self { index, parts } = self;
+        if parts == 1 {
+            return 0..count;
+        }
+        let boundary = |index: usize| count / parts * index + index.min(count % parts);
+        boundary(index)..boundary(index + 1)
+    }
 }

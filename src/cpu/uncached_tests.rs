@@ -163,7 +163,9 @@ fn short_runs_are_rearranged_at_any_alignment() {
 #[test]
 fn reductions_that_fetch_ahead_see_every_element_once() {
     without_cache(|| {
-        for shape @ [rows, columns] in [[131, 77], [9, 1100], [3001, 4], [67, 256]] {
+        for shape @ [rows, columns] in
+            [[131, 77], [9, 1100], [3001, 4], [67, 256], [1043, 40], [2, 21_000]]
+        {
             let data = numbers::<f32>(rows * columns, 5);
             let input = view(&data, &shape, &[columns, 1]);
             for (axis, [step, along]) in [[1, columns], [columns, 1]].into_iter().enumerate() {
@@ -181,4 +183,37 @@ fn reductions_that_fetch_ahead_see_every_element_once() {
             }
         }
     });
+}
+
+#[test]
+fn extremes_of_long_runs_order_nans_and_zeros_in_any_place() {
+    let [inf, nan] = [f32::INFINITY, f32::NAN];
+    // What fills the rows, the odd one out in each, and the greatest of the two.
+    let cases = [(-0.0, 0.0, 0.0), (0.0, -0.0, 0.0), (-1.0, -0.0, -0.0), (-inf, inf, inf)];
+    let cases = cases.into_iter().chain([(inf, nan, nan), (1.0, -nan, nan), (-inf, -inf, -inf)]);
+    let test = || {
+        const SIDE: usize = 173;
+        for (usual, odd, greatest) in cases.clone() {
+            let at = |index: usize| if index.is_multiple_of(SIDE + 1) { odd } else { usual };
+            let data: Vec<f32> = (0..SIDE * SIDE).map(at).collect();
+            let negated: Vec<f32> = data.iter().map(|value| -value).collect();
+            let peaks = view(&data, &[SIDE, SIDE], &[SIDE, 1]).max_over(1);
+            let troughs = view(&negated, &[SIDE, SIDE], &[SIDE, 1]).min_over(1);
+            for found in (0..SIDE).flat_map(|row| [peaks[row], -troughs[row]]) {
+                let is_right = found.to_bits() == greatest.to_bits();
+                assert!(is_right || found.is_nan() && greatest.is_nan(), "{usual}, {odd}: {found}");
+            }
+        }
+    };
+    SimdLevel::available().for_each(|level| level.force(test));
+    without_cache(test);
+}
+
+#[test]
+fn teams_give_the_same_bits_as_single_runs() {
+    let data: Vec<f32> = numbers::<f32>(70_000, 6).iter().map(|value| value.sin()).collect();
+    let sums =
+        || [[1, 70_000], [70, 1000]].map(|shape| view(&data, &shape, &[1000, 1]).sum_over(1));
+    let cached = sums();
+    without_cache(|| assert!(sums() == cached));
 }

@@ -94,6 +94,27 @@ fn reductions_give_the_same_bits_on_any_pool_and_at_any_level() {
 }
 
 #[test]
+fn reductions_in_segments_count_and_place_each_element_once() {
+    // Large enough for several segments, with rows left over from every size of group.
+    for shape @ [rows, columns] in [[1303, 211], [91_003, 3], [280_001, 1]] {
+        let data = noise(rows * columns);
+        let input = shaped(&data, &shape);
+        let (means, variances) = (input.mean_over(0), input.variance_over(0, 0));
+        let places = input.argmax_over(0);
+        for column in 0..columns {
+            let values = data[column..].iter().step_by(columns);
+            let mean = values.clone().sum::<f64>() / rows as f64;
+            let variance = values.clone().map(|x| (x - mean).powi(2)).sum::<f64>() / rows as f64;
+            assert!(
+                (means[column] - mean).abs() < 1e-12
+                    && (variances[column] - variance).abs() < 1e-12
+            );
+            assert_eq!(data[places[column] * columns + column], values.fold(0.0, |a, &b| b.max(a)));
+        }
+    }
+}
+
+#[test]
 fn a_forced_level_ends_with_its_closure_and_must_exist() {
     let best = SimdLevel::current();
     assert!(std::panic::catch_unwind(|| SimdLevel::Scalar.force(|| panic!("inside"))).is_err());

@@ -2,12 +2,17 @@
 
 use pulp::Arch;
 
-use super::rules::{Indices, Rule};
+use super::fold::TEAM;
+use super::rules::{Indices, Progress, Rule};
+use crate::cpu::cache::Fetch;
+use crate::cpu::parallel::Share;
 use crate::cpu::port::{Matrix, STRIP, column};
 use crate::cpu::simd::vectorize;
 
 /// How many rows go into a column's state at a time.
 pub const ROWS: usize = 8;
+/// Shorter runs spend their time on joining lanes, not on waiting for memory.
+const SHORTEST_TEAM_RUN: usize = 128;
 
 /// Merges each row into its own state, which stood for `count` elements.
 pub fn along_rows<R: Rule>(
@@ -22,7 +27,17 @@ pub fn along_rows<R: Rule>(
         arch,
         #[inline(always)]
         move || {
-            for (row, state) in states[..matrix.height()].iter_mut().enumerate() {
+            let is_far = matrix.fetch == Fetch::Once && matrix.width() >= SHORTEST_TEAM_RUN;
+            let gap = if R::HAS_TEAMS && is_far { matrix.height() / TEAM } else { 0 };
+            for row in 0..gap {
+                for (member, run) in
+                    R::of_team(matrix.rows(row, gap), indices).into_iter().enumerate()
+                {
+                    let state = &mut states[row + member * gap];
+                    *state = R::merge(*state, run, counts);
+                }
+            }
+            for (row, state) in states[..matrix.height()].iter_mut().enumerate().skip(TEAM * gap) {
                 *state =
                     R::merge(*state, R::of_run(matrix.row(row), indices, matrix.fetch), counts);
             }
@@ -30,41 +45,44 @@ pub fn along_rows<R: Rule>(
     );
 }
 
-/// Merges each column into its own state, which stood for `count` elements.
+/// Merges a share of each column into its own state, which stood for `count` elements. Returns the
+/// number of rows in that share. They are spread over the whole matrix, so that a thread which takes
+/// one share after another goes on in the same streams.
 pub fn down_columns<R: Rule>(
     arch: Arch,
     states: &mut [R::State],
     count: usize,
     matrix: Matrix<'_, R::Input>,
     indices: Indices,
-) {
+    share: Share,
+) -> usize {
     vectorize(
         arch,
         #[inline(always)]
         move || {
-            let done = R::merge_tall(states, count, matrix);
-            let done = merge_rows::<R, ROWS>(states, count, matrix, done, indices);
-            let done = merge_rows::<R, 4>(states, count, matrix, done, indices);
-            let done = merge_rows::<R, 2>(states, count, matrix, done, indices);
-            merge_rows::<R, 1>(states, count, matrix, done, indices);
+            let mut progress = Progress { share, next_row: 0, count };
+            R::merge_tall(states, matrix, &mut progress);
+            merge_rows::<R, ROWS>(states, matrix, &mut progress, indices);
+            merge_rows::<R, 4>(states, matrix, &mut progress, indices);
+            merge_rows::<R, 2>(states, matrix, &mut progress, indices);
+            merge_rows::<R, 1>(states, matrix, &mut progress, indices);
+            progress.count - count
         },
-    );
+    )
 }
 
-/// Merges as many groups of `N` rows as there are from row `first`, and returns the next row. The
-/// rows of a group lie far apart, so that memory is read in `N` long streams.
+/// Merges a share of the groups of `N` rows that are left.
 #[inline(always)]
 fn merge_rows<R: Rule, const N: usize>(
     states: &mut [R::State],
-    count: usize,
     matrix: Matrix<'_, R::Input>,
-    first: usize,
+    progress: &mut Progress,
     Indices { first: origin, step }: Indices,
-) -> usize {
-    let (states, gap) = (&mut states[..matrix.width()], (matrix.height() - first) / N);
-    for group in 0..gap {
-        let counts = [(count + first + group * N) as f64, N as f64];
-        let row = first + group;
+) {
+    let (states, (rows, gap)) =
+        (&mut states[..matrix.width()], progress.groups(matrix.height(), N));
+    for row in rows {
+        let counts = progress.merging(N);
         let indices = Indices { first: origin + row as isize * step, step: gap as isize * step };
         let rows = matrix.rows::<N>(row, gap);
         let mut done = 0;
@@ -89,5 +107,4 @@ fn merge_rows<R: Rule, const N: usize>(
             states[index] = R::merge(states[index], group, counts);
         }
     }
-    first + gap * N
 }

@@ -4,6 +4,11 @@
 //! written once. Large work with few tiles is also cut into segments, merged in a fixed order.
 
 #[forbid(unsafe_code)]
+pub(super) mod extreme;
+#[forbid(unsafe_code)]
+pub(super) mod fold;
+mod gather;
+#[forbid(unsafe_code)]
 mod kernel;
 #[forbid(unsafe_code)]
 pub(super) mod rules;
@@ -18,11 +23,12 @@ use std::vec::Vec;
 use pulp::Arch;
 use smallvec::SmallVec;
 
-use self::rules::{Indices, Rule};
-use self::strategy::{Direction, LANES, LONGEST_RUN, STAGED_ELEMENTS, Strategy};
+use self::rules::Rule;
+use self::strategy::Strategy;
 use super::cache::Fetch;
-use super::plan::{INPUT, Loop, Nest, OPERANDS, OUTPUT, Offsets, Operand, size, walk};
-use super::port::{Area, Matrix, Port, Widening};
+use super::parallel::Share;
+use super::plan::{INPUT, Loop, Nest, OUTPUT, Operand};
+use super::port::{Area, Port, Widening};
 use super::{parallel, simd};
 
 /// The place of the flat index among the operands.
@@ -107,13 +113,14 @@ impl<R: Rule> Job<'_, R> {
             for task in range {
                 let tile = tiles.get(task / segments);
                 let mut partial = Partial::new(tile.size());
+                let share = Share { index: task % segments, parts: segments };
                 for piece in self.pieces {
-                    let Some(mut part) = strategy::segment(piece, segments, task % segments) else {
-                        continue;
-                    };
-                    part.start[INPUT] += tile.start[INPUT];
+                    let mut piece = Nest::new(piece.start, &piece.loops);
+                    piece.start[INPUT] += tile.start[INPUT];
                     // SAFETY: these are the tile's elements of the input.
-                    unsafe { self.gather(&mut input, direction, &mut partial, &tile.loops, part) }
+                    unsafe {
+                        self.gather(&mut input, direction, &mut partial, &tile.loops, piece, share)
+                    }
                 }
                 match partials.get(task) {
                     Some(slot) => drop(slot.set(partial)),
@@ -142,12 +149,6 @@ impl<R: Rule> Job<'_, R> {
         Port::new(self.arch, &self.reduction.output.memory, OUTPUT, widening)
     }
 
-    unsafe fn read<'p>(&self, input: &'p mut Port<'_>, area: Area<'_>) -> Matrix<'p, R::Input> {
-        let fetch = if input.is_direct(area.columns) { self.fetch } else { Fetch::Plain };
-        // SAFETY: the port gives the rule's type, and stays borrowed.
-        unsafe { input.read(area).of(fetch) }
-    }
-
     unsafe fn store(&self, output: &mut Port<'_>, tile: &Nest, partial: &Partial<R>) {
         let area = Area { start: tile.start, columns: &tile.loops, rows: Loop::ONCE };
         let updates = self.reduction.updates;
@@ -161,109 +162,4 @@ impl<R: Rule> Job<'_, R> {
             output.write(area);
         }
     }
-
-    /// Merges `piece`, at each position of `lanes`, into that position's state.
-    unsafe fn gather(
-        &self,
-        input: &mut Port<'_>,
-        direction: Direction,
-        partial: &mut Partial<R>,
-        lanes: &[Loop],
-        piece: Nest,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match direction {
-                Direction::Along => self.along(input, partial, lanes[0], &piece),
-                Direction::Across => self.across(input, partial, lanes, &piece),
-                Direction::Folded => self.folded(input, partial, lanes[0], piece),
-            }
-        }
-    }
-
-    unsafe fn along(
-        &self,
-        input: &mut Port<'_>,
-        partial: &mut Partial<R>,
-        lanes: Loop,
-        piece: &Nest,
-    ) {
-        let run = piece.loops[0];
-        let is_free = run.extent <= LONGEST_RUN && input.is_direct(&[run]);
-        let height = if is_free { lanes.extent } else { (STAGED_ELEMENTS / run.extent).max(1) };
-        for (group, states) in partial.states.chunks_mut(height).enumerate() {
-            let (rows, mut count) = (lanes.with_extent(states.len()), partial.count);
-            walk(&piece.loops[1..], lanes.advance(piece.start, group * height), &mut |at| {
-                for (start, part) in chunks(run, at, LONGEST_RUN) {
-                    // SAFETY: the area lies in the piece, for these lanes.
-                    let matrix =
-                        unsafe { self.read(input, Area { start, columns: &[part], rows }) };
-                    kernel::along_rows::<R>(self.arch, states, count, matrix, indices(start, part));
-                    count += part.extent;
-                }
-            });
-        }
-        partial.count += piece.size();
-    }
-
-    unsafe fn across(
-        &self,
-        input: &mut Port<'_>,
-        partial: &mut Partial<R>,
-        lanes: &[Loop],
-        piece: &Nest,
-    ) {
-        let staged = (STAGED_ELEMENTS / size(lanes)).max(1).next_multiple_of(kernel::ROWS);
-        let height = if input.is_direct(lanes) { piece.loops[0].extent } else { staged };
-        walk(&piece.loops[1..], piece.start, &mut |at| {
-            for (start, rows) in chunks(piece.loops[0], at, height) {
-                let Partial { states, count } = partial;
-                // SAFETY: the area lies in the piece, for these lanes.
-                let matrix = unsafe { self.read(input, Area { start, columns: lanes, rows }) };
-                kernel::down_columns::<R>(self.arch, states, *count, matrix, indices(start, rows));
-                *count += rows.extent;
-            }
-        });
-    }
-
-    /// Gives each output several states, one for every few steps of the piece's longest loop.
-    unsafe fn folded(
-        &self,
-        input: &mut Port<'_>,
-        partial: &mut Partial<R>,
-        lanes: Loop,
-        mut piece: Nest,
-    ) {
-        let place =
-            (0..piece.loops.len()).max_by_key(|&place| piece.loops[place].extent).unwrap_or(0);
-        let long = piece.loops[place];
-        // Each state costs a merge at the end, so there are only as many as the work repays.
-        let folds = (LANES / lanes.extent).min(piece.size() / 64).next_power_of_two();
-        let whole = long.grouped(folds);
-        for (folds, steps) in [(folds, whole), (long.extent % folds, Loop::ONCE)] {
-            if folds > 0 && steps.extent > 0 {
-                piece.loops[place] = steps;
-                let mut part = Nest::new(piece.start, &piece.loops);
-                part.simplify(INPUT);
-                let mut wide = Partial::new(lanes.extent * folds);
-                // SAFETY: whole groups and the remainder together make up the piece.
-                unsafe { self.across(input, &mut wide, &[lanes, long.with_extent(folds)], &part) }
-                for (fold, states) in wide.states.chunks(lanes.extent).enumerate() {
-                    partial.absorb(states, wide.count, long.advance([0; OPERANDS], fold)[INDEX]);
-                }
-                piece.start = steps.advance(piece.start, steps.extent);
-            }
-        }
-    }
-}
-
-/// Cuts a loop from `start` into parts of at most `most` steps.
-fn chunks(whole: Loop, start: Offsets, most: usize) -> impl Iterator<Item = (Offsets, Loop)> {
-    let part =
-        move |done| (whole.advance(start, done), whole.with_extent(most.min(whole.extent - done)));
-    (0..whole.extent).step_by(most).map(part)
-}
-
-fn indices(start: Offsets, along: Loop) -> Indices {
-    Indices { first: start[INDEX], step: along.strides[INDEX] }
 }

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::rules::{Indices, Rule, sum_of_few, sum_of_run};
+use super::rules::{Indices, Progress, Rule, sum_of_few, sum_of_run};
 use crate::cpu::cache::Fetch;
 use crate::cpu::port::{Matrix, column};
 use crate::tensor::Number;
@@ -94,11 +94,14 @@ impl<T: Number> Rule for Spread<T> {
     /// Merging in `f64` costs more than reading, so it waits for a tall block. The block is measured
     /// from the mean of its first group, which bounds what the correction to its true mean can cancel.
     #[inline(always)]
-    fn merge_tall(states: &mut [Moments], count: usize, matrix: Matrix<'_, T>) -> usize {
-        // The rows of a group lie far apart, so that memory is read in long streams.
-        let gap = if matrix.height() < 4 * GROUP { 0 } else { matrix.height() / GROUP };
-        for first in (0..gap).step_by(BLOCK_GROUPS) {
-            let groups = first..gap.min(first + BLOCK_GROUPS);
+    fn merge_tall(states: &mut [Moments], matrix: Matrix<'_, T>, progress: &mut Progress) {
+        if matrix.height() < 4 * GROUP {
+            return;
+        }
+        let (all, gap) = progress.groups(matrix.height(), GROUP);
+        for first in all.clone().step_by(BLOCK_GROUPS) {
+            let groups = first..all.end.min(first + BLOCK_GROUPS);
+            let counts = progress.merging(groups.len() * GROUP);
             for (band, states) in states[..matrix.width()].chunks_mut(BAND).enumerate() {
                 let band = matrix.columns(band * BAND, states.len().min(BAND));
                 let [mut origins, mut sums, mut squares] = [[T::zero(); BAND]; 3];
@@ -120,7 +123,6 @@ impl<T: Number> Rule for Spread<T> {
                     );
                     add_distances([&mut sums, &mut squares], &origins, rows, done);
                 }
-                let counts = [(count + first * GROUP) as f64, (groups.len() * GROUP) as f64];
                 for (state, ((origin, sum), squares)) in
                     states.iter_mut().zip(origins.iter().zip(&sums).zip(&squares))
                 {
@@ -133,7 +135,6 @@ impl<T: Number> Rule for Spread<T> {
                 }
             }
         }
-        gap * GROUP
     }
 
     #[inline(always)]

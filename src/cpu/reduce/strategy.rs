@@ -3,13 +3,15 @@
 use smallvec::SmallVec;
 
 use super::INDEX;
-use crate::cpu::parallel::{TASK_BYTES, share};
+use crate::cpu::parallel::{Share, TASK_BYTES};
 use crate::cpu::plan::{Axis, Blocks, INPUT, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles};
 
 /// A shorter loop does not fill the vectors.
 pub const SHORT_LOOP: usize = 32;
 /// About how many states are updated side by side.
 pub const LANES: usize = 1024;
+/// About how long a row is made by folding.
+pub const FOLDED_ROW_BYTES: usize = 1024;
 /// About how many elements are staged at a time.
 pub const STAGED_ELEMENTS: usize = 4096;
 /// The most elements that are summed before their total is carried on in higher precision.
@@ -127,12 +129,12 @@ fn direction(outputs: &Nest, piece: &Nest, shortest_run: usize) -> Direction {
     }
 }
 
-/// Part `index` of `piece` cut into `segments`, unless that part is empty.
-pub fn segment(piece: &Nest, segments: usize, index: usize) -> Option<Nest> {
+/// A share of `piece`, unless that is empty.
+pub fn segment(piece: &Nest, share: Share) -> Option<Nest> {
     let mut part = Nest::new(piece.start, &piece.loops);
     // Of the loops that are long enough, the slowest keeps each part's elements together.
-    let cut = part.loops.iter_mut().max_by_key(|each| each.extent.min(4 * segments))?;
-    let range = share(cut.extent, segments, index);
+    let cut = part.loops.iter_mut().max_by_key(|each| each.extent.min(4 * share.parts))?;
+    let range = share.of(cut.extent);
     part.start = cut.advance(part.start, range.start);
     cut.extent = range.len();
     (!range.is_empty()).then_some(part)

@@ -7,7 +7,8 @@ use pulp::{Arch, Simd, WithSimd};
 use crate::cpu::cache::{Fetch, prefetch_run};
 use crate::cpu::exp::{NEGATIVE, write_exponentials};
 use crate::cpu::port::Panel;
-use crate::cpu::reduce::rules::fold_lanes;
+use crate::cpu::reduce::fold::{Combining, Fold};
+use crate::cpu::reduce::rules::sum_of_run;
 use crate::cpu::simd::vectorize;
 use crate::tensor::Number;
 
@@ -69,7 +70,8 @@ unsafe fn peak<T: Number>(arch: Arch, in_rows: bool, lanes: &mut [Lane], from: P
             if in_rows {
                 for (index, lane) in lanes[..from.height].iter_mut().enumerate() {
                     let peak =
-                        fold_lanes(row(index), Fetch::Plain, T::LOWEST, |value| value, greater);
+                        Combining { identity: T::LOWEST, term: |value| value, combine: greater };
+                    let peak = peak.of_run(row(index), Fetch::Plain);
                     lane.peak = greater(lane.peak, peak.cast());
                 }
                 return;
@@ -151,7 +153,7 @@ fn along_row<T: Number, S: Simd>(to: &mut [MaybeUninit<T>], from: &[T], peak: T)
         write_exponentials::<T, S, NEGATIVE>(to, |index| *from.get_unchecked(index) - peak);
         to.assume_init_ref()
     };
-    fold_lanes(written, Fetch::Plain, T::zero(), |value| value, T::plus)
+    sum_of_run(written, Fetch::Plain, |value| value)
 }
 
 #[inline(always)]

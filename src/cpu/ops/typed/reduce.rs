@@ -10,7 +10,8 @@ use crate::cpu::ops::shapes::{check_axis, check_match};
 use crate::cpu::plan::Operand;
 use crate::cpu::port::Widening;
 use crate::cpu::reduce::Reduction;
-use crate::cpu::reduce::rules::{ArgMax, Rule};
+use crate::cpu::reduce::extreme::ArgMax;
+use crate::cpu::reduce::rules::Rule;
 use crate::layout::Mapping;
 use crate::tensor::{Engine, Float, Number, Tensor};
 
