@@ -22,6 +22,7 @@ pub const ROWS: &[Row] = &[
     Row::new("add-narrow", 2.5, Limit::copying(12.0), || broadcast::<f32>([1 << 20, 3], [1, 3])),
     Row::nearby("near-add-tiny", || broadcast::<f32>([8, 8], [8, 8])),
     Row::nearby("near-add-cached", || broadcast::<f32>([100, 100], [1, 100])),
+    Row::nearby("near-add-column-cached", || broadcast::<f32>([100, 100], [100, 1])),
     Row::nearby("near-add-large", || broadcast::<f32>([40960, 1024], [40960, 1024])),
     Row::nearby("near-add-f16", || broadcast::<f16>([4096, 1024], [4096, 1024])),
     Row::nearby("near-add-row-odd", || broadcast::<f32>([4099, 1001], [1, 1001])),

@@ -21,6 +21,7 @@ pub const ROWS: &[Row] = &[
     Row::new("std-axis0", 10.0, Limit::reading(16.0), || deviation::<f32>([4096, 1024], 0)),
     Row::new("softmax", 12.0, Limit::copying(16.0), || softmax::<f32>([4096, 1024], 1)),
     Row::nearby("near-sum-large", || sum::<f32>([40960, 1024], 0)),
+    Row::nearby("near-sum-all", || sum::<f64>([1, 1 << 21], 1)),
     Row::nearby("near-sum-odd", || sum::<f64>([4099, 501], 0)),
     Row::nearby("near-sum-narrow-3", || sum::<f32>([1_400_001, 3], 0)),
     Row::nearby("near-sum-short-rows", || sum::<f32>([1 << 20, 4], 1)),
