@@ -1,69 +1,56 @@
-//! The ends of streamed rows that fill no line, as short rows which are written through the cache.
+//! Writes the ends of streamed rows that fill no line, through the cache.
 
-use super::rows::Rows;
+use pulp::Simd;
+
+use super::rows::{InnerLoop, Rows, Way, advanced, each};
 use crate::cpu::cache::{Fetch, prefetch};
-use crate::cpu::plan::{OPERANDS, OUTPUT};
+use crate::cpu::plan::OUTPUT;
 use crate::cpu::scratch::{LINE, to_line};
 
-/// The edges that are fetched together. A line that is only partly written has to be read first.
-const BATCH: usize = 8;
+/// How many rows ahead an edge is fetched. A line that is only partly written has to be read first.
+const ROWS_AHEAD: isize = 6;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Edge {
-    Head,
-    Tail,
+/// What streamed rows have before and after their whole lines, unless it is part of a seam.
+pub(super) struct Edges;
+
+impl Edges {
+    /// False only if `rows` have none.
+    #[inline]
+    pub fn may_exist(rows: &Rows) -> bool {
+        let (start, pitch) = (rows.starts[OUTPUT].addr(), rows.pitches[OUTPUT] as usize);
+        let end = start + rows.length * rows.sizes[OUTPUT];
+        let [heads, tails] = rows.writes_edges;
+        (heads && !(start | pitch).is_multiple_of(LINE))
+            || (tails && !(end | pitch).is_multiple_of(LINE))
+    }
 }
 
-impl Rows {
-    /// Visits all that streaming leaves to be written. The parts keep the type's invariants.
-    pub fn for_each_edge(&self, visit: &mut dyn FnMut(&Self)) {
-        if self.has_seams() {
-            self.edges(Edge::Head, 0, 1).for_each_batch(visit);
-            return self.edges(Edge::Tail, self.count - 1, 1).for_each_batch(visit);
-        }
-        let period = self.period();
-        for edge in [Edge::Head, Edge::Tail] {
-            if self.writes_edges[edge as usize] {
-                for first in 0..period.min(self.count) {
-                    let count = (self.count - first).div_ceil(period);
-                    self.edges(edge, first, count).for_each_batch(visit);
+impl Way for Edges {
+    #[inline(always)]
+    unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, _: S, inner: &L) {
+        let (size, last) = (L::SIZES[OUTPUT], rows.count - 1);
+        let (has_seams, repeats) = (rows.has_seams(), rows.steps != rows.sizes);
+        for row in (0..rows.count).step_by(if has_seams { last.max(1) } else { 1 }) {
+            let head = (to_line(rows.chunk_at(row, 0)[OUTPUT]) / size).min(rows.length);
+            let tail = (rows.length - head) % (LINE / size);
+            for side in 0..2 {
+                let (column, length) =
+                    if side == 0 { (0, head) } else { (rows.length - tail, tail) };
+                if length == 0 || !rows.writes_edges[side] || (has_seams && row != side * last) {
+                    continue;
                 }
+                let within = if repeats { column % rows.chunk } else { 0 };
+                let at = advanced::<L>(rows.chunk_at(row, column - within), within);
+                each::<L>(at, |operand, at| {
+                    let later = at.wrapping_offset(rows.pitches[operand].wrapping_mul(ROWS_AHEAD));
+                    if operand == OUTPUT || rows.fetches[operand] != Fetch::Plain {
+                        prefetch(later);
+                    }
+                    later
+                });
+                // SAFETY: an edge lies in the row, starts in a chunk and is shorter than a line.
+                unsafe { inner.run::<S>(at, length) };
             }
-        }
-    }
-
-    /// One edge of `count` rows that are a period apart, and so equally long.
-    fn edges(&self, edge: Edge, first: usize, count: usize) -> Self {
-        let size = self.steps[OUTPUT];
-        let head = (to_line(self.chunk_at(first, 0)[OUTPUT]) / size).min(self.length);
-        let tail = (self.length - head) % (LINE / size);
-        let (column, length) =
-            if edge == Edge::Head { (0, head) } else { (self.length - tail, tail) };
-        // A repeating operand is read from within its chunk, whose slack holds the edge.
-        let within = column % self.chunk;
-        let (chunk, pitches) = (self.chunk_at(first, column - within), self.pitches);
-        Self {
-            starts: core::array::from_fn(|k| chunk[k].wrapping_add(within * self.sizes[k])),
-            pitches: pitches.map(|pitch| pitch.wrapping_mul(self.period() as isize)),
-            length,
-            count,
-            streams: false,
-            ..*self
-        }
-    }
-
-    fn for_each_batch(&self, visit: &mut dyn FnMut(&Self)) {
-        if self.length == 0 {
-            return;
-        }
-        for first in (0..self.count).step_by(BATCH) {
-            for row in first + BATCH..self.count.min(first + 2 * BATCH) {
-                let later = self.chunk_at(row, 0);
-                let far = (0..OPERANDS).filter(|&k| k == OUTPUT || self.fetches[k] != Fetch::Plain);
-                far.for_each(|operand| prefetch(later[operand]));
-            }
-            let count = BATCH.min(self.count - first);
-            visit(&Self { starts: self.chunk_at(first, 0), count, ..*self });
         }
     }
 }

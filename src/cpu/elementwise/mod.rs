@@ -5,7 +5,6 @@
 
 #[forbid(unsafe_code)]
 mod blocks;
-#[forbid(unsafe_code)]
 mod edges;
 pub(super) mod kernel;
 mod rows;
@@ -273,14 +272,11 @@ impl Job<'_> {
                 rows.starts[operand] = memory.address(at[operand]);
             }
             // SAFETY: the rows are elements of the tile, and `run_tiles` holds the fence.
-            let mut run = |rows: &Rows| unsafe { self.work.run(rows) };
-            if !rows.streams {
-                return run(&rows);
-            }
-            let parts = rows.split();
-            for part in parts.as_ref().map_or(core::slice::from_ref(&rows), |parts| parts) {
-                run(part);
-                part.for_each_edge(&mut run);
+            unsafe {
+                match rows.split() {
+                    Some(parts) => parts.iter().for_each(|part| self.work.run(part)),
+                    None => self.work.run(&rows),
+                }
             }
         });
     }

@@ -20,7 +20,6 @@ pub type Addresses = [*mut u8; OPERANDS];
 ///    its row holds the first `chunk + LINE / steps[OUTPUT]` of them, or all if they are fewer.
 ///    If the kernel allows, an input's size and step are 0. It is then held: one element is its row;
 /// 3. if `streams`, the output is plain, a chunk of it is whole lines, and the caller holds a fence.
-///    A kernel then leaves out what [`for_each_edge`](Self::for_each_edge) visits.
 #[derive(Clone, Copy)]
 pub struct Rows {
     pub arch: Arch,
@@ -105,6 +104,12 @@ pub(super) fn each<L: InnerLoop>(
     [at(0), at(1), at(2), at(3)]
 }
 
+/// The addresses `elements` further on.
+#[inline(always)]
+pub(super) fn advanced<L: InnerLoop>(addresses: Addresses, elements: usize) -> Addresses {
+    each::<L>(addresses, |operand, at| at.wrapping_add(elements * L::SIZES[operand]))
+}
+
 /// The unsafe methods need the type's invariants to hold, for the elements of the inner loop.
 impl Rows {
     /// One row of contiguous operands, which is not streamed.
@@ -126,7 +131,7 @@ impl Rows {
         }
     }
 
-    /// Runs `inner` on every element, unless the rows are streamed and it lies in an edge.
+    /// Runs `inner` on every element.
     #[inline(always)]
     pub unsafe fn run<L: InnerLoop>(&self, inner: &L) {
         // Every plain type has one of these sizes.

@@ -5,7 +5,8 @@
 
 use pulp::Simd;
 
-use super::rows::{Addresses, Aligned, InnerLoop, Rows, Way, each};
+use super::edges::Edges;
+use super::rows::{Addresses, Aligned, InnerLoop, Rows, Way, advanced, each};
 use crate::cpu::cache::{Fetch, stream_line};
 use crate::cpu::plan::{INPUT, OPERANDS, OUTPUT};
 use crate::cpu::scratch::{LINE, to_line};
@@ -33,12 +34,6 @@ impl Team {
     }
 }
 
-/// The addresses `elements` further on.
-#[inline(always)]
-fn advanced<L: InnerLoop>(addresses: Addresses, elements: usize) -> Addresses {
-    each::<L>(addresses, |operand, at| at.wrapping_add(elements * L::SIZES[operand]))
-}
-
 /// Computes `BYTES` of the output, which are whole lines and at most a burst, and streams them.
 ///
 /// # Safety
@@ -64,7 +59,7 @@ unsafe fn write_lines<S: Simd, L: InnerLoop, const BYTES: usize>(
     }
 }
 
-/// Streamed rows, one after another. They have equally many whole lines and no seams, and no operand
+/// The whole lines of streamed rows, one row after another. They have equally many whole lines and no seams, and no operand
 /// repeats.
 struct InOrder;
 
@@ -99,7 +94,7 @@ impl Way for InOrder {
     }
 }
 
-/// Any streamed rows.
+/// The whole lines and the seams of any streamed rows.
 struct InTeams;
 
 impl Way for InTeams {
@@ -133,7 +128,7 @@ impl Rows {
     /// A long single row as several, which are then streamed side by side, and what is left of it.
     pub fn split(&self) -> Option<[Self; 2]> {
         let (is_alone, parts) =
-            (self.count == 1 && self.writes_edges == [true; 2], self.team_size());
+            (self.streams && self.count == 1 && self.writes_edges == [true; 2], self.team_size());
         (is_alone && parts > 1 && self.length / (8 * parts) >= self.chunk).then(|| {
             let part = self.length / parts / self.chunk * self.chunk;
             let pitches = self.steps.map(|step| (part * step) as isize);
@@ -147,7 +142,7 @@ impl Rows {
 
     /// The number of rows after which the output starts at the same place in a line again.
     #[inline]
-    pub(super) fn period(&self) -> usize {
+    fn period(&self) -> usize {
         LINE >> self.pitches[OUTPUT].trailing_zeros().min(LINE.ilog2())
     }
 
@@ -185,7 +180,7 @@ impl Rows {
             && self.fetches == [Fetch::Plain; OPERANDS]
     }
 
-    /// Runs `inner` on the rows' whole lines, and on their seams.
+    /// Runs `inner` on every element.
     #[inline(always)]
     pub(super) unsafe fn stream<L: InnerLoop>(&self, inner: &L) {
         // SAFETY: the caller's promise, and the test.
@@ -194,6 +189,9 @@ impl Rows {
                 self.dispatch::<InOrder, L>(inner);
             } else {
                 self.dispatch::<InTeams, L>(inner);
+            }
+            if Edges::may_exist(self) {
+                self.dispatch::<Edges, L>(inner);
             }
         }
     }
@@ -258,12 +256,15 @@ impl Rows {
         for _ in 0..length / per_turn {
             let (mut member, mut later) = (at, ahead);
             for _ in 0..team.size {
-                for (input, &later) in later.iter().enumerate().skip(INPUT) {
-                    self.fetches[input].run(later, per_turn * L::SIZES[input]);
-                }
+                later = each::<L>(later, |operand, later| {
+                    if operand != OUTPUT {
+                        self.fetches[operand].run(later, per_turn * L::SIZES[operand]);
+                    }
+                    later.wrapping_offset(team.distances[operand])
+                });
                 // SAFETY: the caller's promise.
                 unsafe { write_lines::<S, L, BYTES>(simd, inner, member) };
-                (member, later) = (team.next_member::<L>(member), team.next_member::<L>(later));
+                member = team.next_member::<L>(member);
             }
             (at, ahead) = (advanced::<L>(at, per_turn), advanced::<L>(ahead, per_turn));
         }
