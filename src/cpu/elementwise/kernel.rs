@@ -104,6 +104,25 @@ pub trait Each<U, V>: Sync {
     /// # Safety
     /// If it is read, it is initialised already.
     unsafe fn at(&self, place: &mut MaybeUninit<U>, values: V);
+
+    /// Taking a slice tells LLVM that the output aliases nothing. It has to be a method of this trait:
+    /// rustc would inline any function that it can resolve early, and drop that knowledge.
+    ///
+    /// # Safety
+    /// As [`Values::read`] and [`at`](Self::at), for each place.
+    #[inline(always)]
+    unsafe fn on_run<const HOLDS_LAST: bool>(
+        &self,
+        output: &mut [MaybeUninit<U>],
+        inputs: &[*mut u8],
+    ) where
+        V: Values,
+    {
+        for (index, place) in output.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { self.at(place, V::read::<HOLDS_LAST>(inputs, index)) }
+        }
+    }
 }
 
 pub struct Assign<F>(pub F);
@@ -147,20 +166,6 @@ impl<U, V: Values, F: Each<U, V>> Apply<U, V, F> {
 /// The inner loop of an [`Apply`].
 struct Applying<'a, U, V, F, const HOLDS_LAST: bool>(&'a Apply<U, V, F>);
 
-impl<U, V: Values, F: Each<U, V>, const HOLDS_LAST: bool> Applying<'_, U, V, F, HOLDS_LAST> {
-    /// Taking a slice tells the compiler that the output aliases nothing.
-    ///
-    /// # Safety
-    /// Each input is held or as long as the output, and [`Each::at`] may be called on it.
-    #[inline(always)]
-    unsafe fn on_run(&self, output: &mut [MaybeUninit<U>], inputs: &[*mut u8]) {
-        for (index, place) in output.iter_mut().enumerate() {
-            // SAFETY: the caller's promise.
-            unsafe { self.0.each.at(place, V::read::<HOLDS_LAST>(inputs, index)) }
-        }
-    }
-}
-
 impl<U, V: Values, F: Each<U, V>, const HOLDS_LAST: bool> InnerLoop
     for Applying<'_, U, V, F, HOLDS_LAST>
 {
@@ -177,7 +182,11 @@ impl<U, V: Values, F: Each<U, V>, const HOLDS_LAST: bool> InnerLoop
     #[inline(always)]
     unsafe fn run<S: Simd>(&self, [output, inputs @ ..]: Addresses, length: usize) {
         // SAFETY: the caller's promise.
-        unsafe { self.on_run(slice::from_raw_parts_mut(output.cast(), length), &inputs) }
+        unsafe {
+            self.0
+                .each
+                .on_run::<HOLDS_LAST>(slice::from_raw_parts_mut(output.cast(), length), &inputs)
+        }
     }
 }
 

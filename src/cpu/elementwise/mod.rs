@@ -262,7 +262,10 @@ impl Job<'_> {
     /// Only the places and the extents of `rows` remain to be set.
     unsafe fn compute(&self, mut rows: Rows, memories: &[Memory], tile: &Nest, run_loops: usize) {
         let (run, rest) = tile.loops.split_at(run_loops);
-        let (across, outer) = rest.split_first().unwrap_or((&Loop::ONCE, &[]));
+        // Through the cache a kernel takes a chunk of every row in turn, which would jump about.
+        let is_row_by_row = !rows.streams && size(run) > rows.chunk;
+        let (across, outer) =
+            rest.split_first().filter(|_| !is_row_by_row).unwrap_or((&Loop::ONCE, rest));
         (rows.length, rows.count) = (size(run), across.extent);
         for (operand, memory) in memories.iter().enumerate() {
             rows.pitches[operand] = across.strides[operand] * memory.size as isize;

@@ -72,8 +72,18 @@ struct Cached;
 impl Way for Cached {
     #[inline(always)]
     unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, _: S, inner: &L) {
-        // SAFETY: the caller's promise.
-        unsafe { rows.run_cached::<S, L>(inner) }
+        // Chunks are the outer loop, so that a row costs little more than its elements.
+        let (mut column, mut left) = (rows.starts, rows.length);
+        while left > 0 {
+            let (mut at, length) = (column, left.min(rows.chunk));
+            for _ in 0..rows.count {
+                // SAFETY: by (1) and (2) a chunk holds only elements of its own operand.
+                unsafe { inner.run::<S>(at, length) };
+                at = rows.next_row::<L>(at);
+            }
+            column = each::<L>(column, |operand, at| at.wrapping_add(length * rows.steps[operand]));
+            left -= length;
+        }
     }
 }
 
@@ -163,23 +173,6 @@ impl Rows {
         simd::dispatch(self.arch, AtLevel::<W, L>(self, inner, PhantomData));
     }
 
-    #[inline(always)]
-    unsafe fn run_cached<S: Simd, L: InnerLoop>(&self, inner: &L) {
-        let mut row = self.starts;
-        for _ in 0..self.count {
-            let (mut at, mut left) = (row, self.length);
-            loop {
-                // SAFETY: by (1) and (2) a chunk holds only elements of its own operand.
-                unsafe { inner.run::<S>(at, self.chunk.min(left)) };
-                if left <= self.chunk {
-                    break;
-                }
-                (at, left) = (self.next_chunk::<L>(at), left - self.chunk);
-            }
-            row = self.next_row::<L>(row);
-        }
-    }
-
     /// Where a chunk starts. `column` is a multiple of the chunk's length.
     #[inline(always)]
     pub(super) fn chunk_at(&self, row: usize, column: usize) -> Addresses {
@@ -193,10 +186,5 @@ impl Rows {
     #[inline(always)]
     pub(super) fn next_row<L: InnerLoop>(&self, addresses: Addresses) -> Addresses {
         each::<L>(addresses, |operand, at| at.wrapping_offset(self.pitches[operand]))
-    }
-
-    #[inline(always)]
-    fn next_chunk<L: InnerLoop>(&self, addresses: Addresses) -> Addresses {
-        each::<L>(addresses, |operand, at| at.wrapping_add(self.chunk * self.steps[operand]))
     }
 }
