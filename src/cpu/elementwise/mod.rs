@@ -11,6 +11,7 @@ mod rows;
 #[forbid(unsafe_code)]
 mod schedule;
 mod stream;
+mod teams;
 
 use core::ops::Range;
 

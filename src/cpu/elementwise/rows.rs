@@ -24,6 +24,7 @@ pub type Addresses = [*mut u8; OPERANDS];
 pub struct Rows {
     pub arch: Arch,
     pub starts: Addresses,
+    /// The size of each operand's elements.
     pub sizes: [usize; OPERANDS],
     pub steps: [usize; OPERANDS],
     pub pitches: [isize; OPERANDS],
