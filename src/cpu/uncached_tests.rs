@@ -3,6 +3,9 @@
 use core::sync::atomic::{AtomicUsize, Ordering};
 use std::vec::Vec;
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
 use super::cache::HAS_NO_CACHE;
 use crate::cpu::{self, SimdLevel};
 use crate::dynamic::DynLayout;
@@ -112,6 +115,76 @@ fn teams_and_edges_compute_each_element_once() {
             }
         }
     });
+}
+
+/// How an operand of three modes lies in memory.
+#[derive(Clone, Debug)]
+struct Placement {
+    fastest_first: [usize; 3],
+    padding: [usize; 3],
+    /// The modes that an input is broadcast along.
+    stands: [bool; 3],
+    shift: usize,
+}
+
+impl Placement {
+    fn any() -> impl Strategy<Value = Self> {
+        let order = prop_oneof![Just([2, 1, 0]), Just([0, 1, 2]).prop_shuffle()];
+        let padding = prop::array::uniform3(prop_oneof![4 => Just(0), 1 => 1..20_usize]);
+        let stands = prop::array::uniform3(prop::bool::weighted(0.25));
+        (order, padding, stands, 0..32_usize).prop_map(|(fastest_first, padding, stands, shift)| {
+            Self { fastest_first, padding, stands, shift }
+        })
+    }
+
+    /// The strides, and the elements that they need.
+    fn strides(&self, shape: [usize; 3], is_input: bool) -> ([usize; 3], usize) {
+        let (mut strides, mut span) = ([0; 3], 1);
+        for mode in self.fastest_first.into_iter().filter(|&mode| !(is_input && self.stands[mode]))
+        {
+            strides[mode] = span;
+            span = span * shape[mode] + self.padding[mode];
+        }
+        (strides, span + self.shift)
+    }
+}
+
+fn check_difference<T: Number>(shape: [usize; 3], places: &[Placement; 3]) {
+    let [(to, room), (left, in_a), (right, in_b)] =
+        [0, 1, 2].map(|k| places[k].strides(shape, k > 0));
+    let (a, b) = (numbers::<T>(in_a, 7), numbers::<T>(in_b, 8));
+    let (a, b) = (&a[places[1].shift..], &b[places[2].shift..]);
+    let mut found = std::vec![200_u8.cast::<T>(); room + 64];
+    let (mut wanted, start) = (found.clone(), places[0].shift);
+    for index in 0..shape.iter().product() {
+        let point = [index / shape[2] / shape[1], index / shape[2] % shape[1], index % shape[2]];
+        let at =
+            |strides: [usize; 3]| (0..3).map(|mode| point[mode] * strides[mode]).sum::<usize>();
+        wanted[start + at(to)] = (a[at(left)].cast::<i64>() - b[at(right)].cast::<i64>()).cast();
+    }
+    let mut output = ViewMut::new(&mut found[start..], layout(&shape, &to)).unwrap();
+    cpu::sub_into(&view(a, &shape, &left), &view(b, &shape, &right), &mut output);
+    assert_eq!(found.iter().zip(&wanted).position(|(found, wanted)| found != wanted), None);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 60,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn streamed_differences_match_a_naive_loop_on_any_layouts(
+        shape in (1..4_usize, 1..70_usize, prop_oneof![1..600_usize, Just(128), Just(528)])
+            .prop_flat_map(|(a, b, c)| Just([a, b, c]).prop_shuffle()),
+        places in [Placement::any(), Placement::any(), Placement::any()],
+        element in 0..4,
+    ) {
+        let check = [check_difference::<i8>, check_difference::<f16>, check_difference::<f32>, check_difference::<f64>];
+        without_cache(|| check[element as usize](shape, &places));
+    }
 }
 
 fn check_transpose<A: Number, U: Number>(case @ [rows, columns, ..]: [usize; 4]) {
