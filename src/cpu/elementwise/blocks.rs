@@ -1,6 +1,5 @@
 //! Chooses the extents of a tile.
 
-use crate::cpu::cache::Fetch;
 use crate::cpu::parallel;
 use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT};
 
@@ -35,13 +34,13 @@ pub const LONG_RUN_BYTES: usize = 2048;
 const REPEATED_ROWS: usize = 32;
 
 /// Extents of a tile in which every operand uses the cache lines and pages that it touches.
-pub fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, fetch: Fetch) -> Blocks {
+pub fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, is_large: bool) -> Blocks {
     if nest.size().saturating_mul(widest) <= LEAST_TILE_BYTES {
         return nest.loops.iter().map(|each| each.extent).collect();
     }
     // Short runs cost most when they are read from memory, and next when their ends split lines.
     let reads_along_output = (INPUT..memories.len()).any(|input| runs_with_output(nest, input));
-    let favouring_input = (fetch == Fetch::Once && !reads_along_output)
+    let favouring_input = (is_large && !reads_along_output)
         .then(|| largest_blocks(nest, memories, widest, false))
         .filter(|blocks| !splits_lines(nest, blocks, memories[OUTPUT].size));
     let mut blocks =

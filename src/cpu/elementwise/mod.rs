@@ -239,7 +239,11 @@ impl Job<'_> {
                 if !is_there && (operand != OUTPUT || self.access == Access::Update) {
                     let nest = &schedule.staged_part(&local, operand);
                     let stage = Side { memory: &near[operand], nest, operand };
-                    let ahead = if self.fetch == Fetch::Once { ahead[operand] } else { 0 };
+                    let ahead = if self.may_stream || self.fetch == Fetch::Once {
+                        ahead[operand]
+                    } else {
+                        0
+                    };
                     // SAFETY: the schedule made room for a whole tile of this operand.
                     unsafe { transfer_ahead(self.arch, stage, self.side(&tile, operand), ahead) }
                 }

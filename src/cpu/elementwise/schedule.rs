@@ -65,7 +65,7 @@ impl Schedule {
         fetch: Fetch,
     ) -> (Blocks, Self) {
         let widest = memories.iter().fold(1, |widest, memory| memory.size.max(widest));
-        let mut blocks = choose_blocks(nest, memories, widest, fetch);
+        let mut blocks = choose_blocks(nest, memories, widest, may_stream || fetch == Fetch::Once);
         let whole = |blocks: &[usize]| -> Loops {
             nest.loops.iter().zip(blocks).map(|(each, &block)| each.with_extent(block)).collect()
         };
