@@ -8,6 +8,9 @@ use pulp::Simd;
 
 use super::scratch::LINE;
 
+/// The smallest page of memory. Lines that lie whole pages apart compete for few places in a cache.
+pub(super) const PAGE: usize = 4096;
+
 /// Asks for the line at `address`, which need not be valid.
 #[inline(always)]
 pub(super) fn prefetch(address: *const u8) {
@@ -15,6 +18,18 @@ pub(super) fn prefetch(address: *const u8) {
     // SAFETY: x86-64 has SSE, and a prefetch accesses nothing.
     unsafe {
         x86::_mm_prefetch::<{ x86::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// As [`prefetch`], for a line that is not due yet, and so should wait in the second cache.
+#[inline(always)]
+pub(super) fn prefetch_early(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 has SSE, and a prefetch accesses nothing.
+    unsafe {
+        x86::_mm_prefetch::<{ x86::_MM_HINT_T1 }>(address.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
@@ -53,10 +68,13 @@ impl Fetch {
     /// How many bytes ahead a contiguous input is asked for.
     pub const AHEAD: usize = 512;
 
-    /// [`Once`](Self::Once) if inputs of so many bytes could not stay in the cache anyway.
+    /// What suits inputs of so many bytes, by the nearest cache that could hold them.
     pub fn for_reading(bytes: usize) -> Self {
-        let is_large = last_level(bytes).is_some_and(|cache| bytes > cache);
-        if is_large { Self::Once } else { Self::Plain }
+        match last_level(bytes) {
+            Some(cache) if bytes > cache => Self::Once,
+            Some(_) => Self::Keep,
+            None => Self::Plain,
+        }
     }
 
     /// Announces `bytes` from `start`, which need not be valid.
@@ -73,47 +91,6 @@ impl Fetch {
     #[inline(always)]
     pub fn beyond<T>(self, values: &[T], distance: isize) {
         self.run(values.as_ptr().cast::<u8>().wrapping_offset(distance), size_of_val(values));
-    }
-}
-
-/// Rows that will be read later. Their starts are asked for in steps, during other work.
-#[derive(Clone, Copy)]
-pub struct Lookahead {
-    /// Null if there is nothing to ask for.
-    next: *const u8,
-    /// Where the steps in this row end.
-    end: *const u8,
-    per_row: usize,
-    pitch: isize,
-}
-
-impl Lookahead {
-    pub const NONE: Self = Self::new(core::ptr::null(), 0, 0);
-    const STEP: usize = 2 * LINE;
-
-    /// Spends so many `steps` on each row. The addresses need not be valid.
-    pub const fn new(start: *const u8, pitch: isize, steps: usize) -> Self {
-        let per_row = steps * Self::STEP;
-        Self { next: start, end: start.wrapping_add(per_row), per_row, pitch }
-    }
-
-    #[inline(always)]
-    pub fn step(&mut self) {
-        /// Makes the compiler branch, which takes fewer instructions than to select.
-        #[cold]
-        #[inline(always)]
-        fn rarely() {}
-
-        if self.next.is_null() {
-            return;
-        }
-        prefetch_run(self.next, Self::STEP);
-        self.next = self.next.wrapping_add(Self::STEP);
-        if self.next == self.end {
-            rarely();
-            self.end = self.end.wrapping_offset(self.pitch);
-            self.next = self.end.wrapping_sub(self.per_row);
-        }
     }
 }
 

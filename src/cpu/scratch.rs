@@ -45,3 +45,19 @@ pub(super) fn padded_pitch(length: usize, element_size: usize) -> usize {
     let crowds = element_size > 0 && (length * element_size).is_multiple_of(4 * LINE);
     if crowds { length + LINE.div_ceil(element_size) } else { length }
 }
+
+/// Working memory that starts with a cache line.
+#[repr(align(64))]
+pub struct Aligned<T>(MaybeUninit<T>);
+
+impl<T> Aligned<T> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+
+    #[inline(always)]
+    pub fn start(&mut self) -> *mut u8 {
+        self.0.as_mut_ptr().cast()
+    }
+}

@@ -6,10 +6,11 @@ use core::slice;
 
 use pulp::Simd;
 
-use super::rows::{Addresses, Aligned, InnerLoop, Rows};
+use super::rows::{Addresses, InnerLoop, Rows};
 use crate::cpu::convert::convert_in_line;
 use crate::cpu::exp::{ANY, write_exponentials};
 use crate::cpu::plan::{INPUT, OPERANDS, OUTPUT};
+use crate::cpu::scratch::Aligned;
 use crate::cpu::simd;
 use crate::tensor::Number;
 

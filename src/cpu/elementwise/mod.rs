@@ -7,6 +7,8 @@
 mod blocks;
 mod edges;
 pub(super) mod kernel;
+#[forbid(unsafe_code)]
+mod lookahead;
 mod rows;
 #[forbid(unsafe_code)]
 mod schedule;
@@ -18,10 +20,12 @@ use core::ops::Range;
 use pulp::Arch;
 
 use self::kernel::Kernel;
+use self::lookahead::{Footprint, Lookahead};
 use self::rows::Rows;
 use self::schedule::Schedule;
 use super::cache::{Fetch, StreamFence, outgrows_cache};
 use super::mover::{Side, streamed, transfer, transfer_ahead, transfer_streaming};
+use super::parallel::Share;
 use super::plan::{INPUT, Loop, Memory, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles, size, walk};
 use super::scratch::Scratch;
 use super::{parallel, simd};
@@ -164,12 +168,14 @@ impl Job<'_> {
             // SAFETY: the caller's promise, and every operand is contiguous along the first loop.
             return unsafe { self.compute(self.no_rows(held), self.memories, &nest, 1) };
         }
-        if matches!(self.work, Work::Copy)
-            && self.may_stream
-            && streamed::suits(self.side(&nest, OUTPUT), self.side(&nest, INPUT))
-        {
-            // SAFETY: the caller's promise.
-            return unsafe { self.stream_cells(&nest, bytes) };
+        if matches!(self.work, Work::Copy) && self.may_stream {
+            let (to, from) = (self.side(&nest, OUTPUT), self.side(&nest, INPUT));
+            if streamed::suits(to, from) {
+                let extents = blocks::streamed_blocks(&nest, to.memory.size);
+                let tiles = Tiles::new(&nest, extents).following(INPUT, blocks::PANEL);
+                // SAFETY: the caller's promise, and the tests.
+                return unsafe { self.stream_tiles(&tiles, bytes, transfer_streaming) };
+            }
         }
         let (blocks, schedule) =
             Schedule::new(&nest, self.memories, held, self.may_stream, self.fetch);
@@ -182,7 +188,7 @@ impl Job<'_> {
     }
 
     /// Contiguous rows of this job's elements, which have no place or length yet.
-    fn no_rows(&self, held: Option<usize>) -> Rows {
+    fn no_rows(&self, held: Option<usize>) -> Rows<'static> {
         let size =
             |k: usize| self.memories.get(k).filter(|_| held != Some(k)).map(|each| each.size);
         let sizes = core::array::from_fn(|k| size(k).unwrap_or(0));
@@ -193,16 +199,20 @@ impl Job<'_> {
         Side { memory: &self.memories[operand], nest, operand }
     }
 
-    /// Copies a nest that [`streamed::suits`], if the output may be streamed.
-    unsafe fn stream_cells(&self, nest: &Nest, bytes: usize) {
-        let extents = blocks::streamed_blocks(nest, self.memories[OUTPUT].size);
-        let tiles = Tiles::new(nest, extents).following(INPUT, blocks::PANEL);
+    /// Copies `tiles` past the cache, with no staging. `copy` is given the output's and the input's
+    /// side of each, and the input's distance to the next.
+    unsafe fn stream_tiles(
+        &self,
+        tiles: &Tiles<'_>,
+        bytes: usize,
+        copy: unsafe fn(Arch, Side<'_>, Side<'_>, isize),
+    ) {
         parallel::for_each_range(tiles.count(), bytes, &|range| {
             let _fence = StreamFence;
             for (tile, ahead) in tiles.with_distances(range) {
                 let (to, from) = (self.side(&tile, OUTPUT), self.side(&tile, INPUT));
                 // SAFETY: tiles are disjoint parts of the nest, and the fence is held.
-                unsafe { transfer_streaming(self.arch, to, from, ahead[INPUT]) }
+                unsafe { copy(self.arch, to, from, ahead[INPUT]) }
             }
         });
     }
@@ -211,27 +221,18 @@ impl Job<'_> {
         let _fence = schedule.streams.then(|| StreamFence);
         let mut scratch = Scratch::new();
         let near = schedule.place(self.memories, &mut scratch);
-        let mut previous = Nest::default();
-        let mut rows = Rows {
+        let (mut previous, mut footprint) = (Nest::default(), Footprint::default());
+        let rows = Rows {
             chunk: schedule.chunk,
             streams: schedule.streams,
             steps: schedule.steps,
             fetches: schedule.fetches,
             ..self.no_rows(schedule.held)
         };
-        for (index, (mut tile, ahead)) in range.clone().zip(tiles.with_distances(range)) {
-            if schedule.reach > 0 {
-                let (before, after) = tiles.around_first(index);
-                if before > 0 && tile.loops[0].extent + after <= schedule.reach {
-                    // The tile before has reached the end.
-                    continue;
-                }
-                let is_last = after <= schedule.reach;
-                if is_last || schedule.overlaps {
-                    tile.loops[0].extent += after.min(schedule.reach);
-                }
-                rows.writes_edges = [before == 0, is_last];
-            }
+        let (leader, is_large) = (schedule.leader, self.may_stream || self.fetch == Fetch::Once);
+        let mut tiles = range.filter_map(|index| schedule.tile(tiles, index)).peekable();
+        while let Some((tile, writes_edges)) = tiles.next() {
+            let next = tiles.peek().map(|(next, _)| next).filter(|_| is_large);
             let local = schedule.localize(&tile);
             let same_extents = tile.loops == previous.loops;
             for operand in (0..self.memories.len()).filter(|&operand| schedule.is_staged(operand)) {
@@ -239,19 +240,20 @@ impl Job<'_> {
                 if !is_there && (operand != OUTPUT || self.access == Access::Update) {
                     let nest = &schedule.staged_part(&local, operand);
                     let stage = Side { memory: &near[operand], nest, operand };
-                    let ahead = if self.may_stream || self.fetch == Fetch::Once {
-                        ahead[operand]
-                    } else {
-                        0
-                    };
+                    let start = tile.start[operand];
+                    let ahead = next.map_or(0, |next| next.start[operand].wrapping_sub(start));
                     // SAFETY: the schedule made room for a whole tile of this operand.
                     unsafe { transfer_ahead(self.arch, stage, self.side(&tile, operand), ahead) }
                 }
             }
-            if schedule.streams && self.fetch == Fetch::Once {
-                let leader = schedule.leader;
-                rows.lookahead = schedule::lookahead(&tile, self.memories, leader, ahead[leader]);
-            }
+            let lookahead = match next {
+                Some(next) if schedule.streams && leader != OUTPUT => {
+                    let bursts = tile.size() * self.memories[OUTPUT].size / stream::BURST;
+                    footprint.lookahead(next, (leader, &self.memories[leader]), bursts)
+                }
+                _ => Lookahead::NONE,
+            };
+            let rows = Rows { writes_edges, lookahead, ..rows };
             // SAFETY: `local` finds each operand of the tile in `near`, and the inputs are there.
             unsafe { self.compute(rows, &near, &local, schedule.run_loops) }
             if schedule.is_staged(OUTPUT) {
@@ -275,7 +277,10 @@ impl Job<'_> {
         for (operand, memory) in memories.iter().enumerate() {
             rows.pitches[operand] = across.strides[operand] * memory.size as isize;
         }
+        let (lookahead, mut share) = (rows.lookahead, Share { index: 0, parts: size(outer) });
         walk(outer, tile.start, &mut |at| {
+            rows.lookahead = lookahead.share(share);
+            share.index += 1;
             for (operand, memory) in memories.iter().enumerate() {
                 rows.starts[operand] = memory.address(at[operand]);
             }

@@ -1,11 +1,11 @@
 //! Feeds the rows of a tile to an inner loop.
 
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::cpu::cache::{Fetch, Lookahead};
+use super::lookahead::Lookahead;
+use crate::cpu::cache::Fetch;
 use crate::cpu::plan::{OPERANDS, OUTPUT};
 use crate::cpu::simd;
 
@@ -21,7 +21,7 @@ pub type Addresses = [*mut u8; OPERANDS];
 ///    If the kernel allows, an input's size and step are 0. It is then held: one element is its row;
 /// 3. if `streams`, the output is plain, a chunk of it is whole lines, and the caller holds a fence.
 #[derive(Clone, Copy)]
-pub struct Rows {
+pub struct Rows<'a> {
     pub arch: Arch,
     pub starts: Addresses,
     /// The size of each operand's elements.
@@ -38,7 +38,7 @@ pub struct Rows {
     /// How each input is fetched ahead while streaming.
     pub fetches: [Fetch; OPERANDS],
     /// What the next tile will stage. It is fetched while this one is streamed.
-    pub lookahead: Lookahead,
+    pub lookahead: Lookahead<'a>,
 }
 
 /// A loop over contiguous elements.
@@ -88,22 +88,6 @@ impl Way for Cached {
     }
 }
 
-/// Working memory that starts with a cache line.
-#[repr(align(64))]
-pub struct Aligned<T>(MaybeUninit<T>);
-
-impl<T> Aligned<T> {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self(MaybeUninit::uninit())
-    }
-
-    #[inline(always)]
-    pub fn start(&mut self) -> *mut u8 {
-        self.0.as_mut_ptr().cast()
-    }
-}
-
 /// Moves the address of each operand that `L` has.
 #[inline(always)]
 pub(super) fn each<L: InnerLoop>(
@@ -122,7 +106,7 @@ pub(super) fn advanced<L: InnerLoop>(addresses: Addresses, elements: usize) -> A
 }
 
 /// The unsafe methods need the type's invariants to hold, for the elements of the inner loop.
-impl Rows {
+impl Rows<'_> {
     /// One row of contiguous operands, which is not streamed.
     #[inline]
     pub fn single(arch: Arch, starts: Addresses, sizes: [usize; OPERANDS], length: usize) -> Self {
@@ -159,7 +143,7 @@ impl Rows {
     /// Each way gets a function for each SIMD level, in which it has all the registers to itself.
     #[inline(always)]
     pub(super) unsafe fn dispatch<W: Way, L: InnerLoop>(&self, inner: &L) {
-        struct AtLevel<'a, W, L>(&'a Rows, &'a L, PhantomData<W>);
+        struct AtLevel<'a, W, L>(&'a Rows<'a>, &'a L, PhantomData<W>);
 
         impl<W: Way, L: InnerLoop> WithSimd for AtLevel<'_, W, L> {
             type Output = ();

@@ -4,9 +4,9 @@ use super::blocks::{
     LONG_RUN_BYTES, NARROW_PANEL, PANEL, choose_blocks, lengthen, limit_repeated_rows,
 };
 use super::stream::BURST;
-use crate::cpu::cache::{Fetch, Lookahead};
+use crate::cpu::cache::Fetch;
 use crate::cpu::plan::{
-    Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, is_dense, size,
+    Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, Tiles, is_dense, size,
 };
 use crate::cpu::scratch::{LINE, Scratch, padded_pitch};
 
@@ -108,7 +108,8 @@ impl Schedule {
         let is_far = |k: usize| k != OUTPUT && direct[k] && is_whole(k);
         let fetch = if leader != OUTPUT && fetch == Fetch::Once { Fetch::Keep } else { fetch };
         let fetches = core::array::from_fn(|k| if is_far(k) { fetch } else { Fetch::Plain });
-        let panel = if fetches.contains(&Fetch::Keep) { NARROW_PANEL } else { PANEL };
+        let is_crossed = leader != OUTPUT && fetches.contains(&Fetch::Keep);
+        let panel = if is_crossed && streams { NARROW_PANEL } else { PANEL };
         let per_line = LINE / output_size.max(1);
         let is_cut = blocks[0] < nest.loops[0].extent && blocks[0].is_multiple_of(per_line);
         let fits_lines = streams && run_loops == 1 && is_cut;
@@ -181,6 +182,24 @@ impl Schedule {
         near
     }
 
+    /// Tile number `index` with what it reaches of the next, and whether it writes each of its edges.
+    /// `None` if the tile before has reached the end.
+    pub fn tile(&self, tiles: &Tiles<'_>, index: usize) -> Option<(Nest, [bool; 2])> {
+        let mut tile = tiles.get(index);
+        if self.reach == 0 {
+            return Some((tile, [true; 2]));
+        }
+        let (before, after) = tiles.around_first(index);
+        if before > 0 && tile.loops[0].extent + after <= self.reach {
+            return None;
+        }
+        let is_last = after <= self.reach;
+        if is_last || self.overlaps {
+            tile.loops[0].extent += after.min(self.reach);
+        }
+        Some((tile, [before == 0, is_last]))
+    }
+
     /// The offsets of `tile` in the memories that [`place`](Self::place) gives.
     pub fn localize(&self, tile: &Nest) -> Nest {
         let start = core::array::from_fn(|k| if self.is_staged(k) { 0 } else { tile.start[k] });
@@ -216,25 +235,6 @@ pub fn needs_no_staging(nest: &Nest, memories: &[Memory], held: Option<usize>) -
 #[inline]
 pub fn are_worth_running(length: usize, count: usize) -> bool {
     length >= 2 * SHORT_RUN || count <= FEW_ROWS
-}
-
-/// Spreads the bursts of `tile` over the rows that `input` has in the tile `ahead` elements on.
-pub fn lookahead(tile: &Nest, memories: &[Memory], input: usize, ahead: isize) -> Lookahead {
-    let only_input = |each: &Loop| Loop { strides: [each.strides[input], 0, 0, 0], ..*each };
-    let mut next = Nest { start: tile.start, loops: tile.loops.iter().map(only_input).collect() };
-    next.simplify(0);
-    let (run, rows) = match next.loops[..] {
-        [run] => (run, Loop::ONCE),
-        [run, rows] => (run, rows),
-        _ => return Lookahead::NONE,
-    };
-    if input == OUTPUT || ahead == 0 || run.strides[0] != 1 {
-        return Lookahead::NONE;
-    }
-    let memory = &memories[input];
-    let start = memory.address(tile.start[input].wrapping_add(ahead));
-    let steps = (run.extent * memories[OUTPUT].size).div_ceil(BURST);
-    Lookahead::new(start, rows.strides[0].wrapping_mul(memory.size as isize), steps)
 }
 
 /// A multiple of `period` elements and of `unit` bytes, if there is one within `most_bytes`.

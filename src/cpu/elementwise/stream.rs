@@ -6,11 +6,11 @@
 use pulp::Simd;
 
 use super::edges::Edges;
-use super::rows::{Addresses, Aligned, InnerLoop, Rows, Way, advanced};
+use super::rows::{Addresses, InnerLoop, Rows, Way, advanced};
 use super::teams::InTeams;
-use crate::cpu::cache::{Fetch, stream_line};
+use crate::cpu::cache::{Fetch, prefetch, stream_line};
 use crate::cpu::plan::{OPERANDS, OUTPUT};
-use crate::cpu::scratch::{LINE, to_line};
+use crate::cpu::scratch::{Aligned, LINE, to_line};
 
 /// The bytes that are computed before any of them is streamed. They fit in registers. Fewer halve
 /// the speed if the output lies just above an input within its page, as it often does: a load then
@@ -78,7 +78,7 @@ impl Way for InOrder {
 }
 
 /// The unsafe methods need the type's invariants to hold, with `streams` set.
-impl Rows {
+impl Rows<'_> {
     /// The number of rows after which the output starts at the same place in a line again.
     #[inline]
     pub(super) fn period(&self) -> usize {
@@ -108,6 +108,10 @@ impl Rows {
     /// Runs `inner` on every element.
     #[inline(always)]
     pub(super) unsafe fn stream<L: InnerLoop>(&self, inner: &L) {
+        if self.has_seams() {
+            // The last tail is written through the cache.
+            prefetch(self.chunk_at(self.count - 1, self.length - 1)[OUTPUT]);
+        }
         // SAFETY: the caller's promise, and the test.
         unsafe {
             if self.suit_order() {

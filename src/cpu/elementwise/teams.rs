@@ -2,14 +2,18 @@
 
 use pulp::Simd;
 
-use super::rows::{Addresses, Aligned, InnerLoop, Rows, Way, advanced, each};
+use super::lookahead::Lookahead;
+use super::rows::{Addresses, InnerLoop, Rows, Way, advanced, each};
 use super::stream::{BURST, write_lines};
 use crate::cpu::cache::{Fetch, stream_line};
 use crate::cpu::plan::{INPUT, OPERANDS, OUTPUT};
-use crate::cpu::scratch::{LINE, to_line};
+use crate::cpu::scratch::{Aligned, LINE, to_line};
 
-/// The most rows that are read from memory side by side. It serves several streams faster than one.
+/// About how many rows of inputs are read side by side. Memory serves several streams faster than one.
 const TEAM: usize = 4;
+/// The bytes that a member writes before the next one does. With a single burst, members that are
+/// whole pages apart can halve the speed: each load waits for the store whose address looks the same.
+const TURN: usize = 2 * BURST;
 
 /// Distant rows that advance side by side. Their outputs start at the same place in a line.
 #[derive(Clone, Copy)]
@@ -34,13 +38,14 @@ impl Way for InTeams {
     #[inline(always)]
     unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
         let (mut first, mut seams, has_seams) = (0, Seams::new(), rows.has_seams());
+        let mut lookahead = rows.lookahead;
         while first < rows.count {
             let team = rows.team(rows.count - first);
             let (mut row, end) = (rows.chunk_at(first, 0), first + team.size * team.gap);
             for left in (0..team.gap).rev() {
                 // SAFETY: the team's rows exist, and so do those after them, except after the last.
                 unsafe {
-                    let tails = rows.stream_rows(simd, inner, row, team);
+                    let tails = rows.stream_rows(simd, inner, row, team, &mut lookahead);
                     row = rows.next_row::<L>(row);
                     if has_seams {
                         let size = team.size - usize::from(left == 0 && end == rows.count);
@@ -57,13 +62,13 @@ impl Way for InTeams {
 }
 
 /// The unsafe methods need the type's invariants to hold, with `streams` set.
-impl Rows {
+impl Rows<'_> {
     /// A long single row as several, which are then streamed side by side, and what is left of it.
     pub fn split(&self) -> Option<[Self; 2]> {
         let is_alone = self.streams && self.count == 1 && self.writes_edges == [true; 2];
         let parts = self.team_size();
         (is_alone && parts > 1 && self.length / (8 * parts) >= self.chunk).then(|| {
-            let part = self.length / parts / self.chunk * self.chunk;
+            let part = (self.length / parts / self.chunk) * self.chunk;
             let pitches = self.steps.map(|step| (part * step) as isize);
             let (starts, length) = (self.chunk_at(0, parts * part), self.length - parts * part);
             [
@@ -75,7 +80,10 @@ impl Rows {
 
     #[inline]
     fn team_size(&self) -> usize {
-        if self.fetches == [Fetch::Plain; OPERANDS] { 1 } else { TEAM }
+        match self.fetches.iter().filter(|&&fetch| fetch != Fetch::Plain).count() {
+            0 => 1,
+            inputs => TEAM.div_ceil(inputs),
+        }
     }
 
     /// The largest team that `count` rows can form.
@@ -95,32 +103,21 @@ impl Rows {
         inner: &L,
         row: Addresses,
         team: Team,
+        lookahead: &mut Lookahead,
     ) -> Addresses {
-        let (per_line, per_burst) = (LINE / L::SIZES[OUTPUT], BURST / L::SIZES[OUTPUT]);
+        let (per_line, per_turn) = (LINE / L::SIZES[OUTPUT], TURN / L::SIZES[OUTPUT]);
         let head = to_line(row[OUTPUT]) / L::SIZES[OUTPUT];
         let start = advanced::<L>(row, head);
         let mut left = self.length.saturating_sub(head) / per_line * per_line;
-        let widest = L::SIZES[INPUT..].iter().fold(1, |widest, &size| size.max(widest));
-        let lead = (Fetch::AHEAD / widest).max(per_burst).min(self.length);
         let (mut at, mut in_chunk) = (start, self.chunk);
         while left > 0 {
-            let (mut ahead, mut stretch) = (advanced::<L>(at, lead), left.min(in_chunk));
-            if left > lead {
-                stretch = stretch.min((left - lead).next_multiple_of(per_burst));
-            } else {
-                // What is due soon lies in the next row.
-                let back = |k: usize, at: *mut u8| at.wrapping_sub(self.length * L::SIZES[k]);
-                ahead = each::<L>(self.next_row::<L>(ahead), back);
-            }
+            let most = left.min(in_chunk);
+            let length = if most < 2 * per_turn { most } else { per_turn };
+            let next =
+                if length < left { advanced::<L>(at, length) } else { self.next_row::<L>(row) };
             // SAFETY: these lines lie in the rows. They end less than a line past a chunk, which
             // (2) allows for.
-            let length = unsafe {
-                if stretch >= per_burst {
-                    self.take_turns::<S, L, BURST>(simd, inner, [at, ahead], stretch, team)
-                } else {
-                    self.take_turns::<S, L, LINE>(simd, inner, [at, ahead], stretch, team)
-                }
-            };
+            unsafe { self.take_turns::<S, L>(simd, inner, [at, next], length, team, lookahead) };
             (at, left, in_chunk) = (advanced::<L>(at, length), left - length, in_chunk - length);
             if in_chunk == 0 {
                 at = each::<L>(at, |k, at| {
@@ -132,34 +129,43 @@ impl Rows {
         at
     }
 
-    /// Does [`write_lines`] for each member in turn, as often as fits in `length` elements, and asks
-    /// for as much of its inputs at `ahead`. Gives the number of elements that each has done.
+    /// Streams `length` elements, which are whole lines, of each member in turn. Asks for as much
+    /// of its inputs at `next`.
     #[inline(always)]
-    unsafe fn take_turns<S: Simd, L: InnerLoop, const BYTES: usize>(
+    unsafe fn take_turns<S: Simd, L: InnerLoop>(
         &self,
         simd: S,
         inner: &L,
-        [mut at, mut ahead]: [Addresses; 2],
+        [mut member, mut next]: [Addresses; 2],
         length: usize,
         team: Team,
-    ) -> usize {
-        let per_turn = BYTES / L::SIZES[OUTPUT];
-        for _ in 0..length / per_turn {
-            let (mut member, mut later) = (at, ahead);
-            for _ in 0..team.size {
-                later = each::<L>(later, |operand, later| {
-                    if operand != OUTPUT {
-                        self.fetches[operand].run(later, per_turn * L::SIZES[operand]);
-                    }
-                    later.wrapping_offset(team.distances[operand])
-                });
-                // SAFETY: the caller's promise.
-                unsafe { write_lines::<S, L, BYTES>(simd, inner, member) };
-                member = team.next_member::<L>(member);
+        lookahead: &mut Lookahead,
+    ) {
+        let (per_line, per_burst) = (LINE / L::SIZES[OUTPUT], BURST / L::SIZES[OUTPUT]);
+        let fetch = |at: Addresses, done: usize, length: usize| {
+            for input in (INPUT..OPERANDS).filter(|&input| L::SIZES[input] > 0) {
+                let size = L::SIZES[input];
+                self.fetches[input].run(at[input].wrapping_add(done * size), length * size);
             }
-            (at, ahead) = (advanced::<L>(at, per_turn), advanced::<L>(ahead, per_turn));
+        };
+        for _ in 0..team.size {
+            let mut done = 0;
+            while length - done >= per_burst {
+                fetch(next, done, per_burst);
+                lookahead.step();
+                // SAFETY: the caller's promise.
+                unsafe { write_lines::<S, L, BURST>(simd, inner, advanced::<L>(member, done)) };
+                done += per_burst;
+            }
+            while done < length {
+                fetch(next, done, per_line);
+                // SAFETY: the caller's promise.
+                unsafe { write_lines::<S, L, LINE>(simd, inner, advanced::<L>(member, done)) };
+                done += per_line;
+            }
+            member = team.next_member::<L>(member);
+            next = each::<L>(next, |operand, at| at.wrapping_offset(team.distances[operand]));
         }
-        length / per_turn * per_turn
     }
 }
 
