@@ -112,17 +112,19 @@ impl<T: Number, const LEAST: bool> Rule for Extreme<T, LEAST> {
     }
 
     #[inline(always)]
-    fn of_team(runs: [&[T]; TEAM], _: Indices) -> [T::Key; TEAM] {
+    fn of_team(runs: [&[T]; TEAM], _: Indices, fetch: Fetch) -> [T::Key; TEAM] {
         let mut keys = [Self::empty(); TEAM];
         if T::IS_FLOAT {
             Roughly::<LEAST>.of_team(
                 runs,
+                fetch,
                 #[inline(always)]
                 |member, rough| keys[member] = Self::exactly(runs[member], rough),
             );
         } else {
             Self::by_keys().of_team(
                 runs,
+                fetch,
                 #[inline(always)]
                 |member, key| keys[member] = key,
             );

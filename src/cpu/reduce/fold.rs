@@ -31,12 +31,12 @@ pub trait Fold<V>: Sized {
         self.of_run(values, fetch)
     }
 
-    /// [`of_run`](Self::of_run) for equally long runs that come from memory. `take` is given the
+    /// [`of_run`](Self::of_run) for equally long runs that are far away. `take` is given the
     /// place of each in the team, and its result.
     #[inline(always)]
-    fn of_team(&self, runs: [&[V]; TEAM], mut take: impl FnMut(usize, Self::Output)) {
+    fn of_team(&self, runs: [&[V]; TEAM], fetch: Fetch, mut take: impl FnMut(usize, Self::Output)) {
         const TURN_BYTES: usize = 256;
-        const AHEAD: isize = 768;
+        const AHEAD: isize = 1024;
         let turn = (TURN_BYTES / size_of::<[V; BLOCK]>()).max(1) * BLOCK;
         let (mut team, mut done) = ([self.start(); TEAM], 0);
         let length = runs[0].len();
@@ -45,7 +45,7 @@ pub trait Fold<V>: Sized {
         while length - done >= turn {
             for (lanes, run) in team.iter_mut().zip(runs) {
                 let values = &run[done..][..turn];
-                Fetch::Once.beyond(values, AHEAD);
+                fetch.beyond(values, AHEAD);
                 // Writing last of all spares the compiler any doubt about overlaps.
                 let mut held = *lanes;
                 for block in values.as_chunks().0 {
@@ -56,7 +56,7 @@ pub trait Fold<V>: Sized {
             done += turn;
         }
         for (member, (lanes, run)) in team.into_iter().zip(runs).enumerate() {
-            take(member, resume(self, lanes, &run[done..], Fetch::Once));
+            take(member, resume(self, lanes, &run[done..], fetch));
         }
     }
 }

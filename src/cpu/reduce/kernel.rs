@@ -27,11 +27,11 @@ pub fn along_rows<R: Rule>(
         arch,
         #[inline(always)]
         move || {
-            let is_far = matrix.fetch == Fetch::Once && matrix.width() >= SHORTEST_TEAM_RUN;
+            let is_far = matrix.fetch != Fetch::Plain && matrix.width() >= SHORTEST_TEAM_RUN;
             let gap = if R::HAS_TEAMS && is_far { matrix.height() / TEAM } else { 0 };
             for row in 0..gap {
                 for (member, run) in
-                    R::of_team(matrix.rows(row, gap), indices).into_iter().enumerate()
+                    R::of_team(matrix.rows(row, gap), indices, matrix.fetch).into_iter().enumerate()
                 {
                     let state = &mut states[row + member * gap];
                     *state = R::merge(*state, run, counts);

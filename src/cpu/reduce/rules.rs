@@ -64,12 +64,16 @@ pub trait Rule: Sync {
     fn empty() -> Self::State;
     /// The state of a few thousand elements at most, and at least one. Vectorises along them.
     fn of_run(values: &[Self::Input], indices: Indices, fetch: Fetch) -> Self::State;
-    /// The same for each of a team of runs that come from memory.
+    /// The same for each of a team of runs that are far away.
     #[inline(always)]
-    fn of_team(runs: [&[Self::Input]; TEAM], indices: Indices) -> [Self::State; TEAM] {
+    fn of_team(
+        runs: [&[Self::Input]; TEAM],
+        indices: Indices,
+        fetch: Fetch,
+    ) -> [Self::State; TEAM] {
         let mut states = [Self::empty(); TEAM];
         for (state, run) in states.iter_mut().zip(runs) {
-            *state = Self::of_run(run, indices, Fetch::Once);
+            *state = Self::of_run(run, indices, fetch);
         }
         states
     }
@@ -150,10 +154,11 @@ impl<T: Number> Rule for Sum<T> {
     }
 
     #[inline(always)]
-    fn of_team(runs: [&[T]; TEAM], _: Indices) -> [T::Total; TEAM] {
+    fn of_team(runs: [&[T]; TEAM], _: Indices, fetch: Fetch) -> [T::Total; TEAM] {
         let mut sums = [nothing(); TEAM];
         adding(|value: T| value).of_team(
             runs,
+            fetch,
             #[inline(always)]
             |member, sum| sums[member] = sum.cast(),
         );
