@@ -215,6 +215,46 @@ fn streamed_transposes_share_lines_between_tiles() {
 }
 
 #[test]
+fn few_long_rows_are_transposed_at_any_alignment() {
+    without_cache(|| {
+        // Rows of the source: fewer than a vector takes, no multiple of that, and the most.
+        for (length, rows) in [(11_003, 3), (4099, 9), (1001, 37), (529, 64), (271, 128)] {
+            for shift in [0, 1, 7] {
+                let case = [length, rows, rows, shift];
+                check_transpose::<u8, u8>(case);
+                check_transpose::<u16, u16>(case);
+                check_transpose::<f32, f32>(case);
+                check_transpose::<f64, f64>(case);
+            }
+        }
+        // The last strip is shorter than a line. Then more than one tile.
+        check_transpose::<f32, f32>([12 * 336 + 1, 3, 3, 2]);
+        check_transpose::<f64, f64>([2100, 33, 33, 5]);
+    });
+}
+
+#[test]
+fn batches_of_few_long_rows_are_transposed_from_any_strides() {
+    without_cache(|| {
+        let (shape, data) = ([3, 411, 21], numbers::<f32>(40_000, 9));
+        for (start, [batch, row]) in [(0, [9000, 420]), (38_000, [-9000, -411]), (5, [0, 0])] {
+            let strides = [batch, 1, row];
+            let source =
+                View::with_origin(&data, start, DynLayout::new(shape, &strides[..])).unwrap();
+            let (length, target) = (411 * 21, layout(&shape, &[411 * 21 + 5, 21, 1]));
+            check(
+                [3, length, length + 5, 3],
+                |out| cpu::copy(&source, &mut ViewMut::new(out, target.clone()).unwrap()),
+                |image, place| {
+                    let offset = image as isize * batch + (place % 21) as isize * row;
+                    data[(start + place / 21).strict_add_signed(offset)]
+                },
+            );
+        }
+    });
+}
+
+#[test]
 fn short_runs_are_rearranged_at_any_alignment() {
     without_cache(|| {
         for (cell, rows, cells) in [(8, 70, 132), (16, 50, 402), (24, 3, 44), (64, 13, 101)] {

@@ -2,6 +2,7 @@
 
 use crate::cpu::parallel;
 use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT};
+use crate::cpu::scratch::LINE;
 
 /// How many neighbouring bytes a tile should hold, in its shorter and its longer direction. The
 /// first pair that makes no tile too large is taken.
@@ -18,7 +19,7 @@ const RUN_BYTES: [(usize, usize); 10] = [
     (0, 0),
 ];
 /// The neighbouring bytes of the output, and of the input, in a tile that is streamed with no staging.
-const STREAMED_TILE_BYTES: (usize, usize) = (8192, 1024);
+const STREAMED_TILE_BYTES: (usize, usize) = (8192, 8192);
 /// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
 const LEAST_TILE_BYTES: usize = 8 << 10;
 const MOST_TILE_BYTES: usize = 160 << 10;
@@ -107,5 +108,15 @@ pub fn streamed_blocks(nest: &Nest, element_size: usize) -> Blocks {
     let mut blocks = Blocks::from_elem(1, nest.loops.len());
     nest.grow(&mut blocks, OUTPUT, STREAMED_TILE_BYTES.0 / element_size);
     nest.grow(&mut blocks, INPUT, STREAMED_TILE_BYTES.1 / element_size);
+    blocks
+}
+
+/// Extents of a tile that is transposed in strips: all of the first loop, and part of the second.
+pub fn strip_blocks(nest: &Nest, element_size: usize) -> Blocks {
+    let (rows, length) = (nest.loops[0].extent, nest.loops[1].extent);
+    let parts = (rows * length).div_ceil(parallel::TASK_BYTES / element_size);
+    let mut blocks = Blocks::from_elem(1, nest.loops.len());
+    blocks[0] = rows;
+    blocks[1] = length.div_ceil(parts).next_multiple_of(LINE).min(length);
     blocks
 }

@@ -24,7 +24,7 @@ use self::lookahead::{Footprint, Lookahead};
 use self::rows::Rows;
 use self::schedule::Schedule;
 use super::cache::{Fetch, StreamFence, outgrows_cache};
-use super::mover::{Side, streamed, transfer, transfer_ahead, transfer_streaming};
+use super::mover::{Side, streamed, strips, transfer, transfer_ahead, transfer_streaming};
 use super::parallel::Share;
 use super::plan::{INPUT, Loop, Memory, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles, size, walk};
 use super::scratch::Scratch;
@@ -175,6 +175,11 @@ impl Job<'_> {
                 let tiles = Tiles::new(&nest, extents).following(INPUT, blocks::PANEL);
                 // SAFETY: the caller's promise, and the tests.
                 return unsafe { self.stream_tiles(&tiles, bytes, transfer_streaming) };
+            }
+            if strips::suits(to, from) {
+                let tiles = Tiles::new(&nest, blocks::strip_blocks(&nest, to.memory.size));
+                // SAFETY: as above, and such a tile has only two loops.
+                return unsafe { self.stream_tiles(&tiles, bytes, strips::copy) };
             }
         }
         let (blocks, schedule) =

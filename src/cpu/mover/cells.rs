@@ -73,16 +73,18 @@ pub(super) unsafe fn copy_one(to: *mut u8, from: *const u8, size: usize) {
 /// Calls `copy` with the addresses of each cell.
 #[inline(always)]
 fn each_cell(plane: &Plane, to: *mut u8, from: *const u8, copy: impl Fn(*mut u8, *const u8)) {
-    let Plane { mut inner, mut outer, ahead, .. } = *plane;
+    let (mut inner, mut outer, ahead) = (plane.inner, plane.outer, plane.ahead.next_plane());
     // A tile that is being staged goes in the order of its source, as scratch memory is near.
-    let follows_source = ahead != 0 && outer.from.unsigned_abs() < inner.from.unsigned_abs();
+    let follows_source = ahead.is_some() && outer.from.unsigned_abs() < inner.from.unsigned_abs();
     if (inner.extent < 8 && inner.extent < outer.extent) || (follows_source && outer.extent >= 8) {
         (inner, outer) = (outer, inner);
     }
     for row in 0..outer.extent as isize {
         let mut to = to.wrapping_offset(row * outer.to);
         let mut from = from.wrapping_offset(row * outer.from);
-        if ahead != 0 && inner.from == plane.cell as isize {
+        if let Some(ahead) = ahead
+            && inner.from == plane.cell as isize
+        {
             prefetch_run(from.wrapping_offset(ahead), inner.extent * plane.cell);
         }
         for _ in 0..inner.extent {

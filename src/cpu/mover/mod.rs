@@ -2,6 +2,7 @@
 
 mod cells;
 pub(super) mod streamed;
+pub(super) mod strips;
 mod transpose;
 
 use core::ops::Range;
@@ -38,22 +39,36 @@ struct Plane {
     cell: usize,
     inner: Step,
     outer: Step,
-    /// The bytes from this plane's source to that of the next, or 0 if nothing should be prefetched.
-    ahead: isize,
+    ahead: Ahead,
+}
+
+/// What is prefetched while a plane is copied. Distances are in bytes of the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ahead {
+    Nothing,
+    /// What this plane reads soon, and in the end the start of the next one, which lies so far on.
+    Soon(isize),
+    /// Each line of a later plane, which lies so far on.
+    Later(isize),
+}
+
+impl Ahead {
+    #[inline(always)]
+    fn next_plane(self) -> Option<isize> {
+        if let Self::Soon(distance) = self { Some(distance) } else { None }
+    }
 }
 
 impl Plane {
-    /// For a source that is read in bands of `rows`, each row being a step of `inner`.
+    /// For a source that is read in bands of `rows`, each row being a step of `inner`. The next
+    /// plane lies `ahead` bytes on.
     #[inline(always)]
-    fn band(&self, from: *const u8, rows: Range<usize>) -> Band {
+    fn band(&self, from: *const u8, rows: Range<usize>, ahead: isize) -> Band {
         const DISTANCE: usize = 256;
         let (pitch, width) = (self.inner.from, self.outer.extent * self.cell);
         let row = |row: usize| from.wrapping_offset((row as isize).wrapping_mul(pitch));
-        let next = if rows.end < self.inner.extent {
-            row(rows.end)
-        } else {
-            from.wrapping_offset(self.ahead)
-        };
+        let next =
+            if rows.end < self.inner.extent { row(rows.end) } else { from.wrapping_offset(ahead) };
         let distance = DISTANCE.min(width);
         Band { later: row(rows.start).wrapping_add(distance), next, turn: width - distance, pitch }
     }
@@ -161,7 +176,8 @@ unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, st
     let mut copy = |at: Offsets, next: isize| {
         let (target, source) = (to.address(at[TO]), from.address(at[FROM]));
         if ahead != 0 {
-            plane.ahead = from.address(next).addr().wrapping_sub(source.addr()) as isize;
+            plane.ahead =
+                Ahead::Soon(from.address(next).addr().wrapping_sub(source.addr()) as isize);
         }
         let copy =
             if streams && streamed::accepts(&plane, target) { streamed::copy } else { cached };
@@ -195,7 +211,7 @@ pub(super) unsafe fn transpose_plane<T: Number>(
     let size = size_of::<T>() as isize;
     let inner = Step { extent: columns, to: size, from: from_pitch.wrapping_mul(size) };
     let outer = Step { extent: rows, to: to_pitch.wrapping_mul(size), from: size };
-    let plane = Plane { cell: size_of::<T>(), inner, outer, ahead: 0 };
+    let plane = Plane { cell: size_of::<T>(), inner, outer, ahead: Ahead::Nothing };
     // SAFETY: the plane spans the caller's elements, and numbers are plain.
     unsafe { choose(arch, &plane, true)(arch, &plane, to.cast(), from.cast()) }
 }
@@ -215,5 +231,5 @@ fn take_plane(nest: &mut Nest, size: usize) -> Plane {
         let Loop { extent, strides } = fastest.map_or(Loop::ONCE, |place| nest.loops.remove(place));
         Step { extent, to: strides[TO] * size as isize, from: strides[FROM] * size as isize }
     };
-    Plane { cell, inner: take(TO), outer: take(FROM), ahead: 0 }
+    Plane { cell, inner: take(TO), outer: take(FROM), ahead: Ahead::Nothing }
 }

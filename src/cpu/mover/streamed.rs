@@ -37,6 +37,7 @@ pub(super) fn accepts(&Plane { cell, inner, outer, .. }: &Plane, to: *mut u8) ->
 /// A [`PlaneCopy`](super::PlaneCopy) for plain cells that [`accepts`] allows. The caller holds a fence.
 pub(super) unsafe fn copy(_: Arch, plane: &Plane, to: *mut u8, from: *const u8) {
     let Plane { cell, inner, outer, .. } = *plane;
+    let ahead = plane.ahead.next_plane();
     let per_cell = cell / UNIT;
     let (units, band) = (inner.extent * per_cell, BAND * per_cell.max(2));
     let mut offsets = [0; BAND * LARGEST_CELL / UNIT];
@@ -51,9 +52,12 @@ pub(super) unsafe fn copy(_: Arch, plane: &Plane, to: *mut u8, from: *const u8) 
             (row, within) = if within + UNIT < cell { (row, within + UNIT) } else { (row + 1, 0) };
         }
         let rows = first_row..row + usize::from(within > 0);
-        let (source_band, mut fetched) = (plane.band(from, rows.clone()), 0);
+        let (source_band, mut fetched) =
+            (ahead.map(|ahead| plane.band(from, rows.clone(), ahead)), 0);
         for column in 0..outer.extent {
-            while plane.ahead != 0 && fetched < (column + 1) * cell {
+            while let Some(source_band) = source_band
+                && fetched < (column + 1) * cell
+            {
                 source_band.fetch_first_lines(fetched, rows.len());
                 source_band.fetch(source_band.due_after(fetched), rows.len());
                 fetched += LINE;

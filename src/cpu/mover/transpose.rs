@@ -6,7 +6,8 @@
 
 use pulp::Arch;
 
-use super::{Plane, PlaneCopy};
+use super::{Ahead, Plane, PlaneCopy};
+use crate::cpu::cache::prefetch_early;
 use crate::cpu::scratch::LINE;
 use crate::cpu::simd::vectorize_narrow;
 
@@ -57,52 +58,116 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
     to: *mut u8,
     from: *const u8,
 ) {
-    let plane @ Plane { inner, outer, .. } = *plane;
-    vectorize_narrow(
-        arch,
-        #[inline(always)]
-        move || {
-            let band = N * V::COUNT;
-            // The last step of each loop moves back to end at the edge, and repeats some cells.
-            for row in (0..inner.extent).step_by(band) {
-                let row = row.min(inner.extent - band);
-                let source = from.wrapping_offset(row as isize * inner.from);
-                let target = to.wrapping_add(row * CELL);
-                let square = |column: usize| {
-                    let target = target.wrapping_offset(column as isize * outer.to);
-                    (target, source.wrapping_add(column * CELL))
-                };
-                let (lines, ahead) =
-                    (outer.extent * CELL / LINE, plane.band(from, row..row + band));
-                let (mut target, mut source) = square(0);
-                for line in 0..lines {
-                    let mut due = ahead.due_after(line * LINE);
-                    if plane.ahead != 0 {
-                        ahead.fetch_first_lines(line * LINE, band);
-                    }
-                    for _ in 0..LINE / LANE {
-                        // A burst of requests would overflow their queue, and some would be dropped.
-                        if plane.ahead != 0 {
-                            due = ahead.fetch(due, band.div_ceil(LINE / LANE));
-                        }
-                        // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
-                        unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
-                        target = target.wrapping_offset(outer.to.wrapping_mul(N as isize));
-                        source = source.wrapping_add(LANE);
-                    }
-                }
-                if plane.ahead != 0 && lines * LINE < outer.extent * CELL {
-                    ahead.fetch_first_lines(lines * LINE, band);
-                    ahead.fetch(ahead.due_after(lines * LINE), band);
-                }
-                for column in (lines * (LINE / CELL)..outer.extent).step_by(N) {
-                    let (target, source) = square(column.min(outer.extent - N));
-                    // SAFETY: as above.
-                    unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
+    // Each way has a function to itself, as the registers do not suffice for more.
+    // SAFETY: the caller's promise.
+    unsafe {
+        match plane.ahead {
+            Ahead::Nothing => vectorize_narrow(
+                arch,
+                #[inline(always)]
+                move || by_squares::<V, CELL, N>(plane, to, from, None),
+            ),
+            Ahead::Later(ahead) => vectorize_narrow(
+                arch,
+                #[inline(always)]
+                move || by_squares::<V, CELL, N>(plane, to, from, Some(ahead)),
+            ),
+            Ahead::Soon(ahead) => vectorize_narrow(
+                arch,
+                #[inline(always)]
+                move || by_lines::<V, CELL, N>(plane, to, from, ahead),
+            ),
+        }
+    }
+}
+
+/// The start of each band of `height` rows. The last moves back to end at the edge, and repeats some.
+#[inline(always)]
+fn bands(rows: usize, height: usize) -> impl Iterator<Item = usize> {
+    (0..rows).step_by(height).map(move |row| row.min(rows - height))
+}
+
+/// [`transpose`], which may ask for the lines that lie `ahead` bytes after those that it reads.
+#[inline(always)]
+unsafe fn by_squares<V: Lanes, const CELL: usize, const N: usize>(
+    &Plane { inner, outer, .. }: &Plane,
+    to: *mut u8,
+    from: *const u8,
+    ahead: Option<isize>,
+) {
+    for row in bands(inner.extent, N * V::COUNT) {
+        let mut target = to.wrapping_add(row * CELL);
+        let mut source = from.wrapping_offset(row as isize * inner.from);
+        let mut left = outer.extent;
+        loop {
+            if let Some(ahead) = ahead {
+                // Each square of a line asks for a share of the rows.
+                let share = (N * V::COUNT).div_ceil(LINE / LANE);
+                let first = (outer.extent - left) / N % (LINE / LANE) * share;
+                let mut due =
+                    source.wrapping_offset(first as isize * inner.from).wrapping_offset(ahead);
+                for _ in 0..share {
+                    prefetch_early(due);
+                    due = due.wrapping_offset(inner.from);
                 }
             }
-        },
-    );
+            // SAFETY: these cells lie in the plane, and the level has `V`.
+            unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
+            // Like the last band, the last square moves back.
+            let step = if left >= 2 * N {
+                N
+            } else if left > N {
+                left - N
+            } else {
+                break;
+            };
+            target = target.wrapping_offset(outer.to.wrapping_mul(step as isize));
+            (source, left) = (source.wrapping_add(step * CELL), left - step);
+        }
+    }
+}
+
+/// [`transpose`], which asks for what it reads [soon](Ahead::Soon).
+#[inline(always)]
+unsafe fn by_lines<V: Lanes, const CELL: usize, const N: usize>(
+    plane: &Plane,
+    to: *mut u8,
+    from: *const u8,
+    ahead: isize,
+) {
+    let plane @ Plane { inner, outer, .. } = *plane;
+    let (band, lines) = (N * V::COUNT, outer.extent * CELL / LINE);
+    for row in bands(inner.extent, band) {
+        let source = from.wrapping_offset(row as isize * inner.from);
+        let target = to.wrapping_add(row * CELL);
+        let square = |column: usize| {
+            let target = target.wrapping_offset(column as isize * outer.to);
+            (target, source.wrapping_add(column * CELL))
+        };
+        let ahead = plane.band(from, row..row + band, ahead);
+        let (mut target, mut source) = square(0);
+        for line in 0..lines {
+            let mut due = ahead.due_after(line * LINE);
+            ahead.fetch_first_lines(line * LINE, band);
+            for _ in 0..LINE / LANE {
+                // A burst of requests would overflow their queue, and some would be dropped.
+                due = ahead.fetch(due, band.div_ceil(LINE / LANE));
+                // SAFETY: these `band` by `N` cells lie in the plane, and the level has `V`.
+                unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
+                target = target.wrapping_offset(outer.to.wrapping_mul(N as isize));
+                source = source.wrapping_add(LANE);
+            }
+        }
+        if lines * LINE < outer.extent * CELL {
+            ahead.fetch_first_lines(lines * LINE, band);
+            ahead.fetch(ahead.due_after(lines * LINE), band);
+        }
+        for column in (lines * (LINE / CELL)..outer.extent).step_by(N) {
+            let (target, source) = square(column.min(outer.extent - N));
+            // SAFETY: as above.
+            unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
+        }
+    }
 }
 
 /// Transposes `N * V::COUNT` rows of `N` cells.
