@@ -90,8 +90,8 @@ impl<'a, T: Number> Matrix<'a, T> {
         rows
     }
 
-    /// If the matrix is fetched ahead, goes through `rows` of it a strip of columns at a time, while
-    /// it asks for what follows in each, and then for the row below. Returns the columns visited.
+    /// Goes through `rows` a strip of columns at a time, and returns the columns visited. If they come
+    /// from memory, it meanwhile asks for what follows in each, and then for the row below.
     #[inline(always)]
     pub fn for_each_strip<const N: usize>(
         &self,
@@ -101,13 +101,15 @@ impl<'a, T: Number> Matrix<'a, T> {
         const AHEAD: usize = 384;
         let (mut done, width) = (0, self.width());
         let to_next_row = self.panel.pitch.wrapping_sub_unsigned(width * size_of::<T>());
-        while self.fetch == Fetch::Once && width - done >= STRIP {
+        while width - done >= STRIP {
             let is_near_end = (width - done) * size_of::<T>() <= AHEAD;
             let distance = (AHEAD as isize).wrapping_add(if is_near_end { to_next_row } else { 0 });
             let mut strips = rows;
             for strip in &mut strips {
                 *strip = &strip[done..][..STRIP];
-                Fetch::Once.beyond(strip, distance);
+                if self.fetch == Fetch::Once {
+                    Fetch::Once.beyond(strip, distance);
+                }
             }
             visit(done, strips);
             done += STRIP;
