@@ -41,8 +41,9 @@ pub(crate) fn write_exponentials<T: Number, S: Simd, const DOMAIN: bool>(
     }
 }
 
+/// The exponential of each of `x`. They advance together.
 #[inline(always)]
-fn exp<T: Number, S: Simd, const DOMAIN: bool, const N: usize>(x: [T; N]) -> [T; N] {
+pub(super) fn exp<T: Number, S: Simd, const DOMAIN: bool, const N: usize>(x: [T; N]) -> [T; N] {
     if const { matches!(T::KIND, Kind::F64) } {
         cast_each(double::exp::<S, DOMAIN, N>(cast_each(x)))
     } else {

@@ -101,7 +101,7 @@ pub fn nothing<T: Number>() -> T {
 }
 
 #[inline(always)]
-fn adding<T: Number>(term: impl Fn(T) -> T) -> impl Fold<T, Output = T> {
+pub fn adding<T: Number>(term: impl Fn(T) -> T) -> impl Fold<T, Output = T> {
     Combining { identity: nothing(), term, combine: T::plus }
 }
 

@@ -4,11 +4,11 @@ use core::mem::MaybeUninit;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::cpu::cache::{Fetch, prefetch_run};
-use crate::cpu::exp::{NEGATIVE, write_exponentials};
+use crate::cpu::cache::Fetch;
+use crate::cpu::exp::{NEGATIVE, exp, write_exponentials};
 use crate::cpu::port::Panel;
-use crate::cpu::reduce::fold::{Combining, Fold};
-use crate::cpu::reduce::rules::sum_of_run;
+use crate::cpu::reduce::fold::{BLOCK, Combining, Fold};
+use crate::cpu::reduce::rules::adding;
 use crate::cpu::simd::vectorize;
 use crate::tensor::Number;
 
@@ -44,8 +44,10 @@ impl Passes {
 /// How many columns are worked on side by side, with what their lanes need in the working type.
 const BAND: usize = 1024;
 /// How many terms are added in the working type before their sum moves on to `f64`.
-const ROW_TERMS: usize = 256;
+const ROW_TERMS: usize = BLOCK * COLUMN_TERMS;
 const COLUMN_TERMS: usize = 32;
+/// How many bytes early a row of the output is asked for, so that its stores do not wait.
+const OUTPUT_AHEAD: isize = 1024;
 
 /// NaN may be passed over, as it will spoil the sum anyway.
 #[inline(always)]
@@ -120,12 +122,13 @@ impl<T: Number> WithSimd for Exponentials<'_, T> {
             |row: usize| unsafe { (to.row_mut::<T>(row), from.of::<T>(Fetch::Plain).row(row)) };
         if in_rows {
             // This pass is the slow one, so the next tile arrives during it.
-            let ahead = from.address(from.height).addr().wrapping_sub(from.address(0).addr());
+            let ahead =
+                from.address(from.height).addr().wrapping_sub(from.address(0).addr()) as isize;
             for (index, lane) in lanes[..from.height].iter_mut().enumerate() {
                 let (to, from) = rows(index);
                 for (to, from) in to.chunks_mut(ROW_TERMS).zip(from.chunks(ROW_TERMS)) {
-                    prefetch_run(from.as_ptr().cast::<u8>().wrapping_add(ahead), size_of_val(from));
-                    lane.sum += along_row::<T, S>(to, from, lane.peak.cast()).cast::<f64>();
+                    let peak = lane.peak.cast();
+                    lane.sum += along_row::<T, S>(to, from, peak, ahead).cast::<f64>();
                 }
             }
             return;
@@ -145,15 +148,35 @@ impl<T: Number> WithSimd for Exponentials<'_, T> {
     }
 }
 
+/// Gives the sum of the exponentials, and asks for the input that lies `ahead` bytes on.
 #[inline(always)]
-fn along_row<T: Number, S: Simd>(to: &mut [MaybeUninit<T>], from: &[T], peak: T) -> T {
-    let to = &mut to[..from.len()];
+fn along_row<T: Number, S: Simd>(
+    to: &mut [MaybeUninit<T>],
+    from: &[T],
+    peak: T,
+    ahead: isize,
+) -> T {
+    let sum = adding(|value: T| value);
+    let mut sums = sum.start();
+    let (to_blocks, to) = to[..from.len()].as_chunks_mut::<BLOCK>();
+    let (blocks, from) = from.as_chunks::<BLOCK>();
+    for (to, block) in to_blocks.iter_mut().zip(blocks) {
+        Fetch::Keep.beyond(block, ahead);
+        Fetch::Keep.beyond(to, OUTPUT_AHEAD);
+        let mut values = *block;
+        for value in &mut values {
+            *value -= peak;
+        }
+        let results = exp::<T, S, NEGATIVE, BLOCK>(values);
+        to.write_copy_of_slice(&results);
+        sum.add(&mut sums, &results);
+    }
     // SAFETY: only indices of `to` are asked for, and all of it is written.
-    let written = unsafe {
+    let rest = unsafe {
         write_exponentials::<T, S, NEGATIVE>(to, |index| *from.get_unchecked(index) - peak);
         to.assume_init_ref()
     };
-    sum_of_run(written, Fetch::Plain, |value| value)
+    sum.finish(sums, rest)
 }
 
 #[inline(always)]
