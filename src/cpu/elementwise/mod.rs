@@ -252,7 +252,7 @@ impl Job<'_> {
                 }
             }
             let lookahead = match next {
-                Some(next) if schedule.streams && leader != OUTPUT => {
+                Some(next) if schedule.looks_ahead => {
                     let bursts = tile.size() * self.memories[OUTPUT].size / stream::BURST;
                     footprint.lookahead(next, (leader, &self.memories[leader]), bursts)
                 }

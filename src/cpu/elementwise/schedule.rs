@@ -36,6 +36,8 @@ pub struct Schedule {
     pub streams: bool,
     /// The operand whose memory order the tiles follow. Reads suffer most from jumping about.
     pub leader: usize,
+    /// Whether the leader's next tile is fetched while one is written: if nothing else is read then.
+    pub looks_ahead: bool,
     /// The tiles across a panel.
     pub panel: usize,
     /// How much to shorten the first tile of each row by, so that the others start with a cache line.
@@ -80,7 +82,8 @@ impl Schedule {
             core::array::from_fn(|k| k >= memories.len() || held == Some(k) || is_direct(k));
         let last = run_loops - 1;
         let repeats = |k: usize| k != OUTPUT && nest.loops[last].strides[k] == 0;
-        if blocks[last] > 1 && (0..OPERANDS).all(|k| direct[k] || repeats(k)) {
+        let has_long_tiles = blocks[last] > 1 && (0..OPERANDS).all(|k| direct[k] || repeats(k));
+        if has_long_tiles {
             lengthen(nest, &mut blocks, widest, may_stream);
             if direct.contains(&false) {
                 limit_repeated_rows(&mut blocks[run_loops..]);
@@ -106,7 +109,12 @@ impl Schedule {
         let is_whole = |k: usize| nest.loops.iter().all(|each| each.strides[k] != 0);
         let leader = (INPUT..memories.len()).find(|&k| !direct[k] && is_whole(k)).unwrap_or(OUTPUT);
         let is_far = |k: usize| k != OUTPUT && direct[k] && is_whole(k);
-        let fetch = if leader != OUTPUT && fetch == Fetch::Once { Fetch::Keep } else { fetch };
+        let fetch = match fetch {
+            Fetch::Once if leader != OUTPUT => Fetch::Keep,
+            // The tiles are then small, and follow each other in memory.
+            Fetch::Keep if leader == OUTPUT && !has_long_tiles => Fetch::Plain,
+            _ => fetch,
+        };
         let fetches = core::array::from_fn(|k| if is_far(k) { fetch } else { Fetch::Plain });
         let is_crossed = leader != OUTPUT && fetches.contains(&Fetch::Keep);
         let panel = if is_crossed && streams { NARROW_PANEL } else { PANEL };
@@ -128,6 +136,7 @@ impl Schedule {
             repeated,
             streams,
             leader,
+            looks_ahead: streams && leader != OUTPUT && !is_crossed,
             panel,
             skew,
             reach,

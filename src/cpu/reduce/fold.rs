@@ -65,7 +65,10 @@ pub trait Fold<V>: Sized {
 fn resume<V, F: Fold<V>>(fold: &F, mut lanes: F::Lanes, values: &[V], fetch: Fetch) -> F::Output {
     let (blocks, rest) = values.as_chunks();
     for block in blocks {
-        fetch.beyond(block, Fetch::AHEAD as isize);
+        // A single stream from the cache needs no help.
+        if fetch == Fetch::Once {
+            Fetch::Once.beyond(block, Fetch::AHEAD as isize);
+        }
         fold.add(&mut lanes, block);
     }
     fold.finish(lanes, rest)
