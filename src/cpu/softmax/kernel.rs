@@ -7,7 +7,7 @@ use pulp::{Arch, Simd, WithSimd};
 use crate::cpu::cache::Fetch;
 use crate::cpu::exp::{NEGATIVE, exp, write_exponentials};
 use crate::cpu::port::Panel;
-use crate::cpu::reduce::fold::{BLOCK, Combining, Fold};
+use crate::cpu::reduce::fold::{BLOCK, Combining, Fold, GROUP};
 use crate::cpu::reduce::rules::adding;
 use crate::cpu::simd::vectorize;
 use crate::tensor::Number;
@@ -176,6 +176,10 @@ fn along_row<T: Number, S: Simd>(
         write_exponentials::<T, S, NEGATIVE>(to, |index| *from.get_unchecked(index) - peak);
         to.assume_init_ref()
     };
+    if const { size_of::<S::u8s>() > size_of::<[T; GROUP]>() } {
+        // Were the compiler to see the lanes joined in groups, it would use no wider vector above.
+        sums = core::hint::black_box(sums);
+    }
     sum.finish(sums, rest)
 }
 
