@@ -8,9 +8,6 @@ use pulp::Simd;
 
 use super::scratch::LINE;
 
-/// The smallest page of memory. Lines that lie whole pages apart compete for few places in a cache.
-pub(super) const PAGE: usize = 4096;
-
 /// Asks for the line at `address`, which need not be valid.
 #[inline(always)]
 pub(super) fn prefetch(address: *const u8) {
@@ -22,6 +19,10 @@ pub(super) fn prefetch(address: *const u8) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
+
+/// The runs that [`prefetch_early`] should go along side by side, as a team. Memory serves a few
+/// streams faster than one, or than many.
+pub(super) const STREAMS: usize = 8;
 
 /// As [`prefetch`], for a line that is not due yet, and so should wait in the second cache.
 #[inline(always)]

@@ -218,7 +218,7 @@ fn streamed_transposes_share_lines_between_tiles() {
 fn few_long_rows_are_transposed_at_any_alignment() {
     without_cache(|| {
         // Rows of the source: fewer than a vector takes, no multiple of that, and the most.
-        for (length, rows) in [(11_003, 3), (4099, 9), (1001, 37), (529, 64), (271, 128)] {
+        for (length, rows) in [(11_003, 3), (4099, 9), (1301, 37), (529, 64), (1039, 128)] {
             for shift in [0, 1, 7] {
                 let case = [length, rows, rows, shift];
                 check_transpose::<u8, u8>(case);
@@ -236,12 +236,12 @@ fn few_long_rows_are_transposed_at_any_alignment() {
 #[test]
 fn batches_of_few_long_rows_are_transposed_from_any_strides() {
     without_cache(|| {
-        let (shape, data) = ([3, 411, 21], numbers::<f32>(40_000, 9));
-        for (start, [batch, row]) in [(0, [9000, 420]), (38_000, [-9000, -411]), (5, [0, 0])] {
+        let (shape, data) = ([3, 611, 21], numbers::<f32>(50_000, 9));
+        for (start, [batch, row]) in [(0, [13_000, 620]), (48_000, [-13_000, -611]), (5, [0, 0])] {
             let strides = [batch, 1, row];
             let source =
                 View::with_origin(&data, start, DynLayout::new(shape, &strides[..])).unwrap();
-            let (length, target) = (411 * 21, layout(&shape, &[411 * 21 + 5, 21, 1]));
+            let (length, target) = (611 * 21, layout(&shape, &[611 * 21 + 5, 21, 1]));
             check(
                 [3, length, length + 5, 3],
                 |out| cpu::copy(&source, &mut ViewMut::new(out, target.clone()).unwrap()),

@@ -4,13 +4,13 @@
 
 use std::vec::Vec;
 
-use crate::cpu::cache::{PAGE, prefetch_early};
+use crate::cpu::cache::{STREAMS, prefetch_early};
 use crate::cpu::parallel::Share;
 use crate::cpu::plan::{Loop, Loops, Memory, Nest, OPERANDS, walk};
 use crate::cpu::scratch::LINE;
 
-/// The runs that are fetched side by side. Memory serves several streams faster than one.
-const TEAM: usize = 8;
+/// Longer runs are listed in parts, so that even one forms a team.
+const LONGEST_RUN_BYTES: usize = 4096;
 /// The price of asking for one line of each run in a team.
 const TURN_COST: usize = 256;
 
@@ -59,16 +59,15 @@ impl Footprint {
         if step > LINE || element_size == 0 {
             return;
         }
-        // Longer runs are listed in parts, so that even one forms a team.
         let bytes = (own.loops[0].extent - 1) * step + element_size;
-        let part = bytes.div_ceil(bytes.div_ceil(PAGE));
+        let part = bytes.div_ceil(bytes.div_ceil(LONGEST_RUN_BYTES));
         self.lines = (part - 1).div_ceil(LINE) + 1;
         walk(&own.loops[1..], own.start, &mut |at| {
             let start = at[0].wrapping_mul(element_size as isize);
             let parts = (0..bytes).step_by(part);
             self.starts.extend(parts.map(|done| start.wrapping_add_unsigned(done)));
         });
-        self.starts.resize(self.starts.len().next_multiple_of(TEAM), self.starts[0]);
+        self.starts.resize(self.starts.len().next_multiple_of(STREAMS), self.starts[0]);
     }
 }
 
@@ -77,7 +76,7 @@ impl Footprint {
 pub struct Lookahead<'a> {
     origin: *const u8,
     /// Those that are not finished.
-    teams: &'a [[isize; TEAM]],
+    teams: &'a [[isize; STREAMS]],
     /// The bytes to ask for in each run, and how many of them are done in the first team.
     length: usize,
     done: usize,

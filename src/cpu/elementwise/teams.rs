@@ -68,7 +68,7 @@ impl Rows<'_> {
         let is_alone = self.streams && self.count == 1 && self.writes_edges == [true; 2];
         let parts = self.team_size();
         (is_alone && parts > 1 && self.length / (8 * parts) >= self.chunk).then(|| {
-            let part = (self.length / parts / self.chunk) * self.chunk;
+            let part = self.length / parts / self.chunk * self.chunk;
             let pitches = self.steps.map(|step| (part * step) as isize);
             let (starts, length) = (self.chunk_at(0, parts * part), self.length - parts * part);
             [

@@ -48,7 +48,7 @@ enum Ahead {
     Nothing,
     /// What this plane reads soon, and in the end the start of the next one, which lies so far on.
     Soon(isize),
-    /// Each line of a later plane, which lies so far on.
+    /// As many lines as this plane reads, along [`STREAMS`](super::cache::STREAMS) rows that start so far on.
     Later(isize),
 }
 

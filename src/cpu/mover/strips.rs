@@ -5,30 +5,30 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::{Ahead, Plane, Side, Step, choose};
-use crate::cpu::cache::{PAGE, stream_line};
+use crate::cpu::cache::{STREAMS, stream_line};
 use crate::cpu::scratch::{Aligned, LINE, to_line};
 use crate::cpu::simd;
 
-/// Further rows would push each other's prefetched lines out of the second cache.
+/// With further rows, two blocks would not fit the second cache.
 const MOST_ROWS: usize = 128;
-/// The same, if they lie whole pages apart.
-const MOST_COMPETING_ROWS: usize = 16;
 /// A strip has as many lines of each row as fit in so many bytes, and at least one.
 const STRIP_BYTES: usize = 4096;
-/// A smaller plane spends too much of its time on starting and ending.
-const LEAST_PLANE_BYTES: usize = 32 << 10;
-/// How far along the rows their lines are asked for.
-const DISTANCE: usize = 512;
+/// The fewest blocks in a plane. Where it ends inside one, a part of the next is not prefetched.
+const LEAST_BLOCKS: usize = 4;
+
+/// The columns of a strip.
+fn width(rows: usize, cell: usize) -> usize {
+    (STRIP_BYTES / LINE / rows).max(1) * (LINE / cell)
+}
 
 /// Whether [`copy`] can take the first two loops of a nest that is ordered as its target is.
 pub fn suits(to: Side<'_>, from: Side<'_>) -> bool {
     let [rows, along, ..] = to.nest.loops.as_slice() else { return false };
-    let pitch = rows.strides[from.operand].unsigned_abs().wrapping_mul(from.memory.size);
-    let most_rows = if pitch.is_multiple_of(PAGE) { MOST_COMPETING_ROWS } else { MOST_ROWS };
     (rows.strides[to.operand] == 1 && rows.continues_in(along, to.operand))
-        && (rows.extent <= most_rows && along.strides[from.operand] == 1)
-        && rows.extent * along.extent * to.memory.size >= LEAST_PLANE_BYTES
-        && to.memory.size <= LINE
+        && (rows.extent <= MOST_ROWS && along.strides[from.operand] == 1)
+        && (1..=LINE).contains(&to.memory.size)
+        && along.extent
+            >= LEAST_BLOCKS * rows.extent.div_ceil(STREAMS) * width(rows.extent, to.memory.size)
         && !(to.memory.is_swizzled() || from.memory.is_swizzled())
 }
 
@@ -58,15 +58,23 @@ struct Strips {
 }
 
 impl Strips {
-    /// At most `width` columns, from `column` on.
+    /// Strip number `index`. A block has a strip for each team of rows, and while that strip is
+    /// transposed, the team's part of the next block is fetched.
     #[inline(always)]
-    fn strip(&self, column: usize, width: usize) -> Plane {
-        let Plane { cell, outer, .. } = self.plane;
-        let (length, left) = (outer.extent * cell, (outer.extent - column) * cell);
-        let distance = DISTANCE.min(length);
-        let turn = if left > distance { 0 } else { self.next_plane.wrapping_sub_unsigned(length) };
+    fn strip(&self, index: usize, width: usize) -> Plane {
+        let Plane { cell, inner, outer, .. } = self.plane;
+        let (teams, column) = (inner.extent.div_ceil(STREAMS), index * width);
+        let row = (index % teams * STREAMS).min(inner.extent.saturating_sub(STREAMS));
+        let next_block = (index / teams + 1) * teams * width;
+        let (plane, next_block) = match next_block.checked_sub(outer.extent) {
+            Some(beyond) => (self.next_plane, beyond),
+            None => (0, next_block),
+        };
+        // Rows may start inside a line, which the block before has then fetched.
+        let along = (next_block as isize - column as isize) * cell as isize + LINE as isize - 1;
+        let ahead = plane.wrapping_add(inner.from.wrapping_mul(row as isize)).wrapping_add(along);
         let outer = Step { extent: width.min(outer.extent - column), ..outer };
-        Plane { outer, ahead: Ahead::Later(turn.wrapping_add_unsigned(distance)), ..self.plane }
+        Plane { outer, ahead: Ahead::Later(ahead), ..self.plane }
     }
 }
 
@@ -76,17 +84,17 @@ impl WithSimd for Strips {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { arch, plane: Plane { cell, inner, outer, .. }, mut to, from, .. } = self;
-        let width = (STRIP_BYTES / LINE / inner.extent).max(1) * (LINE / cell);
+        let width = width(inner.extent, cell);
         // The line before the strip ends with the bytes that the previous strip has `left` over.
         let mut buffer = Aligned::<[u8; LINE + MOST_ROWS * LINE]>::new();
         let (start, mut left) = (buffer.start().wrapping_add(LINE), 0);
-        for column in (0..outer.extent).step_by(width) {
-            let strip = self.strip(column, width);
+        for index in 0..outer.extent.div_ceil(width) {
+            let strip = self.strip(index, width);
             let bytes = strip.outer.extent * inner.extent * cell;
             // SAFETY: the strip is part of the plane, and fits the buffer. The `left` bytes from
             // `next` on are then those that the target needs from `to` on.
             unsafe {
-                choose(arch, &strip, true)(arch, &strip, start, from.add(column * cell));
+                choose(arch, &strip, true)(arch, &strip, start, from.add(index * width * cell));
                 let mut next = start.sub(left);
                 left += bytes;
                 if to_line(to) > 0 {

@@ -7,7 +7,7 @@
 use pulp::Arch;
 
 use super::{Ahead, Plane, PlaneCopy};
-use crate::cpu::cache::prefetch_early;
+use crate::cpu::cache::{STREAMS, prefetch_early};
 use crate::cpu::scratch::LINE;
 use crate::cpu::simd::vectorize_narrow;
 
@@ -87,7 +87,7 @@ fn bands(rows: usize, height: usize) -> impl Iterator<Item = usize> {
     (0..rows).step_by(height).map(move |row| row.min(rows - height))
 }
 
-/// [`transpose`], which may ask for the lines that lie `ahead` bytes after those that it reads.
+/// [`transpose`], which may ask for what is read [later](Ahead::Later).
 #[inline(always)]
 unsafe fn by_squares<V: Lanes, const CELL: usize, const N: usize>(
     &Plane { inner, outer, .. }: &Plane,
@@ -95,20 +95,19 @@ unsafe fn by_squares<V: Lanes, const CELL: usize, const N: usize>(
     from: *const u8,
     ahead: Option<isize>,
 ) {
+    let (mut due, mut member) = (ahead.map(|ahead| from.wrapping_offset(ahead)), 0);
     for row in bands(inner.extent, N * V::COUNT) {
         let mut target = to.wrapping_add(row * CELL);
         let mut source = from.wrapping_offset(row as isize * inner.from);
         let mut left = outer.extent;
         loop {
-            if let Some(ahead) = ahead {
-                // Each square of a line asks for a share of the rows.
-                let share = (N * V::COUNT).div_ceil(LINE / LANE);
-                let first = (outer.extent - left) / N % (LINE / LANE) * share;
-                let mut due =
-                    source.wrapping_offset(first as isize * inner.from).wrapping_offset(ahead);
-                for _ in 0..share {
-                    prefetch_early(due);
-                    due = due.wrapping_offset(inner.from);
+            if let Some(due) = &mut due {
+                for _ in 0..(N * V::COUNT).div_ceil(LINE / LANE) {
+                    prefetch_early(due.wrapping_offset(inner.from.wrapping_mul(member as isize)));
+                    member += 1;
+                    if member == STREAMS {
+                        (*due, member) = (due.wrapping_add(LINE), 0);
+                    }
                 }
             }
             // SAFETY: these cells lie in the plane, and the level has `V`.
