@@ -178,7 +178,7 @@ impl Job<'_> {
             }
             if strips::suits(to, from) {
                 let tiles = Tiles::new(&nest, blocks::strip_blocks(&nest, to.memory.size));
-                // SAFETY: as above, and such a tile has only two loops.
+                // SAFETY: as above. Such a tile has all of the first loop, and a part of the second.
                 return unsafe { self.stream_tiles(&tiles, bytes, strips::copy) };
             }
         }

@@ -13,6 +13,7 @@ use crate::cpu::simd;
 const MOST_ROWS: usize = 128;
 /// A strip has as many lines of each row as fit in so many bytes, and at least one.
 const STRIP_BYTES: usize = 4096;
+const _: () = assert!(STRIP_BYTES <= MOST_ROWS * LINE, "any strip must fit the buffer");
 /// The fewest blocks in a plane. Where it ends inside one, a part of the next is not prefetched.
 const LEAST_BLOCKS: usize = 4;
 
@@ -35,9 +36,11 @@ pub fn suits(to: Side<'_>, from: Side<'_>) -> bool {
 /// As [`transfer_streaming`](super::transfer_streaming).
 ///
 /// # Safety
-/// Also, the sides are part of a nest that [`suits`], and only their first two loops move.
+/// Also, the sides are part of a nest that [`suits`]. Only their first two loops move, and they have
+/// all of the first.
 pub unsafe fn copy(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
     let (cell, rows, columns) = (to.memory.size, to.nest.loops[0], to.nest.loops[1].extent);
+    debug_assert!(rows.continues_in(&to.nest.loops[1], to.operand));
     let pitch = rows.strides[from.operand].wrapping_mul(cell as isize);
     let inner = Step { extent: rows.extent, to: cell as isize, from: pitch };
     let outer = Step { extent: columns, to: (rows.extent * cell) as isize, from: cell as isize };

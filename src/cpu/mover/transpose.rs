@@ -96,6 +96,7 @@ unsafe fn by_squares<V: Lanes, const CELL: usize, const N: usize>(
     ahead: Option<isize>,
 ) {
     let (mut due, mut member) = (ahead.map(|ahead| from.wrapping_offset(ahead)), 0);
+    let team = STREAMS.min(inner.extent);
     for row in bands(inner.extent, N * V::COUNT) {
         let mut target = to.wrapping_add(row * CELL);
         let mut source = from.wrapping_offset(row as isize * inner.from);
@@ -105,7 +106,7 @@ unsafe fn by_squares<V: Lanes, const CELL: usize, const N: usize>(
                 for _ in 0..(N * V::COUNT).div_ceil(LINE / LANE) {
                     prefetch_early(due.wrapping_offset(inner.from.wrapping_mul(member as isize)));
                     member += 1;
-                    if member == STREAMS {
+                    if member == team {
                         (*due, member) = (due.wrapping_add(LINE), 0);
                     }
                 }
