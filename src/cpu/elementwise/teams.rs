@@ -6,7 +6,7 @@ use super::lookahead::Lookahead;
 use super::rows::{Addresses, InnerLoop, Rows, Way, advanced, each};
 use super::stream::{BURST, write_lines};
 use crate::cpu::cache::{Fetch, stream_line};
-use crate::cpu::plan::{INPUT, OPERANDS, OUTPUT};
+use crate::cpu::plan::{OPERANDS, OUTPUT};
 use crate::cpu::scratch::{Aligned, LINE, to_line};
 
 /// About how many rows of inputs are read side by side. Memory serves several streams faster than one.
@@ -129,6 +129,15 @@ impl Rows<'_> {
         at
     }
 
+    /// Asks for the inputs of `BYTES` of the output.
+    #[inline(always)]
+    fn announce<L: InnerLoop, const BYTES: usize>(&self, at: Addresses) {
+        // The compiler would not unroll a loop over the inputs, and their sizes would not be constants.
+        self.fetches[1].run(at[1], BYTES / L::SIZES[OUTPUT] * L::SIZES[1]);
+        self.fetches[2].run(at[2], BYTES / L::SIZES[OUTPUT] * L::SIZES[2]);
+        self.fetches[3].run(at[3], BYTES / L::SIZES[OUTPUT] * L::SIZES[3]);
+    }
+
     /// Streams `length` elements, which are whole lines, of each member in turn. Asks for as much
     /// of its inputs at `next`.
     #[inline(always)]
@@ -142,23 +151,17 @@ impl Rows<'_> {
         lookahead: &mut Lookahead,
     ) {
         let (per_line, per_burst) = (LINE / L::SIZES[OUTPUT], BURST / L::SIZES[OUTPUT]);
-        let fetch = |at: Addresses, done: usize, length: usize| {
-            for input in (INPUT..OPERANDS).filter(|&input| L::SIZES[input] > 0) {
-                let size = L::SIZES[input];
-                self.fetches[input].run(at[input].wrapping_add(done * size), length * size);
-            }
-        };
         for _ in 0..team.size {
             let mut done = 0;
             while length - done >= per_burst {
-                fetch(next, done, per_burst);
+                self.announce::<L, BURST>(advanced::<L>(next, done));
                 lookahead.step();
                 // SAFETY: the caller's promise.
                 unsafe { write_lines::<S, L, BURST>(simd, inner, advanced::<L>(member, done)) };
                 done += per_burst;
             }
             while done < length {
-                fetch(next, done, per_line);
+                self.announce::<L, LINE>(advanced::<L>(next, done));
                 // SAFETY: the caller's promise.
                 unsafe { write_lines::<S, L, LINE>(simd, inner, advanced::<L>(member, done)) };
                 done += per_line;
