@@ -100,15 +100,27 @@ pub(super) fn outgrows_cache(bytes: usize) -> bool {
     last_level(bytes).is_some_and(|cache| bytes >= cache / 4 * 3)
 }
 
+/// Whether `bytes` are likely to be pushed out of the last cache in part, as other cores use it too.
+pub(super) fn outgrows_share(bytes: usize) -> bool {
+    last_level(bytes).is_some_and(|cache| bytes >= cache / 4)
+}
+
+/// Whether `bytes` are known to fit a core's share of the caches.
+pub(super) fn fits_share(bytes: usize) -> bool {
+    last_level(bytes).map_or(bytes <= ANY_CACHE, |_| !outgrows_share(bytes))
+}
+
 #[cfg(test)]
 std::thread_local! {
     /// Lets small tests take the paths of large work.
     pub(super) static HAS_NO_CACHE: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
 }
 
-/// The cache that one core can count on, unless `bytes` fit in any.
+/// The bytes that fit in any last cache.
+const ANY_CACHE: usize = 2 << 20;
+
+/// The last cache, if its size is known and matters to so many `bytes`.
 fn last_level(bytes: usize) -> Option<usize> {
-    const SMALL: usize = 2 << 20;
     /// A larger cache is shared by many cores, or is hardly faster than memory.
     const LARGE: usize = 32 << 20;
     static BYTES: LazyLock<Option<usize>> = LazyLock::new(last_level_bytes);
@@ -116,7 +128,7 @@ fn last_level(bytes: usize) -> Option<usize> {
     if HAS_NO_CACHE.get() {
         return Some(0);
     }
-    if bytes <= SMALL { None } else { BYTES.map(|cache| cache.min(LARGE)) }
+    if bytes <= ANY_CACHE { None } else { BYTES.map(|cache| cache.min(LARGE)) }
 }
 
 /// The size of the largest cache, where [`stream_line`] can bypass it.

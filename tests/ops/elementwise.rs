@@ -66,6 +66,40 @@ fn transposes_reach_every_edge() {
 }
 
 #[test]
+fn copies_within_the_cache_are_cut_at_any_pitch() {
+    /// Swaps the first two modes, into rows that lie `pitch` elements apart.
+    fn check<T: Number>(shape @ [rows, columns, cell]: [usize; 3], pitch: usize) {
+        let data: Vec<T> =
+            (0..rows * columns * cell).map(|index| (index as u64 % 251).cast()).collect();
+        let layout = |strides: [usize; 3]| DynLayout::new(shape, strides.map(usize::cast_signed));
+        let mut expected = vec![255_u8.cast::<T>(); rows * pitch];
+        let mut found = expected.clone();
+        for (index, &value) in data.iter().enumerate() {
+            let (row, column) = (index / cell % rows, index / cell / rows);
+            expected[row * pitch + column * cell + index % cell] = value;
+        }
+        cpu::copy(
+            &View::new(&data, layout([cell, rows * cell, 1])).unwrap(),
+            &mut ViewMut::new(&mut found, layout([pitch, cell, 1])).unwrap(),
+        );
+        assert!(found == expected, "{shape:?}, pitch {pitch}");
+    }
+    for_each_case(1, |_| {
+        // The output's rows share ever fewer sets of the cache, and at last only one.
+        for pitch in [139, 160, 256, 512, 1024] {
+            check::<f32>([203, 139, 1], pitch);
+            check::<u8>([301, 139, 1], 4 * pitch);
+        }
+        // Short runs move whole, and then the input's rows share sets.
+        check::<u16>([32, 101, 16], 1616);
+        check::<f32>([256, 29, 4], 120);
+        // More than a tile in each direction.
+        check::<f64>([1601, 35, 1], 35);
+        check::<f64>([25, 1601, 1], 1601);
+    });
+}
+
+#[test]
 fn closures_see_broadcast_inputs() {
     for_each_case(120, |random| {
         let shape = random.shape(10_000);

@@ -25,16 +25,21 @@ pub const ROWS: &[Row] = &[
         cast_transposed(4096, 4096)
     }),
     Row::nearby("near-transpose-64", || transposed::<f32>(64, 64)),
+    Row::nearby("near-transpose-256", || transposed::<f32>(256, 256)),
     Row::nearby("near-transpose-300", || transposed::<f32>(300, 500)),
     Row::nearby("near-transpose-1000", || transposed::<f32>(1000, 1000)),
     Row::nearby("near-transpose-large", || transposed::<f32>(12_952, 12_952)),
     Row::nearby("near-transpose-u8", || transposed::<u8>(4096, 4096)),
     Row::nearby("near-transpose-u16", || transposed::<u16>(4001, 3003)),
     Row::nearby("near-transpose-f64", || transposed::<f64>(2048, 2048)),
+    Row::nearby("near-transpose-f64-cached", || transposed::<f64>(200, 200)),
+    Row::nearby("near-nchw-cached", || permuted::<f32, 4>([2, 256, 14, 14], [0, 2, 3, 1])),
     Row::nearby("near-nhwc-nchw", || permuted::<f32, 4>([32, 56, 56, 64], [0, 3, 1, 2])),
     Row::nearby("near-nchw-rgb", || permuted::<f32, 4>([32, 3, 224, 224], [0, 2, 3, 1])),
     Row::nearby("near-nhwc-rgb-u8", || permuted::<u8, 4>([32, 224, 224, 3], [0, 3, 1, 2])),
     Row::nearby("near-permute-5d", || permuted::<f32, 5>([21, 13, 30, 17, 27], [3, 4, 0, 2, 1])),
+    Row::nearby("near-permute-rows-20", || permuted::<f32, 3>([100, 100, 20], [1, 0, 2])),
+    Row::nearby("near-nz-cached", || repacked::<u16, 16>(512, 512)),
     Row::nearby("near-nz-f32", || repacked::<f32, 8>(2000, 3000)),
 ];
 

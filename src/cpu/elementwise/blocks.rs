@@ -1,7 +1,7 @@
 //! Chooses the extents of a tile.
 
 use crate::cpu::parallel;
-use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT};
+use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT, size};
 use crate::cpu::scratch::LINE;
 
 /// How many neighbouring bytes a tile should hold, in its shorter and its longer direction. The
@@ -18,8 +18,8 @@ const RUN_BYTES: [(usize, usize); 10] = [
     (64, 64),
     (0, 0),
 ];
-/// The neighbouring bytes of the output, and of the input, in a tile that is streamed with no staging.
-const STREAMED_TILE_BYTES: (usize, usize) = (8192, 8192);
+/// The neighbouring bytes of the output, and of the input, in a tile that is copied with no staging.
+const UNSTAGED_RUN_BYTES: usize = 8192;
 /// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
 const LEAST_TILE_BYTES: usize = 8 << 10;
 const MOST_TILE_BYTES: usize = 160 << 10;
@@ -60,6 +60,18 @@ fn volume(blocks: &[usize]) -> usize {
 
 fn runs_with_output(nest: &Nest, operand: usize) -> bool {
     operand == OUTPUT || nest.loops[0].strides[operand].unsigned_abs() == 1
+}
+
+/// Whether an input lies in another order than the output, and they have only short runs in common.
+pub fn jumps_about(nest: &Nest, memories: &[Memory]) -> bool {
+    let is_overtaken = |place: usize, input: usize| {
+        let (each, later) = (nest.loops[place], &nest.loops[place + 1..]);
+        each.strides[input] != 0 && later.iter().any(|it| it.distance(input) < each.distance(input))
+    };
+    let is_short =
+        |&place: &usize| size(&nest.loops[..place]) * memories[OUTPUT].size < LONG_RUN_BYTES;
+    let mut places = (0..nest.loops.len()).take_while(is_short);
+    places.any(|place| (INPUT..memories.len()).any(|input| is_overtaken(place, input)))
 }
 
 /// The first tile from [`RUN_BYTES`] that is not too large.
@@ -103,12 +115,44 @@ pub fn limit_repeated_rows(blocks: &mut [usize]) {
     }
 }
 
-/// Extents of a tile for a copy that is streamed with no staging.
-pub fn streamed_blocks(nest: &Nest, element_size: usize) -> Blocks {
+/// Extents of a tile for a copy with no staging.
+pub fn unstaged_blocks(nest: &Nest, element_size: usize) -> Blocks {
     let mut blocks = Blocks::from_elem(1, nest.loops.len());
-    nest.grow(&mut blocks, OUTPUT, STREAMED_TILE_BYTES.0 / element_size);
-    nest.grow(&mut blocks, INPUT, STREAMED_TILE_BYTES.1 / element_size);
+    nest.grow(&mut blocks, OUTPUT, UNSTAGED_RUN_BYTES / element_size);
+    nest.grow(&mut blocks, INPUT, UNSTAGED_RUN_BYTES / element_size);
     blocks
+}
+
+/// Extents of a tile for a copy with no staging, within the cache. There are none if it does better
+/// with scratch memory, which repeats a broadcast input and has padded rows.
+pub fn cached_blocks(nest: &Nest, element_size: usize) -> Option<Blocks> {
+    /// The bytes after which addresses share a set of the first cache, and the lines that fit one
+    /// beside those of the other operand.
+    const WAY_BYTES: usize = 4096;
+    const FREE_WAYS: usize = 6;
+    let loops = &nest.loops;
+    if element_size == 0 || loops.iter().any(|each| each.strides[INPUT] == 0) {
+        return None;
+    }
+    let mut blocks = unstaged_blocks(nest, element_size);
+    lengthen(nest, &mut blocks, element_size, false);
+    // One operand has a line of many rows in use at a time, unless whole lines are moved.
+    let (rows, operand) = match (0..loops.len()).min_by_key(|&it| loops[it].distance(INPUT))? {
+        0 if loops.len() > 2 && loops[0].extent * element_size < LINE => (1, INPUT),
+        0 => return Some(blocks),
+        across => (across, OUTPUT),
+    };
+    let pitch = loops[rows].strides[operand].unsigned_abs() * element_size;
+    let sets = WAY_BYTES >> pitch.trailing_zeros().min(WAY_BYTES.ilog2());
+    if sets == 1 && operand == OUTPUT && blocks[rows] > FREE_WAYS {
+        return None;
+    }
+    if sets < WAY_BYTES / LINE {
+        let row_bytes = volume(&blocks) / blocks[rows] * element_size;
+        let fewest = (LINE / element_size).max(LEAST_TILE_BYTES.div_ceil(row_bytes));
+        blocks[rows] = blocks[rows].min(fewest.max(sets * FREE_WAYS));
+    }
+    Some(blocks)
 }
 
 /// Extents of a tile that is transposed in strips: all of the first loop, and part of the second.

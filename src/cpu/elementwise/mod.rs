@@ -14,6 +14,7 @@ mod rows;
 mod schedule;
 mod stream;
 mod teams;
+mod unstaged;
 
 use core::ops::Range;
 
@@ -23,8 +24,8 @@ use self::kernel::Kernel;
 use self::lookahead::{Footprint, Lookahead};
 use self::rows::Rows;
 use self::schedule::Schedule;
-use super::cache::{Fetch, StreamFence, outgrows_cache};
-use super::mover::{Side, streamed, strips, transfer, transfer_ahead, transfer_streaming};
+use super::cache::{Fetch, StreamFence, outgrows_cache, outgrows_share};
+use super::mover::{Side, transfer, transfer_ahead};
 use super::parallel::Share;
 use super::plan::{INPUT, Loop, Memory, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles, size, walk};
 use super::scratch::Scratch;
@@ -130,12 +131,21 @@ pub(super) unsafe fn run(operands: &[&Operand], access: Access, work: Work<'_>) 
         *memory = operand.memory;
         bytes = bytes.saturating_add(operand.bytes());
     }
-    let may_stream = access == Access::Overwrite && output.memory.is_plain && outgrows_cache(bytes);
+    let can_stream = access == Access::Overwrite && output.memory.is_plain;
     let memories = &memories[..operands.len()];
     let fetch = Fetch::for_reading(bytes.saturating_sub(output.bytes()));
-    let job = Job { memories, access, work, may_stream, fetch, arch: simd::arch() };
-    // SAFETY: the plan visits each position of the output once.
-    plan.for_each_nest(&mut |nest| unsafe { job.run_nest(nest) });
+    let arch = simd::arch();
+    plan.for_each_nest(&mut |mut nest| {
+        nest.face_forwards(OUTPUT);
+        nest.simplify(OUTPUT);
+        // The processor does not foresee stores that jump about, so each line that has left the
+        // cache is waited for.
+        let may_stream = can_stream
+            && outgrows_share(bytes)
+            && (outgrows_cache(bytes) || blocks::jumps_about(&nest, memories));
+        // SAFETY: the plan visits each position of the output once.
+        unsafe { Job { memories, access, work, may_stream, fetch, arch }.run_nest(nest) }
+    });
 }
 
 /// The methods are unsafe as [`run`] is, and their nests must lie within the operands.
@@ -150,9 +160,8 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    unsafe fn run_nest(&self, mut nest: Nest) {
-        nest.face_forwards(OUTPUT);
-        nest.simplify(OUTPUT);
+    /// `nest` is ordered as the output is.
+    unsafe fn run_nest(&self, nest: Nest) {
         let position_bytes: usize = self.memories.iter().map(|memory| memory.size).sum();
         let bytes = nest.size().saturating_mul(position_bytes);
         if matches!(self.work, Work::Copy) && bytes <= schedule::DIRECT_COPY_BYTES {
@@ -168,19 +177,9 @@ impl Job<'_> {
             // SAFETY: the caller's promise, and every operand is contiguous along the first loop.
             return unsafe { self.compute(self.no_rows(held), self.memories, &nest, 1) };
         }
-        if matches!(self.work, Work::Copy) && self.may_stream {
-            let (to, from) = (self.side(&nest, OUTPUT), self.side(&nest, INPUT));
-            if streamed::suits(to, from) {
-                let extents = blocks::streamed_blocks(&nest, to.memory.size);
-                let tiles = Tiles::new(&nest, extents).following(INPUT, blocks::PANEL);
-                // SAFETY: the caller's promise, and the tests.
-                return unsafe { self.stream_tiles(&tiles, bytes, transfer_streaming) };
-            }
-            if strips::suits(to, from) {
-                let tiles = Tiles::new(&nest, blocks::strip_blocks(&nest, to.memory.size));
-                // SAFETY: as above. Such a tile has all of the first loop, and a part of the second.
-                return unsafe { self.stream_tiles(&tiles, bytes, strips::copy) };
-            }
+        // SAFETY: the caller's promise.
+        if matches!(self.work, Work::Copy) && unsafe { self.copy_unstaged(&nest, bytes) } {
+            return;
         }
         let (blocks, schedule) =
             Schedule::new(&nest, self.memories, held, self.may_stream, self.fetch);
@@ -202,24 +201,6 @@ impl Job<'_> {
 
     fn side<'a>(&'a self, nest: &'a Nest, operand: usize) -> Side<'a> {
         Side { memory: &self.memories[operand], nest, operand }
-    }
-
-    /// Copies `tiles` past the cache, with no staging. `copy` is given the output's and the input's
-    /// side of each, and the input's distance to the next.
-    unsafe fn stream_tiles(
-        &self,
-        tiles: &Tiles<'_>,
-        bytes: usize,
-        copy: unsafe fn(Arch, Side<'_>, Side<'_>, isize),
-    ) {
-        parallel::for_each_range(tiles.count(), bytes, &|range| {
-            let _fence = StreamFence;
-            for (tile, ahead) in tiles.with_distances(range) {
-                let (to, from) = (self.side(&tile, OUTPUT), self.side(&tile, INPUT));
-                // SAFETY: tiles are disjoint parts of the nest, and the fence is held.
-                unsafe { copy(self.arch, to, from, ahead[INPUT]) }
-            }
-        });
     }
 
     unsafe fn run_tiles(&self, schedule: &Schedule, tiles: &Tiles<'_>, range: Range<usize>) {
