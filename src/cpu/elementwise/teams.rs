@@ -14,6 +14,8 @@ const TEAM: usize = 4;
 /// The bytes that a member writes before the next one does. With a single burst, members that are
 /// whole pages apart can halve the speed: each load waits for the store whose address looks the same.
 const TURN: usize = 2 * BURST;
+/// The bytes of output by which the input of a team that goes abreast is asked for early.
+const FAR_AHEAD: usize = 2048;
 
 /// Distant rows that advance side by side. Their outputs start at the same place in a line.
 #[derive(Clone, Copy)]
@@ -22,6 +24,8 @@ struct Team {
     /// The rows from one member to the next, and as many bytes of each operand.
     gap: usize,
     distances: [isize; OPERANDS],
+    /// Whether it is full, and its rows suit [`Rows::go_abreast`].
+    is_abreast: bool,
 }
 
 impl Team {
@@ -29,6 +33,13 @@ impl Team {
     fn next_member<L: InnerLoop>(&self, addresses: Addresses) -> Addresses {
         each::<L>(addresses, |operand, at| at.wrapping_offset(self.distances[operand]))
     }
+}
+
+/// Whether the members of a full team get a copy of the loop each. With vectors of a whole line, a
+/// burst is so few instructions that those for taking turns cost up to half of its speed. With
+/// narrower ones, turns of a single burst cost as much.
+const fn can_go_abreast<S: Simd, L: InnerLoop>() -> bool {
+    size_of::<S::u8s>() == LINE && L::IS_LIGHT
 }
 
 /// The whole lines and the seams of any streamed rows.
@@ -39,8 +50,9 @@ impl Way for InTeams {
     unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
         let (mut first, mut seams, has_seams) = (0, Seams::new(), rows.has_seams());
         let mut lookahead = rows.lookahead;
+        let may_go_abreast = can_go_abreast::<S, L>() && rows.suit_abreast();
         while first < rows.count {
-            let team = rows.team(rows.count - first);
+            let team = rows.team(rows.count - first, may_go_abreast);
             let (mut row, end) = (rows.chunk_at(first, 0), first + team.size * team.gap);
             for left in (0..team.gap).rev() {
                 // SAFETY: the team's rows exist, and so do those after them, except after the last.
@@ -66,33 +78,43 @@ impl Rows<'_> {
     /// A long single row as several, which are then streamed side by side, and what is left of it.
     pub fn split(&self) -> Option<[Self; 2]> {
         let is_alone = self.streams && self.count == 1 && self.writes_edges == [true; 2];
-        let parts = self.team_size();
-        (is_alone && parts > 1 && self.length / (8 * parts) >= self.chunk).then(|| {
-            let part = self.length / parts / self.chunk * self.chunk;
+        (is_alone && self.far_inputs() > 0 && self.length / (8 * TEAM) >= self.chunk).then(|| {
+            let part = self.length / TEAM / self.chunk * self.chunk;
             let pitches = self.steps.map(|step| (part * step) as isize);
-            let (starts, length) = (self.chunk_at(0, parts * part), self.length - parts * part);
-            [
-                Self { pitches, length: part, count: parts, ..*self },
-                Self { starts, length, ..*self },
-            ]
+            let (starts, length) = (self.chunk_at(0, TEAM * part), self.length - TEAM * part);
+            [Self { pitches, length: part, count: TEAM, ..*self }, Self { starts, length, ..*self }]
         })
     }
 
     #[inline]
-    fn team_size(&self) -> usize {
-        match self.fetches.iter().filter(|&&fetch| fetch != Fetch::Plain).count() {
-            0 => 1,
-            inputs => TEAM.div_ceil(inputs),
-        }
+    fn far_inputs(&self) -> usize {
+        self.fetches.iter().filter(|&&fetch| fetch != Fetch::Plain).count()
+    }
+
+    /// Whether there are far inputs, and what lies [`FAR_AHEAD`] in them is mostly what comes next.
+    #[inline]
+    fn suit_abreast(&self) -> bool {
+        let goes_on = |input: usize| {
+            self.fetches[input] == Fetch::Plain
+                || self.pitches[input] == (self.length * self.steps[input]) as isize
+        };
+        let is_long = self.length * self.steps[OUTPUT] >= 4 * FAR_AHEAD;
+        self.far_inputs() > 0 && (is_long || (0..OPERANDS).all(goes_on))
     }
 
     /// The largest team that `count` rows can form.
     #[inline]
-    fn team(&self, count: usize) -> Team {
+    fn team(&self, count: usize, may_go_abreast: bool) -> Team {
+        let most = match self.far_inputs() {
+            0 => 1,
+            _ if may_go_abreast => TEAM,
+            inputs => TEAM.div_ceil(inputs),
+        };
         let period = self.period();
-        let size = self.team_size().min(count / period).max(1);
+        let size = most.min(count / period).max(1);
         let gap = if size == 1 { count } else { count / size / period * period };
-        Team { size, gap, distances: self.pitches.map(|pitch| pitch.wrapping_mul(gap as isize)) }
+        let distances = self.pitches.map(|pitch| pitch.wrapping_mul(gap as isize));
+        Team { size, gap, distances, is_abreast: may_go_abreast && size == TEAM }
     }
 
     /// Streams the whole lines of a team's rows, given the first row. Gives where its lines end.
@@ -105,19 +127,31 @@ impl Rows<'_> {
         team: Team,
         lookahead: &mut Lookahead,
     ) -> Addresses {
-        let (per_line, per_turn) = (LINE / L::SIZES[OUTPUT], TURN / L::SIZES[OUTPUT]);
+        let (per_line, per_burst) = (LINE / L::SIZES[OUTPUT], BURST / L::SIZES[OUTPUT]);
+        let per_turn = TURN / L::SIZES[OUTPUT];
         let head = to_line(row[OUTPUT]) / L::SIZES[OUTPUT];
         let start = advanced::<L>(row, head);
         let mut left = self.length.saturating_sub(head) / per_line * per_line;
         let (mut at, mut in_chunk) = (start, self.chunk);
         while left > 0 {
             let most = left.min(in_chunk);
-            let length = if most < 2 * per_turn { most } else { per_turn };
-            let next =
-                if length < left { advanced::<L>(at, length) } else { self.next_row::<L>(row) };
             // SAFETY: these lines lie in the rows. They end less than a line past a chunk, which
             // (2) allows for.
-            unsafe { self.take_turns::<S, L>(simd, inner, [at, next], length, team, lookahead) };
+            let length = unsafe {
+                if const { can_go_abreast::<S, L>() } && team.is_abreast && most >= per_burst {
+                    self.go_abreast::<S, L>(simd, inner, at, most / per_burst, team);
+                    most / per_burst * per_burst
+                } else {
+                    let length = if most < 2 * per_turn { most } else { per_turn };
+                    let next = if length < left {
+                        advanced::<L>(at, length)
+                    } else {
+                        self.next_row::<L>(row)
+                    };
+                    self.take_turns::<S, L>(simd, inner, [at, next], length, team, lookahead);
+                    length
+                }
+            };
             (at, left, in_chunk) = (advanced::<L>(at, length), left - length, in_chunk - length);
             if in_chunk == 0 {
                 at = each::<L>(at, |k, at| {
@@ -136,6 +170,49 @@ impl Rows<'_> {
         self.fetches[1].run(at[1], BYTES / L::SIZES[OUTPUT] * L::SIZES[1]);
         self.fetches[2].run(at[2], BYTES / L::SIZES[OUTPUT] * L::SIZES[2]);
         self.fetches[3].run(at[3], BYTES / L::SIZES[OUTPUT] * L::SIZES[3]);
+    }
+
+    /// Streams so many `bursts` of each member of a full team.
+    #[inline(always)]
+    unsafe fn go_abreast<S: Simd, L: InnerLoop>(
+        &self,
+        simd: S,
+        inner: &L,
+        mut first: Addresses,
+        bursts: usize,
+        team: Team,
+    ) {
+        // With more inputs there are streams enough, and asking for them only slows them down.
+        let announces = self.far_inputs() == 1;
+        for _ in 0..bursts {
+            let second = team.next_member::<L>(first);
+            let third = team.next_member::<L>(second);
+            let members: [_; TEAM] = [first, second, third, team.next_member::<L>(third)];
+            // The compiler would not unroll a loop over the members.
+            // SAFETY: the caller's promise.
+            unsafe {
+                self.stream_burst(simd, inner, members[0], announces);
+                self.stream_burst(simd, inner, members[1], announces);
+                self.stream_burst(simd, inner, members[2], announces);
+                self.stream_burst(simd, inner, members[3], announces);
+            }
+            first = advanced::<L>(first, BURST / L::SIZES[OUTPUT]);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn stream_burst<S: Simd, L: InnerLoop>(
+        &self,
+        simd: S,
+        inner: &L,
+        at: Addresses,
+        announces: bool,
+    ) {
+        if announces {
+            self.announce::<L, BURST>(advanced::<L>(at, FAR_AHEAD / L::SIZES[OUTPUT]));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { write_lines::<S, L, BURST>(simd, inner, at) }
     }
 
     /// Streams `length` elements, which are whole lines, of each member in turn. Asks for as much
@@ -184,7 +261,7 @@ struct Seams {
 impl Seams {
     #[inline(always)]
     fn new() -> Self {
-        let team = Team { size: 0, gap: 0, distances: [0; OPERANDS] };
+        let team = Team { size: 0, gap: 0, distances: [0; OPERANDS], is_abreast: false };
         Self { lines: Aligned::new(), first: core::ptr::null_mut(), team }
     }
 
