@@ -29,7 +29,7 @@ use super::cache::Fetch;
 use super::parallel::Share;
 use super::plan::{INPUT, Loop, Nest, OUTPUT, Operand};
 use super::port::{Area, Port, Widening};
-use super::{parallel, simd};
+use super::{SimdLevel, parallel, simd};
 
 /// The place of the flat index among the operands.
 const INDEX: usize = 2;
@@ -57,7 +57,11 @@ impl Reduction<'_> {
     pub unsafe fn run<R: Rule>(&self, rule: &R) {
         let (kept, pieces) =
             strategy::divide(self.output, self.input, self.targets, self.gives_index);
-        let fetch = Fetch::for_reading(self.input.bytes());
+        let fetch = match Fetch::for_reading(self.input.bytes()) {
+            // A load for each line looks far enough ahead in the cache, and prefetches double them.
+            Fetch::Keep if SimdLevel::current() == SimdLevel::Avx512 => Fetch::Plain,
+            fetch => fetch,
+        };
         let job = Job { reduction: self, rule, pieces: &pieces, fetch, arch: simd::arch() };
         // SAFETY: the plan visits each output once.
         kept.for_each_nest(&mut |outputs| unsafe { job.run_nest(outputs) });
