@@ -1,5 +1,6 @@
 //! Chooses the extents of a tile.
 
+use crate::cpu::mover::SHORTEST_LOOP;
 use crate::cpu::parallel;
 use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT, size};
 use crate::cpu::scratch::LINE;
@@ -150,7 +151,7 @@ pub fn cached_blocks(nest: &Nest, element_size: usize) -> Option<Blocks> {
     if sets < WAY_BYTES / LINE {
         let row_bytes = volume(&blocks) / blocks[rows] * element_size;
         let fewest = (LINE / element_size).max(LEAST_TILE_BYTES.div_ceil(row_bytes));
-        blocks[rows] = blocks[rows].min(fewest.max(sets * FREE_WAYS));
+        blocks[rows] = blocks[rows].min(fewest.max(sets * FREE_WAYS).max(SHORTEST_LOOP));
     }
     Some(blocks)
 }

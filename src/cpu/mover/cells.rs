@@ -4,7 +4,7 @@ use core::mem::MaybeUninit;
 
 use pulp::Arch;
 
-use super::{Plane, PlaneCopy};
+use super::{Plane, PlaneCopy, SHORTEST_LOOP};
 use crate::cpu::cache::prefetch_run;
 use crate::cpu::simd::vectorize_narrow;
 
@@ -76,7 +76,9 @@ fn each_cell(plane: &Plane, to: *mut u8, from: *const u8, copy: impl Fn(*mut u8,
     let (mut inner, mut outer, ahead) = (plane.inner, plane.outer, plane.ahead.next_plane());
     // A tile that is being staged goes in the order of its source, as scratch memory is near.
     let follows_source = ahead.is_some() && outer.from.unsigned_abs() < inner.from.unsigned_abs();
-    if (inner.extent < 8 && inner.extent < outer.extent) || (follows_source && outer.extent >= 8) {
+    if (inner.extent < SHORTEST_LOOP && inner.extent < outer.extent)
+        || (follows_source && outer.extent >= SHORTEST_LOOP)
+    {
         (inner, outer) = (outer, inner);
     }
     for row in 0..outer.extent as isize {

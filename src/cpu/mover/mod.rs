@@ -14,6 +14,9 @@ use super::plan::{Loop, Memory, Nest, Offsets, walk};
 use super::scratch::LINE;
 use crate::tensor::Number;
 
+/// Cells are copied across a shorter loop, not along it.
+pub(super) const SHORTEST_LOOP: usize = 8;
+
 const TO: usize = 0;
 const FROM: usize = 1;
 
