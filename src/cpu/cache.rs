@@ -110,6 +110,15 @@ pub(super) fn fits_share(bytes: usize) -> bool {
     last_level(bytes).map_or(bytes <= ANY_CACHE, |_| !outgrows_share(bytes))
 }
 
+/// The sets of the first cache, each of which holds eight lines or more.
+pub(super) const SETS: usize = 64;
+
+/// How many of the [`SETS`] a column falls into, if its rows are `pitch` bytes apart.
+#[inline]
+pub(super) fn sets_at_pitch(pitch: usize) -> usize {
+    SETS >> pitch.trailing_zeros().saturating_sub(LINE.ilog2()).min(SETS.ilog2())
+}
+
 #[cfg(test)]
 std::thread_local! {
     /// Lets small tests take the paths of large work.

@@ -234,20 +234,41 @@ fn few_long_rows_are_transposed_at_any_alignment() {
 }
 
 #[test]
+fn columns_of_whole_lines_are_transposed_from_any_place_in_a_line() {
+    without_cache(|| {
+        // Each remainder of the columns that are transposed together, and one line or several.
+        for (shift, length) in (0..32).zip(1025..) {
+            check_transpose::<u16, u16>([length, 32, 32, shift]);
+            check_transpose::<f32, f32>([length, 16 << (shift % 2), 16 << (shift % 2), shift / 2]);
+            check_transpose::<f64, f64>([
+                length,
+                8 + 8 * (shift % 3),
+                8 + 8 * (shift % 3),
+                shift / 4,
+            ]);
+        }
+    });
+}
+
+#[test]
 fn batches_of_few_long_rows_are_transposed_from_any_strides() {
     without_cache(|| {
-        let (shape, data) = ([3, 611, 21], numbers::<f32>(50_000, 9));
-        for (start, [batch, row]) in [(0, [13_000, 620]), (48_000, [-13_000, -611]), (5, [0, 0])] {
+        let data = numbers::<f32>(50_000, 9);
+        let sources = [(0, [13_000, 620]), (48_000, [-13_000, -611]), (5, [0, 0])];
+        for (rows, (start, [batch, row])) in
+            [21, 32].into_iter().flat_map(|rows| sources.map(|it| (rows, it)))
+        {
+            let shape = [3, 611, rows];
             let strides = [batch, 1, row];
             let source =
                 View::with_origin(&data, start, DynLayout::new(shape, &strides[..])).unwrap();
-            let (length, target) = (611 * 21, layout(&shape, &[611 * 21 + 5, 21, 1]));
+            let (length, target) = (611 * rows, layout(&shape, &[611 * rows + 5, rows, 1]));
             check(
                 [3, length, length + 5, 3],
                 |out| cpu::copy(&source, &mut ViewMut::new(out, target.clone()).unwrap()),
                 |image, place| {
-                    let offset = image as isize * batch + (place % 21) as isize * row;
-                    data[(start + place / 21).strict_add_signed(offset)]
+                    let offset = image as isize * batch + (place % rows) as isize * row;
+                    data[(start + place / rows).strict_add_signed(offset)]
                 },
             );
         }

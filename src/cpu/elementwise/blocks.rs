@@ -1,5 +1,6 @@
 //! Chooses the extents of a tile.
 
+use crate::cpu::cache::{SETS, sets_at_pitch};
 use crate::cpu::mover::SHORTEST_LOOP;
 use crate::cpu::parallel;
 use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT, size};
@@ -127,9 +128,7 @@ pub fn unstaged_blocks(nest: &Nest, element_size: usize) -> Blocks {
 /// Extents of a tile for a copy with no staging, within the cache. There are none if it does better
 /// with scratch memory, which repeats a broadcast input and has padded rows.
 pub fn cached_blocks(nest: &Nest, element_size: usize) -> Option<Blocks> {
-    /// The bytes after which addresses share a set of the first cache, and the lines that fit one
-    /// beside those of the other operand.
-    const WAY_BYTES: usize = 4096;
+    /// The lines that fit a set of the first cache, beside those of the other operand.
     const FREE_WAYS: usize = 6;
     let loops = &nest.loops;
     if element_size == 0 || loops.iter().any(|each| each.strides[INPUT] == 0) {
@@ -143,12 +142,11 @@ pub fn cached_blocks(nest: &Nest, element_size: usize) -> Option<Blocks> {
         0 => return Some(blocks),
         across => (across, OUTPUT),
     };
-    let pitch = loops[rows].strides[operand].unsigned_abs() * element_size;
-    let sets = WAY_BYTES >> pitch.trailing_zeros().min(WAY_BYTES.ilog2());
+    let sets = sets_at_pitch(loops[rows].strides[operand].unsigned_abs() * element_size);
     if sets == 1 && operand == OUTPUT && blocks[rows] > FREE_WAYS {
         return None;
     }
-    if sets < WAY_BYTES / LINE {
+    if sets < SETS {
         let row_bytes = volume(&blocks) / blocks[rows] * element_size;
         let fewest = (LINE / element_size).max(LEAST_TILE_BYTES.div_ceil(row_bytes));
         blocks[rows] = blocks[rows].min(fewest.max(sets * FREE_WAYS).max(SHORTEST_LOOP));

@@ -11,10 +11,10 @@ use crate::cpu::cache::{STREAMS, prefetch_early};
 use crate::cpu::scratch::LINE;
 use crate::cpu::simd::vectorize_narrow;
 
-const LANE: usize = 16;
+pub(super) const LANE: usize = 16;
 
 /// A vector of 16-byte lanes. Its methods need the instructions of the level it is chosen for.
-trait Lanes: Copy {
+pub(super) trait Lanes: Copy {
     const COUNT: usize;
 
     /// Reads each lane from `lane_stride` bytes after the one before.
@@ -184,10 +184,31 @@ unsafe fn squares<V: Lanes, const CELL: usize, const N: usize>(
     // SAFETY: the caller's promise.
     unsafe {
         let lane_stride = from_pitch.wrapping_mul(N as isize);
-        let mut rows = [V::load(from, lane_stride); N];
-        for (index, row) in rows.iter_mut().enumerate().skip(1) {
-            *row = V::load(from.offset(index as isize * from_pitch), lane_stride);
-        }
+        store_transposed::<V, CELL, N>(
+            to,
+            to_pitch,
+            #[inline(always)]
+            |row| V::load(from.offset(row as isize * from_pitch), lane_stride),
+        );
+    }
+}
+
+/// Transposes each lane of the `N` vectors that `load` gives.
+///
+/// # Safety
+/// The processor has `V`, and `N` vectors are writable, `to_pitch` bytes apart.
+#[inline(always)]
+pub(super) unsafe fn store_transposed<V: Lanes, const CELL: usize, const N: usize>(
+    to: *mut u8,
+    to_pitch: isize,
+    load: impl Fn(usize) -> V,
+) {
+    let mut rows = [load(0); N];
+    for (index, row) in rows.iter_mut().enumerate().skip(1) {
+        *row = load(index);
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
         for _ in 0..N.ilog2() {
             let before = rows;
             for pair in 0..N / 2 {

@@ -2,6 +2,9 @@
 //!
 //! A strip stays in the first cache, and is streamed out before the next one is read.
 
+#[cfg(target_arch = "x86_64")]
+mod unbuffered;
+
 use pulp::{Arch, Simd, WithSimd};
 
 use super::{Ahead, Plane, Side, Step, choose};
@@ -47,7 +50,12 @@ pub unsafe fn copy(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
     let plane = Plane { cell, inner, outer, ahead: Ahead::Nothing };
     let [to, from] = [to, from].map(|side| side.memory.address(side.nest.start[side.operand]));
     let next_plane = ahead.wrapping_mul(cell as isize);
-    simd::dispatch(arch, Strips { arch, plane, to, from, next_plane });
+    let strips = Strips { arch, plane, to, from, next_plane };
+    #[cfg(target_arch = "x86_64")]
+    if strips.copy_unbuffered() {
+        return;
+    }
+    simd::dispatch(arch, strips);
 }
 
 /// Only [`copy`] makes one, so the plane is as that asks.
@@ -61,10 +69,10 @@ struct Strips {
 }
 
 impl Strips {
-    /// Strip number `index`. A block has a strip for each team of rows, and while that strip is
-    /// transposed, the team's part of the next block is fetched.
+    /// The bytes from strip number `index` to what is fetched while it is transposed. A block has a
+    /// strip for each team of rows, and that strip fetches the team's part of the next block.
     #[inline(always)]
-    fn strip(&self, index: usize, width: usize) -> Plane {
+    fn ahead(&self, index: usize, width: usize) -> isize {
         let Plane { cell, inner, outer, .. } = self.plane;
         let (teams, column) = (inner.extent.div_ceil(STREAMS), index * width);
         let row = (index % teams * STREAMS).min(inner.extent.saturating_sub(STREAMS));
@@ -75,9 +83,7 @@ impl Strips {
         };
         // Rows may start inside a line, which the block before has then fetched.
         let along = (next_block as isize - column as isize) * cell as isize + LINE as isize - 1;
-        let ahead = plane.wrapping_add(inner.from.wrapping_mul(row as isize)).wrapping_add(along);
-        let outer = Step { extent: width.min(outer.extent - column), ..outer };
-        Plane { outer, ahead: Ahead::Later(ahead), ..self.plane }
+        plane.wrapping_add(inner.from.wrapping_mul(row as isize)).wrapping_add(along)
     }
 }
 
@@ -92,7 +98,9 @@ impl WithSimd for Strips {
         let mut buffer = Aligned::<[u8; LINE + MOST_ROWS * LINE]>::new();
         let (start, mut left) = (buffer.start().wrapping_add(LINE), 0);
         for index in 0..outer.extent.div_ceil(width) {
-            let strip = self.strip(index, width);
+            let outer = Step { extent: width.min(outer.extent - index * width), ..outer };
+            let strip =
+                Plane { outer, ahead: Ahead::Later(self.ahead(index, width)), ..self.plane };
             let bytes = strip.outer.extent * inner.extent * cell;
             // SAFETY: the strip is part of the plane, and fits the buffer. The `left` bytes from
             // `next` on are then those that the target needs from `to` on.
