@@ -90,8 +90,8 @@ impl<'a, T: Number> Matrix<'a, T> {
         rows
     }
 
-    /// Goes through `rows` a strip of columns at a time, and returns the columns visited. If they come
-    /// from memory, it meanwhile asks for what follows in each, and then for the row below.
+    /// Goes through `rows` a strip of columns at a time, and returns the columns visited. If they are
+    /// far away, it meanwhile asks for what follows in each, and then for the row below.
     #[inline(always)]
     pub fn for_each_strip<const N: usize>(
         &self,
@@ -107,9 +107,7 @@ impl<'a, T: Number> Matrix<'a, T> {
             let mut strips = rows;
             for strip in &mut strips {
                 *strip = &strip[done..][..STRIP];
-                if self.fetch == Fetch::Once {
-                    Fetch::Once.beyond(strip, distance);
-                }
+                self.fetch.beyond(strip, distance);
             }
             visit(done, strips);
             done += STRIP;
