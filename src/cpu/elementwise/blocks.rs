@@ -136,6 +136,12 @@ pub fn cached_blocks(nest: &Nest, element_size: usize) -> Option<Blocks> {
     }
     let mut blocks = unstaged_blocks(nest, element_size);
     lengthen(nest, &mut blocks, element_size, false);
+    if nest.size() * element_size >= parallel::TASK_BYTES {
+        // Each thread needs tiles of its own.
+        let parts = volume(&blocks).div_ceil(nest.size().div_ceil(parallel::most_ranges()));
+        let longest = blocks.iter_mut().max()?;
+        *longest = longest.div_ceil(parts).next_multiple_of(SHORTEST_LOOP).min(*longest);
+    }
     // One operand has a line of many rows in use at a time, unless whole lines are moved.
     let (rows, operand) = match (0..loops.len()).min_by_key(|&it| loops[it].distance(INPUT))? {
         0 if loops.len() > 2 && loops[0].extent * element_size < LINE => (1, INPUT),
@@ -162,4 +168,19 @@ pub fn strip_blocks(nest: &Nest, element_size: usize) -> Blocks {
     blocks[0] = rows;
     blocks[1] = length.div_ceil(parts).next_multiple_of(LINE).min(length);
     blocks
+}
+
+#[cfg(all(test, feature = "rayon"))]
+mod tests {
+    use super::*;
+    use crate::cpu::plan::{Loop, Tiles};
+
+    #[test]
+    fn a_transpose_within_the_cache_has_tiles_for_every_thread() {
+        let loops = [[1, 701, 0, 0], [701, 1, 0, 0]].map(|strides| Loop { extent: 701, strides });
+        let nest = Nest::new([0; 4], &loops);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+        let blocks = pool.install(|| cached_blocks(&nest, 4)).unwrap();
+        assert!(Tiles::new(&nest, blocks).count() >= 3);
+    }
 }
