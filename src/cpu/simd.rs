@@ -216,14 +216,24 @@ pub(super) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
     }
 }
 
+/// The token for AVX2, if `arch` is that level or a higher one.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn avx2(arch: Arch) -> Option<pulp::x86::V3> {
+    match arch {
+        Arch::V4(avx512) => Some(*avx512),
+        Arch::V3(avx2) => Some(avx2),
+        _ => None,
+    }
+}
+
 /// As [`vectorize`], but with AVX2 in place of AVX-512: one copy fewer of code that only moves data.
 #[inline(always)]
 pub(super) fn vectorize_narrow<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
-    return match arch {
-        Arch::V3(simd) => simd.vectorize(work),
-        Arch::V4(simd) => (*simd).vectorize(work),
-        _ => work(),
+    return match avx2(arch) {
+        Some(simd) => simd.vectorize(work),
+        None => work(),
     };
     #[cfg(not(target_arch = "x86_64"))]
     arch.dispatch(work)

@@ -98,11 +98,7 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
     pub(super) unsafe fn run(self) {
         #[cfg(target_arch = "x86_64")]
         if const { Self::ROW_BYTES <= 32 } || Self::suits_half_vectors() {
-            let avx2 = match simd::arch() {
-                pulp::Arch::V4(avx512) => *avx512,
-                pulp::Arch::V3(avx2) => avx2,
-                _ => return self.with_simd(pulp::Scalar),
-            };
+            let Some(avx2) = simd::avx2(simd::arch()) else { return self.with_simd(pulp::Scalar) };
             if Self::suits_half_vectors() {
                 return avx2.vectorize(
                     #[inline(always)]

@@ -5,7 +5,6 @@
 
 use core::arch::x86_64::__m256i as Vector;
 
-use pulp::Arch;
 use pulp::x86::V3;
 
 use super::{MOST_ROWS, Strips, width};
@@ -13,6 +12,7 @@ use crate::cpu::cache::{STREAMS, prefetch_early, sets_at_pitch, stream_line};
 use crate::cpu::mover::Plane;
 use crate::cpu::mover::transpose::{LANE, Lanes, store_transposed};
 use crate::cpu::scratch::{Aligned, LINE, to_line};
+use crate::cpu::simd::avx2;
 
 /// The most rows that may share a set of the first cache, as a line of each is in use.
 const MOST_WAYS: usize = 8;
@@ -21,11 +21,7 @@ impl Strips {
     /// Copies the plane if it suits this way. Tells whether it did.
     pub(super) fn copy_unbuffered(&self) -> bool {
         let Plane { cell, inner, .. } = self.plane;
-        let simd = match self.arch {
-            Arch::V4(avx512) => *avx512,
-            Arch::V3(avx2) => avx2,
-            _ => return false,
-        };
+        let Some(simd) = avx2(self.arch) else { return false };
         let suits = (inner.extent * cell).is_multiple_of(LINE)
             && to_line(self.to).is_multiple_of(cell)
             && inner.extent <= MOST_WAYS * sets_at_pitch(inner.from.unsigned_abs());
