@@ -128,20 +128,31 @@ pub fn unstaged_blocks(nest: &Nest, element_size: usize) -> Blocks {
 /// Extents of a tile for a copy with no staging, within the cache. There are none if it does better
 /// with scratch memory, which repeats a broadcast input and has padded rows.
 pub fn cached_blocks(nest: &Nest, element_size: usize) -> Option<Blocks> {
-    /// The lines that fit a set of the first cache, beside those of the other operand.
-    const FREE_WAYS: usize = 6;
-    let loops = &nest.loops;
-    if element_size == 0 || loops.iter().any(|each| each.strides[INPUT] == 0) {
+    if element_size == 0 || nest.loops.iter().any(|each| each.strides[INPUT] == 0) {
         return None;
     }
     let mut blocks = unstaged_blocks(nest, element_size);
     lengthen(nest, &mut blocks, element_size, false);
     if nest.size() * element_size >= parallel::TASK_BYTES {
-        // Each thread needs tiles of its own.
-        let parts = volume(&blocks).div_ceil(nest.size().div_ceil(parallel::most_ranges()));
-        let longest = blocks.iter_mut().max()?;
+        cut_for_threads(nest, &mut blocks);
+    }
+    without_crowding(nest, blocks, element_size)
+}
+
+/// Shortens the longest block, so that each thread has tiles of its own.
+fn cut_for_threads(nest: &Nest, blocks: &mut [usize]) {
+    let parts = volume(blocks).div_ceil(nest.size().div_ceil(parallel::most_ranges()));
+    if let Some(longest) = blocks.iter_mut().max() {
         *longest = longest.div_ceil(parts).next_multiple_of(SHORTEST_LOOP).min(*longest);
     }
+}
+
+/// `blocks` with no more rows than the first cache has room for. `None` if too many of the output's
+/// share a single set.
+fn without_crowding(nest: &Nest, mut blocks: Blocks, element_size: usize) -> Option<Blocks> {
+    /// The lines that fit a set of the first cache, beside those of the other operand.
+    const FREE_WAYS: usize = 6;
+    let loops = &nest.loops;
     // One operand has a line of many rows in use at a time, unless whole lines are moved.
     let (rows, operand) = match (0..loops.len()).min_by_key(|&it| loops[it].distance(INPUT))? {
         0 if loops.len() > 2 && loops[0].extent * element_size < LINE => (1, INPUT),
