@@ -227,12 +227,20 @@ pub(super) fn avx2(arch: Arch) -> Option<pulp::x86::V3> {
     }
 }
 
+/// As [`vectorize`], with AVX2. A closure that goes to the token directly may be taken for `Fn`, and
+/// is then called through a shim, which lacks the instructions unless it happens to be inlined.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn with_avx2<R>(simd: pulp::x86::V3, work: impl FnOnce() -> R) -> R {
+    simd.vectorize(work)
+}
+
 /// As [`vectorize`], but with AVX2 in place of AVX-512: one copy fewer of code that only moves data.
 #[inline(always)]
 pub(super) fn vectorize_narrow<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     return match avx2(arch) {
-        Some(simd) => simd.vectorize(work),
+        Some(simd) => with_avx2(simd, work),
         None => work(),
     };
     #[cfg(not(target_arch = "x86_64"))]

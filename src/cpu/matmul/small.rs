@@ -100,12 +100,14 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
         if const { Self::ROW_BYTES <= 32 } || Self::suits_half_vectors() {
             let Some(avx2) = simd::avx2(simd::arch()) else { return self.with_simd(pulp::Scalar) };
             if Self::suits_half_vectors() {
-                return avx2.vectorize(
+                return simd::with_avx2(
+                    avx2,
                     #[inline(always)]
                     move || self.with_simd(pulp::x86::V3_128b(avx2)),
                 );
             }
-            return avx2.vectorize(
+            return simd::with_avx2(
+                avx2,
                 #[inline(always)]
                 move || self.with_simd(avx2),
             );
