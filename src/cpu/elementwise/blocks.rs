@@ -174,7 +174,8 @@ fn without_crowding(nest: &Nest, mut blocks: Blocks, element_size: usize) -> Opt
 /// Extents of a tile that is transposed in strips: all of the first loop, and part of the second.
 pub fn strip_blocks(nest: &Nest, element_size: usize) -> Blocks {
     let (rows, length) = (nest.loops[0].extent, nest.loops[1].extent);
-    let parts = (rows * length).div_ceil(parallel::TASK_BYTES / element_size);
+    let share = nest.size().div_ceil(parallel::most_ranges());
+    let parts = (rows * length).div_ceil(share.max(parallel::TASK_BYTES / element_size));
     let mut blocks = Blocks::from_elem(1, nest.loops.len());
     blocks[0] = rows;
     blocks[1] = length.div_ceil(parts).next_multiple_of(LINE).min(length);

@@ -73,7 +73,7 @@ pub(super) unsafe fn copy_one(to: *mut u8, from: *const u8, size: usize) {
 /// Calls `copy` with the addresses of each cell.
 #[inline(always)]
 fn each_cell(plane: &Plane, to: *mut u8, from: *const u8, copy: impl Fn(*mut u8, *const u8)) {
-    let (mut inner, mut outer, ahead) = (plane.inner, plane.outer, plane.ahead.next_plane());
+    let (mut inner, mut outer, ahead) = (plane.inner, plane.outer, plane.ahead);
     // A tile that is being staged goes in the order of its source, as scratch memory is near.
     let follows_source = ahead.is_some() && outer.from.unsigned_abs() < inner.from.unsigned_abs();
     if (inner.extent < SHORTEST_LOOP && inner.extent < outer.extent)

@@ -42,24 +42,8 @@ struct Plane {
     cell: usize,
     inner: Step,
     outer: Step,
-    ahead: Ahead,
-}
-
-/// What is prefetched while a plane is copied. Distances are in bytes of the source.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Ahead {
-    Nothing,
-    /// What this plane reads soon, and in the end the start of the next one, which lies so far on.
-    Soon(isize),
-    /// As many lines as this plane reads, along [`STREAMS`](super::cache::STREAMS) rows that start so far on.
-    Later(isize),
-}
-
-impl Ahead {
-    #[inline(always)]
-    fn next_plane(self) -> Option<isize> {
-        if let Self::Soon(distance) = self { Some(distance) } else { None }
-    }
+    /// If the source is prefetched, the bytes from it to that of the next plane.
+    ahead: Option<isize>,
 }
 
 impl Plane {
@@ -179,8 +163,7 @@ unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, st
     let mut copy = |at: Offsets, next: isize| {
         let (target, source) = (to.address(at[TO]), from.address(at[FROM]));
         if ahead != 0 {
-            plane.ahead =
-                Ahead::Soon(from.address(next).addr().wrapping_sub(source.addr()) as isize);
+            plane.ahead = Some(from.address(next).addr().wrapping_sub(source.addr()) as isize);
         }
         let copy =
             if streams && streamed::accepts(&plane, target) { streamed::copy } else { cached };
@@ -214,7 +197,7 @@ pub(super) unsafe fn transpose_plane<T: Number>(
     let size = size_of::<T>() as isize;
     let inner = Step { extent: columns, to: size, from: from_pitch.wrapping_mul(size) };
     let outer = Step { extent: rows, to: to_pitch.wrapping_mul(size), from: size };
-    let plane = Plane { cell: size_of::<T>(), inner, outer, ahead: Ahead::Nothing };
+    let plane = Plane { cell: size_of::<T>(), inner, outer, ahead: None };
     // SAFETY: the plane spans the caller's elements, and numbers are plain.
     unsafe { choose(arch, &plane, true)(arch, &plane, to.cast(), from.cast()) }
 }
@@ -234,5 +217,5 @@ fn take_plane(nest: &mut Nest, size: usize) -> Plane {
         let Loop { extent, strides } = fastest.map_or(Loop::ONCE, |place| nest.loops.remove(place));
         Step { extent, to: strides[TO] * size as isize, from: strides[FROM] * size as isize }
     };
-    Plane { cell, inner: take(TO), outer: take(FROM), ahead: Ahead::Nothing }
+    Plane { cell, inner: take(TO), outer: take(FROM), ahead: None }
 }

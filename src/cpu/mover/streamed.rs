@@ -36,8 +36,7 @@ pub(super) fn accepts(&Plane { cell, inner, outer, .. }: &Plane, to: *mut u8) ->
 
 /// A [`PlaneCopy`](super::PlaneCopy) for plain cells that [`accepts`] allows. The caller holds a fence.
 pub(super) unsafe fn copy(_: Arch, plane: &Plane, to: *mut u8, from: *const u8) {
-    let Plane { cell, inner, outer, .. } = *plane;
-    let ahead = plane.ahead.next_plane();
+    let Plane { cell, inner, outer, ahead } = *plane;
     let per_cell = cell / UNIT;
     let (units, band) = (inner.extent * per_cell, BAND * per_cell.max(2));
     let mut offsets = [0; BAND * LARGEST_CELL / UNIT];

@@ -6,8 +6,7 @@
 
 use pulp::Arch;
 
-use super::{Ahead, Plane, PlaneCopy};
-use crate::cpu::cache::{STREAMS, prefetch_early};
+use super::{Plane, PlaneCopy};
 use crate::cpu::scratch::LINE;
 use crate::cpu::simd::vectorize_narrow;
 
@@ -62,17 +61,12 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
     // SAFETY: the caller's promise.
     unsafe {
         match plane.ahead {
-            Ahead::Nothing => vectorize_narrow(
+            None => vectorize_narrow(
                 arch,
                 #[inline(always)]
-                move || by_squares::<V, CELL, N>(plane, to, from, None),
+                move || by_squares::<V, CELL, N>(plane, to, from),
             ),
-            Ahead::Later(ahead) => vectorize_narrow(
-                arch,
-                #[inline(always)]
-                move || by_squares::<V, CELL, N>(plane, to, from, Some(ahead)),
-            ),
-            Ahead::Soon(ahead) => vectorize_narrow(
+            Some(ahead) => vectorize_narrow(
                 arch,
                 #[inline(always)]
                 move || by_lines::<V, CELL, N>(plane, to, from, ahead),
@@ -87,30 +81,18 @@ fn bands(rows: usize, height: usize) -> impl Iterator<Item = usize> {
     (0..rows).step_by(height).map(move |row| row.min(rows - height))
 }
 
-/// [`transpose`], which may ask for what is read [later](Ahead::Later).
+/// [`transpose`], with no prefetching.
 #[inline(always)]
 unsafe fn by_squares<V: Lanes, const CELL: usize, const N: usize>(
     &Plane { inner, outer, .. }: &Plane,
     to: *mut u8,
     from: *const u8,
-    ahead: Option<isize>,
 ) {
-    let (mut due, mut member) = (ahead.map(|ahead| from.wrapping_offset(ahead)), 0);
-    let team = STREAMS.min(inner.extent);
     for row in bands(inner.extent, N * V::COUNT) {
         let mut target = to.wrapping_add(row * CELL);
         let mut source = from.wrapping_offset(row as isize * inner.from);
         let mut left = outer.extent;
         loop {
-            if let Some(due) = &mut due {
-                for _ in 0..(N * V::COUNT).div_ceil(LINE / LANE) {
-                    prefetch_early(due.wrapping_offset(inner.from.wrapping_mul(member as isize)));
-                    member += 1;
-                    if member == team {
-                        (*due, member) = (due.wrapping_add(LINE), 0);
-                    }
-                }
-            }
             // SAFETY: these cells lie in the plane, and the level has `V`.
             unsafe { squares::<V, CELL, N>(target, outer.to, source, inner.from) }
             // Like the last band, the last square moves back.
@@ -127,7 +109,7 @@ unsafe fn by_squares<V: Lanes, const CELL: usize, const N: usize>(
     }
 }
 
-/// [`transpose`], which asks for what it reads [soon](Ahead::Soon).
+/// [`transpose`], which asks for what it reads soon.
 #[inline(always)]
 unsafe fn by_lines<V: Lanes, const CELL: usize, const N: usize>(
     plane: &Plane,

@@ -2,23 +2,26 @@
 //!
 //! A strip stays in the first cache, and is streamed out before the next one is read.
 
+#[forbid(unsafe_code)]
+mod scout;
 #[cfg(target_arch = "x86_64")]
 mod unbuffered;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{Ahead, Plane, Side, Step, choose};
-use crate::cpu::cache::{STREAMS, stream_line};
+use self::scout::Scout;
+use super::{Plane, Side, Step, choose};
+use crate::cpu::cache::stream_line;
 use crate::cpu::scratch::{Aligned, LINE, to_line};
 use crate::cpu::simd;
 
-/// With further rows, two blocks would not fit the second cache.
+/// With further rows, a block would have too little of each for memory to serve it quickly.
 const MOST_ROWS: usize = 128;
 /// A strip has as many lines of each row as fit in so many bytes, and at least one.
 const STRIP_BYTES: usize = 4096;
 const _: () = assert!(STRIP_BYTES <= MOST_ROWS * LINE, "any strip must fit the buffer");
-/// The fewest blocks in a plane. Where it ends inside one, a part of the next is not prefetched.
-const LEAST_BLOCKS: usize = 4;
+/// The shortest rows that make up for the work at the ends of a plane.
+const LEAST_ROW_BYTES: usize = 2048;
 
 /// The columns of a strip.
 fn width(rows: usize, cell: usize) -> usize {
@@ -31,8 +34,7 @@ pub fn suits(to: Side<'_>, from: Side<'_>) -> bool {
     (rows.strides[to.operand] == 1 && rows.continues_in(along, to.operand))
         && (rows.extent <= MOST_ROWS && along.strides[from.operand] == 1)
         && (1..=LINE).contains(&to.memory.size)
-        && along.extent
-            >= LEAST_BLOCKS * rows.extent.div_ceil(STREAMS) * width(rows.extent, to.memory.size)
+        && along.extent >= LEAST_ROW_BYTES / to.memory.size
         && !(to.memory.is_swizzled() || from.memory.is_swizzled())
 }
 
@@ -47,7 +49,7 @@ pub unsafe fn copy(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
     let pitch = rows.strides[from.operand].wrapping_mul(cell as isize);
     let inner = Step { extent: rows.extent, to: cell as isize, from: pitch };
     let outer = Step { extent: columns, to: (rows.extent * cell) as isize, from: cell as isize };
-    let plane = Plane { cell, inner, outer, ahead: Ahead::Nothing };
+    let plane = Plane { cell, inner, outer, ahead: None };
     let [to, from] = [to, from].map(|side| side.memory.address(side.nest.start[side.operand]));
     let next_plane = ahead.wrapping_mul(cell as isize);
     let strips = Strips { arch, plane, to, from, next_plane };
@@ -68,25 +70,6 @@ struct Strips {
     next_plane: isize,
 }
 
-impl Strips {
-    /// The bytes from strip number `index` to what is fetched while it is transposed. A block has a
-    /// strip for each team of rows, and that strip fetches the team's part of the next block.
-    #[inline(always)]
-    fn ahead(&self, index: usize, width: usize) -> isize {
-        let Plane { cell, inner, outer, .. } = self.plane;
-        let (teams, column) = (inner.extent.div_ceil(STREAMS), index * width);
-        let row = (index % teams * STREAMS).min(inner.extent.saturating_sub(STREAMS));
-        let next_block = (index / teams + 1) * teams * width;
-        let (plane, next_block) = match next_block.checked_sub(outer.extent) {
-            Some(beyond) => (self.next_plane, beyond),
-            None => (0, next_block),
-        };
-        // Rows may start inside a line, which the block before has then fetched.
-        let along = (next_block as isize - column as isize) * cell as isize + LINE as isize - 1;
-        plane.wrapping_add(inner.from.wrapping_mul(row as isize)).wrapping_add(along)
-    }
-}
-
 impl WithSimd for Strips {
     type Output = ();
 
@@ -97,15 +80,15 @@ impl WithSimd for Strips {
         // The line before the strip ends with the bytes that the previous strip has `left` over.
         let mut buffer = Aligned::<[u8; LINE + MOST_ROWS * LINE]>::new();
         let (start, mut left) = (buffer.start().wrapping_add(LINE), 0);
-        for index in 0..outer.extent.div_ceil(width) {
-            let outer = Step { extent: width.min(outer.extent - index * width), ..outer };
-            let strip =
-                Plane { outer, ahead: Ahead::Later(self.ahead(index, width)), ..self.plane };
+        let mut scout = Scout::new(&self.plane, from, self.next_plane);
+        for column in (0..outer.extent).step_by(width) {
+            let outer = Step { extent: width.min(outer.extent - column), ..outer };
+            let strip = Plane { outer, ..self.plane };
             let bytes = strip.outer.extent * inner.extent * cell;
             // SAFETY: the strip is part of the plane, and fits the buffer. The `left` bytes from
             // `next` on are then those that the target needs from `to` on.
             unsafe {
-                choose(arch, &strip, true)(arch, &strip, start, from.add(index * width * cell));
+                choose(arch, &strip, true)(arch, &strip, start, from.add(column * cell));
                 let mut next = start.sub(left);
                 left += bytes;
                 if to_line(to) > 0 {
@@ -114,6 +97,7 @@ impl WithSimd for Strips {
                     (to, next, left) = (to.add(head), next.add(head), left - head);
                 }
                 while left >= LINE {
+                    scout.advance::<1>();
                     stream_line(simd, to, next);
                     (to, next, left) = (to.add(LINE), next.add(LINE), left - LINE);
                 }

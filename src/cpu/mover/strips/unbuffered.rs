@@ -7,12 +7,12 @@ use core::arch::x86_64::__m256i as Vector;
 
 use pulp::x86::V3;
 
-use super::{MOST_ROWS, Strips, width};
-use crate::cpu::cache::{STREAMS, prefetch_early, sets_at_pitch, stream_line};
+use super::{MOST_ROWS, Scout, Strips};
+use crate::cpu::cache::{sets_at_pitch, stream_line};
 use crate::cpu::mover::Plane;
 use crate::cpu::mover::transpose::{LANE, Lanes, store_transposed};
 use crate::cpu::scratch::{Aligned, LINE, to_line};
-use crate::cpu::simd::avx2;
+use crate::cpu::simd::{avx2, with_avx2};
 
 /// The most rows that may share a set of the first cache, as a line of each is in use.
 const MOST_WAYS: usize = 8;
@@ -28,15 +28,18 @@ impl Strips {
         // SAFETY: that was the test.
         unsafe {
             match cell {
-                2 if suits => simd.vectorize(
+                2 if suits => with_avx2(
+                    simd,
                     #[inline(always)]
                     || self.stream::<2, 8>(simd),
                 ),
-                4 if suits => simd.vectorize(
+                4 if suits => with_avx2(
+                    simd,
                     #[inline(always)]
                     || self.stream::<4, 4>(simd),
                 ),
-                8 if suits => simd.vectorize(
+                8 if suits => with_avx2(
+                    simd,
                     #[inline(always)]
                     || self.stream::<8, 2>(simd),
                 ),
@@ -61,39 +64,48 @@ impl Strips {
         let starts = &mut starts[..rows];
         starts.iter_mut().zip(skew..).for_each(|(start, place)| *start = source(place));
 
-        let columns = (outer.extent - usize::from(skew > 0)) / N * N;
-        let width = width(rows, CELL);
-        for first in (0..columns).step_by(width) {
-            let ahead = self.ahead(first / width, width);
-            let (mut due, mut member) = (from.wrapping_add(first * CELL).wrapping_offset(ahead), 0);
-            for column in (first..columns.min(first + width)).step_by(N) {
-                let mut target = to.wrapping_add((skew + column * rows) * CELL);
-                for starts in starts.chunks_exact(LINE / CELL) {
-                    // A column has a team of rows or more, and a team is a multiple of `N`.
-                    for row in member..member + N {
-                        prefetch_early(due.wrapping_offset(inner.from.wrapping_mul(row as isize)));
-                    }
-                    member = (member + N) % STREAMS;
-                    due = due.wrapping_add(if member == 0 { LINE } else { 0 });
-                    // SAFETY: these are `N` of the `columns`, whose lines lie within the plane.
-                    unsafe {
-                        stream_lines::<CELL, N>(
-                            simd,
-                            target,
-                            rows * CELL,
-                            from.add(column * CELL),
-                            starts,
-                        )
-                    }
-                    target = target.wrapping_add(LINE);
-                }
+        let whole_columns = outer.extent - usize::from(skew > 0);
+        let mut scout = Scout::new(&self.plane, from, self.next_plane);
+        let target = |column: usize| to.wrapping_add((skew + column * rows) * CELL);
+        for column in (0..whole_columns / N).map(|square| square * N) {
+            let (mut to, from) = (target(column), from.wrapping_add(column * CELL));
+            for starts in starts.chunks_exact(LINE / CELL) {
+                scout.advance::<N>();
+                // SAFETY: these are `N` whole columns, whose lines lie within the plane.
+                unsafe { stream_lines::<CELL, N>(simd, to, rows * CELL, from, starts) }
+                to = to.wrapping_add(LINE);
             }
         }
-        for place in (0..skew).chain(skew + columns * rows..outer.extent * rows) {
-            // SAFETY: these are the cells of the plane that were not streamed.
-            unsafe {
-                to.add(place * CELL).copy_from_nonoverlapping(from.offset(source(place)), CELL)
+        for column in whole_columns / N * N..outer.extent {
+            let length = if column < whole_columns { rows } else { rows - skew };
+            let from = from.wrapping_add(column * CELL);
+            for (line, starts) in starts[..length].chunks(LINE / CELL).enumerate() {
+                scout.advance::<1>();
+                // SAFETY: these cells follow those that were streamed, up to the end of the plane.
+                unsafe { gather::<CELL>(simd, target(column).add(line * LINE), from, starts) }
             }
+        }
+        // SAFETY: these are the cells before the first line.
+        unsafe { gather::<CELL>(simd, to, from.wrapping_sub(CELL), &starts[rows - skew..]) }
+    }
+}
+
+/// Copies a cell from each of `starts`, and streams them if they fill a line.
+///
+/// # Safety
+/// The cells are readable at those offsets from `from`, and writable one after another at `to`.
+/// They are less than a line, or else a line as [`stream_line`] asks.
+#[inline(always)]
+unsafe fn gather<const CELL: usize>(simd: V3, to: *mut u8, from: *const u8, starts: &[isize]) {
+    let (mut buffer, is_line) = (Aligned::<[u8; LINE]>::new(), starts.len() * CELL == LINE);
+    let cells = if is_line { buffer.start() } else { to };
+    // SAFETY: the caller's promise.
+    unsafe {
+        for (index, &start) in starts.iter().enumerate() {
+            cells.add(index * CELL).copy_from_nonoverlapping(from.wrapping_offset(start), CELL);
+        }
+        if is_line {
+            stream_line(simd, to, cells);
         }
     }
 }
