@@ -72,7 +72,7 @@ impl Schedule {
             nest.loops.iter().zip(blocks).map(|(each, &block)| each.with_extent(block)).collect()
         };
         let mut local = whole(&blocks);
-        let run_loops = count_run_loops(nest, &local, widest, held.filter(|_| !may_stream));
+        let run_loops = count_run_loops(nest, &local, widest, held);
         let held = held.filter(|&k| local[..run_loops].iter().all(|each| each.strides[k] == 0));
         let is_direct = |operand: usize| {
             let memory = &memories[operand];
