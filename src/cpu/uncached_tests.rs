@@ -77,7 +77,9 @@ fn check_sums<T: Number>(case @ [rows, columns, ..]: [usize; 4]) {
 #[test]
 fn streamed_sums_broadcast_at_any_alignment() {
     without_cache(|| {
-        for (rows, columns) in [(1, 17_001), (3000, 3), (90, 101), (9, 509), (5, 1024), (3, 1100)] {
+        for (rows, columns) in
+            [(1, 17_001), (1, 33_333), (3000, 3), (90, 101), (9, 509), (5, 1024), (3, 1100)]
+        {
             for (gap, shift) in [(0, 0), (0, 5), (3, 15)] {
                 let case = [rows, columns, columns + gap, shift];
                 check_sums::<f32>(case);

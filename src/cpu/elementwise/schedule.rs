@@ -4,6 +4,7 @@ use super::blocks::{
     LONG_RUN_BYTES, NARROW_PANEL, PANEL, choose_blocks, lengthen, limit_repeated_rows,
 };
 use super::stream::BURST;
+use super::teams::TURN;
 use crate::cpu::cache::Fetch;
 use crate::cpu::plan::{
     Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, Tiles, is_dense, size,
@@ -19,8 +20,9 @@ const SHORT_RUN: usize = 32;
 const FEW_ROWS: usize = 64;
 /// About how much of a row is computed from a repeated chunk at a time.
 const CHUNK_BYTES: usize = 512;
-/// How long a chunk may get for the sake of being whole lines, without which nothing is streamed.
-const LONGEST_STREAMED_CHUNK: usize = 32 << 10;
+/// What a streamed chunk is best a multiple of, and how long it may get for the sake of that.
+/// Unless it is whole lines, nothing is streamed.
+const STREAMED_CHUNKS: [(usize, usize); 3] = [(TURN, 8 << 10), (BURST, 32 << 10), (LINE, 32 << 10)];
 /// In a shorter run, too large a share of the cache lines is only partly written.
 const STREAMED_RUN_BYTES: usize = 256;
 
@@ -95,9 +97,9 @@ impl Schedule {
         let run = size(&local[..run_loops]);
         let any_repeats = (0..OPERANDS).any(|k| !direct[k] && repeats(k));
         let period = if any_repeats { size(&local[..last]) } else { 1 };
-        let in_units = |unit| chunk(period, output_size, unit, LONGEST_STREAMED_CHUNK);
+        let in_units = |(unit, most_bytes)| chunk(period, output_size, unit, most_bytes);
         let in_lines = (may_stream && direct[OUTPUT] && run * output_size >= STREAMED_RUN_BYTES)
-            .then(|| in_units(BURST).or_else(|| in_units(LINE)))
+            .then(|| STREAMED_CHUNKS.into_iter().find_map(in_units))
             .flatten();
         let streams = in_lines.is_some();
         let repeating =

@@ -6,7 +6,7 @@
 use pulp::Simd;
 
 use super::edges::Edges;
-use super::rows::{Addresses, InnerLoop, Rows, Way, advanced};
+use super::rows::{Addresses, InnerLoop, Rows, Way, advanced, each};
 use super::teams::InTeams;
 use crate::cpu::cache::{Fetch, prefetch, stream_line};
 use crate::cpu::plan::{OPERANDS, OUTPUT};
@@ -16,6 +16,9 @@ use crate::cpu::scratch::{Aligned, LINE, to_line};
 /// the speed if the output lies just above an input within its page, as it often does: a load then
 /// waits for the slow store before it, whose address looks the same.
 pub const BURST: usize = 4 * LINE;
+
+/// The bytes of output by which the inputs of rows that go in order are asked for early.
+const ROWS_AHEAD_BYTES: usize = 3072;
 
 /// Computes `BYTES` of the output, which are whole lines and at most a burst, and streams them.
 ///
@@ -43,7 +46,7 @@ pub(super) unsafe fn write_lines<S: Simd, L: InnerLoop, const BYTES: usize>(
 }
 
 /// The whole lines of streamed rows, one row after another. Each has equally many, there are no
-/// seams, and no operand repeats.
+/// seams, and no operand repeats. Far inputs are asked for some rows further down.
 struct InOrder;
 
 impl Way for InOrder {
@@ -52,22 +55,21 @@ impl Way for InOrder {
         let (size, mut lookahead) = (L::SIZES[OUTPUT], rows.lookahead);
         let lines = (rows.length * size).saturating_sub(to_line(rows.starts[OUTPUT])) / LINE;
         let (bursts, rest) = (lines / (BURST / LINE), lines % (BURST / LINE));
-        let first_line = |row: Addresses| advanced::<L>(row, to_line(row[OUTPUT]) / size);
+        let below = ROWS_AHEAD_BYTES.div_ceil(lines.max(1) * LINE) as isize;
+        let distances = rows.pitches.map(|pitch| pitch.wrapping_mul(below));
+        let ahead = |at| each::<L>(at, |operand, at| at.wrapping_offset(distances[operand]));
         let mut row = rows.starts;
-        for _ in 0..if bursts > 0 { rows.count } else { 0 } {
-            let mut at = first_line(row);
+        for _ in 0..rows.count {
+            let mut at = advanced::<L>(row, to_line(row[OUTPUT]) / size);
             for _ in 0..bursts {
+                rows.announce::<L, BURST>(ahead(at));
                 lookahead.step();
                 // SAFETY: these lines lie in the row.
                 unsafe { write_lines::<S, L, BURST>(simd, inner, at) };
                 at = advanced::<L>(at, BURST / size);
             }
-            row = rows.next_row::<L>(row);
-        }
-        row = advanced::<L>(rows.starts, bursts * BURST / size);
-        for _ in 0..if rest > 0 { rows.count } else { 0 } {
-            let mut at = first_line(row);
             for _ in 0..rest {
+                rows.announce::<L, LINE>(ahead(at));
                 // SAFETY: as above.
                 unsafe { write_lines::<S, L, LINE>(simd, inner, at) };
                 at = advanced::<L>(at, LINE / size);
@@ -99,10 +101,21 @@ impl Rows<'_> {
         let grain = if self.count == 1 { LINE } else { LINE / self.period() };
         let [shortest, longest] = [head % grain, head % grain + LINE - grain];
         let lines_after = |head: usize| row_bytes.saturating_sub(head) / LINE;
+        // The rows of a staged tile are too short to gain from taking turns.
+        let is_cut_short = self.writes_edges != [true; 2] && row_bytes <= ROWS_AHEAD_BYTES;
         lines_after(shortest) == lines_after(longest)
             && !(self.has_seams() && self.count > 1 && longest > 0)
             && self.steps == self.sizes
-            && self.fetches == [Fetch::Plain; OPERANDS]
+            && (is_cut_short || self.fetches == [Fetch::Plain; OPERANDS])
+    }
+
+    /// Asks for the inputs of `BYTES` of the output.
+    #[inline(always)]
+    pub(super) fn announce<L: InnerLoop, const BYTES: usize>(&self, at: Addresses) {
+        // The compiler would not unroll a loop over the inputs, and their sizes would not be constants.
+        self.fetches[1].run(at[1], BYTES / L::SIZES[OUTPUT] * L::SIZES[1]);
+        self.fetches[2].run(at[2], BYTES / L::SIZES[OUTPUT] * L::SIZES[2]);
+        self.fetches[3].run(at[3], BYTES / L::SIZES[OUTPUT] * L::SIZES[3]);
     }
 
     /// Runs `inner` on every element.

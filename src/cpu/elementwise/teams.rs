@@ -13,9 +13,10 @@ use crate::cpu::scratch::{Aligned, LINE, to_line};
 const TEAM: usize = 4;
 /// The bytes that a member writes before the next one does. With a single burst, members that are
 /// whole pages apart can halve the speed: each load waits for the store whose address looks the same.
-const TURN: usize = 2 * BURST;
+pub const TURN: usize = 2 * BURST;
 /// The bytes of output by which the input of a team that goes abreast is asked for early.
 const FAR_AHEAD: usize = 2048;
+const PAGE: usize = 4096;
 
 /// Distant rows that advance side by side. Their outputs start at the same place in a line.
 #[derive(Clone, Copy)]
@@ -79,7 +80,11 @@ impl Rows<'_> {
     pub fn split(&self) -> Option<[Self; 2]> {
         let is_alone = self.streams && self.count == 1 && self.writes_edges == [true; 2];
         (is_alone && self.far_inputs() > 0 && self.length / (8 * TEAM) >= self.chunk).then(|| {
-            let part = self.length / TEAM / self.chunk * self.chunk;
+            // Members that enter new pages together wait for them together.
+            let chunk_bytes = self.chunk * self.steps[OUTPUT];
+            let in_pages = self.chunk * (PAGE >> chunk_bytes.trailing_zeros().min(PAGE.ilog2()));
+            let unit = if self.length / (8 * TEAM) >= in_pages { in_pages } else { self.chunk };
+            let part = self.length / TEAM / unit * unit;
             let pitches = self.steps.map(|step| (part * step) as isize);
             let (starts, length) = (self.chunk_at(0, TEAM * part), self.length - TEAM * part);
             [Self { pitches, length: part, count: TEAM, ..*self }, Self { starts, length, ..*self }]
@@ -161,15 +166,6 @@ impl Rows<'_> {
             }
         }
         at
-    }
-
-    /// Asks for the inputs of `BYTES` of the output.
-    #[inline(always)]
-    fn announce<L: InnerLoop, const BYTES: usize>(&self, at: Addresses) {
-        // The compiler would not unroll a loop over the inputs, and their sizes would not be constants.
-        self.fetches[1].run(at[1], BYTES / L::SIZES[OUTPUT] * L::SIZES[1]);
-        self.fetches[2].run(at[2], BYTES / L::SIZES[OUTPUT] * L::SIZES[2]);
-        self.fetches[3].run(at[3], BYTES / L::SIZES[OUTPUT] * L::SIZES[3]);
     }
 
     /// Streams so many `bursts` of each member of a full team.
