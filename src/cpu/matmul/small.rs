@@ -134,11 +134,15 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
         column: usize,
         width: usize,
     ) {
-        for index in 0..L::ROWS / R {
-            self.block::<I, R, V>(simd, (index * R, column), (R, width));
+        // The heights differ by one at most, as a low block has too few sums in flight.
+        let (height, taller) = const { split_evenly(L::ROWS, R) };
+        if const { split_evenly(L::ROWS, R).1 > 0 } {
+            for index in 0..taller {
+                self.block::<I, R, V>(simd, (index * (height + 1), column), (height + 1, width));
+            }
         }
-        if const { !L::ROWS.is_multiple_of(R) } {
-            self.block::<I, R, V>(simd, (L::ROWS / R * R, column), (L::ROWS % R, width));
+        for index in taller..L::ROWS.div_ceil(R) {
+            self.block::<I, R, V>(simd, (index * height + taller, column), (height, width));
         }
     }
 
@@ -219,6 +223,15 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> WithSimd for Small<L, T, S
         } else {
             self.cover::<I, 4, 2>(simd);
         }
+    }
+}
+
+/// Cuts `rows` into the fewest blocks of at most `most`. Gives the height of the lowest, and how
+/// many are taller by one.
+const fn split_evenly(rows: usize, most: usize) -> (usize, usize) {
+    match rows.div_ceil(most) {
+        0 => (0, 0),
+        blocks => (rows / blocks, rows % blocks),
     }
 }
 
