@@ -5,6 +5,7 @@
 
 #[forbid(unsafe_code)]
 mod blocks;
+#[forbid(unsafe_code)]
 mod edges;
 pub(super) mod kernel;
 #[forbid(unsafe_code)]

@@ -68,7 +68,7 @@ pub(super) trait Way {
 }
 
 /// Any rows, with ordinary stores.
-struct Cached;
+pub(super) struct Cached;
 
 impl Way for Cached {
     #[inline(always)]

@@ -5,8 +5,7 @@
 
 use pulp::Simd;
 
-use super::edges::Edges;
-use super::rows::{Addresses, InnerLoop, Rows, Way, advanced, each};
+use super::rows::{Addresses, Cached, InnerLoop, Rows, Way, advanced, each};
 use super::teams::InTeams;
 use crate::cpu::cache::{Fetch, prefetch, stream_line};
 use crate::cpu::plan::{OPERANDS, OUTPUT};
@@ -45,8 +44,8 @@ pub(super) unsafe fn write_lines<S: Simd, L: InnerLoop, const BYTES: usize>(
     }
 }
 
-/// The whole lines of streamed rows, one row after another. Each has equally many, there are no
-/// seams, and no operand repeats. Far inputs are asked for some rows further down.
+/// Streamed rows with their edges, one after another. Each has equally many whole lines, there are
+/// no seams, and no operand repeats. Far inputs are asked for some rows further down.
 struct InOrder;
 
 impl Way for InOrder {
@@ -58,8 +57,16 @@ impl Way for InOrder {
         let below = ROWS_AHEAD_BYTES.div_ceil(lines.max(1) * LINE) as isize;
         let distances = rows.pitches.map(|pitch| pitch.wrapping_mul(below));
         let ahead = |at| each::<L>(at, |operand, at| at.wrapping_offset(distances[operand]));
-        let mut row = rows.starts;
+        let (mut row, sides) = (rows.starts, rows.sides_with_edges());
         for _ in 0..rows.count {
+            // Edges cost least now, while their pages are open.
+            for side in sides.clone() {
+                let columns = rows.edge(side, row[OUTPUT], size);
+                let end = advanced::<L>(ahead(row), side * (rows.length - 1));
+                (0..OPERANDS).filter(|&it| rows.is_far(it)).for_each(|it| prefetch(end[it]));
+                // SAFETY: an edge lies in its row.
+                unsafe { inner.run::<S>(advanced::<L>(row, columns.start), columns.len()) };
+            }
             let mut at = advanced::<L>(row, to_line(row[OUTPUT]) / size);
             for _ in 0..bursts {
                 rows.announce::<L, BURST>(ahead(at));
@@ -131,9 +138,7 @@ impl Rows<'_> {
                 self.dispatch::<InOrder, L>(inner);
             } else {
                 self.dispatch::<InTeams, L>(inner);
-            }
-            if Edges::may_exist(self) {
-                self.dispatch::<Edges, L>(inner);
+                self.for_each_edge(&|edges| edges.dispatch::<Cached, L>(inner));
             }
         }
     }
