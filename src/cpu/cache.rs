@@ -36,6 +36,15 @@ pub(super) fn prefetch_early(address: *const u8) {
     let _ = address;
 }
 
+/// Whether fetching a whole tile early, between streamed stores, saves more than it slows them down.
+/// It does not on the first Zen, which its narrow units tell from the later ones.
+pub(super) fn gains_from_lookahead() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return !super::simd::narrow_units::are_present();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// As [`prefetch`], for a line that should leave the caches as they were once it has been read.
 #[inline(always)]
 fn prefetch_once(address: *const u8) {

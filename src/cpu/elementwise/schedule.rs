@@ -5,7 +5,7 @@ use super::blocks::{
 };
 use super::stream::BURST;
 use super::teams::TURN;
-use crate::cpu::cache::Fetch;
+use crate::cpu::cache::{Fetch, gains_from_lookahead};
 use crate::cpu::plan::{
     Blocks, INPUT, Loop, Loops, Memory, Nest, OPERANDS, OUTPUT, Tiles, is_dense, size,
 };
@@ -138,7 +138,7 @@ impl Schedule {
             repeated,
             streams,
             leader,
-            looks_ahead: streams && leader != OUTPUT && !is_crossed,
+            looks_ahead: streams && leader != OUTPUT && !is_crossed && gains_from_lookahead(),
             panel,
             skew,
             reach,
