@@ -7,6 +7,7 @@
 mod blocks;
 #[forbid(unsafe_code)]
 mod edges;
+mod in_order;
 pub(super) mod kernel;
 #[forbid(unsafe_code)]
 mod lookahead;
