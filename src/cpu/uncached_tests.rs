@@ -78,7 +78,7 @@ fn check_sums<T: Number>(case @ [rows, columns, ..]: [usize; 4]) {
 fn streamed_sums_broadcast_at_any_alignment() {
     without_cache(|| {
         for (rows, columns) in
-            [(1, 17_001), (1, 33_333), (3000, 3), (90, 101), (9, 509), (5, 1024), (3, 1100)]
+            [(1, 17_001), (1, 33_333), (12_001, 3), (90, 101), (9, 509), (5, 1024), (3, 1100)]
         {
             for (gap, shift) in [(0, 0), (0, 5), (3, 15)] {
                 let case = [rows, columns, columns + gap, shift];
@@ -209,6 +209,8 @@ fn streamed_transposes_share_lines_between_tiles() {
             check_transpose::<f64, f64>([20, columns, pitch, 1]);
         }
         check_transpose::<f32, f32>([530, 270, 271, 0]);
+        // So few rows that a tile has long ones.
+        check_transpose::<f32, f32>([5, 13_001, 13_001, 4]);
         // More tiles across than a panel has.
         check_transpose::<f64, f64>([2200, 140, 141, 2]);
         check_transpose::<u8, u8>([40, 4159, 4161, 33]);

@@ -25,12 +25,14 @@ const UNSTAGED_RUN_BYTES: usize = 8192;
 /// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
 const LEAST_TILE_BYTES: usize = 8 << 10;
 const MOST_TILE_BYTES: usize = 160 << 10;
+/// Out of cache a tile should be larger, as its streams start slowly.
+const LEAST_FAR_TILE_BYTES: usize = 64 << 10;
 /// A tile that nothing is staged for is only a unit of work for a thread.
 const UNSTAGED_TILE_BYTES: usize = 256 << 10;
 /// The tiles across a panel. They are fewer if an input is read across the leader: the processor
 /// reads on past the end of each run, and the tile that needs those lines should come soon.
 pub const PANEL: usize = 16;
-pub const NARROW_PANEL: usize = 8;
+pub const NARROW_PANEL: usize = 6;
 /// A shorter run is worth lengthening by repeating a broadcast operand.
 pub const LONG_RUN_BYTES: usize = 2048;
 /// How many rows, each of one repeated chunk, are staged at a time.
@@ -48,8 +50,9 @@ pub fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, is_large: 
         .filter(|blocks| !splits_lines(nest, blocks, memories[OUTPUT].size));
     let mut blocks =
         favouring_input.unwrap_or_else(|| largest_blocks(nest, memories, widest, true));
+    let least_bytes = if is_large { LEAST_FAR_TILE_BYTES } else { LEAST_TILE_BYTES };
     for (place, each) in nest.loops.iter().enumerate() {
-        let factor = (LEAST_TILE_BYTES / widest / volume(&blocks)).max(1);
+        let factor = (least_bytes / widest / volume(&blocks)).max(1);
         let factor = if factor > 1 { factor.next_power_of_two() } else { 1 };
         blocks[place] = (blocks[place] * factor).min(each.extent);
     }
