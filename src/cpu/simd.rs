@@ -235,9 +235,9 @@ pub(super) fn with_avx2<R>(simd: pulp::x86::V3, work: impl FnOnce() -> R) -> R {
     simd.vectorize(work)
 }
 
-/// As [`vectorize`], but with AVX2 in place of AVX-512: one copy fewer of code that only moves data.
+/// As [`vectorize`], but with AVX2 in place of AVX-512: one copy fewer of code that would not gain.
 #[inline(always)]
-pub(super) fn vectorize_narrow<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
+pub(crate) fn vectorize_narrow<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     return match avx2(arch) {
         Some(simd) => with_avx2(simd, work),

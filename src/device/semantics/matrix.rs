@@ -4,6 +4,8 @@ use std::vec;
 use std::vec::Vec;
 
 use super::{Storage, numbers};
+#[cfg(feature = "cpu")]
+use crate::cpu::simd;
 use crate::device::backend::{Block, Region};
 use crate::device::{ElementType, Img2Col};
 
@@ -58,8 +60,21 @@ pub(super) fn accumulate(
     }
 }
 
-/// `c += a · b` for row-major matrices, in blocks that the compiler keeps in vector registers on any target.
+/// `c += a · b` for row-major matrices. Nothing is fused, so wider vectors change no result.
 fn add_product(c: &mut [f32], a: &[f32], a_pitch: usize, b: &[f32], columns: usize) {
+    #[cfg(feature = "cpu")]
+    simd::vectorize_narrow(
+        simd::arch(),
+        #[inline(always)]
+        move || add_in_blocks(c, a, a_pitch, b, columns),
+    );
+    #[cfg(not(feature = "cpu"))]
+    add_in_blocks(c, a, a_pitch, b, columns);
+}
+
+/// The compiler keeps such a block in vector registers on any target.
+#[inline(always)]
+fn add_in_blocks(c: &mut [f32], a: &[f32], a_pitch: usize, b: &[f32], columns: usize) {
     const ROWS: usize = 4;
     const LANES: usize = 8;
     let (rows, depth) = (c.len() / columns, b.len() / columns);
