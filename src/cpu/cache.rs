@@ -2,10 +2,10 @@
 
 #[cfg(target_arch = "x86_64")]
 use core::arch::x86_64 as x86;
-use std::sync::LazyLock;
 
 use pulp::Simd;
 
+use super::processor::{Family, last_cache_bytes};
 use super::scratch::LINE;
 
 /// Asks for the line at `address`, which need not be valid.
@@ -37,12 +37,8 @@ pub(super) fn prefetch_early(address: *const u8) {
 }
 
 /// Whether fetching a whole tile early, between streamed stores, saves more than it slows them down.
-/// It does not on the first Zen, which its narrow units tell from the later ones.
 pub(super) fn gains_from_lookahead() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return !super::simd::narrow_units::are_present();
-    #[cfg(not(target_arch = "x86_64"))]
-    false
+    cfg!(target_arch = "x86_64") && !Family::FirstZen.is_present()
 }
 
 /// As [`prefetch`], for a line that should leave the caches as they were once it has been read.
@@ -81,10 +77,17 @@ impl Fetch {
     /// What suits inputs of so many bytes, by the nearest cache that could hold them.
     pub fn for_reading(bytes: usize) -> Self {
         match last_level(bytes) {
-            Some(cache) if bytes > cache => Self::Once,
+            // On Intel's, a line that is asked for once comes more slowly than one that is not asked for.
+            Some(cache) if bytes > cache && !Family::Intel.is_present() => Self::Once,
             Some(_) => Self::Keep,
             None => Self::Plain,
         }
+    }
+
+    /// What suits the only stream that is being read. From the cache, it needs help only on Intel's.
+    #[inline(always)]
+    pub fn alone(self) -> Self {
+        if self == Self::Keep && !Family::Intel.is_present() { Self::Plain } else { self }
     }
 
     /// Announces `bytes` from `start`, which need not be valid.
@@ -102,6 +105,11 @@ impl Fetch {
     pub fn beyond<T>(self, values: &[T], distance: isize) {
         self.run(values.as_ptr().cast::<u8>().wrapping_offset(distance), size_of_val(values));
     }
+}
+
+/// Whether inputs of so many `bytes` must come from memory.
+pub(super) fn exceeds_cache(bytes: usize) -> bool {
+    last_level(bytes).is_some_and(|cache| bytes > cache)
 }
 
 /// Whether an operation that touches `bytes` would push its own output out of the cache anyway.
@@ -141,35 +149,11 @@ const ANY_CACHE: usize = 2 << 20;
 fn last_level(bytes: usize) -> Option<usize> {
     /// A larger cache is shared by many cores, or is hardly faster than memory.
     const LARGE: usize = 32 << 20;
-    static BYTES: LazyLock<Option<usize>> = LazyLock::new(last_level_bytes);
     #[cfg(test)]
     if HAS_NO_CACHE.get() {
         return Some(0);
     }
-    if bytes <= ANY_CACHE { None } else { BYTES.map(|cache| cache.min(LARGE)) }
-}
-
-/// The size of the largest cache, where [`stream_line`] can bypass it.
-#[cfg(target_arch = "x86_64")]
-fn last_level_bytes() -> Option<usize> {
-    // Intel and AMD list their caches in the same form, under different leaves.
-    let leaves = [(0, 4), (0x8000_0000, 0x8000_001d)];
-    let listed = leaves.into_iter().filter(|&(range, leaf)| x86::__cpuid(range).eax >= leaf);
-    let caches = listed.flat_map(|(_, leaf)| {
-        let entries = (0..8).map(move |index| x86::__cpuid_count(leaf, index));
-        entries.take_while(|cache| cache.eax & 0x1f != 0)
-    });
-    let sizes = caches.map(|cache| {
-        let (ways, partitions) = (cache.ebx >> 22, (cache.ebx >> 12) & 0x3ff);
-        let factors = [ways, partitions, cache.ebx & 0xfff, cache.ecx];
-        factors.into_iter().fold(1, |size: usize, factor| size.saturating_mul(factor as usize + 1))
-    });
-    Some(sizes.max().unwrap_or(8 << 20))
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn last_level_bytes() -> Option<usize> {
-    None
+    if bytes <= ANY_CACHE { None } else { last_cache_bytes().map(|cache| cache.min(LARGE)) }
 }
 
 /// Orders this thread's streamed stores before whatever follows, when dropped.

@@ -27,6 +27,7 @@ mod ops;
 pub(crate) mod parallel;
 mod plan;
 mod port;
+mod processor;
 mod reduce;
 mod scratch;
 pub(crate) mod simd;

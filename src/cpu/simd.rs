@@ -127,37 +127,11 @@ pub(crate) fn arch() -> Arch {
     fn detect() -> Arch {
         let best = SimdLevel::BEST_FIRST.into_iter().find_map(SimdLevel::token);
         CURRENT.set(best);
-        #[cfg(target_arch = "x86_64")]
-        narrow_units::detect();
+        super::processor::detect();
         best.unwrap_or(Arch::Scalar)
     }
 
     CURRENT.get().unwrap_or_else(detect)
-}
-
-/// Whether the processor runs each 256-bit instruction as two halves. Only speed may depend on it.
-#[cfg(target_arch = "x86_64")]
-pub(super) mod narrow_units {
-    use core::arch::x86_64::__cpuid;
-    use core::sync::atomic::{AtomicBool, Ordering};
-
-    static ARE_NARROW: AtomicBool = AtomicBool::new(false);
-
-    pub(super) fn detect() {
-        /// AMD's leaf of tuning hints, whose lowest bit says so.
-        const HINTS: u32 = 0x8000_001a;
-        static ASKED: std::sync::Once = std::sync::Once::new();
-        ASKED.call_once(|| {
-            let are_narrow = __cpuid(0x8000_0000).eax >= HINTS && __cpuid(HINTS).eax & 1 == 1;
-            ARE_NARROW.store(are_narrow, Ordering::Relaxed);
-        });
-    }
-
-    /// False until the best level has been asked for.
-    #[inline(always)]
-    pub(in crate::cpu) fn are_present() -> bool {
-        ARE_NARROW.load(Ordering::Relaxed)
-    }
 }
 
 /// Puts back this thread's forced level when dropped.

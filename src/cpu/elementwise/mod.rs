@@ -26,7 +26,7 @@ use self::kernel::Kernel;
 use self::lookahead::{Footprint, Lookahead};
 use self::rows::Rows;
 use self::schedule::Schedule;
-use super::cache::{Fetch, StreamFence, outgrows_cache, outgrows_share};
+use super::cache::{Fetch, StreamFence, exceeds_cache, outgrows_cache, outgrows_share};
 use super::mover::{Side, transfer, transfer_ahead};
 use super::parallel::Share;
 use super::plan::{INPUT, Loop, Memory, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles, size, walk};
@@ -135,8 +135,8 @@ pub(super) unsafe fn run(operands: &[&Operand], access: Access, work: Work<'_>) 
     }
     let can_stream = access == Access::Overwrite && output.memory.is_plain;
     let memories = &memories[..operands.len()];
-    let fetch = Fetch::for_reading(bytes.saturating_sub(output.bytes()));
-    let arch = simd::arch();
+    let (arch, read) = (simd::arch(), bytes.saturating_sub(output.bytes()));
+    let fetch = Fetch::for_reading(read);
     plan.for_each_nest(&mut |mut nest| {
         nest.face_forwards(OUTPUT);
         nest.simplify(OUTPUT);
@@ -145,8 +145,9 @@ pub(super) unsafe fn run(operands: &[&Operand], access: Access, work: Work<'_>) 
         let may_stream = can_stream
             && outgrows_share(bytes)
             && (outgrows_cache(bytes) || blocks::jumps_about(&nest, memories));
+        let is_large = may_stream || exceeds_cache(read);
         // SAFETY: the plan visits each position of the output once.
-        unsafe { Job { memories, access, work, may_stream, fetch, arch }.run_nest(nest) }
+        unsafe { Job { memories, access, work, may_stream, is_large, fetch, arch }.run_nest(nest) }
     });
 }
 
@@ -156,6 +157,8 @@ struct Job<'a> {
     access: Access,
     work: Work<'a>,
     may_stream: bool,
+    /// Whether the output or the inputs are out of the cache.
+    is_large: bool,
     /// How the inputs that are read in full get to the processor.
     fetch: Fetch,
     arch: Arch,
@@ -183,8 +186,7 @@ impl Job<'_> {
         if matches!(self.work, Work::Copy) && unsafe { self.copy_unstaged(&nest, bytes) } {
             return;
         }
-        let (blocks, schedule) =
-            Schedule::new(&nest, self.memories, held, self.may_stream, self.fetch);
+        let (blocks, schedule) = Schedule::new(&nest, self, held);
         let tiles = Tiles::new(&nest, blocks)
             .shortening_first(schedule.skew)
             .following(schedule.leader, schedule.panel);
@@ -217,10 +219,10 @@ impl Job<'_> {
             fetches: schedule.fetches,
             ..self.no_rows(schedule.held)
         };
-        let (leader, is_large) = (schedule.leader, self.may_stream || self.fetch == Fetch::Once);
+        let leader = schedule.leader;
         let mut tiles = range.filter_map(|index| schedule.tile(tiles, index)).peekable();
         while let Some((tile, writes_edges)) = tiles.next() {
-            let next = tiles.peek().map(|(next, _)| next).filter(|_| is_large);
+            let next = tiles.peek().map(|(next, _)| next).filter(|_| self.is_large);
             let local = schedule.localize(&tile);
             let same_extents = tile.loops == previous.loops;
             for operand in (0..self.memories.len()).filter(|&operand| schedule.is_staged(operand)) {

@@ -1,5 +1,6 @@
 //! Decides how the tiles of a nest are run, and which operands pass through scratch memory.
 
+use super::Job;
 use super::blocks::{
     LONG_RUN_BYTES, NARROW_PANEL, PANEL, choose_blocks, lengthen, limit_repeated_rows,
 };
@@ -61,15 +62,10 @@ pub struct Schedule {
 
 impl Schedule {
     /// The tile's extents and the schedule for a nest that is ordered as its output is.
-    pub fn new(
-        nest: &Nest,
-        memories: &[Memory],
-        held: Option<usize>,
-        may_stream: bool,
-        fetch: Fetch,
-    ) -> (Blocks, Self) {
+    pub fn new(nest: &Nest, job: &Job<'_>, held: Option<usize>) -> (Blocks, Self) {
+        let Job { memories, may_stream, is_large, fetch, .. } = *job;
         let widest = memories.iter().fold(1, |widest, memory| memory.size.max(widest));
-        let mut blocks = choose_blocks(nest, memories, widest, may_stream || fetch == Fetch::Once);
+        let mut blocks = choose_blocks(nest, memories, widest, is_large);
         let whole = |blocks: &[usize]| -> Loops {
             nest.loops.iter().zip(blocks).map(|(each, &block)| each.with_extent(block)).collect()
         };

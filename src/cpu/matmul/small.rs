@@ -7,6 +7,8 @@ use super::kernel::add_multiple;
 use super::real::{Real, Widen, lanes};
 use super::shapes::from_right;
 use super::sum::Scaling;
+#[cfg(target_arch = "x86_64")]
+use crate::cpu::processor::Family;
 use crate::cpu::simd;
 use crate::layout::Mapping;
 use crate::layout::mapping::Part;
@@ -87,7 +89,7 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
     #[inline(always)]
     fn suits_half_vectors() -> bool {
         let fills_pairs = const { Self::ROW_BYTES < 32 || Self::ROW_BYTES.is_multiple_of(32) };
-        (const { Self::ROW_BYTES <= 16 }) || (fills_pairs && simd::narrow_units::are_present())
+        (const { Self::ROW_BYTES <= 16 }) || (fills_pairs && Family::FirstZen.is_present())
     }
 
     /// Runs with the narrowest vectors that hold a row.

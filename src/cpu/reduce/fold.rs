@@ -63,12 +63,9 @@ pub trait Fold<V>: Sized {
 
 #[inline(always)]
 fn resume<V, F: Fold<V>>(fold: &F, mut lanes: F::Lanes, values: &[V], fetch: Fetch) -> F::Output {
-    let (blocks, rest) = values.as_chunks();
+    let ((blocks, rest), fetch) = (values.as_chunks(), fetch.alone());
     for block in blocks {
-        // A single stream from the cache needs no help.
-        if fetch == Fetch::Once {
-            Fetch::Once.beyond(block, Fetch::AHEAD as isize);
-        }
+        fetch.beyond(block, Fetch::AHEAD as isize);
         fold.add(&mut lanes, block);
     }
     fold.finish(lanes, rest)
@@ -125,8 +122,8 @@ where
     /// The compiler finds a better order, but not in a loop that fetches ahead.
     #[inline(always)]
     fn in_any_order(&self, values: &[V], fetch: Fetch) -> T {
-        if fetch == Fetch::Once {
-            return self.of_run(values, Fetch::Once);
+        if fetch.alone() != Fetch::Plain {
+            return self.of_run(values, fetch);
         }
         let mut all = self.identity;
         for &value in values {

@@ -57,11 +57,11 @@ impl Reduction<'_> {
     pub unsafe fn run<R: Rule>(&self, rule: &R) {
         let (kept, pieces) =
             strategy::divide(self.output, self.input, self.targets, self.gives_index);
-        let fetch = match Fetch::for_reading(self.input.bytes()) {
-            // A load for each line looks far enough ahead in the cache, and prefetches double them.
-            Fetch::Keep if SimdLevel::current() == SimdLevel::Avx512 => Fetch::Plain,
-            fetch => fetch,
-        };
+        let mut fetch = Fetch::for_reading(self.input.bytes());
+        if SimdLevel::current() == SimdLevel::Avx512 {
+            // With one load for each line, several streams look as far ahead as a lone one.
+            fetch = fetch.alone();
+        }
         let job = Job { reduction: self, rule, pieces: &pieces, fetch, arch: simd::arch() };
         // SAFETY: the plan visits each output once.
         kept.for_each_nest(&mut |outputs| unsafe { job.run_nest(outputs) });

@@ -1,0 +1,87 @@
+//! What the processor says of itself. Only speed may depend on it.
+
+use core::sync::atomic::{AtomicU8, Ordering};
+use std::sync::LazyLock;
+
+/// The families of processors that call for different code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Family {
+    /// Later Zens, for which the defaults are chosen, and all that are unknown.
+    Other,
+    /// It runs each 256-bit instruction as two halves.
+    FirstZen,
+    /// Its last cache is far away, and its prefetcher for the first cache does not look far ahead.
+    Intel,
+}
+
+static FAMILY: AtomicU8 = AtomicU8::new(Family::Other as u8);
+
+impl Family {
+    /// Whether this is the processor's family. That is [`Other`](Self::Other) until [`detect`] has run.
+    #[inline(always)]
+    pub fn is_present(self) -> bool {
+        cfg!(target_arch = "x86_64") && FAMILY.load(Ordering::Relaxed) == self as u8
+    }
+}
+
+/// Runs along with the choice of a SIMD level, so that tiny kernels need only a load.
+pub(super) fn detect() {
+    static ASKED: std::sync::Once = std::sync::Once::new();
+    ASKED.call_once(|| FAMILY.store(ask::family() as u8, Ordering::Relaxed));
+}
+
+/// The size of the largest cache, which is known only on x86-64.
+pub(super) fn last_cache_bytes() -> Option<usize> {
+    static BYTES: LazyLock<Option<usize>> = LazyLock::new(ask::last_cache_bytes);
+    *BYTES
+}
+
+#[cfg(target_arch = "x86_64")]
+mod ask {
+    use core::arch::x86_64::{__cpuid, __cpuid_count, CpuidResult};
+
+    use super::Family;
+
+    pub fn family() -> Family {
+        /// AMD's leaf of tuning hints, whose lowest bit stands for 128-bit units.
+        const HINTS: u32 = 0x8000_001a;
+        let CpuidResult { ebx, edx, ecx, .. } = __cpuid(0);
+        if [ebx, edx, ecx].map(u32::to_le_bytes).as_flattened() == b"GenuineIntel" {
+            Family::Intel
+        } else if __cpuid(0x8000_0000).eax >= HINTS && __cpuid(HINTS).eax & 1 == 1 {
+            Family::FirstZen
+        } else {
+            Family::Other
+        }
+    }
+
+    pub fn last_cache_bytes() -> Option<usize> {
+        // Intel and AMD list their caches in the same form, under different leaves.
+        let leaves = [(0, 4), (0x8000_0000, 0x8000_001d)];
+        let listed = leaves.into_iter().filter(|&(range, leaf)| __cpuid(range).eax >= leaf);
+        let all = listed.flat_map(|(_, leaf)| {
+            let entries = (0..8).map(move |index| __cpuid_count(leaf, index));
+            entries.take_while(|cache| cache.eax & 0x1f != 0)
+        });
+        Some(all.map(bytes).max().unwrap_or(8 << 20))
+    }
+
+    fn bytes(cache: CpuidResult) -> usize {
+        let (ways, partitions) = (cache.ebx >> 22, (cache.ebx >> 12) & 0x3ff);
+        let factors = [ways, partitions, cache.ebx & 0xfff, cache.ecx];
+        factors.into_iter().fold(1, |size: usize, factor| size.saturating_mul(factor as usize + 1))
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod ask {
+    use super::Family;
+
+    pub fn family() -> Family {
+        Family::Other
+    }
+
+    pub fn last_cache_bytes() -> Option<usize> {
+        None
+    }
+}
