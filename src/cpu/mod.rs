@@ -34,6 +34,7 @@ pub(crate) mod simd;
 mod softmax;
 #[cfg(test)]
 mod uncached_tests;
+mod veil;
 
 pub use device::*;
 pub use error::OperationError;

@@ -8,6 +8,7 @@ use crate::cpu::cache::Fetch;
 use crate::cpu::parallel::Share;
 use crate::cpu::port::{Matrix, STRIP, column};
 use crate::cpu::simd::vectorize;
+use crate::cpu::veil::Veil;
 
 /// How many rows go into a column's state at a time.
 pub const ROWS: usize = 8;
@@ -81,6 +82,7 @@ fn merge_rows<R: Rule, const N: usize>(
 ) {
     let (states, (rows, gap)) =
         (&mut states[..matrix.width()], progress.groups(matrix.height(), N));
+    let veil = Veil::new();
     for row in rows {
         let counts = progress.merging(N);
         let indices = Indices { first: origin + row as isize * step, step: gap as isize * step };
@@ -104,7 +106,7 @@ fn merge_rows<R: Rule, const N: usize>(
         #[expect(clippy::needless_range_loop, reason = "it shows that every row is long enough")]
         for index in done..states.len() {
             let group = R::of_few(column(&rows, index), indices);
-            states[index] = R::merge(states[index], group, counts);
+            states[index] = R::merge(veil.over(states[index]), group, counts);
         }
     }
 }

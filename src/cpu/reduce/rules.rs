@@ -53,7 +53,7 @@ impl Progress {
 /// Summarises groups of elements as states, and merges the states.
 pub trait Rule: Sync {
     type Input: Number;
-    type State: Copy + Send + Sync;
+    type State: Copy + Send + Sync + 'static;
     type Output: Copy;
     /// The fewest elements for which [`of_run`](Self::of_run) beats turning the runs on their side.
     const SHORTEST_RUN: usize = SHORT_LOOP;

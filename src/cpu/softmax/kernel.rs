@@ -10,6 +10,7 @@ use crate::cpu::port::Panel;
 use crate::cpu::reduce::fold::{BLOCK, Combining, Fold, GROUP};
 use crate::cpu::reduce::rules::adding;
 use crate::cpu::simd::vectorize;
+use crate::cpu::veil::Veil;
 use crate::tensor::Number;
 
 /// What is known of a lane so far.
@@ -78,11 +79,12 @@ unsafe fn peak<T: Number>(arch: Arch, in_rows: bool, lanes: &mut [Lane], from: P
                 }
                 return;
             }
+            let veil = Veil::new();
             for (band, lanes) in lanes.chunks_mut(BAND).enumerate() {
                 let mut peaks = per_column::<T>(lanes, |lane| lane.peak);
                 for index in 0..from.height {
                     for (peak, &value) in peaks.iter_mut().zip(&row(index)[band * BAND..]) {
-                        *peak = greater(*peak, value);
+                        *peak = greater(veil.over(*peak), value);
                     }
                 }
                 lanes.iter_mut().zip(&peaks).for_each(|(lane, peak)| lane.peak = peak.cast());

@@ -13,11 +13,16 @@ use crate::cpu::elementwise::{self, Access, Consecutive, Work};
 use crate::cpu::ops::CopyElement;
 use crate::cpu::ops::shapes::check_stretch;
 use crate::cpu::plan::{INPUT, OUTPUT, Operand};
+use crate::cpu::veil::Veil;
 use crate::layout::Mapping;
 use crate::tensor::{Engine, EngineMut, Float, Number, Tensor};
 
 /// A static shape of up to this many elements is looped over in line, with no plan at all.
 const MOST_INLINED: usize = 64;
+
+const fn may_be_inlined<L: Mapping>() -> bool {
+    matches!(L::SHAPE.size(), Some(..=MOST_INLINED))
+}
 
 type Outcome = Result<(), OperationError>;
 
@@ -40,7 +45,7 @@ unsafe fn run<U: CopyElement, L: Mapping, I: Inputs>(
     let (mut origins, mut sizes) = inputs.origins();
     (origins[OUTPUT], sizes[OUTPUT]) = (sink.origin.cast(), size_of::<U>());
 
-    if const { matches!(L::SHAPE.size(), Some(..=MOST_INLINED)) }
+    if const { may_be_inlined::<L>() }
         && let Some(each) = each.filter(|_| are_alike)
     {
         for index in 0..size {
@@ -122,14 +127,26 @@ pub fn map<U: CopyElement, I: Inputs>(
 }
 
 #[inline(always)]
-pub fn update<U: CopyElement, I: Inputs>(
+pub fn update<U: CopyElement, L: Mapping, I: Inputs>(
     operation: &'static str,
-    target: &mut Tensor<impl EngineMut<Element = U>, impl Mapping>,
+    target: &mut Tensor<impl EngineMut<Element = U>, L>,
     inputs: I,
     function: impl Fn(U, I::Values) -> U + Sync,
 ) -> Outcome {
+    let veil = if const { may_be_inlined::<L>() } { Veil::NONE } else { Veil::new() };
+    let function = veiling(veil, function);
     // SAFETY: the sink is `updating`.
     unsafe { apply(operation, &mut Sink::updating(target), inputs, Modify(function)) }
+}
+
+/// `function`, which may well give back the old value. Its type does not depend on a layout.
+#[inline(always)]
+fn veiling<U: CopyElement, V>(
+    veil: Veil,
+    function: impl Fn(U, V) -> U + Sync,
+) -> impl Fn(U, V) -> U + Sync {
+    #[inline(always)]
+    move |old, values| function(veil.over(old), values)
 }
 
 /// # Safety
