@@ -147,7 +147,7 @@ impl<T: Number, const LEAST: bool> Rule for Extreme<T, LEAST> {
     }
 
     #[inline(always)]
-    fn finish(&self, key: T::Key, _: f64, _: Option<T>) -> T {
+    fn finish(key: T::Key, _: Option<T>) -> T {
         Self::facing_up(T::from_sort_key(key))
     }
 }
@@ -206,7 +206,7 @@ impl<T: Number> Rule for ArgMax<T> {
     }
 
     #[inline(always)]
-    fn finish(&self, (_, index): Self::State, _: f64, _: Option<usize>) -> usize {
+    fn finish((_, index): Self::State, _: Option<usize>) -> usize {
         index as usize
     }
 }

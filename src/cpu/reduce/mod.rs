@@ -129,7 +129,7 @@ impl<R: Rule> Job<'_, R> {
                 match partials.get(task) {
                     Some(slot) => drop(slot.set(partial)),
                     // SAFETY: no other task has this tile.
-                    None => unsafe { self.store(&mut output, &tile, &partial) },
+                    None => unsafe { self.store(&mut output, &tile, &mut partial) },
                 }
             }
         });
@@ -140,7 +140,7 @@ impl<R: Rule> Job<'_, R> {
                 all.absorb(&part.states, part.count, 0);
             }
             // SAFETY: the tasks have ended.
-            unsafe { self.store(&mut self.output_port(), &tile, &all) }
+            unsafe { self.store(&mut self.output_port(), &tile, &mut all) }
         }
     }
 
@@ -153,7 +153,8 @@ impl<R: Rule> Job<'_, R> {
         Port::new(self.arch, &self.reduction.output.memory, OUTPUT, widening)
     }
 
-    unsafe fn store(&self, output: &mut Port<'_>, tile: &Nest, partial: &Partial<R>) {
+    unsafe fn store(&self, output: &mut Port<'_>, tile: &Nest, partial: &mut Partial<R>) {
+        self.rule.settle(&mut partial.states, partial.count as f64);
         let area = Area { start: tile.start, columns: &tile.loops, rows: Loop::ONCE };
         let updates = self.reduction.updates;
         // SAFETY: the panel's one row has an element for each state, and was read if `updates`.
@@ -161,7 +162,7 @@ impl<R: Rule> Job<'_, R> {
             let panel = if updates { output.read(area) } else { output.room(area) };
             for (result, &state) in panel.row_mut(0).iter_mut().zip(&partial.states) {
                 let old = updates.then(|| result.assume_init());
-                result.write(self.rule.finish(state, partial.count as f64, old));
+                result.write(R::finish(state, old));
             }
             output.write(area);
         }

@@ -90,8 +90,12 @@ pub trait Rule: Sync {
     fn shifted(state: Self::State, _distance: isize) -> Self::State {
         state
     }
-    /// The result for `count` elements. `old` is the output so far, if the reduction updates it.
-    fn finish(&self, state: Self::State, count: f64, old: Option<Self::Output>) -> Self::Output;
+    /// Readies whole states of `count` elements for [`finish`](Self::finish). A costly step that is
+    /// not always needed belongs here, as a vectorised loop would take it regardless.
+    #[inline(always)]
+    fn settle(&self, _: &mut [Self::State], _count: f64) {}
+    /// The result, from a settled state. `old` is the output so far, if the reduction updates it.
+    fn finish(state: Self::State, old: Option<Self::Output>) -> Self::Output;
 }
 
 /// The identity of addition, which for floats is `-0.0`.
@@ -176,9 +180,17 @@ impl<T: Number> Rule for Sum<T> {
     }
 
     #[inline(always)]
-    fn finish(&self, sum: T::Total, count: f64, old: Option<T>) -> T {
-        let sum = if count == 0.0 { T::Total::zero() } else { sum };
-        let result = if self.is_mean { sum.over(count.cast()) } else { sum };
-        old.map_or(result, |old| result.plus(old.cast())).cast()
+    fn settle(&self, sums: &mut [T::Total], count: f64) {
+        if count == 0.0 {
+            sums.fill(T::Total::zero());
+        }
+        if self.is_mean {
+            sums.iter_mut().for_each(|sum| *sum = sum.over(count.cast()));
+        }
+    }
+
+    #[inline(always)]
+    fn finish(sum: T::Total, old: Option<T>) -> T {
+        old.map_or(sum, |old| sum.plus(old.cast())).cast()
     }
 }

@@ -138,9 +138,16 @@ impl<T: Number> Rule for Spread<T> {
     }
 
     #[inline(always)]
-    fn finish(&self, moments: Moments, count: f64, _: Option<T>) -> T {
+    fn settle(&self, states: &mut [Moments], count: f64) {
         let freedom = if count > self.correction { count - self.correction } else { f64::NAN };
-        let variance = moments.squares / freedom;
-        if self.takes_root { variance.sqrt() } else { variance }.cast()
+        states.iter_mut().for_each(|state| state.squares /= freedom);
+        if self.takes_root {
+            states.iter_mut().for_each(|state| state.squares = state.squares.sqrt());
+        }
+    }
+
+    #[inline(always)]
+    fn finish(settled: Moments, _: Option<T>) -> T {
+        settled.squares.cast()
     }
 }
