@@ -219,6 +219,19 @@ fn streamed_transposes_share_lines_between_tiles() {
 }
 
 #[test]
+fn many_short_rows_are_transposed_in_blocks() {
+    without_cache(|| {
+        for (width, height) in [(4, 33_001), (5, 27_000), (16, 9001), (19, 8191), (32, 4200)] {
+            let case = [width, height, height + 3, 1];
+            check_transpose::<u8, u8>(case);
+            check_transpose::<u16, u16>(case);
+            check_transpose::<f32, f32>(case);
+            check_transpose::<f64, f64>(case);
+        }
+    });
+}
+
+#[test]
 fn few_long_rows_are_transposed_at_any_alignment() {
     without_cache(|| {
         // Rows of the source: fewer than a vector takes, no multiple of that, and the most.
@@ -302,7 +315,7 @@ fn short_runs_are_rearranged_at_any_alignment() {
 fn reductions_that_fetch_ahead_see_every_element_once() {
     without_cache(|| {
         for shape @ [rows, columns] in
-            [[131, 77], [9, 1100], [3001, 4], [67, 256], [1043, 40], [2, 21_000]]
+            [[131, 77], [9, 1100], [3001, 4], [1301, 11], [67, 256], [1043, 40], [2, 21_000]]
         {
             let data = numbers::<f32>(rows * columns, 5);
             let input = view(&data, &shape, &[columns, 1]);

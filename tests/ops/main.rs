@@ -10,3 +10,4 @@ mod interface;
 mod reductions;
 mod resources;
 mod samples;
+mod short_rows;

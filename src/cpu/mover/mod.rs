@@ -1,6 +1,7 @@
 //! Moves a box of elements from one arrangement to another, knowing only their size.
 
 mod cells;
+mod narrow;
 pub(super) mod streamed;
 pub(super) mod strips;
 mod transpose;
@@ -36,6 +37,13 @@ struct Step {
     from: isize,
 }
 
+impl Step {
+    /// The steps that are left after some are `done`.
+    fn without(self, done: usize) -> Self {
+        Self { extent: self.extent - done, ..self }
+    }
+}
+
 /// Two loops over cells, a cell being one element or a contiguous run of them.
 #[derive(Clone, Copy)]
 struct Plane {
@@ -47,6 +55,11 @@ struct Plane {
 }
 
 impl Plane {
+    /// Whether the target is contiguous along `inner`, and the source along `outer`.
+    fn is_transpose(&self) -> bool {
+        self.inner.to == self.cell as isize && self.outer.from == self.cell as isize
+    }
+
     /// For a source that is read in bands of `rows`, each row being a step of `inner`. The next
     /// plane lies `ahead` bytes on.
     #[inline(always)]
@@ -158,12 +171,13 @@ unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, st
         });
     }
     let mut plane = take_plane(&mut nest, to.size);
+    plane.ahead = (ahead != 0).then_some(0);
     nest.loops.sort_unstable_by_key(|each| each.distance(FROM));
     let cached = choose(arch, &plane, from.is_plain);
     let mut copy = |at: Offsets, next: isize| {
         let (target, source) = (to.address(at[TO]), from.address(at[FROM]));
-        if ahead != 0 {
-            plane.ahead = Some(from.address(next).addr().wrapping_sub(source.addr()) as isize);
+        if let Some(ahead) = &mut plane.ahead {
+            *ahead = from.address(next).addr().wrapping_sub(source.addr()) as isize;
         }
         let copy =
             if streams && streamed::accepts(&plane, target) { streamed::copy } else { cached };
@@ -203,8 +217,8 @@ pub(super) unsafe fn transpose_plane<T: Number>(
 }
 
 fn choose(arch: Arch, plane: &Plane, is_plain: bool) -> PlaneCopy {
-    let in_registers = if is_plain { transpose::choose(arch, plane) } else { None };
-    in_registers.unwrap_or_else(|| cells::choose(plane))
+    let in_registers = || if is_plain { transpose::choose(arch, plane) } else { None };
+    narrow::choose_splat(plane).or_else(in_registers).unwrap_or_else(|| cells::choose(plane))
 }
 
 /// Removes the loops that make the best plane: the target's fastest, and the source's.

@@ -6,7 +6,7 @@
 
 use pulp::Arch;
 
-use super::{Plane, PlaneCopy};
+use super::{Plane, PlaneCopy, narrow};
 use crate::cpu::scratch::LINE;
 use crate::cpu::simd::vectorize_narrow;
 
@@ -28,20 +28,21 @@ pub(super) fn choose(arch: Arch, plane: &Plane) -> Option<PlaneCopy> {
     match arch {
         // The moves wait for memory, so AVX-512 has nothing to add to AVX2.
         #[cfg(target_arch = "x86_64")]
-        Arch::V3(_) | Arch::V4(_) => {
-            choose_for::<x86::__m256i>(plane).or_else(|| choose_for::<x86::__m128i>(plane))
-        }
+        Arch::V3(_) | Arch::V4(_) => narrow::choose_transpose::<x86::__m256i, x86::__m128i>(plane)
+            .or_else(|| choose_for::<x86::__m256i>(plane))
+            .or_else(|| choose_for::<x86::__m128i>(plane)),
         #[cfg(target_arch = "aarch64")]
-        Arch::Neon(_) => choose_for::<neon::uint8x16_t>(plane),
+        Arch::Neon(_) => narrow::choose_transpose::<neon::uint8x16_t, neon::uint8x16_t>(plane)
+            .or_else(|| choose_for::<neon::uint8x16_t>(plane)),
         _ => None,
     }
 }
 
-fn choose_for<V: Lanes>(&Plane { cell, inner, outer, .. }: &Plane) -> Option<PlaneCopy> {
-    let crosses = inner.to == cell as isize && outer.from == cell as isize;
+fn choose_for<V: Lanes>(plane: &Plane) -> Option<PlaneCopy> {
+    let &Plane { cell, inner, outer, .. } = plane;
     let fits = inner.extent * cell >= V::COUNT * LANE && outer.extent * cell >= LANE;
     match cell {
-        _ if !(crosses && fits) => None,
+        _ if !(plane.is_transpose() && fits) => None,
         1 => Some(transpose::<V, 1, 16>),
         2 => Some(transpose::<V, 2, 8>),
         4 => Some(transpose::<V, 4, 4>),
@@ -77,7 +78,7 @@ unsafe fn transpose<V: Lanes, const CELL: usize, const N: usize>(
 
 /// The start of each band of `height` rows. The last moves back to end at the edge, and repeats some.
 #[inline(always)]
-fn bands(rows: usize, height: usize) -> impl Iterator<Item = usize> {
+pub(super) fn bands(rows: usize, height: usize) -> impl Iterator<Item = usize> {
     (0..rows).step_by(height).map(move |row| row.min(rows - height))
 }
 
@@ -175,7 +176,7 @@ unsafe fn squares<V: Lanes, const CELL: usize, const N: usize>(
     }
 }
 
-/// Transposes each lane of the `N` vectors that `load` gives.
+/// Stores what is [`transposed`].
 ///
 /// # Safety
 /// The processor has `V`, and `N` vectors are writable, `to_pitch` bytes apart.
@@ -185,23 +186,35 @@ pub(super) unsafe fn store_transposed<V: Lanes, const CELL: usize, const N: usiz
     to_pitch: isize,
     load: impl Fn(usize) -> V,
 ) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        for (index, row) in transposed::<V, CELL, N>(load).iter().enumerate() {
+            row.store(to.offset(index as isize * to_pitch));
+        }
+    }
+}
+
+/// Transposes each lane of the `N` vectors that `load` gives.
+///
+/// # Safety
+/// The processor has `V`.
+#[inline(always)]
+pub(super) unsafe fn transposed<V: Lanes, const CELL: usize, const N: usize>(
+    load: impl Fn(usize) -> V,
+) -> [V; N] {
     let mut rows = [load(0); N];
     for (index, row) in rows.iter_mut().enumerate().skip(1) {
         *row = load(index);
     }
-    // SAFETY: the caller's promise.
-    unsafe {
-        for _ in 0..N.ilog2() {
-            let before = rows;
-            for pair in 0..N / 2 {
-                [rows[2 * pair], rows[2 * pair + 1]] =
-                    before[pair].interleave::<CELL>(before[pair + N / 2]);
-            }
-        }
-        for (index, row) in rows.iter().enumerate() {
-            row.store(to.offset(index as isize * to_pitch));
+    for _ in 0..N.ilog2() {
+        let before = rows;
+        for pair in 0..N / 2 {
+            // SAFETY: the caller's promise.
+            [rows[2 * pair], rows[2 * pair + 1]] =
+                unsafe { before[pair].interleave::<CELL>(before[pair + N / 2]) };
         }
     }
+    rows
 }
 
 /// Implements [`Lanes::interleave`] from the pair of instructions for each cell size.
