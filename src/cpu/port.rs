@@ -8,7 +8,7 @@ use pulp::Arch;
 
 use super::cache::Fetch;
 use super::convert::{Converter, convert};
-use super::mover::{Side, transfer};
+use super::mover::{Side, transfer, transfer_ahead};
 use super::plan::{Loop, Memory, Nest, OPERANDS, Offsets, is_dense, size};
 use super::scratch::Scratch;
 use crate::tensor::Number;
@@ -163,6 +163,7 @@ pub(super) struct Port<'a> {
     memory: &'a Memory,
     operand: usize,
     widening: Option<Widening>,
+    is_far: bool,
     stored: Scratch,
     widened: Scratch,
 }
@@ -170,7 +171,14 @@ pub(super) struct Port<'a> {
 impl<'a> Port<'a> {
     #[inline]
     pub fn new(arch: Arch, memory: &'a Memory, operand: usize, widening: Option<Widening>) -> Self {
-        Self { arch, memory, operand, widening, stored: Scratch::new(), widened: Scratch::new() }
+        let (stored, widened) = (Scratch::new(), Scratch::new());
+        Self { arch, memory, operand, widening, is_far: false, stored, widened }
+    }
+
+    /// Tells how the operand as a whole is best fetched.
+    #[inline]
+    pub fn set_fetch(&mut self, fetch: Fetch) {
+        self.is_far = fetch != Fetch::Plain;
     }
 
     /// Whether panels with these columns are the operand's own memory, and so cost nothing.
@@ -211,9 +219,10 @@ impl<'a> Port<'a> {
     pub unsafe fn read(&mut self, area: Area<'_>) -> Panel {
         let stored = self.stored_panel(area);
         if !self.is_contiguous(area.columns) {
+            let ahead = self.distance_to_next(area).unwrap_or(0);
             // SAFETY: the panel has room for the area.
             self.with_sides(area, stored, |own, staged| unsafe {
-                transfer(self.arch, staged, own)
+                transfer_ahead(self.arch, staged, own, ahead)
             });
         }
         let Some(widening) = self.widening else { return stored };
@@ -221,6 +230,13 @@ impl<'a> Port<'a> {
         // SAFETY: both panels have the area's extents.
         unsafe { convert_rows(self.arch, widening.widen, wide, stored) };
         wide
+    }
+
+    /// If the columns of a far `area` lie back to back, the next one most likely follows it.
+    fn distance_to_next(&self, Area { columns, rows, .. }: Area<'_>) -> Option<isize> {
+        let &[columns] = columns else { return None };
+        (self.is_far && is_dense(&[rows, columns], self.operand))
+            .then(|| (rows.extent * columns.extent) as isize)
     }
 
     /// Stores what was prepared in the [`room`](Self::room) of `area`.

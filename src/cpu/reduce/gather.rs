@@ -4,7 +4,9 @@ use smallvec::smallvec;
 
 use super::fold::TEAM;
 use super::rules::{Indices, Rule};
-use super::strategy::{self, Direction, FOLDED_ROW_BYTES, LANES, LONGEST_RUN, STAGED_ELEMENTS};
+use super::strategy::{
+    self, Direction, FOLDED_ROW_BYTES, LANES, LONGEST_RUN, MOST_STAGED, STAGED_ELEMENTS,
+};
 use super::{INDEX, Job, Partial, kernel};
 use crate::cpu::cache::Fetch;
 use crate::cpu::parallel::Share;
@@ -121,7 +123,9 @@ impl<R: Rule> Job<'_, R> {
         share: Share,
     ) {
         let staged = (STAGED_ELEMENTS / size(lanes)).max(1).next_multiple_of(kernel::ROWS);
-        let height = if input.is_direct(lanes) { piece.loops[0].extent } else { staged };
+        let all = piece.loops[0].extent;
+        let is_whole = input.is_direct(lanes) || all.saturating_mul(size(lanes)) <= MOST_STAGED;
+        let height = if is_whole { all } else { staged };
         walk(&piece.loops[1..], piece.start, &mut |at| {
             for (start, rows) in chunks(piece.loops[0], at, height) {
                 let Partial { states, count } = partial;

@@ -145,7 +145,10 @@ impl<R: Rule> Job<'_, R> {
     }
 
     fn input_port(&self) -> Port<'_> {
-        Port::new(self.arch, &self.reduction.input.memory, INPUT, self.reduction.widening)
+        let Reduction { input, widening, .. } = *self.reduction;
+        let mut port = Port::new(self.arch, &input.memory, INPUT, widening);
+        port.set_fetch(self.fetch);
+        port
     }
 
     fn output_port(&self) -> Port<'_> {

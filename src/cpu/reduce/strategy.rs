@@ -14,6 +14,8 @@ pub const LANES: usize = 1024;
 pub const FOLDED_ROW_BYTES: usize = 1024;
 /// About how many elements are staged at a time.
 pub const STAGED_ELEMENTS: usize = 4096;
+/// How many are staged at a time, if that keeps short rows whole.
+pub const MOST_STAGED: usize = 2 * STAGED_ELEMENTS;
 /// The most elements that are summed before their total is carried on in higher precision.
 pub const LONGEST_RUN: usize = 4096;
 /// The number of tasks that a large reduction with few outputs is cut into.
@@ -107,11 +109,20 @@ impl<'a> Strategy<'a> {
             Direction::Across if outputs.loops[0].extent < SHORT_LOOP => {
                 outputs.tiles(INPUT, LANES)
             }
+            Direction::Across if are_short_rows(outputs, count) => {
+                // An odd number of lines spreads the staged rows over the sets of the cache.
+                first_only((((MOST_STAGED / count).min(LANES) / 16 - 1) | 1) * 16)
+            }
             Direction::Across | Direction::Folded => first_only(LANES),
         };
         let worthwhile = output_bytes.saturating_mul(tiles.volume()) / (2 * TASK_BYTES);
         Self { direction, segments: worthwhile.min(TASKS / tiles.count()).max(1), tiles }
     }
+}
+
+/// Whether each output's few elements lie together. They are then staged at once, as one stream.
+fn are_short_rows(outputs: &Nest, count: usize) -> bool {
+    (2..SHORT_LOOP).contains(&count) && outputs.loops[0].strides[INPUT].unsigned_abs() == count
 }
 
 fn direction(outputs: &Nest, piece: &Nest, shortest_run: usize) -> Direction {

@@ -6,6 +6,7 @@ use pulp::Arch;
 use smallvec::SmallVec;
 
 use self::kernel::{Lane, Passes};
+use super::cache::Fetch;
 use super::plan::{Blocks, INPUT, Loop, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles, walk};
 use super::port::{Area, Port, Widening};
 use super::reduce::strategy::{LANES, SHORT_LOOP, STAGED_ELEMENTS};
@@ -81,6 +82,7 @@ impl Job<'_> {
         let bytes = (lanes.size() * self.length).saturating_mul(2 * self.input.memory.size);
         parallel::for_each_range(tiles.count(), bytes, &|range| {
             let mut input = Port::new(self.arch, &self.input.memory, INPUT, self.widening);
+            input.set_fetch(Fetch::for_reading(self.input.bytes()));
             let mut output = Port::new(self.arch, &self.output.memory, OUTPUT, self.widening);
             for tile in range.map(|index| tiles.get(index)) {
                 // SAFETY: no other task has these lanes.
