@@ -1,4 +1,4 @@
-//! Addition: plain, broadcast and transposed.
+//! Addition: plain, broadcast and transposed. And a map in place.
 
 use mdarray::expr::{self, Expression};
 use ndarray::{ArrayView2, ArrayViewMut2, Zip};
@@ -33,6 +33,8 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-add-narrow-5", || broadcast::<f32>([700_001, 5], [1, 5])),
     Row::nearby("near-add-narrow-u8", || broadcast::<u8>([1 << 22, 3], [1, 3])),
     Row::nearby("near-add-transposed", || transposed::<f64>(1501)),
+    Row::nearby("near-add-column-u8", || broadcast::<u8>([100_000, 7], [100_000, 1])),
+    Row::nearby("near-raise-in-place", || raised::<f32>([200, 200])),
 ];
 
 /// `shape` plus `other`, which may have extents of 1.
@@ -93,6 +95,20 @@ fn transposed<T: Number>(side: usize) -> Outcome {
         &mut [("transpose+add", &mut |out| {
             transpose::transpose(&b, out, side, side);
             out.iter_mut().zip(&a).for_each(|(out, &a)| *out += a);
+        })],
+    )
+}
+
+/// As ReLU, but with a floor above whatever the outputs start with.
+fn raised<T: Number>(shape: [usize; 2]) -> Outcome {
+    let floor: T = std::hint::black_box(2.0_f64.cast());
+    let raise = move |x: T| if x < floor { floor } else { x };
+    race(
+        shape[0] * shape[1],
+        0.0,
+        &mut |out| cpu::map_in_place(&mut view_mut(out, matrix(shape)), raise),
+        &mut [("ndarray", &mut |out| {
+            ArrayViewMut2::from_shape(shape, out).unwrap().mapv_inplace(raise);
         })],
     )
 }

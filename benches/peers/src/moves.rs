@@ -29,6 +29,8 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-transpose-300", || transposed::<f32>(300, 500)),
     Row::nearby("near-transpose-1000", || transposed::<f32>(1000, 1000)),
     Row::nearby("near-transpose-tall", || transposed::<f32>(840_000, 5)),
+    Row::nearby("near-transpose-tall-u8", || transposed::<u8>(500_000, 8)),
+    Row::nearby("near-transpose-flat-u8", || transposed::<u8>(7, 500_000)),
     Row::nearby("near-transpose-large", || transposed::<f32>(12_952, 12_952)),
     Row::nearby("near-transpose-u8", || transposed::<u8>(4096, 4096)),
     Row::nearby("near-transpose-u16", || transposed::<u16>(4001, 3003)),
