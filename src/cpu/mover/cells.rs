@@ -42,6 +42,7 @@ fn choose_for<C>(&Plane { cell, inner, outer, .. }: &Plane) -> PlaneCopy {
         (_, 4) if unweaves => unweave::<C, 4>,
         (8.., _) if writes_rows && inner.from == 0 => stepping::<C, 0>,
         (8.., _) if writes_rows && inner.from == -cell => stepping::<C, -1>,
+        (8.., _) if writes_rows && inner.from == 2 * cell => stepping::<C, 2>,
         _ => exact::<C>,
     }
 }
