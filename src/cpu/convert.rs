@@ -9,6 +9,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::simd;
 use crate::tensor::Number;
+use crate::tensor::element::narrow_to_odd;
 use crate::tensor::element::sealed::Kind;
 
 /// Casts each element of `from` into `to`.
@@ -59,10 +60,9 @@ pub(super) unsafe fn convert_in_line<S: Simd, A: Number, U: Number>(
     from: *const A,
     length: usize,
 ) {
-    // The compiler does not vectorise casts of `f16`, so they go in bulk by way of `f32`. Only
-    // `f64` would be rounded twice that way.
+    // The compiler does not vectorise casts of `f16`, so they go in bulk by way of `f32`.
     let from_f16 = const { matches!(A::KIND, Kind::F16) };
-    let to_f16 = const { matches!(U::KIND, Kind::F16) && !matches!(A::KIND, Kind::F64) };
+    let to_f16 = const { matches!(U::KIND, Kind::F16) };
     // SAFETY: the caller's promise, and `KIND` names the type.
     unsafe {
         if const { matches!((A::KIND, U::KIND), (Kind::F16, Kind::F32)) } {
@@ -77,25 +77,63 @@ pub(super) unsafe fn convert_in_line<S: Simd, A: Number, U: Number>(
                 let (to, from, length) = (to.add(done), from.add(done), CHUNK.min(length - done));
                 match from_f16 {
                     true => widen::<S>(middle, from.cast(), length),
-                    false => cast_each(middle, from, length),
+                    false => each(middle, from, length, before_rounding),
                 }
                 match to_f16 {
                     true => narrow::<S>(to.cast(), middle, length),
-                    false => cast_each(to, middle, length),
+                    false => each(to, middle, length, cast_in_vectors),
                 }
             }
         } else {
-            cast_each(to, from, length);
+            each(to, from, length, cast_in_vectors);
         }
     }
 }
 
+/// An `f32` that rounds to the same `f16` as `value` does.
+#[inline(always)]
+fn before_rounding<A: Number>(value: A) -> f32 {
+    if const { matches!(A::KIND, Kind::F64) } { narrow_to_odd(value.cast()) } else { value.cast() }
+}
+
+/// [`Number::cast`], in other steps where the compiler would not vectorise its own.
+#[inline(always)]
+fn cast_in_vectors<A: Number, U: Number>(value: A) -> U {
+    let truncates = const { cfg!(target_arch = "x86_64") && A::IS_FLOAT && !U::IS_FLOAT };
+    let is_to_bf16 = const { !A::IS_FLOAT && matches!(U::KIND, Kind::Bf16) };
+    // Each type on the way holds exactly the values that matter.
+    // SAFETY: what is `bounded` lies in the range of `U`, and the integer type has all of that.
+    let whole = unsafe {
+        match (size_of::<A>(), size_of::<U>()) {
+            (..=4, ..=2) if truncates => bounded::<f32, U>(value.cast()).to_int_unchecked::<i32>(),
+            _ if truncates && matches!(U::KIND, Kind::U32) => {
+                bounded::<f64, U>(value.cast()).to_int_unchecked::<u32>().cast_signed()
+            }
+            (_, ..=4) if truncates => bounded::<f64, U>(value.cast()).to_int_unchecked::<i32>(),
+            (..=2, _) if is_to_bf16 => return value.cast::<f32>().cast(),
+            (4, _) if is_to_bf16 => return value.cast::<f64>().cast(),
+            _ => return value.cast(),
+        }
+    };
+    // Saturating once more would lead the compiler back to its own way. The target is little-endian.
+    bytemuck::pod_read_unaligned(&whole.to_le_bytes()[..size_of::<U>()])
+}
+
+/// The nearest value in the range of `U`, whose ends `F` must hold exactly, and 0 for NaN.
+#[inline(always)]
+fn bounded<F: Number, U: Number>(value: F) -> F {
+    let (lowest, highest) = (U::LOWEST.cast(), U::HIGHEST.cast());
+    let value = if value.partial_cmp(&value).is_none() { F::zero() } else { value };
+    let value = if value > lowest { value } else { lowest };
+    if value < highest { value } else { highest }
+}
+
 /// This and the functions below are unsafe as [`convert_in_line`] is.
 #[inline(always)]
-unsafe fn cast_each<A: Number, U: Number>(to: *mut U, from: *const A, length: usize) {
+unsafe fn each<A, U>(to: *mut U, from: *const A, length: usize, cast: impl Fn(A) -> U) {
     for index in 0..length {
         // SAFETY: the caller's promise.
-        unsafe { to.add(index).write(from.add(index).read().cast()) }
+        unsafe { to.add(index).write(cast(from.add(index).read())) }
     }
 }
 

@@ -257,7 +257,7 @@ floats! {
 /// Rounds an inexact value to its neighbour with an odd last bit. A second, coarser rounding then
 /// gives what a single one would have, which the conversions of `half` do not promise.
 #[inline(always)]
-fn narrow_to_odd(value: f64) -> f32 {
+pub(crate) fn narrow_to_odd(value: f64) -> f32 {
     let nearest = value as f32;
     let rounded_away = f64::from(nearest).abs() > value.abs();
     let inexact = f64::from(nearest) != value;

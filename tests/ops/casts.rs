@@ -61,3 +61,59 @@ fn bulk_casts_agree_with_half() {
         );
     });
 }
+
+/// Values at and around every power of two that ends an integer's range or its exact floats.
+fn awkward_values() -> Vec<f64> {
+    let powers = (0..=65).map(|power| 2_f64.powi(power));
+    let near = powers.flat_map(|x| {
+        let single = x as f32;
+        let neighbours = [single.next_down(), single.next_up()].map(f64::from);
+        [x, x - 0.5, x - 1.0, x + 0.5, x + 1.0, x.next_down(), x * 1.003_906_25 + 1.0]
+            .into_iter()
+            .chain(neighbours)
+    });
+    near.chain([f64::NAN, f64::INFINITY, f64::MAX, 1e-310]).flat_map(|x| [x, -x]).collect()
+}
+
+#[track_caller]
+fn check_bulk<A: Number, U: Number>(values: &[f64]) {
+    let inputs: Vec<A> = values.iter().map(|value| value.cast()).collect();
+    for_each_case(1, |_| {
+        for (input, found) in inputs.iter().zip(vector(&inputs).cast::<U>().iter()) {
+            let (found, expected) = (found.cast::<f64>(), input.cast::<U>().cast::<f64>());
+            let agree =
+                found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan();
+            assert!(agree, "{input} became {found}, not {expected}");
+        }
+    });
+}
+
+#[test]
+fn bulk_casts_saturate_and_round_as_single_ones() {
+    fn to_integers<A: Number>(values: &[f64]) {
+        check_bulk::<A, i8>(values);
+        check_bulk::<A, u8>(values);
+        check_bulk::<A, i16>(values);
+        check_bulk::<A, u16>(values);
+        check_bulk::<A, i32>(values);
+        check_bulk::<A, u32>(values);
+        check_bulk::<A, i64>(values);
+    }
+    let values = awkward_values();
+    to_integers::<f64>(&values);
+    to_integers::<f32>(&values);
+    to_integers::<bf16>(&values);
+    check_bulk::<i16, bf16>(&values);
+    check_bulk::<i32, bf16>(&values);
+    check_bulk::<u32, bf16>(&values);
+}
+
+#[test]
+fn doubles_in_bulk_are_rounded_once_to_halves() {
+    // Each is off a tie, by less than `f32` can hold. One of its neighbours has an even last bit.
+    let (tie, tiny) = (2_f64.powi(-11), 2_f64.powi(-40));
+    let doubles = [1.0 + tie + tiny, 1.0 + 3.0 * tie - tiny].repeat(21);
+    for_each_case(1, |_| {
+        assert!(vector(&doubles).cast::<f16>().iter().all(|&x| x == f16::ONE + f16::EPSILON));
+    });
+}

@@ -5,7 +5,6 @@ use std::fmt::Debug;
 
 use tile_algebra::dynamic::DynLayout;
 use tile_algebra::prelude::*;
-use tile_algebra::tensor::Number;
 
 use crate::samples::*;
 

@@ -43,6 +43,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-permute-5d", || permuted::<f32, 5>([21, 13, 30, 17, 27], [3, 4, 0, 2, 1])),
     Row::nearby("near-permute-rows-20", || permuted::<f32, 3>([100, 100, 20], [1, 0, 2])),
     Row::nearby("near-nz-cached", || repacked::<u16, 16>(512, 512)),
+    Row::nearby("near-cast-i8", || quantized(100_000)),
     Row::nearby("near-nz-f32", || repacked::<f32, 8>(2000, 3000)),
 ];
 
@@ -137,6 +138,20 @@ fn cast_transposed(rows: usize, columns: usize) -> Outcome {
         &mut [("half+transpose", &mut |out| {
             narrowed.convert_from_f32_slice(&data);
             transpose::transpose(&narrowed, out, columns, rows);
+        })],
+    )
+}
+
+fn quantized(length: usize) -> Outcome {
+    let data: Vec<f32> = values::<f32>(length, 1).iter().map(|value| 150.0 * value).collect();
+    race(
+        length,
+        0.0,
+        &mut |out| {
+            cpu::cast_into(&view(&data, row_major(length)), &mut view_mut(out, row_major(length)))
+        },
+        &mut [("ndarray", &mut |out: &mut [i8]| {
+            ndarray::Zip::from(out).and(&data).for_each(|out, &value| *out = value as i8);
         })],
     )
 }
