@@ -31,6 +31,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("matmul-few-rows", || plain::<f32>(4, 4096, 4096)),
     Row::nearby("matmul-few-columns", || plain::<f32>(4096, 4096, 4)),
     Row::nearby("matvec-transposed", || plain::<f32>(4096, 4096, 1)),
+    Row::nearby("matvec-dot", || plain::<f32>(1, 20_000, 1)),
     Row::nearby("matvec-f16", || narrow::<f16>(1, 4096, 4096)),
 ];
 

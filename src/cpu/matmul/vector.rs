@@ -8,6 +8,7 @@ use super::kernel::{EXACT_DEPTH, add_multiple};
 use super::operand::{Matrix, Operand, Tables, Window};
 use super::panels::Aligned;
 use super::real::{MOST_LANES, Real, Widen, dispatch, lanes};
+use crate::cpu::convert::convert_slice;
 use crate::tensor::Number;
 
 /// The direction in which the matrix is contiguous, and so is read.
@@ -55,10 +56,16 @@ impl Sweep {
         let padded = width.next_multiple_of(MOST_LANES);
         scratch.grow(padded + depth);
         let (partial, factors) = scratch.as_mut_slice()[..padded + depth].split_at_mut(padded);
-        row.operand.columns.tabulate(window.rows.clone(), &mut tables.rows);
-        for (factor, &offset) in factors.iter_mut().zip(&tables.rows) {
-            // SAFETY: the caller's promise.
-            *factor = unsafe { *row.at(offset) }.widen();
+        if row.operand.scramble.is_none() && row.operand.columns.is_contiguous() {
+            let start = row.at(window.rows.start as isize);
+            // SAFETY: the caller's promise. The part has no gaps, so it spans no other view's elements.
+            convert_slice(unsafe { core::slice::from_raw_parts(start, depth) }, factors);
+        } else {
+            row.operand.columns.tabulate(window.rows.clone(), &mut tables.rows);
+            for (factor, &offset) in factors.iter_mut().zip(&tables.rows) {
+                // SAFETY: the caller's promise.
+                *factor = unsafe { *row.at(offset) }.widen();
+            }
         }
 
         let Operand { rows, columns, .. } = matrix.operand;
