@@ -92,6 +92,22 @@ fn streamed_sums_broadcast_at_any_alignment() {
 }
 
 #[test]
+fn streamed_fills_leave_gaps_alone() {
+    fn check_fill<T: Number>(case: [usize; 4]) {
+        let value = 7_u8.cast::<T>();
+        check(case, |out| cpu::fill(&mut matrix(out, case), value), |_, _| value);
+    }
+    without_cache(|| {
+        for case in [[1, 70_001, 70_001, 3], [130, 531, 540, 1], [9001, 7, 8, 0], [67, 999, 999, 5]]
+        {
+            check_fill::<u8>(case);
+            check_fill::<f32>(case);
+            check_fill::<f64>(case);
+        }
+    });
+}
+
+#[test]
 fn teams_and_edges_compute_each_element_once() {
     without_cache(|| {
         // Enough rows for teams at every period, with some left over, and for more than one tile.

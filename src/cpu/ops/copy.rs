@@ -2,7 +2,7 @@
 
 use super::shapes::{check_match, must_match};
 use super::typed::{self, Sink};
-use super::{CopyElement, allocate, fallible, or_panic};
+use super::{CopyElement, allocate, fallible, formulas, or_panic};
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
 use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
@@ -94,7 +94,7 @@ pub fn fill<T: CopyElement>(
     target: &mut Tensor<impl EngineMut<Element = T>, impl Mapping>,
     value: T,
 ) {
-    or_panic(typed::copy("fill", &mut Sink::new(target), &Tensor::scalar(value)));
+    or_panic(typed::map("fill", &mut Sink::new(target), (), formulas::constant(value)));
 }
 
 impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {

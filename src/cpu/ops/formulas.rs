@@ -1,10 +1,14 @@
-//! The arithmetic of the named operations, in the working type.
+//! What the named operations compute. Arithmetic is in the working type.
 //!
 //! A closure written inside a function that is generic over layouts would get a kernel of its own for
 //! each layout. These get one for each element type.
 
 use crate::tensor::Number;
 use crate::tensor::element::sealed::Kind;
+
+pub fn constant<T: Copy>(value: T) -> impl Fn(()) -> T {
+    move |()| value
+}
 
 pub fn pairwise<T>(combine: impl Fn(T, T) -> T) -> impl Fn((T, T)) -> T {
     move |(a, b)| combine(a, b)
