@@ -148,7 +148,10 @@ fn quantized(length: usize) -> Outcome {
         length,
         0.0,
         &mut |out| {
-            cpu::cast_into(&view(&data, row_major(length)), &mut view_mut(out, row_major(length)))
+            cpu::cast_into(
+                &view(&data, matrix([1, length])),
+                &mut view_mut(out, matrix([1, length])),
+            )
         },
         &mut [("ndarray", &mut |out: &mut [i8]| {
             ndarray::Zip::from(out).and(&data).for_each(|out, &value| *out = value as i8);
