@@ -57,12 +57,14 @@ impl Reduction<'_> {
     pub unsafe fn run<R: Rule>(&self, rule: &R) {
         let (kept, pieces) =
             strategy::divide(self.output, self.input, self.targets, self.gives_index);
+        // It comes first, as asking for it also detects the processor that `Fetch` goes by.
+        let arch = simd::arch();
         let mut fetch = Fetch::for_reading(self.input.bytes());
         if SimdLevel::current() == SimdLevel::Avx512 {
             // With one load for each line, several streams look as far ahead as a lone one.
             fetch = fetch.alone();
         }
-        let job = Job { reduction: self, rule, pieces: &pieces, fetch, arch: simd::arch() };
+        let job = Job { reduction: self, rule, pieces: &pieces, fetch, arch };
         // SAFETY: the plan visits each output once.
         kept.for_each_nest(&mut |outputs| unsafe { job.run_nest(outputs) });
     }
