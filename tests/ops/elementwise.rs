@@ -270,17 +270,15 @@ fn a_map_in_place_sees_and_keeps_every_bit() {
     let patterns = [0, 1, 1 << 63, 0x7ff0_0000_0000_0001, 0xffa0_0001_8000_0000, u64::MAX];
     let bits: Vec<u64> = patterns.into_iter().cycle().take(203).collect();
     let high = || bits.iter().map(|bits| (bits >> 32) as u32);
-    for level in cpu::SimdLevel::available() {
+    for_each_case(1, |_| {
         let mut doubles: Vec<f64> = bits.iter().copied().map(f64::from_bits).collect();
         let mut singles: Vec<f32> = high().map(f32::from_bits).collect();
-        level.force(|| {
-            let layout = row_major(bits.len());
-            let mut doubles = ViewMut::new(&mut doubles, layout).unwrap();
-            cpu::map_in_place(&mut doubles, |x| if x > 1.0 { 1.0 } else { x });
-            let mut singles = ViewMut::new(&mut singles, layout).unwrap();
-            cpu::map_in_place(&mut singles, |x| if x > 1.0 { 1.0 } else { x });
-        });
+        let layout = row_major(bits.len());
+        let mut view = ViewMut::new(&mut doubles, layout).unwrap();
+        cpu::map_in_place(&mut view, |x| if x > 1.0 { 1.0 } else { x });
+        let mut view = ViewMut::new(&mut singles, layout).unwrap();
+        cpu::map_in_place(&mut view, |x| if x > 1.0 { 1.0 } else { x });
         assert!(doubles.iter().map(|x| x.to_bits()).eq(bits.iter().copied()));
         assert!(singles.iter().map(|x| x.to_bits()).eq(high()));
-    }
+    });
 }

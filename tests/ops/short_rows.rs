@@ -12,7 +12,7 @@ use crate::samples::*;
 fn for_each_shape(check: impl Fn(usize, usize)) {
     for width in 2..=33_usize {
         for height in [1024_usize.div_ceil(width), 513 + width] {
-            cpu::SimdLevel::available().for_each(|level| level.force(|| check(height, width)));
+            for_each_case(1, |_| check(height, width));
         }
     }
 }

@@ -28,15 +28,15 @@ pub(super) fn choose(plane: &Plane) -> PlaneCopy {
 }
 
 /// Picks out the patterns that the compiler vectorises once it knows their strides.
-fn choose_for<C>(&Plane { cell, inner, outer, .. }: &Plane) -> PlaneCopy {
-    let cell = cell as isize;
+fn choose_for<C>(plane: &Plane) -> PlaneCopy {
+    let (&Plane { inner, outer, .. }, cell) = (plane, plane.cell as isize);
     let writes_rows = inner.to == cell;
-    let weaves = writes_rows && outer.to == cell * inner.extent as isize;
-    let unweaves = writes_rows && inner.from == cell * outer.extent as isize && outer.from == cell;
+    let weaves = plane.is_transpose() && outer.to == cell * inner.extent as isize;
+    let unweaves = plane.is_transpose() && inner.from == cell * outer.extent as isize;
     match (inner.extent, outer.extent) {
-        (2, _) if weaves && outer.from == cell => weave::<C, 2>,
-        (3, _) if weaves && outer.from == cell => weave::<C, 3>,
-        (4, _) if weaves && outer.from == cell => weave::<C, 4>,
+        (2, _) if weaves => weave::<C, 2>,
+        (3, _) if weaves => weave::<C, 3>,
+        (4, _) if weaves => weave::<C, 4>,
         (_, 2) if unweaves => unweave::<C, 2>,
         (_, 3) if unweaves => unweave::<C, 3>,
         (_, 4) if unweaves => unweave::<C, 4>,

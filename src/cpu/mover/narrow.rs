@@ -99,7 +99,8 @@ unsafe fn split<V: Lanes, const CELL: usize, const N: usize>(
                     for _ in 0..height / band {
                         prefetch_run(due, band * LANE);
                         // SAFETY: the level has `V`, and each of these rows has room for a lane.
-                        // What is stored are the plane's cells from `columns` of them.
+                        // Only `columns` results are stored. A chosen plane has more than `WOVEN`
+                        // of them, or else `N`.
                         unsafe {
                             let results = transposed::<V, CELL, N>(
                                 #[inline(always)]

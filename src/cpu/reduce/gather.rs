@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::fold::TEAM;
 use super::rules::{Indices, Rule};
 use super::strategy::{
-    self, Direction, FOLDED_ROW_BYTES, LANES, LONGEST_RUN, MOST_STAGED, STAGED_ELEMENTS,
+    self, Direction, FOLDED_ROW_BYTES, LANES, LONGEST_RUN, STAGED_ELEMENTS, STAGED_WHOLE,
 };
 use super::{INDEX, Job, Partial, kernel};
 use crate::cpu::cache::Fetch;
@@ -124,7 +124,7 @@ impl<R: Rule> Job<'_, R> {
     ) {
         let staged = (STAGED_ELEMENTS / size(lanes)).max(1).next_multiple_of(kernel::ROWS);
         let all = piece.loops[0].extent;
-        let is_whole = input.is_direct(lanes) || all.saturating_mul(size(lanes)) <= MOST_STAGED;
+        let is_whole = input.is_direct(lanes) || all.saturating_mul(size(lanes)) <= STAGED_WHOLE;
         let height = if is_whole { all } else { staged };
         walk(&piece.loops[1..], piece.start, &mut |at| {
             for (start, rows) in chunks(piece.loops[0], at, height) {

@@ -15,7 +15,7 @@ pub const FOLDED_ROW_BYTES: usize = 1024;
 /// About how many elements are staged at a time.
 pub const STAGED_ELEMENTS: usize = 4096;
 /// How many are staged at a time, if that keeps short rows whole.
-pub const MOST_STAGED: usize = 2 * STAGED_ELEMENTS;
+pub const STAGED_WHOLE: usize = 2 * STAGED_ELEMENTS;
 /// The most elements that are summed before their total is carried on in higher precision.
 pub const LONGEST_RUN: usize = 4096;
 /// The number of tasks that a large reduction with few outputs is cut into.
@@ -111,7 +111,7 @@ impl<'a> Strategy<'a> {
             }
             Direction::Across if are_short_rows(outputs, count) => {
                 // An odd number of lines spreads the staged rows over the sets of the cache.
-                first_only((((MOST_STAGED / count).min(LANES) / 16 - 1) | 1) * 16)
+                first_only((((STAGED_WHOLE / count).min(LANES) / 16 - 1) | 1) * 16)
             }
             Direction::Across | Direction::Folded => first_only(LANES),
         };
