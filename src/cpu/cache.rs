@@ -41,6 +41,16 @@ pub(super) fn gains_from_lookahead() -> bool {
     cfg!(target_arch = "x86_64") && !Family::FirstZen.is_present()
 }
 
+/// Whether short streamed rows should take turns. On Zen 3 that takes up to a third longer.
+#[inline]
+pub(super) fn gains_from_bands() -> bool {
+    #[cfg(test)]
+    if LIKES_BANDS.get() {
+        return true;
+    }
+    Family::FirstZen.is_present()
+}
+
 /// As [`prefetch`], for a line that should leave the caches as they were once it has been read.
 #[inline(always)]
 fn prefetch_once(address: *const u8) {
@@ -140,6 +150,8 @@ pub(super) fn sets_at_pitch(pitch: usize) -> usize {
 std::thread_local! {
     /// Lets small tests take the paths of large work.
     pub(super) static HAS_NO_CACHE: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
+    /// Lets tests stream in bands on any processor.
+    pub(super) static LIKES_BANDS: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
 }
 
 /// The bytes that fit in any last cache.

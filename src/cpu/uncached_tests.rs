@@ -6,7 +6,7 @@ use std::vec::Vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::cache::HAS_NO_CACHE;
+use super::cache::{HAS_NO_CACHE, LIKES_BANDS};
 use crate::cpu::{self, SimdLevel};
 use crate::dynamic::DynLayout;
 use crate::prelude::*;
@@ -232,6 +232,18 @@ fn streamed_transposes_share_lines_between_tiles() {
         check_transpose::<u8, u8>([40, 4159, 4161, 33]);
         check_transpose::<u16, u16>([40, 2080, 2081, 3]);
     });
+}
+
+#[test]
+fn streamed_transposes_may_go_in_bands() {
+    LIKES_BANDS.set(true);
+    without_cache(|| {
+        for (pitch, shift) in [(1024, 0), (1024, 4), (1025, 0)] {
+            check_transpose::<f32, f32>([301, 1024, pitch, shift]);
+            check_transpose::<f32, f16>([70, 1024, pitch, shift]);
+        }
+    });
+    LIKES_BANDS.set(false);
 }
 
 #[test]

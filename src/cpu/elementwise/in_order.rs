@@ -7,7 +7,7 @@ use pulp::Simd;
 
 use super::rows::{InnerLoop, Rows, Way, advanced, each};
 use super::stream::{BURST, write_lines};
-use crate::cpu::cache::{Fetch, prefetch};
+use crate::cpu::cache::{Fetch, gains_from_bands, prefetch};
 use crate::cpu::plan::{OPERANDS, OUTPUT};
 use crate::cpu::scratch::{LINE, to_line};
 
@@ -117,7 +117,8 @@ impl Rows<'_> {
     /// Whether rows that suit order are whole bursts, with no edges to write and no far inputs.
     #[inline]
     pub(super) fn suit_bands(&self) -> bool {
-        self.are_cut_short()
+        gains_from_bands()
+            && self.are_cut_short()
             && self.lines().is_multiple_of(BURST / LINE)
             && self.sides_with_edges().is_empty()
             && self.fetches == [Fetch::Plain; OPERANDS]
