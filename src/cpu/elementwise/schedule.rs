@@ -65,12 +65,14 @@ impl Schedule {
     pub fn new(nest: &Nest, job: &Job<'_>, held: Option<usize>) -> (Blocks, Self) {
         let Job { memories, may_stream, is_large, fetch, .. } = *job;
         let widest = memories.iter().fold(1, |widest, memory| memory.size.max(widest));
+        let output_size = memories[OUTPUT].size;
         let mut blocks = choose_blocks(nest, memories, widest, is_large);
         let whole = |blocks: &[usize]| -> Loops {
             nest.loops.iter().zip(blocks).map(|(each, &block)| each.with_extent(block)).collect()
         };
         let mut local = whole(&blocks);
-        let run_loops = count_run_loops(nest, &local, widest, held);
+        let run_loops =
+            count_run_loops(nest, &local, widest, held, may_stream.then_some(output_size));
         let held = held.filter(|&k| local[..run_loops].iter().all(|each| each.strides[k] == 0));
         let is_direct = |operand: usize| {
             let memory = &memories[operand];
@@ -89,7 +91,6 @@ impl Schedule {
             local = whole(&blocks);
         }
 
-        let output_size = memories[OUTPUT].size;
         let run = size(&local[..run_loops]);
         let any_repeats = (0..OPERANDS).any(|k| !direct[k] && repeats(k));
         let period = if any_repeats { size(&local[..last]) } else { 1 };
@@ -261,7 +262,20 @@ fn common_skew(nest: &Nest, output: &Memory) -> Option<usize> {
 }
 
 /// How many loops of `tile` the kernel should see as one run. All but the last are whole.
-fn count_run_loops(nest: &Nest, tile: &[Loop], widest: usize, held: Option<usize>) -> usize {
+/// `streamed_size` is that of the output's elements, if they may be streamed.
+fn count_run_loops(
+    nest: &Nest,
+    tile: &[Loop],
+    widest: usize,
+    held: Option<usize>,
+    streamed_size: Option<usize>,
+) -> usize {
+    // Joining such rows saves their seams, and lengthens no chunk.
+    let is_a_chunk = |length: usize| {
+        let (unit, most_bytes) = STREAMED_CHUNKS[0];
+        streamed_size
+            .is_some_and(|size| length * size <= most_bytes && (length * size).is_multiple_of(unit))
+    };
     let joins = |count: usize| {
         let (run, next) = (&tile[..count], &tile[count]);
         let is_cheap = |operand: usize| {
@@ -271,7 +285,10 @@ fn count_run_loops(nest: &Nest, tile: &[Loop], widest: usize, held: Option<usize
         };
         let is_whole = tile[count - 1].extent == nest.loops[count - 1].extent;
         let is_short = size(run) < SHORT_RUN;
-        let is_long = size(run) * widest >= LONG_RUN_BYTES;
+        let only_repeats =
+            (0..OPERANDS).all(|k| next.strides[k] == 0 || is_dense(&tile[..=count], k));
+        let is_long =
+            size(run) * widest >= LONG_RUN_BYTES && !(only_repeats && is_a_chunk(size(run)));
         is_whole && next.extent > 1 && (is_short || (!is_long && (0..OPERANDS).all(is_cheap)))
     };
     (1..tile.len()).find(|&count| !joins(count)).unwrap_or(tile.len())
