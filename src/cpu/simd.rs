@@ -131,7 +131,13 @@ pub(crate) fn arch() -> Arch {
         best.unwrap_or(Arch::Scalar)
     }
 
-    CURRENT.get().unwrap_or_else(detect)
+    chosen_arch().unwrap_or_else(detect)
+}
+
+/// What [`arch`] gives, if this thread has its level already.
+#[inline(always)]
+pub(super) fn chosen_arch() -> Option<Arch> {
+    CURRENT.get()
 }
 
 /// Puts back this thread's forced level when dropped.

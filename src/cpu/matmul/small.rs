@@ -100,21 +100,40 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
     pub(super) unsafe fn run(self) {
         #[cfg(target_arch = "x86_64")]
         if const { Self::ROW_BYTES <= 32 } || Self::suits_half_vectors() {
-            let Some(avx2) = simd::avx2(simd::arch()) else { return self.with_simd(pulp::Scalar) };
-            if Self::suits_half_vectors() {
-                return simd::with_avx2(
-                    avx2,
-                    #[inline(always)]
-                    move || self.with_simd(pulp::x86::V3_128b(avx2)),
-                );
-            }
+            return match simd::chosen_arch().and_then(simd::avx2) {
+                Some(avx2) => self.run_narrow(avx2),
+                None => self.choose_and_run_narrow(),
+            };
+        }
+        simd::arch().dispatch(self);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn run_narrow(self, avx2: pulp::x86::V3) {
+        if Self::suits_half_vectors() {
             return simd::with_avx2(
                 avx2,
                 #[inline(always)]
-                move || self.with_simd(avx2),
+                move || self.with_simd(pulp::x86::V3_128b(avx2)),
             );
         }
-        simd::arch().dispatch(self);
+        simd::with_avx2(
+            avx2,
+            #[inline(always)]
+            move || self.with_simd(avx2),
+        );
+    }
+
+    /// Apart from its caller, which would otherwise save registers for it on every call.
+    #[cfg(target_arch = "x86_64")]
+    #[cold]
+    #[inline(never)]
+    fn choose_and_run_narrow(self) {
+        match simd::avx2(simd::arch()) {
+            Some(avx2) => self.run_narrow(avx2),
+            None => self.with_simd(pulp::Scalar),
+        }
     }
 
     /// Covers the output with register blocks of `R` rows and `V` vectors.
