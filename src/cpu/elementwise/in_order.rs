@@ -56,28 +56,52 @@ impl Way for InOrder {
     }
 }
 
-/// Rows that [suit it](Rows::suit_bands), in bands whose rows take turns. Their pages are then
-/// looked up together.
-pub(super) struct InBands;
+/// Rows that [suit it](Rows::suit_bursts). It has fewer values than [`InOrder`] to keep on the
+/// stack, where each store takes the place of a streamed one in the processor's queue.
+pub(super) struct InBursts;
 
-impl Way for InBands {
+impl Way for InBursts {
     #[inline(always)]
     unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
+        if gains_from_bands() {
+            // SAFETY: the caller's promise.
+            return unsafe { in_bands(rows, simd, inner) };
+        }
         let (size, mut lookahead) = (L::SIZES[OUTPUT], rows.lookahead);
-        let bursts = rows.lines() / (BURST / LINE);
-        for first in (0..rows.count).step_by(BAND) {
-            let mut top = rows.chunk_at(first, 0);
+        let (mut row, bursts) = (rows.starts, rows.lines() / (BURST / LINE));
+        for _ in 0..rows.count {
+            let mut at = advanced::<L>(row, to_line(row[OUTPUT]) / size);
             for _ in 0..bursts {
-                let mut row = top;
-                for _ in 0..BAND.min(rows.count - first) {
-                    lookahead.step();
-                    let at = advanced::<L>(row, to_line(row[OUTPUT]) / size);
-                    // SAFETY: the row exists, and every row has so many bursts.
-                    unsafe { write_lines::<S, L, BURST>(simd, inner, at) };
-                    row = rows.next_row::<L>(row);
-                }
-                top = advanced::<L>(top, BURST / size);
+                lookahead.step();
+                // SAFETY: every row has so many bursts.
+                unsafe { write_lines::<S, L, BURST>(simd, inner, at) };
+                at = advanced::<L>(at, BURST / size);
             }
+            row = rows.next_row::<L>(row);
+        }
+    }
+}
+
+/// As [`InBursts`], in bands whose rows take turns. Their pages are then looked up together.
+///
+/// # Safety
+/// As [`Way::run`].
+#[inline(always)]
+unsafe fn in_bands<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
+    let (size, mut lookahead) = (L::SIZES[OUTPUT], rows.lookahead);
+    let bursts = rows.lines() / (BURST / LINE);
+    for first in (0..rows.count).step_by(BAND) {
+        let mut top = rows.chunk_at(first, 0);
+        for _ in 0..bursts {
+            let mut row = top;
+            for _ in 0..BAND.min(rows.count - first) {
+                lookahead.step();
+                let at = advanced::<L>(row, to_line(row[OUTPUT]) / size);
+                // SAFETY: the row exists, and every row has so many bursts.
+                unsafe { write_lines::<S, L, BURST>(simd, inner, at) };
+                row = rows.next_row::<L>(row);
+            }
+            top = advanced::<L>(top, BURST / size);
         }
     }
 }
@@ -116,9 +140,8 @@ impl Rows<'_> {
 
     /// Whether rows that suit order are whole bursts, with no edges to write and no far inputs.
     #[inline]
-    pub(super) fn suit_bands(&self) -> bool {
-        gains_from_bands()
-            && self.are_cut_short()
+    pub(super) fn suit_bursts(&self) -> bool {
+        self.are_cut_short()
             && self.lines().is_multiple_of(BURST / LINE)
             && self.sides_with_edges().is_empty()
             && self.fetches == [Fetch::Plain; OPERANDS]

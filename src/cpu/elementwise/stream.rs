@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::in_order::{InBands, InOrder};
+use super::in_order::{InBursts, InOrder};
 use super::rows::{Addresses, Cached, InnerLoop, Rows, advanced};
 use super::teams::InTeams;
 use crate::cpu::cache::{prefetch, stream_line};
@@ -75,8 +75,8 @@ impl Rows<'_> {
             if !self.suit_order() {
                 self.dispatch::<InTeams, L>(inner);
                 self.for_each_edge(&|edges| edges.dispatch::<Cached, L>(inner));
-            } else if self.suit_bands() {
-                self.dispatch::<InBands, L>(inner);
+            } else if self.suit_bursts() {
+                self.dispatch::<InBursts, L>(inner);
             } else {
                 self.dispatch::<InOrder, L>(inner);
             }
