@@ -102,7 +102,12 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
         if const { Self::ROW_BYTES <= 32 } || Self::suits_half_vectors() {
             return match simd::chosen_arch().and_then(simd::avx2) {
                 Some(avx2) => self.run_narrow(avx2),
-                None => self.choose_and_run_narrow(),
+                None => Self::choose_and_run_narrow(
+                    self.layouts,
+                    [self.lhs, self.rhs],
+                    self.out,
+                    self.scaling,
+                ),
             };
         }
         simd::arch().dispatch(self);
@@ -125,14 +130,21 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
         );
     }
 
-    /// Apart from its caller, which would otherwise save registers for it on every call.
+    /// Apart from its caller, which would otherwise save registers for it on every call. It takes
+    /// the fields one by one, as the caller would also store a whole on every call.
     #[cfg(target_arch = "x86_64")]
     #[cold]
     #[inline(never)]
-    fn choose_and_run_narrow(self) {
+    fn choose_and_run_narrow(
+        layouts: L,
+        [lhs, rhs]: [*const T; 2],
+        out: *mut U,
+        scaling: Scaling<S>,
+    ) {
+        let small = Self { layouts, lhs, rhs, out, scaling };
         match simd::avx2(simd::arch()) {
-            Some(avx2) => self.run_narrow(avx2),
-            None => self.with_simd(pulp::Scalar),
+            Some(avx2) => small.run_narrow(avx2),
+            None => small.with_simd(pulp::Scalar),
         }
     }
 
