@@ -112,7 +112,7 @@ fn teams_and_edges_compute_each_element_once() {
     without_cache(|| {
         // Enough rows for teams at every period, with some left over, and for more than one tile.
         for case @ [rows, columns, ..] in
-            [[263, 513, 513, 1], [139, 528, 528, 4], [70, 530, 533, 9]]
+            [[263, 513, 513, 1], [139, 528, 528, 4], [70, 530, 533, 9], [23, 1024, 1024, 4]]
         {
             let (a, b) = (numbers::<u16>(rows * columns, 1), numbers::<f32>(rows * columns, 2));
             for strides @ [down, across] in [[1, 0], [1, rows]] {

@@ -51,6 +51,8 @@ impl Way for InTeams {
     unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
         let (mut first, mut seams, has_seams) = (0, Seams::new(), rows.has_seams());
         let mut lookahead = rows.lookahead;
+        // The next row's tail would wait for a late seam, whose address looks the same as its own.
+        let is_prompt = rows.pitches[OUTPUT].unsigned_abs().is_multiple_of(PAGE);
         let may_go_abreast = can_go_abreast::<S, L>() && rows.suit_abreast();
         while first < rows.count {
             let team = rows.team(rows.count - first, may_go_abreast);
@@ -64,6 +66,9 @@ impl Way for InTeams {
                         let size = team.size - usize::from(left == 0 && end == rows.count);
                         seams.stream(simd);
                         seams.fill::<S, L>(inner, [tails, row], Team { size, ..team });
+                        if is_prompt {
+                            seams.stream(simd);
+                        }
                     }
                 }
             }
@@ -245,8 +250,8 @@ impl Rows<'_> {
     }
 }
 
-/// The lines that a team's rows share with the rows after them. They are streamed a row late, as a
-/// line cannot be read until its many small writes are done.
+/// The lines that a team's rows share with the rows after them. They are best streamed a row late,
+/// as a line cannot be read until its many small writes are done.
 struct Seams {
     lines: Aligned<[[u8; LINE]; TEAM]>,
     /// Where the first belongs in the output, and the members whose lines are filled.
