@@ -92,6 +92,16 @@ fn streamed_sums_broadcast_at_any_alignment() {
 }
 
 #[test]
+fn teams_of_short_rows_that_draw_closer_leave_no_row_out() {
+    without_cache(|| {
+        // Evenly spread members would be whole pages apart.
+        for case in [[512, 64, 64, 4], [2048, 70, 70, 3], [1024, 80, 96, 0]] {
+            check_sums::<f32>(case);
+        }
+    });
+}
+
+#[test]
 fn streamed_fills_leave_gaps_alone() {
     fn check_fill<T: Number>(case: [usize; 4]) {
         let value = 7_u8.cast::<T>();

@@ -28,6 +28,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-add-row-odd", || broadcast::<f32>([4099, 1001], [1, 1001])),
     Row::nearby("near-add-column-f64", || broadcast::<f64>([4099, 501], [4099, 1])),
     Row::nearby("near-add-column-200", || broadcast::<f32>([20_000, 200], [20_000, 1])),
+    Row::nearby("near-add-column-80", || broadcast::<f32>([1 << 16, 80], [1 << 16, 1])),
     Row::nearby("near-add-column-16", || broadcast::<f32>([1 << 18, 16], [1 << 18, 1])),
     Row::nearby("near-add-column-narrow", || broadcast::<f32>([1 << 20, 3], [1 << 20, 1])),
     Row::nearby("near-add-narrow-5", || broadcast::<f32>([700_001, 5], [1, 5])),

@@ -122,9 +122,22 @@ impl Rows<'_> {
         };
         let period = self.period();
         let size = most.min(count / period).max(1);
-        let gap = if size == 1 { count } else { count / size / period * period };
+        let gap = if size == 1 { count } else { self.gap(count / size / period * period) };
         let distances = self.pitches.map(|pitch| pitch.wrapping_mul(gap as isize));
         Team { size, gap, distances, is_abreast: may_go_abreast && size == TEAM }
+    }
+
+    /// The rows between members: `most`, or some periods fewer if members with short turns would
+    /// then meet at the same place in their pages.
+    #[inline]
+    fn gap(&self, most: usize) -> usize {
+        let is_apart = |gap: &usize| {
+            let place = gap.wrapping_mul(self.pitches[OUTPUT].unsigned_abs()) % PAGE;
+            (TURN..=PAGE - TURN).contains(&place)
+        };
+        let fewer = (most - most / 16..=most).rev().step_by(self.period()).take(4);
+        let is_short = self.length * self.steps[OUTPUT] <= 2 * TURN;
+        fewer.filter(|_| is_short).find(is_apart).unwrap_or(most)
     }
 
     /// Streams the whole lines of a team's rows, given the first row. Gives where its lines end.
