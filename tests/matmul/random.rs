@@ -78,3 +78,37 @@ fn a_matrix_times_a_vector_in_either_order() {
         }
     }
 }
+
+/// Every pair of row-major and column-major operands, with gaps between their lines.
+fn check_orders<T: MatmulElement, U: Number>(random: &mut Random, [m, k, n]: [usize; 3]) {
+    let orders = |rows: usize, columns: usize| {
+        [(columns as isize + 1, 1), (1, rows as isize), (1, -(rows as isize + 2))]
+            .map(|strides| Layout::new((rows, columns), strides))
+    };
+    for (left, right) in orders(m, k).into_iter().flat_map(|it| orders(k, n).map(|to| (it, to))) {
+        let (lhs, rhs) = (random.tensor::<T, _>(left), random.tensor::<T, _>(right));
+        let (scaling, out) = (random.pick(&[(1, 0), (-2, 3)]), random.pick(&orders(m, n)));
+        check(scaling, &lhs, &rhs, &random.tensor::<U, _>(out));
+    }
+}
+
+#[test]
+fn deep_products_with_few_rows_or_columns() {
+    let mut random = Random(9);
+    // Each block of dot products, remainders of vectors and of elements, and two parts of the depth.
+    for extents in [[1, 1083, 1], [1, 251, 7], [2, 123, 7], [3, 123, 7], [23, 91, 2], [2, 64, 19]] {
+        check_orders::<f32, f32>(&mut random, extents);
+    }
+    check_orders::<f64, f64>(&mut random, [5, 523, 3]);
+    check_orders::<f32, f16>(&mut random, [3, 99, 3]);
+}
+
+#[test]
+fn few_rows_read_the_right_operand_where_it_lies() {
+    let mut random = Random(10);
+    // The last is turned round if its left operand is column-major.
+    for extents in [[3, 35, 83], [7, 33, 80], [5, 9, 21], [1, 13, 37], [99, 33, 3]] {
+        check_orders::<f32, f32>(&mut random, extents);
+    }
+    check_orders::<f64, f64>(&mut random, [2, 35, 37]);
+}

@@ -31,6 +31,18 @@ fn blocks_rows_and_batches_are_shared_without_changing_a_bit() {
 }
 
 #[test]
+fn thin_products_are_shared_without_changing_a_bit() {
+    let mut random = Random(3);
+    for (m, k, n) in [(2, 600, 611), (1103, 1290, 3), (5, 600, 611)] {
+        let lhs = inexact(&mut random, row_major((m, k)));
+        for strides in [(n as isize, 1), (1, k as isize)] {
+            let rhs = inexact(&mut random, Layout::new((k, n), strides));
+            assert_same_on_any_pool(|| lhs.matmul(&rhs).storage().to_vec());
+        }
+    }
+}
+
+#[test]
 fn many_small_products_are_shared_too() {
     let batches = 8200_usize;
     let matrices = inexact(&mut Random(2), row_major(ints!((batches, 2, 2))));

@@ -5,10 +5,11 @@
 use core::marker::PhantomData;
 use core::ops::Range;
 
+use super::dots::Dots;
 use super::kernel::{ROWS, Update, panel_width, pieces};
-use super::operand::{Operand, Tables, Window};
+use super::operand::{Matrix, Operand, Tables, Window};
 use super::panels::{Aligned, Panels};
-use super::product::{Operands, threads_for};
+use super::product::{FEW_ROWS, Operands, threads_for};
 use super::real::{MOST_LANES, Widen};
 use super::sum::{Finish, Scaling, Sum};
 use super::vector::Sweep;
@@ -23,6 +24,11 @@ const STAGED_SUMS: usize = 128 << 10;
 /// A right operand of this many bytes is in the first-level cache already.
 const IN_PLACE_BYTES: usize = 24 << 10;
 
+/// Rows of the right operand that lie so close together are read as one stream.
+const NARROW_BYTES: usize = 256;
+/// Columns whose dot products are taken at a time.
+const DOTTED_COLUMNS: usize = 1024;
+
 /// Bytes in a packed right block: about half of the second-level cache.
 fn block_bytes() -> usize {
     if SimdLevel::current() == SimdLevel::Avx512 { 512 << 10 } else { 256 << 10 }
@@ -31,10 +37,15 @@ fn block_bytes() -> usize {
 /// The buffers of one thread.
 #[derive(Default)]
 pub(super) struct Workspace<S: Sum> {
-    lhs: Panels<S::Real>,
-    rhs: Panels<S::Real>,
+    packing: Packing<S::Real>,
     sums: Aligned<S>,
     partial: Aligned<S::Real>,
+}
+
+#[derive(Default)]
+struct Packing<F> {
+    lhs: Panels<F>,
+    rhs: Panels<F>,
     tables: Tables,
 }
 
@@ -73,6 +84,8 @@ enum Method {
     Staged,
     /// There is one row, and the right operand is read once, where it lies.
     Vector(Sweep),
+    /// Each sum is a dot product.
+    Dots(Dots),
 }
 
 /// The size of the fewest equal pieces of at most about `most`, rounded up to a multiple of `unit`.
@@ -88,17 +101,24 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
         let Operands { lhs, rhs, out } = operands;
         let (m, k, n) = (out.rows.extent(), lhs.columns.extent(), out.columns.extent());
         let batches = operands.batch_count();
-        let method = match (Sweep::of(rhs).filter(|_| m == 1 && k > 0), out.row_pitch()) {
-            (Some(sweep), _) => Method::Vector(sweep),
-            (_, Some(pitch)) if finish.same_type && S::IS_FLOAT && k > 0 => Method::InPlace(pitch),
+        let (sweep, dots) = (Sweep::of(rhs).filter(|_| m == 1 && k > 0), Dots::of::<T>(lhs, rhs));
+        let method = match (sweep, dots, out.row_pitch()) {
+            (Some(sweep), _, _) if dots.is_none() || n >= MOST_LANES => Method::Vector(sweep),
+            (_, Some(dots), _) => Method::Dots(dots),
+            (.., Some(pitch)) if finish.same_type && S::IS_FLOAT && k > 0 => Method::InPlace(pitch),
             _ => Method::Staged,
         };
 
         let size = size_of::<T::Wide>();
         let (depth, mut columns) = if let Method::Vector(sweep) = method {
             sweep.block::<T>()
+        } else if let Method::Dots(_) = method {
+            (even_piece(k, Dots::depth::<T>(), MOST_LANES), DOTTED_COLUMNS)
         } else {
-            let depth = if m <= 2 * ROWS && rhs.columns.starts_contiguous() {
+            let is_one_stream = rhs
+                .row_pitch()
+                .is_some_and(|pitch| pitch.unsigned_abs() <= NARROW_BYTES / size_of::<T>());
+            let depth = if m <= FEW_ROWS && rhs.columns.starts_contiguous() && !is_one_stream {
                 // Reading the right operand is most of the work, so read long rows of it.
                 32
             } else if T::IS_WIDE && lhs.row_pitch().is_some() {
@@ -112,10 +132,10 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
         };
         columns = columns.min(n);
         let mut rows =
-            if let Method::Staged = method { STAGED_SUMS / columns.max(MOST_LANES) } else { m };
+            if let Method::InPlace(_) = method { m } else { STAGED_SUMS / columns.max(MOST_LANES) };
 
         // A single row is bound by memory, and takes as long as several.
-        let work = (batches * n).saturating_mul(m.max(2 * ROWS)).saturating_mul(k);
+        let work = (batches * n).saturating_mul(m.max(FEW_ROWS)).saturating_mul(k);
         let threads = threads_for(work);
         let unit = panel_width::<T::Wide>();
         if threads > 1 {
@@ -160,54 +180,96 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
     unsafe fn compute(&self, batch: usize, window: &Window, workspace: &mut Workspace<S>) {
         let Operands { lhs, rhs, out } = self.operands;
         let (lhs, rhs) = (lhs.matrix::<T>(batch), rhs.matrix::<T>(batch));
-        let Workspace { lhs: lhs_panels, rhs: rhs_panels, sums, partial, tables } = workspace;
+        let Workspace { packing, sums, partial } = workspace;
         let (rows, columns) = window.extent();
         let depth = lhs.operand.columns.extent();
 
         // An odd number of cache lines keeps the rows out of each other's sets.
-        let staged_pitch = (columns.div_ceil(MOST_LANES) | 1) * MOST_LANES;
-        let staged = if let Method::InPlace(_) = self.method { 0 } else { rows * staged_pitch };
+        let pitch = (columns.div_ceil(MOST_LANES) | 1) * MOST_LANES;
+        let staged = if let Method::InPlace(_) = self.method { 0 } else { rows * pitch };
         sums.grow(staged);
         let sums = &mut sums.as_mut_slice()[..staged];
-        if depth == 0 || matches!(self.method, Method::Vector(_)) {
+        if depth == 0 || matches!(self.method, Method::Vector(_) | Method::Dots(_)) {
             sums.fill(S::zero());
         }
 
         for (k, deep) in pieces(depth, self.block.1) {
             let right = Window { rows: k..k + deep, columns: window.columns.clone() };
-            if let Method::Vector(sweep) = self.method {
-                // SAFETY: by (1) both windows exist, and by (2) and (4) they hold readable `T`s.
-                unsafe { sweep.add_product(&lhs, &rhs, &right, partial, tables, sums) };
-                continue;
-            }
-            let in_cache = rhs.pitch_in_place().is_some_and(|pitch| {
-                pitch.unsigned_abs().saturating_mul(deep * size_of::<T>()) <= IN_PLACE_BYTES
-            });
-            let in_place = in_cache && columns.is_multiple_of(MOST_LANES);
-            // SAFETY: as above.
-            let right = unsafe { rhs.block(&right, in_place, tables, rhs_panels) };
-            let step = if lhs.pitch_in_place().is_some() { rows } else { PACKED_ROWS };
-            for (row, high) in pieces(rows, step) {
-                let rows = window.rows.start + row..window.rows.start + row + high;
-                let left = Window { rows: rows.clone(), columns: k..k + deep };
-                // SAFETY: as above.
-                let left = unsafe { lhs.block(&left, true, tables, lhs_panels) };
-                if let Method::InPlace(pitch) = self.method {
-                    let corner = out.matrix(batch).corner(&Window { rows, ..window.clone() });
-                    let Scaling { alpha, beta } = self.finish.scaling;
-                    let (alpha, beta) = (alpha.cast(), if k == 0 { beta } else { S::one() }.cast());
-                    // SAFETY: by (3) and the caller's promise the window is ours to write. The
-                    // method says that it holds `T::Wide`, in contiguous rows of this pitch.
-                    unsafe { Update::new(corner, pitch, left, right, alpha, beta) }.run();
-                } else {
-                    S::mma(&mut sums[row * staged_pitch..], staged_pitch, left, right, k > 0);
+            // SAFETY: by (1) the windows exist, and by (2) and (4) they hold readable `T`s. The
+            // output's is the caller's.
+            unsafe {
+                match self.method {
+                    Method::Vector(sweep) => {
+                        sweep.add_product(&lhs, &rhs, &right, partial, &mut packing.tables, sums);
+                    }
+                    Method::Dots(dots) => {
+                        dots.add_product([&lhs, &rhs], window, right.rows, partial, (sums, pitch));
+                    }
+                    Method::InPlace(_) | Method::Staged => {
+                        self.add_product(batch, &window.rows, &right, packing, (sums, pitch));
+                    }
                 }
             }
         }
         if staged > 0 {
             // SAFETY: by (3), (4) and the caller's promise.
-            unsafe { self.finish.store(out, batch, window, tables, sums, staged_pitch) };
+            unsafe { self.finish.store(out, batch, window, &mut packing.tables, sums, pitch) };
         }
+    }
+
+    /// Multiplies some `rows` of the left operand by a window of the right one, with the
+    /// micro-kernel. The first window along the inner extent starts the sums, and the others add.
+    ///
+    /// # Safety
+    /// As [`compute`](Self::compute), for those rows and the window's columns.
+    unsafe fn add_product(
+        &self,
+        batch: usize,
+        rows: &Range<usize>,
+        window: &Window,
+        Packing { lhs: lhs_panels, rhs: rhs_panels, tables }: &mut Packing<T::Wide>,
+        (sums, staged_pitch): (&mut [S], usize),
+    ) {
+        let Operands { lhs, rhs, out } = self.operands;
+        let (lhs, rhs) = (lhs.matrix::<T>(batch), rhs.matrix::<T>(batch));
+        let (Range { start, end }, adds) = (window.columns.clone(), window.rows.start > 0);
+        let cut = start + self.columns_in_place(&rhs, window);
+        let step = if lhs.pitch_in_place().is_some() { rows.len() } else { PACKED_ROWS };
+        for (columns, in_place) in [(start..cut, true), (cut..end, false)] {
+            if columns.is_empty() {
+                continue;
+            }
+            let part = Window { columns: columns.clone(), ..window.clone() };
+            // SAFETY: by (1) the window exists, and by (2) and (4) it holds readable `T`s.
+            let right = unsafe { rhs.block(&part, in_place, tables, rhs_panels) };
+            for (row, high) in pieces(rows.len(), step) {
+                let rows = rows.start + row..rows.start + row + high;
+                let left = Window { rows: rows.clone(), columns: window.rows.clone() };
+                // SAFETY: as above.
+                let left = unsafe { lhs.block(&left, true, tables, lhs_panels) };
+                if let Method::InPlace(pitch) = self.method {
+                    let corner = out.matrix(batch).corner(&Window { rows, ..part.clone() });
+                    let Scaling { alpha, beta } = self.finish.scaling;
+                    let (alpha, beta) = (alpha.cast(), if adds { S::one() } else { beta }.cast());
+                    // SAFETY: by (3) and the caller's promise the window is ours to write. The
+                    // method says that it holds `T::Wide`, in contiguous rows of this pitch.
+                    unsafe { Update::new(corner, pitch, left, right, alpha, beta) }.run();
+                } else {
+                    let sums = &mut sums[row * staged_pitch + columns.start - start..];
+                    S::mma(sums, staged_pitch, left, right, adds);
+                }
+            }
+        }
+    }
+
+    /// How many of a window's columns the micro-kernel reads where they lie. They are whole vectors.
+    fn columns_in_place(&self, rhs: &Matrix<'_, T>, window: &Window) -> usize {
+        let Some(pitch) = rhs.pitch_in_place() else { return 0 };
+        let (depth, columns) = window.extent();
+        let whole = columns / MOST_LANES * MOST_LANES;
+        let bytes = pitch.unsigned_abs().saturating_mul(depth * size_of::<T>());
+        let has_few_rows = self.operands.out.rows.extent() <= FEW_ROWS;
+        if has_few_rows || (bytes <= IN_PLACE_BYTES && whole == columns) { whole } else { 0 }
     }
 }
 

@@ -145,10 +145,11 @@ impl<F: Real> WithSimd for Update<'_, F> {
         let mut row = 0;
         while row < rows {
             row += match rows - row {
-                // Two blocks of four keep more sums in flight than six and two.
-                4 | 5 | 8 => self.strip::<S, 4>(simd, row),
+                // Two blocks of like height keep more sums in flight than a full one and a low one.
+                4 | 7 | 8 => self.strip::<S, 4>(simd, row),
                 ROWS.. => self.strip::<S, ROWS>(simd, row),
-                2 | 3 => self.strip::<S, 2>(simd, row),
+                3 | 5 => self.strip::<S, 3>(simd, row),
+                2 => self.strip::<S, 2>(simd, row),
                 _ => self.strip::<S, 1>(simd, row),
             };
         }

@@ -1,11 +1,12 @@
 //! Matrix multiplication.
 //!
 //! From the bottom up: `panels` and `pack` hold operands in the form that `kernel` multiplies, and
-//! are shared with the devices. `blocked` and `vector` cover whole matrices of any layout, `small`
-//! unrolls tiny static ones, and `functions` is what users call.
+//! are shared with the devices. `blocked` covers whole matrices of any layout, with `vector` and
+//! `dots` for thin ones. `small` unrolls tiny static ones, and `functions` is what users call.
 
 mod axis;
 mod blocked;
+mod dots;
 mod element;
 mod functions;
 mod kernel;

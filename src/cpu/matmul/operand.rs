@@ -120,7 +120,11 @@ impl Operand {
 
     /// The pitch of the rows, if each is contiguous and they are evenly spaced.
     pub(super) fn row_pitch(&self) -> Option<isize> {
-        self.rows.stride().filter(|_| self.columns.is_contiguous() && self.scramble.is_none())
+        self.rows.stride().filter(|_| self.has_contiguous_rows())
+    }
+
+    pub(super) fn has_contiguous_rows(&self) -> bool {
+        self.columns.is_contiguous() && self.scramble.is_none()
     }
 }
 
@@ -194,8 +198,19 @@ impl<'a, T: Widen> Matrix<'a, T> {
             // SAFETY: the caller's promise; `T` is `T::Wide`, and the rows are contiguous.
             return unsafe { Block::from_raw(self.corner(window).cast(), window.extent(), pitch) };
         }
+        let Operand { rows, columns, scramble, .. } = self.operand;
+        if let Some(pitch) = columns.stride()
+            && T::IS_WIDE
+            && rows.is_contiguous()
+            && !columns.is_contiguous()
+            && scramble.is_none()
+        {
+            // SAFETY: the caller's promise; `T` is `T::Wide`, and the columns are contiguous.
+            unsafe { panels.pack_columns(self.corner(window).cast(), window.extent(), pitch) };
+            return panels.block();
+        }
         self.tabulate(window, tables);
-        if self.operand.scramble.is_none() {
+        if scramble.is_none() {
             // SAFETY: the caller's promise, and without a scramble offsets simply add.
             panels.pack(unsafe { Gather::new(self.at(0), &tables.rows, &tables.columns) });
         } else {

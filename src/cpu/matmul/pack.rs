@@ -43,6 +43,27 @@ impl<F: Real> Panels<F> {
             dispatch(pack);
         }
     }
+
+    /// As [`pack`](Self::pack), for contiguous columns that lie `pitch` apart.
+    ///
+    /// # Safety
+    /// `origin + i + j * pitch` must be readable, for each `(i, j)` within `extent`.
+    pub(super) unsafe fn pack_columns(
+        &mut self,
+        origin: *const F,
+        extent: (usize, usize),
+        pitch: isize,
+    ) {
+        self.reshape(extent.0, extent.1);
+        let ((storage, columns), arch) = (self.parts_mut(), simd::arch());
+        let width = columns.panel_width();
+        for (column, wide) in pieces(extent.1, width) {
+            let to = storage[columns.locate(column).0..][..extent.0 * width].as_mut_ptr();
+            let from = origin.wrapping_offset(column as isize * pitch);
+            // SAFETY: the caller's promise, and the slice is the whole panel.
+            unsafe { transpose_plane(arch, to, width as isize, from, pitch, (extent.0, wide)) };
+        }
+    }
 }
 
 /// Invariant: `target` and `columns` describe writable panels with the extent of `source`.

@@ -1,5 +1,6 @@
 //! The three operands of a product, matched up.
 
+use super::kernel::ROWS;
 use super::operand::{Erased, Operand};
 use super::shapes::product_shape;
 use crate::cpu::{OperationError, parallel};
@@ -18,6 +19,9 @@ pub struct Operands {
 // SAFETY: threads only read the inputs, and write disjoint windows of the output, whose elements
 // are distinct by (3). All elements are numbers.
 unsafe impl Sync for Operands {}
+
+/// So few rows of the left operand do not repay the packing of the right one.
+pub(super) const FEW_ROWS: usize = 2 * ROWS;
 
 /// The threads to share this many multiplications among.
 pub(super) fn threads_for(multiplications: usize) -> usize {
@@ -94,9 +98,19 @@ impl Operands {
     fn orient(&mut self) {
         let Operand { rows, columns, .. } = &self.out;
         let by_columns = rows.starts_contiguous() && !columns.starts_contiguous();
-        if rows.extent() > 1 && (columns.extent() == 1 || by_columns) {
+        if rows.extent() > 1 && (columns.extent() == 1 || by_columns || self.is_mostly_packing()) {
             core::mem::swap(&mut self.lhs, &mut self.rhs);
             [&mut self.lhs, &mut self.rhs, &mut self.out].into_iter().for_each(Operand::transpose);
         }
+    }
+
+    /// Whether the left operand is tall and column-major, and has few columns to meet. As the right
+    /// operand it needs no packing.
+    fn is_mostly_packing(&self) -> bool {
+        /// A shallower product loses more by storing its output across.
+        const LEAST_DEPTH: usize = 32;
+        let Operand { rows, columns: depth, .. } = &self.lhs;
+        (rows.is_contiguous() && rows.extent() >= 8 * FEW_ROWS)
+            && (depth.extent() >= LEAST_DEPTH && self.out.columns.extent() <= FEW_ROWS)
     }
 }

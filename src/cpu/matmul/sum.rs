@@ -1,6 +1,7 @@
 //! The types that hold a product's sums, and how sums reach an output of any type.
 
 use core::cell::Cell;
+use core::ops::Range;
 use core::slice;
 use std::boxed::Box;
 use std::thread::LocalKey;
@@ -71,7 +72,7 @@ pub struct Scaling<S> {
 }
 
 /// Merges a row of sums, which it overwrites, into the output's elements at a row offset plus each
-/// of some column offsets.
+/// of some column offsets. If its rows are contiguous, only the first offset is given.
 ///
 /// # Safety
 /// Those must be the caller's alone, and of the type that the function was chosen for.
@@ -105,9 +106,12 @@ impl<S: Number> Finish<S> {
         sums: &mut [S],
         pitch: usize,
     ) {
-        out.matrix::<()>(batch).tabulate(window, tables);
+        // A contiguous row needs only the offset of its start.
+        let Range { start, end } = window.columns;
+        let columns = start..if out.has_contiguous_rows() { start + 1 } else { end };
+        out.matrix::<()>(batch).tabulate(&Window { columns, ..window.clone() }, tables);
         for (&row, sums) in tables.rows.iter().zip(sums.chunks_mut(pitch)) {
-            let sums = &mut sums[..tables.columns.len()];
+            let sums = &mut sums[..window.columns.len()];
             // SAFETY: the caller's promise.
             unsafe { (self.store_row)(self.scaling, out, batch, row, &tables.columns, sums) }
         }
@@ -127,21 +131,19 @@ unsafe fn store_row<S: Number, U: Number>(
     if !alpha.is_one() {
         sums.iter_mut().for_each(|sum| *sum = alpha.times(*sum));
     }
-    if !beta.is_zero() {
-        for (sum, column) in sums.iter_mut().zip(columns) {
-            // SAFETY: the caller's promise.
-            *sum = sum.plus(beta.times(unsafe { *matrix.at(row + column) }.cast()));
-        }
-    }
-    if out.columns.is_contiguous() && out.scramble.is_none() {
+    let merged = |sum: S, old: U| sum.plus(beta.times(old.cast()));
+    if out.has_contiguous_rows() {
         // SAFETY: the caller's promise; the elements are adjacent, so the slice spans no others.
-        convert_slice(sums, unsafe {
-            slice::from_raw_parts_mut(matrix.at(row + columns[0]), sums.len())
-        });
-    } else {
-        for (sum, column) in sums.iter().zip(columns) {
-            // SAFETY: the caller's promise.
-            unsafe { *matrix.at(row + column) = sum.cast() };
+        let elements =
+            unsafe { slice::from_raw_parts_mut(matrix.at(row + columns[0]), sums.len()) };
+        if !beta.is_zero() {
+            sums.iter_mut().zip(&*elements).for_each(|(sum, &old)| *sum = merged(*sum, old));
         }
+        return convert_slice(sums, elements);
+    }
+    for (&sum, column) in sums.iter().zip(columns) {
+        let element = matrix.at(row + column);
+        // SAFETY: the caller's promise.
+        unsafe { *element = if beta.is_zero() { sum } else { merged(sum, *element) }.cast() };
     }
 }

@@ -36,7 +36,7 @@ fn check_blocks(simd: impl Simd, width: usize) {
     let (origin, depth, pitch) = (width - 1, 3, 2 * width + 3);
     let lhs = panels(1, width, 14, origin + depth);
     let rhs = panels(2, width, depth + 1, 3 * width + 1);
-    for rows in [0, 1, 3, 5, 8, 13] {
+    for rows in [0, 1, 3, 5, 7, 8, 13] {
         for columns in (0..=2 * width + 1).step_by(width.div_ceil(16) | 1).chain([width]) {
             for (first, beta) in [(0, 0.0), (origin, 3.0)] {
                 let mut out = std::vec![7.0; (rows + 1) * pitch];

@@ -56,7 +56,7 @@ impl Sweep {
         let padded = width.next_multiple_of(MOST_LANES);
         scratch.grow(padded + depth);
         let (partial, factors) = scratch.as_mut_slice()[..padded + depth].split_at_mut(padded);
-        if row.operand.scramble.is_none() && row.operand.columns.is_contiguous() {
+        if row.operand.has_contiguous_rows() {
             let start = row.at(window.rows.start as isize);
             // SAFETY: the caller's promise. The part has no gaps, so it spans no other view's elements.
             convert_slice(unsafe { core::slice::from_raw_parts(start, depth) }, factors);
@@ -141,6 +141,7 @@ impl<T: Widen> WithSimd for Product<'_, T> {
         while line < count {
             line += match (self.sweep, count - line) {
                 (Sweep::Rows, STREAMS..) => self.add_rows::<S, STREAMS>(simd, line),
+                (Sweep::Rows, 4..) => self.add_rows::<S, 4>(simd, line),
                 (Sweep::Rows, _) => self.add_rows::<S, 1>(simd, line),
                 (Sweep::Columns, STREAMS..) => self.dot_columns::<S, STREAMS>(simd, line),
                 (Sweep::Columns, _) => self.dot_columns::<S, 1>(simd, line),
