@@ -269,7 +269,8 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
         let whole = columns / MOST_LANES * MOST_LANES;
         let bytes = pitch.unsigned_abs().saturating_mul(depth * size_of::<T>());
         let has_few_rows = self.operands.out.rows.extent() <= FEW_ROWS;
-        if has_few_rows || (bytes <= IN_PLACE_BYTES && whole == columns) { whole } else { 0 }
+        let is_as_packed = bytes <= IN_PLACE_BYTES || pitch.unsigned_abs() <= MOST_LANES;
+        if has_few_rows || (is_as_packed && whole == columns) { whole } else { 0 }
     }
 }
 

@@ -148,7 +148,8 @@ impl<F: Real> WithSimd for Update<'_, F> {
                 // Two blocks of like height keep more sums in flight than a full one and a low one.
                 4 | 7 | 8 => self.strip::<S, 4>(simd, row),
                 ROWS.. => self.strip::<S, ROWS>(simd, row),
-                3 | 5 => self.strip::<S, 3>(simd, row),
+                5 => self.strip::<S, 5>(simd, row),
+                3 => self.strip::<S, 3>(simd, row),
                 2 => self.strip::<S, 2>(simd, row),
                 _ => self.strip::<S, 1>(simd, row),
             };
