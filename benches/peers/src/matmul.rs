@@ -20,6 +20,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("matmul-7", || small(row_major(ints!((7, 7))))),
     Row::nearby("matmul-12", || small(row_major(ints!((12, 12))))),
     Row::nearby("matmul-16-run-time", || plain::<f32>(16, 16, 16)),
+    Row::nearby("matmul-8-run-time", || plain::<f32>(8, 8, 8)),
     Row::nearby("matmul-64", || plain::<f32>(64, 64, 64)),
     Row::nearby("matmul-odd", || plain::<f32>(255, 257, 259)),
     Row::nearby("matmul-1000", || plain::<f32>(1000, 1000, 1000)),
@@ -30,6 +31,13 @@ pub const ROWS: &[Row] = &[
     Row::nearby("matmul-right-transposed", || strided::<f32>([512; 3], (512, 1), (1, 512))),
     Row::nearby("matmul-few-rows", || plain::<f32>(4, 4096, 4096)),
     Row::nearby("matmul-few-columns", || plain::<f32>(4096, 4096, 4)),
+    Row::nearby("matmul-few-rows-cached", || plain::<f32>(3, 1000, 1000)),
+    Row::nearby("matmul-few-columns-transposed", || {
+        strided::<f32>([1000, 1000, 2], (1, 1000), (2, 1))
+    }),
+    Row::nearby("matmul-gram", || strided::<f32>([3, 10_000, 3], (1, 3), (3, 1))),
+    Row::nearby("matmul-points", || plain::<f32>(10_000, 3, 3)),
+    Row::nearby("matmul-outer", || plain::<f32>(10_000, 1, 100)),
     Row::nearby("matvec-transposed", || plain::<f32>(4096, 4096, 1)),
     Row::nearby("matvec-dot", || plain::<f32>(1, 20_000, 1)),
     Row::nearby("matvec-f16", || narrow::<f16>(1, 4096, 4096)),

@@ -220,16 +220,33 @@ impl<F: Real, const R: usize, const V: usize> WithSimd for InRegisters<'_, F, R,
         } else {
             // Masked stores are slow on some processors, so a ragged edge goes through the stack.
             for (i, sums) in spilled(&sums).iter().enumerate() {
-                let mut edge = [F::zero(); MOST_VECTORS * MOST_LANES];
+                let mut edge = [F::Vector::<S>::zeroed(); V];
+                let edge = edge.as_mut_ptr().cast::<F>();
                 // SAFETY: as above for `width` elements of `out`, and `edge` holds any full row.
                 unsafe {
                     if scale.reads_old {
-                        edge.as_mut_ptr().copy_from_nonoverlapping(out_row(i), width);
+                        copy_few(edge, out_row(i), width, full_width);
                     }
-                    scale.merge(edge.as_mut_ptr(), *sums);
-                    edge.as_ptr().copy_to_nonoverlapping(out_row(i), width);
+                    scale.merge(edge, *sums);
+                    copy_few(out_row(i), edge, width, full_width);
                 }
             }
+        }
+    }
+}
+
+/// Copies in pieces of constant sizes, as a call would cost more than a shallow product's row.
+///
+/// # Safety
+/// As `copy_nonoverlapping`, and `count` is less than `bound`, which is at most a full row.
+#[inline(always)]
+unsafe fn copy_few<F>(to: *mut F, from: *const F, count: usize, bound: usize) {
+    const { assert!(MOST_VECTORS * MOST_LANES <= 64) };
+    for piece in [32, 16, 8, 4, 2, 1] {
+        if piece < bound && count & piece != 0 {
+            let done = count & !(2 * piece - 1);
+            // SAFETY: the pieces are the bits of `count`, and the larger ones come before this.
+            unsafe { to.add(done).copy_from_nonoverlapping(from.add(done), piece) };
         }
     }
 }
