@@ -140,10 +140,21 @@ pub(super) fn fits_share(bytes: usize) -> bool {
 /// The sets of the first cache, each of which holds eight lines or more.
 pub(super) const SETS: usize = 64;
 
-/// How many of the [`SETS`] a column falls into, if its rows are `pitch` bytes apart.
-#[inline]
+/// The lines of a column that fit a set of the first cache, beside those of another operand.
+pub(super) const FREE_WAYS: usize = 6;
+
+/// Over how many of the [`SETS`] a column is spread, if its rows are `pitch` bytes apart. Near a
+/// simple fraction of a page, that is as few as at the fraction itself.
 pub(super) fn sets_at_pitch(pitch: usize) -> usize {
-    SETS >> pitch.trailing_zeros().saturating_sub(LINE.ilog2()).min(SETS.ilog2())
+    /// Columns that are spread wider than this suffer only from powers of two.
+    const FEW_SETS: usize = 8;
+    let exact = SETS >> pitch.trailing_zeros().saturating_sub(LINE.ilog2()).min(SETS.ilog2());
+    // Rows that lie `sets` apart then stay within a line of each other, for a set's worth of them.
+    let comes_round = |&sets: &usize| {
+        let drift = pitch.wrapping_mul(sets) % (SETS * LINE);
+        drift.min(SETS * LINE - drift) * FREE_WAYS < LINE
+    };
+    (1..=FEW_SETS).find(comes_round).filter(|_| pitch >= LINE).unwrap_or(exact)
 }
 
 #[cfg(test)]
@@ -219,5 +230,16 @@ pub(super) unsafe fn stream_line<S: Simd>(_: S, to: *mut u8, from: *const u8) {
         for unit in 0..LINE / UNIT {
             stream_unit(to.add(unit * UNIT), from.add(unit * UNIT));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pitch_near_a_fraction_of_a_page_has_as_few_sets() {
+        let pitches = [4, 64, 256, 2048, 2052, 2728, 2000, 4092, 4096, 4100, 4160, 12_544];
+        assert_eq!(pitches.map(sets_at_pitch), [64, 64, 16, 2, 2, 3, 64, 1, 1, 1, 64, 16]);
     }
 }

@@ -27,6 +27,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-transpose-64", || transposed::<f32>(64, 64)),
     Row::nearby("near-transpose-256", || transposed::<f32>(256, 256)),
     Row::nearby("near-transpose-300", || transposed::<f32>(300, 500)),
+    Row::nearby("near-transpose-513", || transposed::<f32>(513, 513)),
     Row::nearby("near-transpose-1000", || transposed::<f32>(1000, 1000)),
     Row::nearby("near-transpose-tall", || transposed::<f32>(840_000, 5)),
     Row::nearby("near-transpose-tall-u8", || transposed::<u8>(500_000, 8)),

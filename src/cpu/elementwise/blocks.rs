@@ -1,6 +1,6 @@
 //! Chooses the extents of a tile.
 
-use crate::cpu::cache::{SETS, sets_at_pitch};
+use crate::cpu::cache::{FREE_WAYS, SETS, sets_at_pitch};
 use crate::cpu::mover::SHORTEST_LOOP;
 use crate::cpu::parallel;
 use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT, size};
@@ -153,8 +153,6 @@ fn cut_for_threads(nest: &Nest, blocks: &mut [usize]) {
 /// `blocks` with no more rows than the first cache has room for. `None` if too many of the output's
 /// share a single set.
 fn without_crowding(nest: &Nest, mut blocks: Blocks, element_size: usize) -> Option<Blocks> {
-    /// The lines that fit a set of the first cache, beside those of the other operand.
-    const FREE_WAYS: usize = 6;
     let loops = &nest.loops;
     // One operand has a line of many rows in use at a time, unless whole lines are moved.
     let (rows, operand) = match (0..loops.len()).min_by_key(|&it| loops[it].distance(INPUT))? {
@@ -162,8 +160,13 @@ fn without_crowding(nest: &Nest, mut blocks: Blocks, element_size: usize) -> Opt
         0 => return Some(blocks),
         across => (across, OUTPUT),
     };
-    let sets = sets_at_pitch(loops[rows].strides[operand].unsigned_abs() * element_size);
-    if sets == 1 && operand == OUTPUT && blocks[rows] > FREE_WAYS {
+    let pitch = loops[rows].strides[operand].unsigned_abs() * element_size;
+    let sets = sets_at_pitch(pitch);
+    // Short blocks of unaligned rows read their edges twice, unless the cache has kept them.
+    let loses_edges = !pitch.is_multiple_of(LINE)
+        && sets_at_pitch(loops[0].strides[INPUT].unsigned_abs() * element_size) <= 2;
+    let is_hopeless = sets == 1 || (sets == 2 && loses_edges);
+    if is_hopeless && operand == OUTPUT && blocks[rows] > FREE_WAYS {
         return None;
     }
     if sets < SETS {
