@@ -4,6 +4,7 @@ use core::mem::MaybeUninit;
 
 use pulp::Arch;
 
+use super::transpose::LANE;
 use super::{Plane, PlaneCopy, SHORTEST_LOOP};
 use crate::cpu::cache::prefetch_run;
 use crate::cpu::simd::vectorize_narrow;
@@ -97,20 +98,36 @@ fn each_cell(plane: &Plane, to: *mut u8, from: *const u8, copy: impl Fn(*mut u8,
     }
 }
 
+/// Runs `work` with wide vectors if a `C` needs more than one narrow one.
+#[inline(always)]
+fn with_vectors_for<C>(arch: Arch, work: impl FnOnce()) {
+    if const { size_of::<C>() > LANE } { vectorize_narrow(arch, work) } else { work() }
+}
+
 /// A [`PlaneCopy`] for cells as large as `C`.
-unsafe fn exact<C>(_: Arch, plane: &Plane, to: *mut u8, from: *const u8) {
+unsafe fn exact<C>(arch: Arch, plane: &Plane, to: *mut u8, from: *const u8) {
     // SAFETY: these are the addresses of a cell.
-    each_cell(plane, to, from, |to, from| unsafe { copy_as::<C>(to, from) });
+    let copy = |to, from| unsafe { copy_as::<C>(to, from) };
+    with_vectors_for::<C>(
+        arch,
+        #[inline(always)]
+        move || each_cell(plane, to, from, copy),
+    );
 }
 
 /// A [`PlaneCopy`] for cells between once and twice as large as `C`.
-unsafe fn overlapping<C>(_: Arch, plane: &Plane, to: *mut u8, from: *const u8) {
+unsafe fn overlapping<C>(arch: Arch, plane: &Plane, to: *mut u8, from: *const u8) {
     let last = plane.cell - size_of::<C>();
     // SAFETY: both copies lie within the cell.
-    each_cell(plane, to, from, |to, from| unsafe {
+    let copy = move |to: *mut u8, from: *const u8| unsafe {
         copy_as::<C>(to, from);
         copy_as::<C>(to.add(last), from.add(last));
-    });
+    };
+    with_vectors_for::<C>(
+        arch,
+        #[inline(always)]
+        move || each_cell(plane, to, from, copy),
+    );
 }
 
 /// A [`PlaneCopy`] for any cell.
