@@ -104,6 +104,22 @@ fn deep_products_with_few_rows_or_columns() {
 }
 
 #[test]
+fn small_run_time_products_of_whole_vectors_and_of_one_column_more() {
+    let mut random = Random(11);
+    for [m, k, n] in [[1, 1, 8], [8, 8, 8], [7, 5, 9], [13, 32, 16], [5, 3, 32]] {
+        for scaling in [(1, 0), (-2, 3)] {
+            let gapped = |rows, columns| Layout::new((rows, columns), (columns as isize + 3, 1));
+            let (left, right, out) = (gapped(m, k), gapped(k, n), gapped(m, n));
+            let (lhs, rhs) = (random.tensor::<f32, _>(left), random.tensor(right));
+            check(scaling, &lhs, &rhs, &random.tensor::<f32, _>(out));
+            check(scaling, &lhs, &rhs, &random.tensor::<f16, _>(out));
+            let (lhs, rhs) = (random.tensor::<f64, _>(left), random.tensor(right));
+            check(scaling, &lhs, &rhs, &random.tensor::<f64, _>(out));
+        }
+    }
+}
+
+#[test]
 fn few_rows_read_the_right_operand_where_it_lies() {
     let mut random = Random(10);
     // The last is turned round if its left operand is column-major.

@@ -6,14 +6,15 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use super::dots::Dots;
-use super::kernel::{ROWS, Update, panel_width, pieces};
+use super::kernel::{ROWS, Update, panel_width, pieces, register_row};
 use super::operand::{Matrix, Operand, Tables, Window};
-use super::panels::{Aligned, Panels};
+use super::panels::{Aligned, Block, Panels};
 use super::product::{FEW_ROWS, Operands, threads_for};
 use super::real::{MOST_LANES, Widen};
 use super::sum::{Finish, Scaling, Sum};
 use super::vector::Sweep;
 use crate::cpu::{SimdLevel, parallel};
+use crate::tensor::Number;
 
 /// Bytes in a row of a left block. Six of them stay in the first-level cache.
 const DEPTH_BYTES: usize = 2048;
@@ -57,10 +58,39 @@ pub(super) unsafe fn multiply<T: Widen, S: Sum<Real = T::Wide>>(
     operands: &mut Operands,
     finish: Finish<S>,
 ) {
+    // SAFETY: the caller's promise.
+    if let Some(update) = unsafe { single_block::<T, S>(operands, finish) } {
+        return update.run();
+    }
     let Operand { rows, columns, .. } = &operands.out;
     if operands.batch_count() > 0 && rows.extent() > 0 && columns.extent() > 0 {
         operands.simplify();
         Plan::<T, S>::new(operands, finish).run();
+    }
+}
+
+/// The whole of a small product that the micro-kernel can take as it lies. A plan would take longer.
+///
+/// # Safety
+/// As [`multiply`].
+unsafe fn single_block<T: Widen, S: Number>(
+    Operands { lhs, rhs, out }: &Operands,
+    finish: Finish<S>,
+) -> Option<Update<'_, T::Wide>> {
+    const MOST_EXTENT: usize = 32;
+    let (m, k, n) = (out.rows.extent(), lhs.columns.extent(), out.columns.extent());
+    let suits = (T::IS_WIDE && finish.same_type && out.batches.is_empty())
+        && [m, k, n].iter().all(|extent| (1..=MOST_EXTENT).contains(extent))
+        && n.is_multiple_of(register_row::<T::Wide>().1);
+    if !suits {
+        return None;
+    }
+    let Scaling { alpha, beta } = finish.scaling;
+    // SAFETY: by the invariants of `Operands`. All three hold `T::Wide`, in contiguous rows.
+    unsafe {
+        let left = Block::from_raw(lhs.base.cast(), (m, k), lhs.row_pitch()?);
+        let right = Block::from_raw(rhs.base.cast(), (k, n), rhs.row_pitch()?);
+        Some(Update::new(out.base.cast(), out.row_pitch()?, left, right, alpha.cast(), beta.cast()))
     }
 }
 

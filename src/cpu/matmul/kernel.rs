@@ -28,17 +28,23 @@ const fn vectors<S: Simd>() -> usize {
 
 /// The columns of a full register block at the current level.
 pub(super) fn panel_width<F: Real>() -> usize {
-    struct Width<F>(PhantomData<F>);
+    let (vectors, lanes) = register_row::<F>();
+    vectors * lanes
+}
 
-    impl<F: Real> WithSimd for Width<F> {
-        type Output = usize;
+/// The vectors across a full register block at the current level, and the lanes of each.
+pub(super) fn register_row<F: Real>() -> (usize, usize) {
+    struct Row<F>(PhantomData<F>);
+
+    impl<F: Real> WithSimd for Row<F> {
+        type Output = (usize, usize);
 
         #[inline(always)]
-        fn with_simd<S: Simd>(self, _: S) -> usize {
-            vectors::<S>() * lanes::<F, S>()
+        fn with_simd<S: Simd>(self, _: S) -> (usize, usize) {
+            (vectors::<S>(), lanes::<F, S>())
         }
     }
-    simd::arch().dispatch(Width::<F>(PhantomData))
+    simd::arch().dispatch(Row::<F>(PhantomData))
 }
 
 /// Sets the row-major `sums` to `lhs * rhs`, or adds that to them.
