@@ -248,8 +248,9 @@ fn streamed_transposes_share_lines_between_tiles() {
 fn streamed_transposes_may_go_in_bands() {
     LIKES_BANDS.set(true);
     without_cache(|| {
+        // They are too small for other threads, which would not like bands.
         for (pitch, shift) in [(1024, 0), (1024, 4), (1025, 0)] {
-            check_transpose::<f32, f32>([301, 1024, pitch, shift]);
+            check_transpose::<f32, f32>([125, 1024, pitch, shift]);
             check_transpose::<f32, f16>([70, 1024, pitch, shift]);
         }
     });

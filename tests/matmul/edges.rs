@@ -17,9 +17,13 @@ fn a_beta_of_zero_ignores_nans_in_the_output() {
         assert!(out.iter().all(|&value| value == (2 * depth as u64).cast()), "{out:?}");
     }
     at_every_level(|| {
-        for (m, k, n) in [(13, 5, 71), (1, 20, 20), (20, 20, 1), (7, 0, 9), (13, 600, 3)] {
+        for (m, k, n) in
+            [(13, 5, 71), (1, 20, 20), (20, 20, 1), (7, 0, 9), (13, 600, 3), (3, 4, 16)]
+        {
             overwrites::<f32>(row_major((m, k)), row_major((k, n)), row_major((m, n)));
             overwrites::<f16>(row_major((m, k)), row_major((k, n)), row_major((m, n)));
+            let spaced = Layout::new((m, n), (2 * n as isize, 2));
+            overwrites::<f32>(row_major((m, k)), row_major((k, n)), spaced);
         }
         let square = row_major(ints!((3, 3)));
         overwrites::<f32>(square, square, square);

@@ -41,6 +41,22 @@ fn overlapping_and_repeated_inputs() {
     let out = random.tensor::<f32, _>(row_major((20, 20)));
     check((1, 0), &view((1, 1)), &view((0, 1)), &out);
     check((1, 0), &view((0, 1)), &view((2, 0)), &out);
+    check((1, 0), &view((1, 0)), &view((1, 0)), &out);
+}
+
+#[test]
+fn deep_thin_inputs_that_repeat() {
+    let mut random = Random(12);
+    let data = random.tensor::<f32, _>(row_major(100));
+    let view = |shape: (usize, usize), strides: (isize, isize)| {
+        View::new(data.storage(), Layout::new(shape, strides)).unwrap()
+    };
+    let out = random.tensor::<f32, _>(row_major((3, 3)));
+    for left in [(0, 1), (1, 0), (1, 1)] {
+        for right in [(0, 1), (1, 0), (1, 1)] {
+            check((1, 0), &view((3, 96), left), &view((96, 3), right), &out);
+        }
+    }
 }
 
 #[test]

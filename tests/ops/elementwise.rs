@@ -90,6 +90,12 @@ fn copies_within_the_cache_are_cut_at_any_pitch() {
             check::<f32>([203, 139, 1], pitch);
             check::<u8>([301, 139, 1], 4 * pitch);
         }
+        // They drift slowly through two sets, and so do the input's in the second case.
+        check::<f32>([203, 139, 1], 513);
+        check::<f32>([511, 39, 1], 513);
+        // Runs that take two wide moves.
+        check::<f32>([23, 19, 12], 230);
+        check::<f32>([23, 19, 20], 380);
         // Short runs move whole, and then the input's rows share sets.
         check::<u16>([32, 101, 16], 1616);
         check::<f32>([256, 29, 4], 120);

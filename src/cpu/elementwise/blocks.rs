@@ -151,7 +151,7 @@ fn cut_for_threads(nest: &Nest, blocks: &mut [usize]) {
 }
 
 /// `blocks` with no more rows than the first cache has room for. `None` if too many of the output's
-/// share a single set.
+/// share a set or two.
 fn without_crowding(nest: &Nest, mut blocks: Blocks, element_size: usize) -> Option<Blocks> {
     let loops = &nest.loops;
     // One operand has a line of many rows in use at a time, unless whole lines are moved.

@@ -18,7 +18,7 @@ use crate::tensor::Number;
 
 /// The depth that repays the joining of lanes, for each line of the thinner operand.
 const DEPTH_PER_LINE: usize = 32;
-/// The lines of the thinner operand fit the first cache at this depth, in bytes.
+/// The bytes of a line that are taken at a time. Those of a register block fit the first cache.
 const DEPTH_BYTES: usize = 4096;
 /// The rows and columns of a full register block. Its size decides the order of a sum, so windows
 /// have to begin with one: at a multiple of [`ROWS`], and of a panel's width.

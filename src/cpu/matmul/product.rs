@@ -105,7 +105,7 @@ impl Operands {
     }
 
     /// Whether the left operand is tall and column-major, and has few columns to meet. As the right
-    /// operand it needs no packing.
+    /// operand it needs no transposing.
     fn is_mostly_packing(&self) -> bool {
         /// A shallower product loses more by storing its output across.
         const LEAST_DEPTH: usize = 32;

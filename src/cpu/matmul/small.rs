@@ -102,12 +102,11 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
         if const { Self::ROW_BYTES <= 32 } || Self::suits_half_vectors() {
             return match simd::chosen_arch().and_then(simd::avx2) {
                 Some(avx2) => self.run_narrow(avx2),
-                None => Self::choose_and_run_narrow(
-                    self.layouts,
-                    [self.lhs, self.rhs],
-                    self.out,
-                    self.scaling,
-                ),
+                // SAFETY: the caller's promise.
+                None => unsafe {
+                    let Self { layouts, lhs, rhs, out, scaling } = self;
+                    Self::choose_and_run_narrow(layouts, [lhs, rhs], out, scaling);
+                },
             };
         }
         simd::arch().dispatch(self);
@@ -132,10 +131,13 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
 
     /// Apart from its caller, which would otherwise save registers for it on every call. It takes
     /// the fields one by one, as the caller would also store a whole on every call.
+    ///
+    /// # Safety
+    /// They must keep the type's invariant.
     #[cfg(target_arch = "x86_64")]
     #[cold]
     #[inline(never)]
-    fn choose_and_run_narrow(
+    unsafe fn choose_and_run_narrow(
         layouts: L,
         [lhs, rhs]: [*const T; 2],
         out: *mut U,
