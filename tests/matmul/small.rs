@@ -83,8 +83,15 @@ fn static_shapes_allocate_nothing() {
 }
 
 #[test]
+fn small_run_time_shapes_of_whole_vectors_allocate_nothing() {
+    let square = Random(2).tensor::<f32, _>(row_major((16, 16)));
+    let mut out = square.clone();
+    assert_eq!(bytes_allocated_by(|| cpu::gemm(1.0, &square, &square, 0.0, &mut out)), 0);
+}
+
+#[test]
 fn run_time_shapes_reuse_their_buffers() {
-    let square = Random(3).tensor::<f32, _>(row_major((20, 20)));
+    let square = Random(3).tensor::<f32, _>(row_major((40, 40)));
     let mut out = square.clone();
     let mut multiply = || bytes_allocated_by(|| cpu::gemm(1.0, &square, &square, 0.0, &mut out));
     assert!(multiply() > 0);
