@@ -278,17 +278,12 @@ fn count_run_loops(
     };
     let joins = |count: usize| {
         let (run, next) = (&tile[..count], &tile[count]);
-        let is_cheap = |operand: usize| {
-            next.strides[operand] == 0
-                || (!is_dense(run, operand) && held != Some(operand))
-                || is_dense(&tile[..=count], operand)
-        };
+        let repeats_or_goes_on = |k: usize| next.strides[k] == 0 || is_dense(&tile[..=count], k);
+        let is_cheap = |k: usize| repeats_or_goes_on(k) || (!is_dense(run, k) && held != Some(k));
         let is_whole = tile[count - 1].extent == nest.loops[count - 1].extent;
         let is_short = size(run) < SHORT_RUN;
-        let only_repeats =
-            (0..OPERANDS).all(|k| next.strides[k] == 0 || is_dense(&tile[..=count], k));
-        let is_long =
-            size(run) * widest >= LONG_RUN_BYTES && !(only_repeats && is_a_chunk(size(run)));
+        let is_long = size(run) * widest >= LONG_RUN_BYTES
+            && !(is_a_chunk(size(run)) && (0..OPERANDS).all(repeats_or_goes_on));
         is_whole && next.extent > 1 && (is_short || (!is_long && (0..OPERANDS).all(is_cheap)))
     };
     (1..tile.len()).find(|&count| !joins(count)).unwrap_or(tile.len())
