@@ -46,6 +46,14 @@ pub(super) fn padded_pitch(length: usize, element_size: usize) -> usize {
     if crowds { length + LINE.div_ceil(element_size) } else { length }
 }
 
+/// A distance between rows of `length` elements: an odd number of the widest vectors of `f32`, which
+/// keeps them out of each other's cache sets.
+#[inline]
+pub(super) fn odd_pitch(length: usize) -> usize {
+    const LANES: usize = LINE / size_of::<f32>();
+    (length.div_ceil(LANES) | 1) * LANES
+}
+
 /// Working memory that starts with a cache line.
 #[repr(align(64))]
 pub struct Aligned<T>(MaybeUninit<T>);

@@ -5,6 +5,7 @@ use std::vec::Vec;
 use bytemuck::Pod;
 
 use crate::cpu::matmul::Panels;
+use crate::cpu::scratch::odd_pitch;
 use crate::device::Memory;
 use crate::device::backend::{Block, BufferSpec, Region};
 
@@ -59,7 +60,7 @@ impl Buffer {
     /// micro-tile over the cache's sets.
     pub(super) fn pitch(&self) -> usize {
         if self.spec.memory == Memory::L0C {
-            (self.spec.columns.div_ceil(16) | 1) * 16
+            odd_pitch(self.spec.columns)
         } else {
             self.spec.columns
         }

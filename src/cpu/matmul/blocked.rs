@@ -13,6 +13,7 @@ use super::product::{FEW_ROWS, Operands, threads_for};
 use super::real::{MOST_LANES, Widen};
 use super::sum::{Finish, Scaling, Sum};
 use super::vector::Sweep;
+use crate::cpu::scratch::odd_pitch;
 use crate::cpu::{SimdLevel, parallel};
 use crate::tensor::Number;
 
@@ -126,6 +127,25 @@ fn even_piece(extent: usize, most: usize, unit: usize) -> usize {
     extent.div_ceil(extent.div_ceil(most)).next_multiple_of(unit)
 }
 
+/// The most depth and columns that the micro-kernel takes at a time.
+fn kernel_block<T: Widen>(lhs: &Operand, rhs: &Operand) -> (usize, usize) {
+    let size = size_of::<T::Wide>();
+    let is_one_stream =
+        rhs.row_pitch().is_some_and(|pitch| pitch.unsigned_abs() <= NARROW_BYTES / size_of::<T>());
+    let has_few_rows = lhs.rows.extent() <= FEW_ROWS;
+    let depth = if has_few_rows && rhs.columns.starts_contiguous() && !is_one_stream {
+        // Reading the right operand is most of the work, so read long rows of it.
+        32
+    } else if T::IS_WIDE && lhs.row_pitch().is_some() {
+        DEPTH_BYTES / size
+    } else {
+        // Wider blocks mean that the left operand is packed less often.
+        DEPTH_BYTES / size / 2
+    };
+    let depth = even_piece(lhs.columns.extent(), depth, MOST_LANES);
+    (depth, (block_bytes() / size / depth).min(2048))
+}
+
 impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
     fn new(operands: &'a Operands, finish: Finish<S>) -> Self {
         let Operands { lhs, rhs, out } = operands;
@@ -139,26 +159,10 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
             _ => Method::Staged,
         };
 
-        let size = size_of::<T::Wide>();
-        let (depth, mut columns) = if let Method::Vector(sweep) = method {
-            sweep.block::<T>()
-        } else if let Method::Dots(_) = method {
-            (even_piece(k, Dots::depth::<T>(), MOST_LANES), DOTTED_COLUMNS)
-        } else {
-            let is_one_stream = rhs
-                .row_pitch()
-                .is_some_and(|pitch| pitch.unsigned_abs() <= NARROW_BYTES / size_of::<T>());
-            let depth = if m <= FEW_ROWS && rhs.columns.starts_contiguous() && !is_one_stream {
-                // Reading the right operand is most of the work, so read long rows of it.
-                32
-            } else if T::IS_WIDE && lhs.row_pitch().is_some() {
-                DEPTH_BYTES / size
-            } else {
-                // Wider blocks mean that the left operand is packed less often.
-                DEPTH_BYTES / size / 2
-            };
-            let depth = even_piece(k, depth, MOST_LANES);
-            (depth, (block_bytes() / size / depth).min(2048))
+        let (depth, mut columns) = match method {
+            Method::Vector(sweep) => sweep.block::<T>(),
+            Method::Dots(_) => (even_piece(k, Dots::depth::<T>(), MOST_LANES), DOTTED_COLUMNS),
+            Method::InPlace(_) | Method::Staged => kernel_block::<T>(lhs, rhs),
         };
         columns = columns.min(n);
         let mut rows =
@@ -210,12 +214,12 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
     unsafe fn compute(&self, batch: usize, window: &Window, workspace: &mut Workspace<S>) {
         let Operands { lhs, rhs, out } = self.operands;
         let (lhs, rhs) = (lhs.matrix::<T>(batch), rhs.matrix::<T>(batch));
+        let target = out.matrix::<T::Wide>(batch);
         let Workspace { packing, sums, partial } = workspace;
         let (rows, columns) = window.extent();
         let depth = lhs.operand.columns.extent();
 
-        // An odd number of cache lines keeps the rows out of each other's sets.
-        let pitch = (columns.div_ceil(MOST_LANES) | 1) * MOST_LANES;
+        let pitch = odd_pitch(columns);
         let staged = if let Method::InPlace(_) = self.method { 0 } else { rows * pitch };
         sums.grow(staged);
         let sums = &mut sums.as_mut_slice()[..staged];
@@ -236,7 +240,8 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
                         dots.add_product([&lhs, &rhs], window, right.rows, partial, (sums, pitch));
                     }
                     Method::InPlace(_) | Method::Staged => {
-                        self.add_product(batch, &window.rows, &right, packing, (sums, pitch));
+                        let matrices = (&lhs, &rhs, &target);
+                        self.add_product(matrices, &window.rows, &right, packing, (sums, pitch));
                     }
                 }
             }
@@ -251,19 +256,18 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
     /// micro-kernel. The first window along the inner extent starts the sums, and the others add.
     ///
     /// # Safety
-    /// As [`compute`](Self::compute), for those rows and the window's columns.
+    /// As [`compute`](Self::compute), for those rows and the window's columns. The matrices
+    /// are those of one batch.
     unsafe fn add_product(
         &self,
-        batch: usize,
+        (lhs, rhs, out): (&Matrix<'_, T>, &Matrix<'_, T>, &Matrix<'_, T::Wide>),
         rows: &Range<usize>,
         window: &Window,
         Packing { lhs: lhs_panels, rhs: rhs_panels, tables }: &mut Packing<T::Wide>,
         (sums, staged_pitch): (&mut [S], usize),
     ) {
-        let Operands { lhs, rhs, out } = self.operands;
-        let (lhs, rhs) = (lhs.matrix::<T>(batch), rhs.matrix::<T>(batch));
         let (Range { start, end }, adds) = (window.columns.clone(), window.rows.start > 0);
-        let cut = start + self.columns_in_place(&rhs, window);
+        let cut = start + self.columns_in_place(rhs, window);
         let step = if lhs.pitch_in_place().is_some() { rows.len() } else { PACKED_ROWS };
         for (columns, in_place) in [(start..cut, true), (cut..end, false)] {
             if columns.is_empty() {
@@ -278,7 +282,7 @@ impl<'a, T: Widen, S: Sum<Real = T::Wide>> Plan<'a, T, S> {
                 // SAFETY: as above.
                 let left = unsafe { lhs.block(&left, true, tables, lhs_panels) };
                 if let Method::InPlace(pitch) = self.method {
-                    let corner = out.matrix(batch).corner(&Window { rows, ..part.clone() });
+                    let corner = out.corner(&Window { rows, ..part.clone() });
                     let Scaling { alpha, beta } = self.finish.scaling;
                     let (alpha, beta) = (alpha.cast(), if adds { S::one() } else { beta }.cast());
                     // SAFETY: by (3) and the caller's promise the window is ours to write. The

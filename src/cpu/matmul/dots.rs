@@ -11,8 +11,9 @@ use super::kernel::ROWS;
 use super::operand::{Matrix, Operand, Window};
 use super::panels::Aligned;
 use super::product::FEW_ROWS;
-use super::real::{MOST_LANES, Real, Widen, lanes};
+use super::real::{Real, Widen, lanes};
 use crate::cpu::mover::transpose_plane;
+use crate::cpu::scratch::odd_pitch;
 use crate::cpu::simd;
 use crate::tensor::Number;
 
@@ -45,7 +46,7 @@ impl Grain {
 
     /// The elements of scratch memory that so many lines need.
     fn room(self, count: usize, depth: usize) -> usize {
-        if let Self::Across(_) = self { count * staged_pitch(depth) } else { 0 }
+        if let Self::Across(_) = self { count * odd_pitch(depth) } else { 0 }
     }
 
     /// Makes the lines contiguous, in `room` if need be.
@@ -62,18 +63,13 @@ impl Grain {
             Self::Along(pitch) => Lines { start, pitch, count },
             Self::Across(stride) => {
                 let to = room[..self.room(count, depth)].as_mut_ptr();
-                let pitch = staged_pitch(depth) as isize;
+                let pitch = odd_pitch(depth) as isize;
                 // SAFETY: the caller's promise, and the room was just measured.
                 unsafe { transpose_plane(simd::arch(), to, pitch, start, stride, (count, depth)) };
                 Lines { start: to, pitch, count }
             }
         }
     }
-}
-
-/// An odd number of the widest vectors keeps the lines out of each other's sets of the cache.
-fn staged_pitch(depth: usize) -> usize {
-    (depth.div_ceil(MOST_LANES) | 1) * MOST_LANES
 }
 
 /// The grains of the left and the right operand.
@@ -207,7 +203,7 @@ impl<F: Real, S: Number> Product<'_, F, S> {
                 *sum = F::fused(simd, more, one, *sum);
             }
         }
-        while V > 1 && self.depth - done >= lanes {
+        while self.depth - done >= lanes {
             // SAFETY: as above.
             unsafe { add_vectors::<F, I, R, C>(simd, &mut all, left, right, done) };
             done += lanes;
