@@ -5,6 +5,8 @@ use core::fmt;
 
 use pulp::{Arch, WithSimd};
 
+use super::scratch::Aligned;
+
 /// A set of SIMD instructions that operations can run with.
 ///
 /// Operations use the best one that the processor has. A test can [`force`](Self::force) another.
@@ -171,7 +173,20 @@ impl Drop for Override {
 /// mark it, and all that it calls in a loop, `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn vectorize<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
-    arch.dispatch(work)
+    arch.dispatch(
+        #[inline(always)]
+        move || {
+            align_frame();
+            work()
+        },
+    )
+}
+
+/// Makes the calling function keep its spilled vectors aligned, at the price of a register. They may
+/// otherwise straddle lines, and in about one process of fifty a page, which halves a loop's speed.
+#[inline(always)]
+pub(crate) fn align_frame() {
+    core::hint::black_box(Aligned::<u8>::new().start());
 }
 
 /// Runs `work` with the level of a token from [`arch`]. On x86 it may also use F16C, which `pulp`
