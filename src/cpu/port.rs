@@ -26,7 +26,13 @@ impl Panel {
     /// Where a row starts, or would start.
     #[inline(always)]
     pub fn address(&self, row: usize) -> *mut u8 {
-        self.start.wrapping_offset((row as isize).wrapping_mul(self.pitch))
+        self.start.wrapping_offset(self.distance_to(row))
+    }
+
+    /// The bytes from the first row to another.
+    #[inline(always)]
+    pub fn distance_to(&self, row: usize) -> isize {
+        (row as isize).wrapping_mul(self.pitch)
     }
 
     /// # Safety

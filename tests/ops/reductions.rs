@@ -179,3 +179,37 @@ fn softmax_takes_lanes_too_long_to_stage() {
         check_softmax(random, &input, axis, 1.0 / 128.0);
     }
 }
+
+/// A row is worked on together with its neighbours, in vectors of which the last may overlap.
+#[test]
+fn softmax_finds_a_peak_or_a_nan_anywhere_in_a_row() {
+    fn check<T: Float>(length: usize, tolerance: f64) {
+        // Without the peak taken off, the exponentials would overflow.
+        let plain: Vec<f64> = (0..length).map(|index| (index % 7) as f64).collect();
+        let places = (0..length).filter(|&place| place < 70 || length - place < 70);
+        let rows: Vec<Vec<f64>> = places
+            .flat_map(|place| [(place, 1000.0), (place, f64::NAN), (place, f64::NEG_INFINITY)])
+            .map(|(place, value)| [&plain[..place], &[value], &plain[place + 1..]].concat())
+            .collect();
+        let input: Vec<T> = rows.concat().into_iter().map(Number::cast).collect();
+        let result = View::new(&input, row_major((rows.len(), length))).unwrap().softmax(1);
+        for (row, actual) in rows.iter().zip(result.storage().chunks(length)) {
+            let peak = max(row);
+            let terms: Vec<f64> = row.iter().map(|value| (value - peak).exp()).collect();
+            let total = sum(&terms);
+            for (term, actual) in terms.iter().zip(actual) {
+                let (actual, expected) = (actual.cast::<f64>(), term / total);
+                let is_close = (actual - expected).abs() <= tolerance * expected;
+                assert!(is_close || actual.is_nan() && expected.is_nan(), "{actual} in {row:?}");
+            }
+        }
+    }
+    for_each_case(1, |_| {
+        for length in [23, 24, 25, 31, 32, 33, 63, 64, 65, 79, 129] {
+            check::<f32>(length, 2e-6);
+            check::<f64>(length, 1e-13);
+        }
+        check::<f32>(2135, 2e-6);
+        check::<bf16>(37, 1.0 / 128.0);
+    });
+}

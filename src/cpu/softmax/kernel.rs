@@ -4,6 +4,7 @@ use core::mem::MaybeUninit;
 
 use pulp::{Arch, Simd, WithSimd};
 
+use super::rows;
 use crate::cpu::cache::Fetch;
 use crate::cpu::exp::{NEGATIVE, exp, write_exponentials};
 use crate::cpu::port::Panel;
@@ -34,11 +35,18 @@ pub struct Passes {
     pub exponentials: unsafe fn(Arch, bool, &mut [Lane], Panel, Panel),
     /// Divides by the sum, in place.
     pub scale: unsafe fn(Arch, bool, &[Lane], Panel),
+    /// All three at once, from the second panel into the first, if each row is a whole lane.
+    pub whole_rows: unsafe fn(Arch, Panel, Panel),
 }
 
 impl Passes {
     pub fn of<T: Number>() -> Self {
-        Self { peak: peak::<T>, exponentials: exponentials::<T>, scale: scale::<T> }
+        Self {
+            peak: peak::<T>,
+            exponentials: exponentials::<T>,
+            scale: scale::<T>,
+            whole_rows: rows::normalize::<T>,
+        }
     }
 }
 
@@ -48,12 +56,18 @@ const BAND: usize = 1024;
 const ROW_TERMS: usize = BLOCK * COLUMN_TERMS;
 const COLUMN_TERMS: usize = 32;
 /// How many bytes early a row of the output is asked for, so that its stores do not wait.
-const OUTPUT_AHEAD: isize = 1024;
+pub const OUTPUT_AHEAD: isize = 1024;
 
 /// NaN may be passed over, as it will spoil the sum anyway.
 #[inline(always)]
-fn greater<T: Number>(a: T, b: T) -> T {
+pub fn greater<T: Number>(a: T, b: T) -> T {
     if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub fn peak_of<T: Number>(row: &[T]) -> T {
+    Combining { identity: T::LOWEST, term: |value| value, combine: greater }
+        .of_run(row, Fetch::Plain)
 }
 
 #[inline(always)]
@@ -72,10 +86,7 @@ unsafe fn peak<T: Number>(arch: Arch, in_rows: bool, lanes: &mut [Lane], from: P
             let row = |row: usize| unsafe { from.of::<T>(Fetch::Plain).row(row) };
             if in_rows {
                 for (index, lane) in lanes[..from.height].iter_mut().enumerate() {
-                    let peak =
-                        Combining { identity: T::LOWEST, term: |value| value, combine: greater };
-                    let peak = peak.of_run(row(index), Fetch::Plain);
-                    lane.peak = greater(lane.peak, peak.cast());
+                    lane.peak = greater(lane.peak, peak_of(row(index)).cast());
                 }
                 return;
             }

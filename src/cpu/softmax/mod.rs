@@ -1,6 +1,7 @@
 //! Runs softmax over any layouts, in three passes: the peak, the exponentials and their sum, the scaling.
 
 mod kernel;
+mod rows;
 
 use pulp::Arch;
 use smallvec::SmallVec;
@@ -15,6 +16,9 @@ use crate::tensor::Number;
 
 /// The most elements whose exponentials wait in scratch memory. Longer lanes compute them twice.
 const MOST_STAGED: usize = 64 << 10;
+/// About how many elements a tile has if its rows need no staging. The passes of its first and last
+/// rows overlap with no others.
+const UNSTAGED_ELEMENTS: usize = 64 << 10;
 
 /// Normalises `input` along `axis` into `output`.
 ///
@@ -70,8 +74,13 @@ impl Job<'_> {
     unsafe fn run_nest(&self, mut lanes: Nest) {
         lanes.simplify(INPUT);
         let is_fastest = self.first.loops[0].distance(INPUT) <= lanes.loops[0].distance(INPUT);
-        let in_rows = self.length >= SHORT_LOOP && (is_fastest || lanes.size() < SHORT_LOOP / 2);
-        let together = (STAGED_ELEMENTS / self.length).max(1);
+        let in_rows =
+            self.length >= rows::SHORTEST && (is_fastest || lanes.size() < SHORT_LOOP / 2);
+        let is_unstaged = in_rows
+            && self.pieces == 1
+            && self.ports().iter().all(|port| port.is_direct(&self.first.loops));
+        let elements = if is_unstaged { UNSTAGED_ELEMENTS } else { STAGED_ELEMENTS };
+        let together = (elements / self.length).max(1);
         let tiles = if in_rows {
             let mut blocks = Blocks::from_elem(1, lanes.loops.len());
             blocks[0] = together.min(lanes.loops[0].extent);
@@ -81,14 +90,19 @@ impl Job<'_> {
         };
         let bytes = (lanes.size() * self.length).saturating_mul(2 * self.input.memory.size);
         parallel::for_each_range(tiles.count(), bytes, &|range| {
-            let mut input = Port::new(self.arch, &self.input.memory, INPUT, self.widening);
+            let [input, output] = &mut self.ports();
             input.set_fetch(Fetch::for_reading(self.input.bytes()));
-            let mut output = Port::new(self.arch, &self.output.memory, OUTPUT, self.widening);
             for tile in range.map(|index| tiles.get(index)) {
                 // SAFETY: no other task has these lanes.
-                unsafe { self.run_tile(&mut input, &mut output, &tile, in_rows) }
+                unsafe { self.run_tile(input, output, &tile, in_rows) }
             }
         });
+    }
+
+    #[inline(always)]
+    fn ports(&self) -> [Port<'_>; 2] {
+        let port = |operand, place| Port::new(self.arch, operand, place, self.widening);
+        [port(&self.input.memory, INPUT), port(&self.output.memory, OUTPUT)]
     }
 
     /// A panel has a lane in each row if `in_rows`, else in each column.
@@ -99,8 +113,8 @@ impl Job<'_> {
         tile: &Nest,
         in_rows: bool,
     ) {
-        let (Passes { peak, exponentials, scale }, arch) = (*self.passes, self.arch);
-        let mut lanes = SmallVec::<[Lane; 16]>::from_elem(Lane::EMPTY, tile.size());
+        let (Passes { peak, exponentials, scale, whole_rows }, arch) = (*self.passes, self.arch);
+        let new_lanes = || SmallVec::<[Lane; 16]>::from_elem(Lane::EMPTY, tile.size());
         let whole = area(tile, self.first, in_rows);
         let is_direct = input.is_direct(whole.columns) && output.is_direct(whole.columns);
         let is_one_area = self.pieces == 1 && (in_rows || self.first.loops.len() == 1);
@@ -109,11 +123,17 @@ impl Job<'_> {
         unsafe {
             if is_one_area && (is_direct || tile.size() * self.length <= MOST_STAGED) {
                 let (from, to) = (input.read(whole), output.room(whole));
-                peak(arch, in_rows, &mut lanes, from);
-                exponentials(arch, in_rows, &mut lanes, to, from);
-                scale(arch, in_rows, &lanes, to);
+                if in_rows {
+                    whole_rows(arch, to, from);
+                } else {
+                    let mut lanes = new_lanes();
+                    peak(arch, false, &mut lanes, from);
+                    exponentials(arch, false, &mut lanes, to, from);
+                    scale(arch, false, &lanes, to);
+                }
                 return output.write(whole);
             }
+            let mut lanes = new_lanes();
             self.for_each_area(tile, in_rows, &mut |part| {
                 peak(arch, in_rows, &mut lanes, input.read(part));
             });
