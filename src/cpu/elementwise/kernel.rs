@@ -100,14 +100,15 @@ impl Values for () {
 pub trait Each<U, V>: Sync {
     const READS_PLACE: bool;
 
-    /// Leaves the place initialised.
+    /// What the place gets, in exchange for its `old` contents.
     ///
     /// # Safety
-    /// If it is read, it is initialised already.
-    unsafe fn at(&self, place: &mut MaybeUninit<U>, values: V);
+    /// If the place is read, they are initialised.
+    unsafe fn at(&self, old: MaybeUninit<U>, values: V) -> U;
 
     /// Taking a slice tells LLVM that the output aliases nothing. It has to be a method of this trait:
-    /// rustc would inline any function that it can resolve early, and drop that knowledge.
+    /// rustc would inline any function that it can resolve early, and drop that knowledge. LLVM drops it too
+    /// if the slice goes to any other function, even to make an iterator.
     ///
     /// # Safety
     /// As [`Values::read`] and [`at`](Self::at), for each place.
@@ -119,9 +120,13 @@ pub trait Each<U, V>: Sync {
     ) where
         V: Values,
     {
-        for (index, place) in output.iter_mut().enumerate() {
-            // SAFETY: the caller's promise.
-            unsafe { self.at(place, V::read::<HOLDS_LAST>(inputs, index)) }
+        for index in 0..output.len() {
+            // SAFETY: the caller's promise, and the index is one of the output's.
+            unsafe {
+                let place = (&raw mut *output).cast::<MaybeUninit<U>>().add(index);
+                let old = if Self::READS_PLACE { place.read() } else { MaybeUninit::uninit() };
+                *place = MaybeUninit::new(self.at(old, V::read::<HOLDS_LAST>(inputs, index)));
+            }
         }
     }
 }
@@ -133,8 +138,8 @@ impl<U, V, F: Fn(V) -> U + Sync> Each<U, V> for Assign<F> {
     const READS_PLACE: bool = false;
 
     #[inline(always)]
-    unsafe fn at(&self, place: &mut MaybeUninit<U>, values: V) {
-        place.write(self.0(values));
+    unsafe fn at(&self, _: MaybeUninit<U>, values: V) -> U {
+        self.0(values)
     }
 }
 
@@ -142,9 +147,9 @@ impl<U: Copy, V, F: Fn(U, V) -> U + Sync> Each<U, V> for Modify<F> {
     const READS_PLACE: bool = true;
 
     #[inline(always)]
-    unsafe fn at(&self, place: &mut MaybeUninit<U>, values: V) {
+    unsafe fn at(&self, old: MaybeUninit<U>, values: V) -> U {
         // SAFETY: the caller's promise.
-        place.write(self.0(unsafe { place.assume_init() }, values));
+        self.0(unsafe { old.assume_init() }, values)
     }
 }
 

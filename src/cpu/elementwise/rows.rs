@@ -49,7 +49,7 @@ pub trait InnerLoop {
     const HELD: Option<usize> = None;
     /// Whether it reads the output, which then cannot be streamed.
     const UPDATES: bool = false;
-    /// Whether it is as quick on a line at a time. The compiler then keeps a burst in registers.
+    /// Whether it is short enough for each member of a team to get a copy.
     const IS_LIGHT: bool = true;
 
     /// Writes `length` elements of the output.

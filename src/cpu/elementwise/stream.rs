@@ -3,7 +3,7 @@
 use pulp::Simd;
 
 use super::in_order::{InBursts, InOrder};
-use super::rows::{Addresses, Cached, InnerLoop, Rows, advanced};
+use super::rows::{Addresses, Cached, InnerLoop, Rows};
 use super::teams::InTeams;
 use crate::cpu::cache::{prefetch, stream_line};
 use crate::cpu::plan::OUTPUT;
@@ -26,13 +26,10 @@ pub(super) unsafe fn write_lines<S: Simd, L: InnerLoop, const BYTES: usize>(
 ) {
     let mut buffer = Aligned::<[u8; BYTES]>::new();
     let results = buffer.start();
-    let into_buffer = [results, at[1], at[2], at[3]];
-    let per_run = if L::IS_LIGHT { LINE } else { BYTES } / L::SIZES[OUTPUT];
-    // SAFETY: the caller's promise, and the runs fill the buffer.
+    // With a run for each line, the compiler would unroll all but the simplest, and not vectorise them.
+    // SAFETY: the caller's promise, and the run fills the buffer.
     unsafe {
-        for run in 0..BYTES / L::SIZES[OUTPUT] / per_run {
-            inner.run::<S>(advanced::<L>(into_buffer, run * per_run), per_run);
-        }
+        inner.run::<S>([results, at[1], at[2], at[3]], BYTES / L::SIZES[OUTPUT]);
         for line in 0..BYTES / LINE {
             stream_line(simd, at[OUTPUT].add(line * LINE), results.add(line * LINE));
         }

@@ -161,7 +161,8 @@ unsafe fn apply<U: CopyElement, I: Inputs>(
     let kernel = Apply::new(each);
     // SAFETY: the caller's promise, and the kernel is for these types.
     unsafe {
-        let each = |place: &mut MaybeUninit<U>, values| kernel.each.at(place, values);
+        let each =
+            |place: &mut MaybeUninit<U>, values| _ = place.write(kernel.each.at(*place, values));
         run(operation, sink, inputs, Work::Compute(&kernel), Some(each))
     }
 }
