@@ -3,10 +3,11 @@
 #[cfg(target_arch = "x86_64")]
 use core::arch::x86_64 as x86;
 
-use pulp::Simd;
+use pulp::{Arch, Simd};
 
-use super::processor::{Family, last_cache_bytes};
+use super::processor::{Family, is_intel, last_cache_bytes};
 use super::scratch::LINE;
+use super::simd::SimdLevel;
 
 /// Asks for the line at `address`, which need not be valid.
 #[inline(always)]
@@ -38,17 +39,32 @@ pub(super) fn prefetch_early(address: *const u8) {
 
 /// Whether fetching a whole tile early, between streamed stores, saves more than it slows them down.
 pub(super) fn gains_from_lookahead() -> bool {
-    cfg!(target_arch = "x86_64") && !Family::FirstZen.is_present()
+    cfg!(target_arch = "x86_64")
+        && !Family::FirstZen.is_present()
+        && !Family::SkylakeServer.is_present()
 }
 
 /// Whether short streamed rows should take turns. On Zen 3 that takes up to a third longer.
 #[inline]
 pub(super) fn gains_from_bands() -> bool {
-    #[cfg(test)]
-    if LIKES_BANDS.get() {
-        return true;
-    }
     Family::FirstZen.is_present()
+}
+
+/// Whether streamed lines may each go to another page, with no loss of speed. On Zen 3 that halves it.
+#[cfg(target_arch = "x86_64")]
+pub(super) fn gains_from_scattering() -> bool {
+    Family::SkylakeServer.is_present()
+}
+
+/// Whether a tile that one input is read across should fill a quarter of a second cache of 1 MiB.
+pub(super) fn gains_from_large_tiles() -> bool {
+    Family::SkylakeServer.is_present()
+}
+
+/// Whether half of a streamed output should go through the cache.
+#[inline(always)]
+pub(super) fn gains_from_mixing(arch: Arch) -> bool {
+    Family::SkylakeServer.is_present() && SimdLevel::of(arch) == SimdLevel::Avx512
 }
 
 /// As [`prefetch`], for a line that should leave the caches as they were once it has been read.
@@ -88,7 +104,7 @@ impl Fetch {
     pub fn for_reading(bytes: usize) -> Self {
         match last_level(bytes) {
             // On Intel's, a line that is asked for once comes more slowly than one that is not asked for.
-            Some(cache) if bytes > cache && !Family::Intel.is_present() => Self::Once,
+            Some(cache) if bytes > cache && !is_intel() => Self::Once,
             Some(_) => Self::Keep,
             None => Self::Plain,
         }
@@ -97,7 +113,7 @@ impl Fetch {
     /// What suits the only stream that is being read. From the cache, it needs help only on Intel's.
     #[inline(always)]
     pub fn alone(self) -> Self {
-        if self == Self::Keep && !Family::Intel.is_present() { Self::Plain } else { self }
+        if self == Self::Keep && !is_intel() { Self::Plain } else { self }
     }
 
     /// Announces `bytes` from `start`, which need not be valid.
@@ -161,8 +177,6 @@ pub(super) fn sets_at_pitch(pitch: usize) -> usize {
 std::thread_local! {
     /// Lets small tests take the paths of large work.
     pub(super) static HAS_NO_CACHE: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
-    /// Lets tests stream in bands on any processor.
-    pub(super) static LIKES_BANDS: core::cell::Cell<bool> = const { core::cell::Cell::new(false) };
 }
 
 /// The bytes that fit in any last cache.

@@ -12,6 +12,15 @@ pub(super) enum Family {
     FirstZen,
     /// Its last cache is far away, and its prefetcher for the first cache does not look far ahead.
     Intel,
+    /// Intel's Skylake, Cascade Lake and Cooper Lake servers. A core has few lines under way at a
+    /// time, and a streamed one takes as long alone as it does among its neighbours.
+    SkylakeServer,
+}
+
+#[cfg(test)]
+std::thread_local! {
+    /// Lets tests take the paths of any family.
+    pub(super) static PRETENDED: core::cell::Cell<Option<Family>> = const { core::cell::Cell::new(None) };
 }
 
 static FAMILY: AtomicU8 = AtomicU8::new(Family::Other as u8);
@@ -20,8 +29,17 @@ impl Family {
     /// Whether this is the processor's family. That is [`Other`](Self::Other) until [`detect`] has run.
     #[inline(always)]
     pub fn is_present(self) -> bool {
+        #[cfg(test)]
+        if let Some(family) = PRETENDED.get() {
+            return family == self;
+        }
         cfg!(target_arch = "x86_64") && FAMILY.load(Ordering::Relaxed) == self as u8
     }
+}
+
+#[inline(always)]
+pub(super) fn is_intel() -> bool {
+    Family::Intel.is_present() || Family::SkylakeServer.is_present()
 }
 
 /// Runs along with the choice of a SIMD level, so that tiny kernels need only a load.
@@ -45,9 +63,16 @@ mod ask {
     pub fn family() -> Family {
         /// AMD's leaf of tuning hints, whose lowest bit stands for 128-bit units.
         const HINTS: u32 = 0x8000_001a;
+        /// The bits of the signature that give the family and the model, and those of 6 and 0x55.
+        const MODEL: u32 = 0x0fff_0ff0;
+        const SKYLAKE_SERVER: u32 = 0x0005_0650;
         let CpuidResult { ebx, edx, ecx, .. } = __cpuid(0);
         if [ebx, edx, ecx].map(u32::to_le_bytes).as_flattened() == b"GenuineIntel" {
-            Family::Intel
+            if __cpuid(1).eax & MODEL == SKYLAKE_SERVER {
+                Family::SkylakeServer
+            } else {
+                Family::Intel
+            }
         } else if __cpuid(0x8000_0000).eax >= HINTS && __cpuid(HINTS).eax & 1 == 1 {
             Family::FirstZen
         } else {

@@ -57,7 +57,12 @@ impl SimdLevel {
     #[must_use]
     #[inline]
     pub fn current() -> Self {
-        match arch() {
+        Self::of(arch())
+    }
+
+    #[inline]
+    pub(super) fn of(token: Arch) -> Self {
+        match token {
             #[cfg(target_arch = "aarch64")]
             Arch::Neon(_) => Self::Neon,
             #[cfg(target_arch = "x86_64")]
@@ -87,6 +92,7 @@ impl SimdLevel {
     /// If the processor does not have this level. Then `work` is not run.
     pub fn try_force<R>(self, work: impl FnOnce() -> R) -> Result<R, SimdUnavailable> {
         let token = self.token().ok_or(SimdUnavailable { level: self })?;
+        super::processor::detect();
         let _restore = Override::replace(Some(token));
         Ok(work())
     }
@@ -227,6 +233,13 @@ pub(super) fn avx2(arch: Arch) -> Option<pulp::x86::V3> {
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(super) fn with_avx2<R>(simd: pulp::x86::V3, work: impl FnOnce() -> R) -> R {
+    simd.vectorize(work)
+}
+
+/// As [`with_avx2`], with AVX-512.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn with_avx512<R>(simd: pulp::x86::V4, work: impl FnOnce() -> R) -> R {
     simd.vectorize(work)
 }
 

@@ -6,14 +6,28 @@ use std::vec::Vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::cache::{HAS_NO_CACHE, LIKES_BANDS};
+use super::cache::HAS_NO_CACHE;
+use super::processor::{Family, PRETENDED};
 use crate::cpu::{self, SimdLevel};
 use crate::dynamic::DynLayout;
 use crate::prelude::*;
 
 fn without_cache(test: impl Fn()) {
+    as_family(Family::Other, SimdLevel::available(), &test);
+    as_skylake_server(test);
+}
+
+/// It has ways of its own only with AVX-512.
+fn as_skylake_server(test: impl Fn()) {
+    let levels = SimdLevel::available().filter(|&level| level == SimdLevel::Avx512);
+    as_family(Family::SkylakeServer, levels, test);
+}
+
+fn as_family(family: Family, levels: impl Iterator<Item = SimdLevel>, test: impl Fn()) {
     HAS_NO_CACHE.set(true);
-    SimdLevel::available().for_each(|level| level.force(&test));
+    PRETENDED.set(Some(family));
+    levels.for_each(|level| level.force(&test));
+    PRETENDED.set(None);
     HAS_NO_CACHE.set(false);
 }
 
@@ -246,15 +260,58 @@ fn streamed_transposes_share_lines_between_tiles() {
 
 #[test]
 fn streamed_transposes_may_go_in_bands() {
-    LIKES_BANDS.set(true);
-    without_cache(|| {
+    as_family(Family::FirstZen, SimdLevel::available(), || {
         // They are too small for other threads, which would not like bands.
         for (pitch, shift) in [(1024, 0), (1024, 4), (1025, 0)] {
             check_transpose::<f32, f32>([125, 1024, pitch, shift]);
             check_transpose::<f32, f16>([70, 1024, pitch, shift]);
         }
     });
-    LIKES_BANDS.set(false);
+}
+
+/// Copies between two placements of `shape`. The source is reversed along its first mode.
+fn check_permutation<T: Number>(shape: [usize; 4], [to, from]: [[usize; 4]; 2], shift: usize) {
+    let span = |strides: [usize; 4]| 1 + (0..4).map(|k| (shape[k] - 1) * strides[k]).sum::<usize>();
+    // It ends with its allocation, so that a sanitizer sees any read beyond.
+    let data = numbers::<T>(shift + span(from), 10);
+    let mut strides = from.map(|stride| stride as isize);
+    let origin = shift + (shape[0] - 1) * from[0];
+    strides[0] *= -1;
+    let source = View::with_origin(&data, origin, DynLayout::new(shape, &strides[..])).unwrap();
+    let mut wanted = std::vec![255_u8.cast::<T>(); span(to)];
+    for index in 0..shape.iter().product() {
+        let step = |k: usize| index / shape[..k].iter().product::<usize>() % shape[k];
+        let offset: isize = (0..4).map(|k| step(k) as isize * strides[k]).sum();
+        wanted[(0..4).map(|k| step(k) * to[k]).sum::<usize>()] =
+            data[origin.strict_add_signed(offset)];
+    }
+    check(
+        [1, span(to), span(to), shift],
+        |out| cpu::copy(&source, &mut ViewMut::new(out, layout(&shape, &to)).unwrap()),
+        |_, place| wanted[place],
+    );
+}
+
+#[test]
+fn rows_of_whole_lines_are_permuted_from_any_place_in_a_line() {
+    let cases = [
+        // Rows that run on through every mode, and a source that is contiguous along the slowest.
+        ([16, 3, 7, 21], [[1, 16, 48, 336], [441, 21, 63, 1]]),
+        // The source is contiguous along a mode that the rows run through.
+        ([32, 17, 2, 3], [[1, 32, 544, 1120], [110, 1, 52, 17]]),
+        // Padded rows, more columns than are swept at once, and a broadcast.
+        ([261, 1, 70, 2], [[1, 1, 272, 19_040], [75, 1, 1, 0]]),
+        ([272, 1543, 1, 1], [[1, 272, 1, 1], [1552, 1, 1, 1]]),
+    ];
+    as_skylake_server(|| {
+        for (shape, strides) in cases {
+            let is_small = shape.iter().product::<usize>() < 50_000;
+            for shift in (0..16).filter(|shift| is_small || shift % 9 == 0) {
+                check_permutation::<f32>(shape, strides, shift);
+                check_permutation::<f64>(shape, strides, shift / 2);
+            }
+        }
+    });
 }
 
 #[test]

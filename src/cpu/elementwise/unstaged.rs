@@ -4,6 +4,8 @@ use pulp::Arch;
 
 use super::{Job, blocks};
 use crate::cpu::cache::{StreamFence, fits_share};
+#[cfg(target_arch = "x86_64")]
+use crate::cpu::mover::lines::Scatter;
 use crate::cpu::mover::{Side, streamed, strips, transfer, transfer_streaming};
 use crate::cpu::parallel;
 use crate::cpu::plan::{INPUT, Nest, OUTPUT, Tiles};
@@ -15,6 +17,12 @@ impl Job<'_> {
     /// Copies a nest that is ordered as its output is and touches `bytes`, unless staging is faster.
     /// Tells whether it did.
     pub(super) unsafe fn copy_unstaged(&self, nest: &Nest, bytes: usize) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(scatter) = self.choose_scatter(nest) {
+            // SAFETY: the caller's promise, and elements that may be streamed are plain.
+            unsafe { scatter.copy() };
+            return true;
+        }
         let Some((tiles, copy)) = self.choose_unstaged(nest, bytes) else { return false };
         parallel::for_each_range(tiles.count(), bytes, &|range| {
             let _fence = self.may_stream.then(|| StreamFence);
@@ -26,6 +34,16 @@ impl Job<'_> {
             }
         });
         true
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn choose_scatter<'a>(&'a self, nest: &'a Nest) -> Option<Scatter<'a>> {
+        let (to, from) = (self.side(nest, OUTPUT), self.side(nest, INPUT));
+        if self.may_stream && !strips::suits(to, from) {
+            Scatter::new(self.arch, to, from)
+        } else {
+            None
+        }
     }
 
     fn choose_unstaged<'a>(&self, nest: &'a Nest, bytes: usize) -> Option<(Tiles<'a>, TileCopy)> {

@@ -1,6 +1,8 @@
 //! Moves a box of elements from one arrangement to another, knowing only their size.
 
 mod cells;
+#[cfg(target_arch = "x86_64")]
+pub(super) mod lines;
 mod narrow;
 pub(super) mod streamed;
 pub(super) mod strips;
@@ -146,9 +148,9 @@ pub(super) unsafe fn transfer_streaming(arch: Arch, to: Side<'_>, from: Side<'_>
     unsafe { move_planes(arch, to, from, ahead, true) }
 }
 
-/// # Safety
-/// As [`transfer_streaming`] if `streams`, else as [`transfer`].
-unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, streams: bool) {
+/// A nest of the two sides alone, ordered as the target is, with no loop that stands still in that.
+#[inline(always)]
+fn paired(to: Side<'_>, from: Side<'_>) -> Nest {
     let mut nest = Nest::default();
     (nest.start[TO], nest.start[FROM]) = (to.nest.start[to.operand], from.nest.start[from.operand]);
     for (target, source) in to.nest.loops.iter().zip(&from.nest.loops) {
@@ -159,7 +161,13 @@ unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, st
     }
     nest.face_forwards(TO);
     nest.simplify(TO);
+    nest
+}
 
+/// # Safety
+/// As [`transfer_streaming`] if `streams`, else as [`transfer`].
+unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, streams: bool) {
+    let mut nest = paired(to, from);
     let (to, from) = (to.memory, from.memory);
     if to.size == 0 {
         return;

@@ -13,14 +13,18 @@ use crate::cpu::simd::vectorize_narrow;
 pub(super) const LANE: usize = 16;
 
 /// A vector of 16-byte lanes. Its methods need the instructions of the level it is chosen for.
-pub(super) trait Lanes: Copy {
+pub(super) trait Interleave: Copy {
+    /// Interleaves the cells of each lane: those of the low halves, and those of the high halves.
+    unsafe fn interleave<const CELL: usize>(self, other: Self) -> [Self; 2];
+}
+
+/// Such a vector that is read lane by lane.
+pub(super) trait Lanes: Interleave {
     const COUNT: usize;
 
     /// Reads each lane from `lane_stride` bytes after the one before.
     unsafe fn load(from: *const u8, lane_stride: isize) -> Self;
     unsafe fn store(self, to: *mut u8);
-    /// Interleaves the cells of each lane: those of the low halves, and those of the high halves.
-    unsafe fn interleave<const CELL: usize>(self, other: Self) -> [Self; 2];
 }
 
 /// The copy for a plane that is a transpose large enough for this level's vectors.
@@ -199,7 +203,7 @@ pub(super) unsafe fn store_transposed<V: Lanes, const CELL: usize, const N: usiz
 /// # Safety
 /// The processor has `V`.
 #[inline(always)]
-pub(super) unsafe fn transposed<V: Lanes, const CELL: usize, const N: usize>(
+pub(super) unsafe fn transposed<V: Interleave, const CELL: usize, const N: usize>(
     load: impl Fn(usize) -> V,
 ) -> [V; N] {
     let mut rows = [load(0); N];
@@ -217,7 +221,7 @@ pub(super) unsafe fn transposed<V: Lanes, const CELL: usize, const N: usize>(
     rows
 }
 
-/// Implements [`Lanes::interleave`] from the pair of instructions for each cell size.
+/// Implements [`Interleave`] from the pair of instructions for each cell size.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! interleave_with {
     ($($cell:pat => $low:ident $high:ident,)*) => {
@@ -255,7 +259,9 @@ mod x86 {
             // SAFETY: the caller's vector is writable.
             unsafe { to.cast::<Self>().write_unaligned(self) }
         }
+    }
 
+    impl super::Interleave for __m128i {
         interleave_with! {
             1 => _mm_unpacklo_epi8 _mm_unpackhi_epi8,
             2 => _mm_unpacklo_epi16 _mm_unpackhi_epi16,
@@ -278,12 +284,23 @@ mod x86 {
             // SAFETY: the caller's vector is writable.
             unsafe { to.cast::<Self>().write_unaligned(self) }
         }
+    }
 
+    impl super::Interleave for __m256i {
         interleave_with! {
             1 => _mm256_unpacklo_epi8 _mm256_unpackhi_epi8,
             2 => _mm256_unpacklo_epi16 _mm256_unpackhi_epi16,
             4 => _mm256_unpacklo_epi32 _mm256_unpackhi_epi32,
             _ => _mm256_unpacklo_epi64 _mm256_unpackhi_epi64,
+        }
+    }
+
+    impl super::Interleave for __m512i {
+        interleave_with! {
+            1 => _mm512_unpacklo_epi8 _mm512_unpackhi_epi8,
+            2 => _mm512_unpacklo_epi16 _mm512_unpackhi_epi16,
+            4 => _mm512_unpacklo_epi32 _mm512_unpackhi_epi32,
+            _ => _mm512_unpacklo_epi64 _mm512_unpackhi_epi64,
         }
     }
 }
@@ -306,7 +323,9 @@ mod neon {
             // SAFETY: the caller's vector is writable.
             unsafe { vst1q_u8(to, self) }
         }
+    }
 
+    impl super::Interleave for uint8x16_t {
         interleave_with! {
             1 => vzip1q_u8 vzip2q_u8,
             2 => vzip1q_u16 vzip2q_u16,
