@@ -1,6 +1,6 @@
 //! Chooses the extents of a tile.
 
-use crate::cpu::cache::{FREE_WAYS, SETS, sets_at_pitch};
+use crate::cpu::cache::{FREE_WAYS, SETS, gains_from_large_tiles, sets_at_pitch};
 use crate::cpu::mover::SHORTEST_LOOP;
 use crate::cpu::parallel;
 use crate::cpu::plan::{Blocks, INPUT, Memory, Nest, OUTPUT, size};
@@ -25,18 +25,23 @@ const UNSTAGED_RUN_BYTES: usize = 8192;
 /// Bounds on the bytes of a tile's widest operand: enough to be worth planning, yet within L2.
 const LEAST_TILE_BYTES: usize = 8 << 10;
 const MOST_TILE_BYTES: usize = 160 << 10;
+const MOST_LARGE_TILE_BYTES: usize = 256 << 10;
 /// Out of cache a tile should be larger, as its streams start slowly.
 const LEAST_FAR_TILE_BYTES: usize = 64 << 10;
 /// A tile that nothing is staged for is only a unit of work for a thread.
 const UNSTAGED_TILE_BYTES: usize = 256 << 10;
-/// The tiles across a panel. They are fewer if an input is read across the leader: the processor
-/// reads on past the end of each run, and the tile that needs those lines should come soon.
+/// The tiles across a panel.
 pub const PANEL: usize = 16;
-pub const NARROW_PANEL: usize = 6;
 /// A shorter run is worth lengthening by repeating a broadcast operand.
 pub const LONG_RUN_BYTES: usize = 2048;
 /// How many rows, each of one repeated chunk, are staged at a time.
 const REPEATED_ROWS: usize = 32;
+
+/// The tiles across a panel if an input is read across the leader. The processor reads on past the
+/// end of each run, and the tile that needs those lines should come soon.
+pub fn narrow_panel() -> usize {
+    if gains_from_large_tiles() { 2 } else { 6 }
+}
 
 /// Extents of a tile in which every operand uses the cache lines and pages that it touches.
 pub fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, is_large: bool) -> Blocks {
@@ -45,11 +50,15 @@ pub fn choose_blocks(nest: &Nest, memories: &[Memory], widest: usize, is_large: 
     }
     // Short runs cost most when they are read from memory, and next when their ends split lines.
     let reads_along_output = (INPUT..memories.len()).any(|input| runs_with_output(nest, input));
+    let most_bytes = match is_large && reads_along_output && gains_from_large_tiles() {
+        true => MOST_LARGE_TILE_BYTES,
+        false => MOST_TILE_BYTES,
+    };
+    let most = (most_bytes / widest).max(1);
     let favouring_input = (is_large && !reads_along_output)
-        .then(|| largest_blocks(nest, memories, widest, false))
+        .then(|| largest_blocks(nest, memories, most, false))
         .filter(|blocks| !splits_lines(nest, blocks, memories[OUTPUT].size));
-    let mut blocks =
-        favouring_input.unwrap_or_else(|| largest_blocks(nest, memories, widest, true));
+    let mut blocks = favouring_input.unwrap_or_else(|| largest_blocks(nest, memories, most, true));
     let least_bytes = if is_large { LEAST_FAR_TILE_BYTES } else { LEAST_TILE_BYTES };
     for (place, each) in nest.loops.iter().enumerate() {
         let factor = (least_bytes / widest / volume(&blocks)).max(1);
@@ -79,8 +88,8 @@ pub fn jumps_about(nest: &Nest, memories: &[Memory]) -> bool {
     places.any(|place| (INPUT..memories.len()).any(|input| is_overtaken(place, input)))
 }
 
-/// The first tile from [`RUN_BYTES`] that is not too large.
-fn largest_blocks(nest: &Nest, memories: &[Memory], widest: usize, favours_output: bool) -> Blocks {
+/// The first tile from [`RUN_BYTES`] that has at `most` so many positions.
+fn largest_blocks(nest: &Nest, memories: &[Memory], most: usize, favours_output: bool) -> Blocks {
     let mut blocks = Blocks::new();
     for (short, long) in RUN_BYTES {
         blocks = Blocks::from_elem(1, nest.loops.len());
@@ -91,7 +100,7 @@ fn largest_blocks(nest: &Nest, memories: &[Memory], widest: usize, favours_outpu
                 nest.grow(&mut blocks, operand, bytes / memory.size.max(1));
             }
         }
-        if volume(&blocks) <= (MOST_TILE_BYTES / widest).max(1) {
+        if volume(&blocks) <= most {
             break;
         }
     }

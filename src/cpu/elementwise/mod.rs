@@ -11,6 +11,7 @@ mod in_order;
 pub(super) mod kernel;
 #[forbid(unsafe_code)]
 mod lookahead;
+mod mixed;
 mod rows;
 #[forbid(unsafe_code)]
 mod schedule;

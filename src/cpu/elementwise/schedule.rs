@@ -2,7 +2,7 @@
 
 use super::Job;
 use super::blocks::{
-    LONG_RUN_BYTES, NARROW_PANEL, PANEL, choose_blocks, lengthen, limit_repeated_rows,
+    LONG_RUN_BYTES, PANEL, choose_blocks, lengthen, limit_repeated_rows, narrow_panel,
 };
 use super::stream::BURST;
 use super::teams::TURN;
@@ -116,7 +116,7 @@ impl Schedule {
         };
         let fetches = core::array::from_fn(|k| if is_far(k) { fetch } else { Fetch::Plain });
         let is_crossed = leader != OUTPUT && fetches.contains(&Fetch::Keep);
-        let panel = if is_crossed && streams { NARROW_PANEL } else { PANEL };
+        let panel = if is_crossed && streams { narrow_panel() } else { PANEL };
         let per_line = LINE / output_size.max(1);
         let is_cut = blocks[0] < nest.loops[0].extent && blocks[0].is_multiple_of(per_line);
         let fits_lines = streams && run_loops == 1 && is_cut;

@@ -3,6 +3,7 @@
 use pulp::Simd;
 
 use super::in_order::{InBursts, InOrder};
+use super::mixed::InMixedTeams;
 use super::rows::{Addresses, Cached, InnerLoop, Rows};
 use super::teams::InTeams;
 use crate::cpu::cache::{prefetch, stream_line};
@@ -69,8 +70,12 @@ impl Rows<'_> {
         }
         // SAFETY: the caller's promise, and the test.
         unsafe {
-            if !self.suit_order() {
-                self.dispatch::<InTeams, L>(inner);
+            let mixes = const { L::IS_LIGHT } && self.suit_mixing();
+            if mixes || !self.suit_order() {
+                match mixes {
+                    true => self.dispatch::<InMixedTeams, L>(inner),
+                    false => self.dispatch::<InTeams<false>, L>(inner),
+                }
                 self.for_each_edge(&|edges| edges.dispatch::<Cached, L>(inner));
             } else if self.suit_bursts() {
                 self.dispatch::<InBursts, L>(inner);

@@ -3,9 +3,10 @@
 use pulp::Simd;
 
 use super::lookahead::Lookahead;
+use super::mixed::write_pair;
 use super::rows::{Addresses, InnerLoop, Rows, Way, advanced, each};
 use super::stream::{BURST, write_lines};
-use crate::cpu::cache::{Fetch, stream_line};
+use crate::cpu::cache::{Fetch, gains_from_mixing, stream_line};
 use crate::cpu::plan::{OPERANDS, OUTPUT};
 use crate::cpu::scratch::{Aligned, LINE, to_line};
 
@@ -39,28 +40,29 @@ impl Team {
 /// Whether the members of a full team get a copy of the loop each. With vectors of a whole line, a
 /// burst is so few instructions that those for taking turns cost up to half of its speed. With
 /// narrower ones, turns of a single burst cost as much.
-const fn can_go_abreast<S: Simd, L: InnerLoop>() -> bool {
+pub(super) const fn can_go_abreast<S: Simd, L: InnerLoop>() -> bool {
     size_of::<S::u8s>() == LINE && L::IS_LIGHT
 }
 
-/// The whole lines and the seams of any streamed rows.
-pub(super) struct InTeams;
+/// The whole lines and the seams of any streamed rows. If it `MIXES`, so do teams that go abreast.
+pub(super) struct InTeams<const MIXES: bool>;
 
-impl Way for InTeams {
+impl<const MIXES: bool> Way for InTeams<MIXES> {
     #[inline(always)]
     unsafe fn run<S: Simd, L: InnerLoop>(rows: Rows, simd: S, inner: &L) {
         let (mut first, mut seams, has_seams) = (0, Seams::new(), rows.has_seams());
         let mut lookahead = rows.lookahead;
         // The next row's tail would wait for a late seam, whose address looks the same as its own.
         let is_prompt = rows.pitches[OUTPUT].unsigned_abs().is_multiple_of(PAGE);
-        let may_go_abreast = can_go_abreast::<S, L>() && rows.suit_abreast();
+        let may_go_abreast = can_go_abreast::<S, L>() && (MIXES || rows.suit_abreast());
         while first < rows.count {
             let team = rows.team(rows.count - first, may_go_abreast);
             let (mut row, end) = (rows.chunk_at(first, 0), first + team.size * team.gap);
             for left in (0..team.gap).rev() {
                 // SAFETY: the team's rows exist, and so do those after them, except after the last.
                 unsafe {
-                    let tails = rows.stream_rows(simd, inner, row, team, &mut lookahead);
+                    let tails =
+                        rows.stream_rows::<S, L, MIXES>(simd, inner, row, team, &mut lookahead);
                     row = rows.next_row::<L>(row);
                     if has_seams {
                         let size = team.size - usize::from(left == 0 && end == rows.count);
@@ -84,7 +86,8 @@ impl Rows<'_> {
     /// A long single row as several, which are then streamed side by side, and what is left of it.
     pub fn split(&self) -> Option<[Self; 2]> {
         let is_alone = self.streams && self.count == 1 && self.writes_edges == [true; 2];
-        (is_alone && self.far_inputs() > 0 && self.length / (8 * TEAM) >= self.chunk).then(|| {
+        let gains = self.far_inputs() > 0 || gains_from_mixing(self.arch);
+        (is_alone && gains && self.length / (8 * TEAM) >= self.chunk).then(|| {
             // Members that enter new pages together wait for them together.
             let chunk_bytes = self.chunk * self.steps[OUTPUT];
             let in_pages = self.chunk * (PAGE >> chunk_bytes.trailing_zeros().min(PAGE.ilog2()));
@@ -101,23 +104,37 @@ impl Rows<'_> {
         self.fetches.iter().filter(|&&fetch| fetch != Fetch::Plain).count()
     }
 
-    /// Whether there are far inputs, and what lies [`FAR_AHEAD`] in them is mostly what comes next.
     #[inline]
     fn suit_abreast(&self) -> bool {
+        self.far_inputs() > 0 && self.inputs_run_on()
+    }
+
+    /// Whether they are uncut, can form a full team, and would go faster if that mixed.
+    #[inline]
+    pub(super) fn suit_mixing(&self) -> bool {
+        gains_from_mixing(self.arch)
+            && self.writes_edges == [true; 2]
+            && self.count >= TEAM * self.period()
+            && self.inputs_run_on()
+    }
+
+    /// Whether what lies [`FAR_AHEAD`] in the far inputs is mostly what comes next.
+    #[inline]
+    fn inputs_run_on(&self) -> bool {
         let goes_on = |input: usize| {
             self.fetches[input] == Fetch::Plain
                 || self.pitches[input] == (self.length * self.steps[input]) as isize
         };
         let is_long = self.length * self.steps[OUTPUT] >= 4 * FAR_AHEAD;
-        self.far_inputs() > 0 && (is_long || (0..OPERANDS).all(goes_on))
+        is_long || (0..OPERANDS).all(goes_on)
     }
 
     /// The largest team that `count` rows can form.
     #[inline]
     fn team(&self, count: usize, may_go_abreast: bool) -> Team {
         let most = match self.far_inputs() {
-            0 => 1,
             _ if may_go_abreast => TEAM,
+            0 => 1,
             inputs => TEAM.div_ceil(inputs),
         };
         let period = self.period();
@@ -142,7 +159,7 @@ impl Rows<'_> {
 
     /// Streams the whole lines of a team's rows, given the first row. Gives where its lines end.
     #[inline(always)]
-    unsafe fn stream_rows<S: Simd, L: InnerLoop>(
+    unsafe fn stream_rows<S: Simd, L: InnerLoop, const MIXES: bool>(
         &self,
         simd: S,
         inner: &L,
@@ -162,7 +179,7 @@ impl Rows<'_> {
             // (2) allows for.
             let length = unsafe {
                 if const { can_go_abreast::<S, L>() } && team.is_abreast && most >= per_burst {
-                    self.go_abreast::<S, L>(simd, inner, at, most / per_burst, team);
+                    self.go_abreast::<S, L, MIXES>(simd, inner, at, most / per_burst, team);
                     most / per_burst * per_burst
                 } else {
                     let length = if most < 2 * per_turn { most } else { per_turn };
@@ -188,7 +205,7 @@ impl Rows<'_> {
 
     /// Streams so many `bursts` of each member of a full team.
     #[inline(always)]
-    unsafe fn go_abreast<S: Simd, L: InnerLoop>(
+    unsafe fn go_abreast<S: Simd, L: InnerLoop, const MIXES: bool>(
         &self,
         simd: S,
         inner: &L,
@@ -205,10 +222,15 @@ impl Rows<'_> {
             // The compiler would not unroll a loop over the members.
             // SAFETY: the caller's promise.
             unsafe {
-                self.stream_burst(simd, inner, members[0], announces);
-                self.stream_burst(simd, inner, members[1], announces);
-                self.stream_burst(simd, inner, members[2], announces);
-                self.stream_burst(simd, inner, members[3], announces);
+                if MIXES {
+                    write_pair(simd, inner, members[0], members[1]);
+                    write_pair(simd, inner, members[2], members[3]);
+                } else {
+                    self.stream_burst(simd, inner, members[0], announces);
+                    self.stream_burst(simd, inner, members[1], announces);
+                    self.stream_burst(simd, inner, members[2], announces);
+                    self.stream_burst(simd, inner, members[3], announces);
+                }
             }
             first = advanced::<L>(first, BURST / L::SIZES[OUTPUT]);
         }

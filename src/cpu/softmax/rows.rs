@@ -12,6 +12,7 @@ use super::kernel::{OUTPUT_AHEAD, greater, peak_of};
 use crate::cpu::cache::Fetch;
 use crate::cpu::exp::{NEGATIVE, exp};
 use crate::cpu::port::Panel;
+use crate::cpu::processor::Family;
 use crate::cpu::simd::align_frame;
 use crate::tensor::Number;
 
@@ -62,10 +63,12 @@ impl<T: Number> Rows<T> {
     fn run<S: Simd, const N: usize>(self) {
         let Self { to, from, .. } = self;
         let row_bytes = from.width * size_of::<T>();
-        let ahead = match row_bytes <= 2 * INPUT_AHEAD {
+        let input = match row_bytes <= 2 * INPUT_AHEAD {
             true => from.distance_to(INPUT_AHEAD.div_ceil(row_bytes)),
             false => INPUT_AHEAD as isize,
         };
+        let is_far = Family::SkylakeServer.is_present();
+        let ahead = Ahead { input, output: if is_far { 2 * OUTPUT_AHEAD } else { OUTPUT_AHEAD } };
         // SAFETY: nothing writes the input.
         let from = unsafe { from.of::<T>(Fetch::Plain) };
         // A row's last vector repeats some lanes of the one before, which are given no weight.
@@ -90,6 +93,13 @@ impl<T: Number> Rows<T> {
     }
 }
 
+/// How many bytes early each is asked for.
+#[derive(Clone, Copy)]
+struct Ahead {
+    input: isize,
+    output: isize,
+}
+
 /// One pass along three neighbouring rows.
 struct Sweep<T, const N: usize> {
     /// The peak of the row here, and what the row above is scaled by.
@@ -110,7 +120,7 @@ impl<T: Number, const N: usize> Sweep<T, N> {
         to: &mut [MaybeUninit<T>],
         [here, below]: [&[T]; 2],
         above: &mut [T],
-        ahead: isize,
+        ahead: Ahead,
         is_new: &[T; N],
     ) {
         // The last vector overlaps the one before, so it is read before that is scaled.
@@ -124,9 +134,9 @@ impl<T: Number, const N: usize> Sweep<T, N> {
                 self.carry();
             }
             let here = &heres.as_chunks::<BLOCK>().0[index];
-            Fetch::Keep.beyond(to, OUTPUT_AHEAD);
+            Fetch::Keep.beyond(to, ahead.output);
             if let Some(below @ &[a, b, c, d]) = belows.as_chunks::<BLOCK>().0.get(index) {
-                Fetch::Keep.beyond(below, ahead);
+                Fetch::Keep.beyond(below, ahead.input);
                 self.search(lanewise(lanewise(a, b, greater), lanewise(c, d, greater), greater));
             }
             // A load would wait for an earlier store to the same place in another page.
