@@ -100,6 +100,33 @@ fn sums_and_extremes_of_whole_numbers_are_exact() {
 }
 
 #[test]
+fn argmax_tells_apart_the_ends_of_every_integer_range() {
+    fn check<T: Number>(ascending: [T; 4]) {
+        // Each column has the least value, and another in one row.
+        let (rows, columns) = (19, 44);
+        let mut data = vec![ascending[0]; rows * columns];
+        for column in 0..columns {
+            data[column % rows * columns + column] = ascending[column % 4];
+            data[(rows - 1) * columns + column] = ascending[(column % 4).saturating_sub(1)];
+        }
+        let first_greatest = |column: usize| {
+            let at = |row: usize| data[row * columns + column];
+            (0..rows).find(|&row| (0..rows).all(|other| at(other) <= at(row))).unwrap()
+        };
+        let view = View::new(&data, row_major((rows, columns))).unwrap();
+        let expected: Vec<usize> = (0..columns).map(first_greatest).collect();
+        assert_eq!(view.argmax_over(0).storage(), expected);
+    }
+    for_each_case(1, |_| {
+        check([0, 127, 128, u8::MAX]);
+        check([i16::MIN, -1, 0, i16::MAX]);
+        check([0, (1 << 31) - 1, 1 << 31, u32::MAX]);
+        check([i64::MIN, -1, i64::MAX - 1, i64::MAX]);
+        check([0, (1 << 63) - 1, 1 << 63, u64::MAX]);
+    });
+}
+
+#[test]
 fn sum_to_undoes_any_broadcast() {
     for_each_case(120, |random| {
         let shape = random.shape(12_000);

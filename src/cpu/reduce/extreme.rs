@@ -8,7 +8,7 @@ use super::fold::{BLOCK, Combining, Fold, GROUP, TEAM};
 use super::rules::{Indices, Rule, nothing};
 use crate::cpu::cache::Fetch;
 use crate::tensor::Number;
-use crate::tensor::element::sealed::Arithmetic;
+use crate::tensor::element::sealed::{Arithmetic, Kind};
 
 /// Compares floats as they are, which takes a fifth of the steps of sort keys, but loses NaNs and
 /// takes both zeros for equal. Gives their sum too, which shows whether there may be a NaN.
@@ -161,15 +161,24 @@ impl<T: Number> ArgMax<T> {
     fn level(key: T::Key) -> T::Key {
         if T::IS_FLOAT { key.min(T::HIGHEST.sort_key().plus(T::Key::one())) } else { key }
     }
+
+    /// Sorts as `key` does. The compiler vectorises states only if both halves are equally wide.
+    #[inline(always)]
+    fn widened(key: T::Key) -> i64 {
+        match T::Key::KIND {
+            Kind::U64 => key.cast::<u64>().cast_signed() ^ i64::MIN,
+            _ => key.cast(),
+        }
+    }
 }
 
 impl<T: Number> Rule for ArgMax<T> {
     type Input = T;
-    type State = (T::Key, isize);
+    type State = (i64, isize);
     type Output = usize;
 
     fn empty() -> Self::State {
-        (T::Key::LOWEST, isize::MAX)
+        (i64::MIN, isize::MAX)
     }
 
     #[inline(always)]
@@ -180,14 +189,15 @@ impl<T: Number> Rule for ArgMax<T> {
         for (index, value) in (0..values.len() as u32).zip(values) {
             place = place.min(if value.sort_key() >= best { index } else { u32::MAX });
         }
-        (best, indices.first + place as isize * indices.step)
+        (Self::widened(best), indices.first + place as isize * indices.step)
     }
 
     #[inline(always)]
     fn of_few<const N: usize>(values: [T; N], indices: Indices) -> Self::State {
-        let (mut best, mut index) = (Self::level(values[0].sort_key()), indices.first);
+        let (mut best, mut index) =
+            (Self::widened(Self::level(values[0].sort_key())), indices.first);
         for (place, value) in values.iter().enumerate().skip(1) {
-            let key = Self::level(value.sort_key());
+            let key = Self::widened(Self::level(value.sort_key()));
             index = if key > best { indices.first + place as isize * indices.step } else { index };
             best = best.max(key);
         }
