@@ -35,7 +35,7 @@ impl Limit {
                 let input = vec![Block([1; WORDS]); blocks(read)];
                 let mut output = vec![Block([1; WORDS]); blocks(written)];
                 let time = |style| best_of(3, || stream(style, black_box(&input), &mut output));
-                (0..5).flat_map(|_| Style::all()).map(time).fold(f64::INFINITY, f64::min)
+                (0..3).flat_map(|_| Style::all()).map(time).fold(f64::INFINITY, f64::min)
             }
         }
     }
@@ -80,20 +80,30 @@ const WORDS: usize = BLOCK / size_of::<u32>();
 #[repr(align(64))]
 struct Block([u32; WORDS]);
 
+/// How the input is asked for. An output that goes through the cache is asked for along with it.
+#[derive(Clone, Copy, PartialEq)]
+enum Prefetch {
+    Never,
+    IntoCache,
+    PastCache,
+}
+
 /// One way to go through memory.
 #[derive(Clone, Copy)]
 struct Style {
-    /// How many distant parts are worked on in turn.
+    /// How many distant parts are worked on in turn, and how many of them are written past the cache.
     parts: usize,
-    prefetches: bool,
-    bypasses_cache: bool,
+    streamed: usize,
+    prefetch: Prefetch,
 }
 
 impl Style {
     fn all() -> impl Iterator<Item = Self> {
-        let flags = [(false, false), (false, true), (true, false), (true, true)];
-        [1, 2, 4].into_iter().flat_map(move |parts| {
-            flags.map(|(prefetches, bypasses_cache)| Self { parts, prefetches, bypasses_cache })
+        let splits =
+            [(1, 0), (1, 1), (2, 0), (2, 1), (2, 2), (4, 0), (4, 2), (4, 4), (8, 0), (8, 4)];
+        let prefetches = [Prefetch::Never, Prefetch::IntoCache, Prefetch::PastCache];
+        splits.into_iter().flat_map(move |(parts, streamed)| {
+            prefetches.map(|prefetch| Self { parts, streamed, prefetch })
         })
     }
 }
@@ -107,16 +117,22 @@ fn stream(style: Style, input: &[Block], output: &mut [Block]) {
         || {
             let mut all = [0; WORDS];
             for step in 0..part {
-                for index in (0..style.parts).map(|which| which * part + step) {
+                for which in 0..style.parts {
+                    let index = which * part + step;
                     for block in (0..inputs).map(|which| &input[which * length + index]) {
-                        if style.prefetches {
-                            prefetch(std::ptr::from_ref(block).wrapping_add(2));
-                        }
+                        fetch_beyond(block, style.prefetch);
                         all.iter_mut().zip(&block.0).for_each(|(all, word)| *all ^= word);
                     }
                     match output.get_mut(index) {
-                        Some(block) if style.bypasses_cache => write_past_cache(block, Block(all)),
-                        Some(block) => *block = Block(all),
+                        Some(block) if which < style.streamed => {
+                            write_past_cache(block, Block(all))
+                        }
+                        Some(block) => {
+                            if style.prefetch != Prefetch::Never {
+                                fetch_beyond(block, Prefetch::IntoCache);
+                            }
+                            *block = Block(all);
+                        }
                         None => {}
                     }
                 }
@@ -131,13 +147,22 @@ fn stream(style: Style, input: &[Block], output: &mut [Block]) {
     }
 }
 
+/// Asks for the second block after this one.
 #[inline(always)]
-fn prefetch(_block: *const Block) {
+fn fetch_beyond(_block: &Block, _prefetch: Prefetch) {
     #[cfg(target_arch = "x86_64")]
-    for line in 0..BLOCK / LINE {
-        use std::arch::x86_64::{_MM_HINT_NTA, _mm_prefetch};
+    {
+        use std::arch::x86_64::{_MM_HINT_NTA, _MM_HINT_T0, _mm_prefetch};
+        let later = std::ptr::from_ref(_block).wrapping_add(2).cast::<i8>();
+        let lines = (0..BLOCK / LINE).map(|line| later.wrapping_add(line * LINE));
         // SAFETY: x86-64 has SSE, and a prefetch accesses nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_NTA>(_block.cast::<i8>().wrapping_add(line * LINE)) }
+        unsafe {
+            match _prefetch {
+                Prefetch::Never => {}
+                Prefetch::IntoCache => lines.for_each(|line| _mm_prefetch::<_MM_HINT_T0>(line)),
+                Prefetch::PastCache => lines.for_each(|line| _mm_prefetch::<_MM_HINT_NTA>(line)),
+            }
+        }
     }
 }
 
