@@ -1,4 +1,4 @@
-//! Addition: plain, broadcast and transposed. And a map in place.
+//! Addition: plain, broadcast and transposed. And maps with closures.
 
 use mdarray::expr::{self, Expression};
 use ndarray::{ArrayView2, ArrayViewMut2, Zip};
@@ -25,6 +25,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-add-column-cached", || broadcast::<f32>([100, 100], [100, 1])),
     Row::nearby("near-add-large", || broadcast::<f32>([40960, 1024], [40960, 1024])),
     Row::nearby("near-add-f16", || broadcast::<f16>([4096, 1024], [4096, 1024])),
+    Row::nearby("near-add-i16", || broadcast::<i16>([4096, 2048], [1, 2048])),
     Row::nearby("near-add-row-odd", || broadcast::<f32>([4099, 1001], [1, 1001])),
     Row::nearby("near-add-column-f64", || broadcast::<f64>([4099, 501], [4099, 1])),
     Row::nearby("near-add-column-200", || broadcast::<f32>([20_000, 200], [20_000, 1])),
@@ -36,6 +37,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("near-add-transposed", || transposed::<f64>(1501)),
     Row::nearby("near-add-column-u8", || broadcast::<u8>([100_000, 7], [100_000, 1])),
     Row::nearby("near-raise-in-place", || raised::<f32>([200, 200])),
+    Row::nearby("near-map-smoothstep", || smoothstep([4096, 1024])),
 ];
 
 /// `shape` plus `other`, which may have extents of 1.
@@ -110,6 +112,24 @@ fn raised<T: Number>(shape: [usize; 2]) -> Outcome {
         &mut |out| cpu::map_in_place(&mut view_mut(out, matrix(shape)), raise),
         &mut [("ndarray", &mut |out| {
             ArrayViewMut2::from_shape(shape, out).unwrap().mapv_inplace(raise);
+        })],
+    )
+}
+
+/// A closure of several steps, which the compiler has to vectorise in every way of writing.
+fn smoothstep(shape: [usize; 2]) -> Outcome {
+    let data = values::<f32>(shape[0] * shape[1], 1);
+    let smooth = |x: f32| if x > 0.0 { x * x * (3.0 - 2.0 * x) } else { 0.0 };
+    race(
+        data.len(),
+        0.0,
+        &mut |out| {
+            cpu::map_into(&view(&data, matrix(shape)), &mut view_mut(out, matrix(shape)), smooth);
+        },
+        &mut [("ndarray", &mut |out| {
+            Zip::from(ArrayViewMut2::from_shape(shape, out).unwrap())
+                .and(ArrayView2::from_shape(shape, &data).unwrap())
+                .for_each(|out, &x| *out = smooth(x));
         })],
     )
 }
