@@ -84,9 +84,11 @@ fn static_shapes_allocate_nothing() {
 
 #[test]
 fn small_run_time_shapes_of_whole_vectors_allocate_nothing() {
-    let square = Random(2).tensor::<f32, _>(row_major((16, 16)));
-    let mut out = square.clone();
-    assert_eq!(bytes_allocated_by(|| cpu::gemm(1.0, &square, &square, 0.0, &mut out)), 0);
+    for side in [8, 16, 24] {
+        let square = Random(2).tensor::<f32, _>(row_major((side, side)));
+        let mut out = square.clone();
+        assert_eq!(bytes_allocated_by(|| cpu::gemm(1.0, &square, &square, 0.0, &mut out)), 0);
+    }
 }
 
 #[test]

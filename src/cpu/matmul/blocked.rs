@@ -5,8 +5,10 @@
 use core::marker::PhantomData;
 use core::ops::Range;
 
+use pulp::Arch;
+
 use super::dots::Dots;
-use super::kernel::{ROWS, Update, panel_width, pieces, register_row};
+use super::kernel::{ROWS, Update, level_for_rows, panel_width, pieces};
 use super::operand::{Matrix, Operand, Tables, Window};
 use super::panels::{Aligned, Block, Panels};
 use super::product::{FEW_ROWS, Operands, threads_for};
@@ -60,8 +62,8 @@ pub(super) unsafe fn multiply<T: Widen, S: Sum<Real = T::Wide>>(
     finish: Finish<S>,
 ) {
     // SAFETY: the caller's promise.
-    if let Some(update) = unsafe { single_block::<T, S>(operands, finish) } {
-        return update.run();
+    if let Some((arch, update)) = unsafe { single_block::<T, S>(operands, finish) } {
+        return arch.dispatch(update);
     }
     let Operand { rows, columns, .. } = &operands.out;
     if operands.batch_count() > 0 && rows.extent() > 0 && columns.extent() > 0 {
@@ -77,21 +79,19 @@ pub(super) unsafe fn multiply<T: Widen, S: Sum<Real = T::Wide>>(
 unsafe fn single_block<T: Widen, S: Number>(
     Operands { lhs, rhs, out }: &Operands,
     finish: Finish<S>,
-) -> Option<Update<'_, T::Wide>> {
+) -> Option<(Arch, Update<'_, T::Wide>)> {
     const MOST_EXTENT: usize = 32;
     let (m, k, n) = (out.rows.extent(), lhs.columns.extent(), out.columns.extent());
     let suits = (T::IS_WIDE && finish.same_type && out.batches.is_empty())
-        && [m, k, n].iter().all(|extent| (1..=MOST_EXTENT).contains(extent))
-        && n.is_multiple_of(register_row::<T::Wide>().1);
-    if !suits {
-        return None;
-    }
+        && [m, k, n].iter().all(|extent| (1..=MOST_EXTENT).contains(extent));
+    let arch = if suits { level_for_rows::<T::Wide>(n)? } else { return None };
     let Scaling { alpha, beta } = finish.scaling;
     // SAFETY: by the invariants of `Operands`. All three hold `T::Wide`, in contiguous rows.
     unsafe {
         let left = Block::from_raw(lhs.base.cast(), (m, k), lhs.row_pitch()?);
         let right = Block::from_raw(rhs.base.cast(), (k, n), rhs.row_pitch()?);
-        Some(Update::new(out.base.cast(), out.row_pitch()?, left, right, alpha.cast(), beta.cast()))
+        let (start, pitch) = (out.base.cast(), out.row_pitch()?);
+        Some((arch, Update::new(start, pitch, left, right, alpha.cast(), beta.cast())))
     }
 }
 

@@ -4,7 +4,7 @@ use core::hint::black_box;
 use core::marker::PhantomData;
 
 use bytemuck::Zeroable;
-use pulp::{Simd, WithSimd};
+use pulp::{Arch, Simd, WithSimd};
 
 use super::panels::{Block, holds_rows};
 use super::real::{MOST_LANES, Real, lanes};
@@ -28,12 +28,12 @@ const fn vectors<S: Simd>() -> usize {
 
 /// The columns of a full register block at the current level.
 pub(super) fn panel_width<F: Real>() -> usize {
-    let (vectors, lanes) = register_row::<F>();
+    let (vectors, lanes) = register_row::<F>(simd::arch());
     vectors * lanes
 }
 
-/// The vectors across a full register block at the current level, and the lanes of each.
-pub(super) fn register_row<F: Real>() -> (usize, usize) {
+/// The vectors across a full register block at a level, and the lanes of each.
+fn register_row<F: Real>(arch: Arch) -> (usize, usize) {
     struct Row<F>(PhantomData<F>);
 
     impl<F: Real> WithSimd for Row<F> {
@@ -44,7 +44,13 @@ pub(super) fn register_row<F: Real>() -> (usize, usize) {
             (vectors::<S>(), lanes::<F, S>())
         }
     }
-    simd::arch().dispatch(Row::<F>(PhantomData))
+    arch.dispatch(Row::<F>(PhantomData))
+}
+
+/// The current level or a narrower one that rounds alike, if so many `columns` are whole vectors of it.
+pub(super) fn level_for_rows<F: Real>(columns: usize) -> Option<Arch> {
+    let levels = [simd::arch(), simd::narrow(simd::arch())];
+    levels.into_iter().find(|&arch| columns.is_multiple_of(register_row::<F>(arch).1))
 }
 
 /// Sets the row-major `sums` to `lhs * rhs`, or adds that to them.
