@@ -92,14 +92,15 @@ impl SimdLevel {
     /// If the processor does not have this level. Then `work` is not run.
     pub fn try_force<R>(self, work: impl FnOnce() -> R) -> Result<R, SimdUnavailable> {
         let token = self.token().ok_or(SimdUnavailable { level: self })?;
-        super::processor::detect();
         let _restore = Override::replace(Some(token));
         Ok(work())
     }
 
-    /// The proof that this level's instructions exist, if they do.
+    /// The proof that this level's instructions exist, if they do. Whoever has one can rely on the
+    /// processor's family being known.
     #[inline]
     fn token(self) -> Option<Arch> {
+        super::processor::detect();
         match self {
             Self::Scalar => Some(Arch::Scalar),
             #[cfg(target_arch = "aarch64")]
@@ -135,7 +136,6 @@ pub(crate) fn arch() -> Arch {
     fn detect() -> Arch {
         let best = SimdLevel::BEST_FIRST.into_iter().find_map(SimdLevel::token);
         CURRENT.set(best);
-        super::processor::detect();
         best.unwrap_or(Arch::Scalar)
     }
 

@@ -17,7 +17,7 @@ fn without_cache(test: impl Fn()) {
     as_skylake_server(test);
 }
 
-/// It has ways of its own only with AVX-512.
+/// Its kernels differ only with AVX-512.
 fn as_skylake_server(test: impl Fn()) {
     let levels = SimdLevel::available().filter(|&level| level == SimdLevel::Avx512);
     as_family(Family::SkylakeServer, levels, test);

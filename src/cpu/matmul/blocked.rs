@@ -84,7 +84,10 @@ unsafe fn single_block<T: Widen, S: Number>(
     let (m, k, n) = (out.rows.extent(), lhs.columns.extent(), out.columns.extent());
     let suits = (T::IS_WIDE && finish.same_type && out.batches.is_empty())
         && [m, k, n].iter().all(|extent| (1..=MOST_EXTENT).contains(extent));
-    let arch = if suits { level_for_rows::<T::Wide>(n)? } else { return None };
+    if !suits {
+        return None;
+    }
+    let arch = level_for_rows::<T::Wide>(n)?;
     let Scaling { alpha, beta } = finish.scaling;
     // SAFETY: by the invariants of `Operands`. All three hold `T::Wide`, in contiguous rows.
     unsafe {

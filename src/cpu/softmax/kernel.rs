@@ -135,8 +135,7 @@ impl<T: Number> WithSimd for Exponentials<'_, T> {
             |row: usize| unsafe { (to.row_mut::<T>(row), from.of::<T>(Fetch::Plain).row(row)) };
         if in_rows {
             // This pass is the slow one, so the next tile arrives during it.
-            let ahead =
-                from.address(from.height).addr().wrapping_sub(from.address(0).addr()) as isize;
+            let ahead = from.distance_to(from.height);
             for (index, lane) in lanes[..from.height].iter_mut().enumerate() {
                 let (to, from) = rows(index);
                 for (to, from) in to.chunks_mut(ROW_TERMS).zip(from.chunks(ROW_TERMS)) {

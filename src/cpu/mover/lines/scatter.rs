@@ -2,15 +2,13 @@
 //!
 //! Nothing is staged, and the rows are few enough for the processor to fetch them unasked.
 
-use core::arch::x86_64::_mm512_stream_si512;
-
 use pulp::Arch;
 use pulp::x86::V4;
 use smallvec::SmallVec;
 
 use super::partition::{Lines, Partition};
 use super::square::Square;
-use crate::cpu::cache::{StreamFence, gains_from_scattering};
+use crate::cpu::cache::{StreamFence, gains_from_scattering, stream_line};
 use crate::cpu::mover::{FROM, Side, TO, paired, transfer};
 use crate::cpu::parallel;
 use crate::cpu::plan::{Blocks, Loop, Memory, Nest, Tiles, is_dense, size, walk};
@@ -27,7 +25,7 @@ const SHORTEST_RUN_BYTES: usize = 1024;
 /// source's rows start `rows` bytes after `from`.
 ///
 /// # Safety
-/// Those cells are plain and readable, and the lines are as `stream_line` asks.
+/// Those cells are plain and readable, and the lines are as [`stream_line`] asks.
 type BandCopy =
     unsafe fn(V4, to: *mut u8, pitch: isize, from: *const u8, rows: &[isize], columns: usize);
 
@@ -144,7 +142,8 @@ unsafe fn stream_band<const CELL: usize, const N: usize>(
                         |row| from.offset(rows[row]),
                         #[inline(always)]
                         |column, line| {
-                            _mm512_stream_si512(to.offset(column as isize * pitch).cast(), line)
+                            let place = to.offset(column as isize * pitch);
+                            stream_line(simd, place, (&raw const line).cast());
                         },
                     );
                 }
