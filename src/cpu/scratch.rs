@@ -12,30 +12,21 @@ pub(super) fn to_line(address: *const u8) -> usize {
     address.addr().wrapping_neg() % LINE
 }
 
-const INLINE_BYTES: usize = 1024;
-
-/// Uninitialised bytes: on the stack if they are few, else on the heap.
-pub(super) struct Scratch {
-    inline: MaybeUninit<[u8; INLINE_BYTES]>,
-    heap: Vec<u8>,
-}
+/// Uninitialised bytes. They lie outside `Self`, so that borrowing it leaves pointers to them valid.
+pub(super) struct Scratch(Vec<u8>);
 
 impl Scratch {
     #[inline]
     pub(super) fn new() -> Self {
-        Self { inline: MaybeUninit::uninit(), heap: Vec::new() }
+        Self(Vec::new())
     }
 
-    /// Room for `bytes`, aligned to `align` and to a cache line. The pointer is valid until the
-    /// next call, while `self` stays in place.
+    /// Room for `bytes`, aligned to `align` and to a cache line. The pointer is valid until a call
+    /// asks for more.
     pub(super) fn reserve(&mut self, bytes: usize, align: usize) -> *mut u8 {
         let align = align.max(LINE);
-        let start: *mut u8 = if bytes + align <= INLINE_BYTES {
-            self.inline.as_mut_ptr().cast()
-        } else {
-            self.heap.reserve(bytes + align);
-            self.heap.as_mut_ptr()
-        };
+        self.0.reserve(bytes + align);
+        let start = self.0.as_mut_ptr();
         start.wrapping_add(start.addr().wrapping_neg() & (align - 1))
     }
 }

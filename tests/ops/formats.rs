@@ -54,6 +54,31 @@ fn batched_formats_have_two_axes_in_a_mode() {
 }
 
 #[test]
+fn a_mode_of_three_axes_skips_the_padding_of_each() {
+    for shape in [(1, 3, 2, 2), (2, 8, 1, 3), (2, 17, 3, 2), (3, 1, 2, 5), (1, 32, 2, 2)] {
+        let layout = Nc1hwc0::<f32>::layout(shape);
+        let mut data = vec![f32::NAN; layout.cosize()];
+        exercise(&mut ViewMut::new(&mut data, layout).unwrap().group(ints!((1, 4))));
+        assert_eq!(data.iter().filter(|value| !value.is_nan()).count(), layout.size(), "{layout}");
+    }
+}
+
+#[test]
+fn filling_a_grouped_tile_stays_inside_it() {
+    let mut image = Owned::<f32, _>::zeros(Nc1hwc0::<f32>::layout((1, 8, 2, 2))).unwrap();
+    let mut tiles = image.tiles_mut((1, 4, 2, 2)).into_iter();
+    let (first, second) = (tiles.next().unwrap().1, tiles.next().unwrap().1);
+    cpu::fill(&mut first.group(ints!((1, 4))), 7.0);
+    assert!(second.iter().all(|&x| x == 0.0));
+
+    // The padding of this row ends past the allocation.
+    let mut data = vec![0_f32; 2 * 16 * 8];
+    let batch = ViewMut::new(&mut data, Nz::<f32>::batched(2, 16, 8)).unwrap();
+    cpu::fill(&mut batch.tail((0, (15, 0))).group(ints!((0, 2))), 7.0);
+    assert_eq!(data.iter().filter(|&&x| x == 7.0).count(), 16);
+}
+
+#[test]
 fn one_format_converts_to_another() {
     let nz = Owned::from_fn(Nz::<f16>::batched(2, 37, 50), |(b, (i, j))| {
         f16::from_f32((b * 999 + i * 50 + j) as f32)

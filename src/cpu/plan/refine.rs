@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::operand::{Axis, Leaf};
 use super::{Loop, Loops, Nest, OPERANDS};
 
-/// How each operand lays out one mode: no axis if it is broadcast, two in a batched format.
+/// How each operand lays out one mode: no axis if it is broadcast, several if it is batched or grouped.
 pub type Mode<'a> = [&'a [Axis]; OPERANDS];
 
 /// The leaves that an index splits over, fastest first. None stands for stride 0.
@@ -40,11 +40,10 @@ impl<'a> Plan<'a> {
         if let Some(strides) = single_strides(&mode) {
             return self.whole.push(Loop { extent, strides });
         }
-        let inner = mode.iter().find_map(|axes| seam(axes)).unwrap_or(extent);
-        let Some(halves) = refine_around(&mode, inner, extent / inner) else {
+        let Some(factors) = refine_mode(extent, &mode) else {
             return self.uneven.push(Uneven::Unaligned { extent, mode });
         };
-        for (extent, loops) in halves {
+        for (extent, loops) in factors {
             if super::size(&loops) == extent {
                 self.whole.extend(loops);
             } else {
@@ -129,30 +128,50 @@ fn locate(axes: &[Axis], mut index: usize) -> (isize, Leaf) {
     (offset, run.unwrap_or(Leaf::STILL))
 }
 
-/// The extent of a ragged axis that another follows: an index jumps over the padding there.
-fn seam(axes: &[Axis]) -> Option<usize> {
-    let [inner, _] = axes else { return None };
-    let padded: usize = inner.leaves.iter().map(|leaf| leaf.extent).product();
-    (padded != inner.extent).then_some(inner.extent)
+/// The first `extent` indices of `digits`. Those beyond are padding.
+struct Span {
+    extent: usize,
+    digits: Digits,
 }
 
-/// Reads a mode as `inner` by `outer` positions, and gives the common loops of each half.
-fn refine_around(mode: &Mode<'_>, inner: usize, outer: usize) -> Option<[(usize, Loops); 2]> {
-    let mut fast: [Digits; OPERANDS] = Default::default();
-    let mut slow = fast.clone();
-    for (operand, axes) in mode.iter().enumerate() {
-        (fast[operand], slow[operand]) = match axes {
-            [first, second] if first.extent == inner => {
-                (Digits::from_slice(&first.leaves), Digits::from_slice(&second.leaves))
+/// Joins the axes of a mode, except at a seam: where an index jumps over the padding of one.
+fn spans(axes: &[Axis]) -> SmallVec<[Span; 2]> {
+    let mut spans = SmallVec::<[Span; 2]>::new();
+    let padded =
+        |span: &Span| span.digits.iter().fold(1, |all, leaf| leaf.extent.saturating_mul(all));
+    for axis in axes.iter().filter(|axis| axis.extent > 1) {
+        match spans.last_mut() {
+            Some(last) if padded(last) == last.extent => {
+                last.extent *= axis.extent;
+                last.digits.extend_from_slice(&axis.leaves);
             }
-            _ if seam(axes).is_some() => return None,
-            _ => {
-                let digits = axes.iter().flat_map(|axis| axis.leaves.iter().copied()).collect();
-                if outer == 1 { (digits, Digits::new()) } else { split(digits, inner)? }
-            }
-        };
+            _ => spans.push(Span { extent: axis.extent, digits: Digits::from_slice(&axis.leaves) }),
+        }
     }
-    Some([(inner, refine(inner, fast)?), (outer, refine(outer, slow)?)])
+    spans
+}
+
+/// Cuts a mode at the seams of all operands, and gives the extent and the common loops of each factor.
+fn refine_mode(mut extent: usize, mode: &Mode<'_>) -> Option<SmallVec<[(usize, Loops); 2]>> {
+    let (mut operands, mut factors) = (mode.map(spans), SmallVec::new());
+    while extent > 1 {
+        let factor = operands.iter().filter_map(|spans| Some(spans.first()?.extent)).min()?;
+        let mut fast: [Digits; OPERANDS] = Default::default();
+        for (fast, spans) in fast.iter_mut().zip(&mut operands) {
+            match spans.first_mut() {
+                None => {}
+                Some(span) if span.extent == factor => *fast = spans.remove(0).digits,
+                Some(span) if span.extent.is_multiple_of(factor) => {
+                    (*fast, span.digits) = split(core::mem::take(&mut span.digits), factor)?;
+                    span.extent /= factor;
+                }
+                Some(_) => return None,
+            }
+        }
+        factors.push((factor, refine(factor, fast)?));
+        extent /= factor;
+    }
+    Some(factors)
 }
 
 /// Splits `digits` after the first `count` positions, if a leaf ends or can be cut there.
