@@ -104,13 +104,13 @@ pub(crate) mod sealed {
         fn convert_u64(value: u64) -> Self;
 
         // Integers wrap, and dividing one by zero gives zero, so that none of these panics.
-        fn plus(self, other: Self) -> Self;
-        fn minus(self, other: Self) -> Self;
-        fn times(self, other: Self) -> Self;
-        fn over(self, other: Self) -> Self;
-        fn negated(self) -> Self;
+        fn add_wrapping(self, other: Self) -> Self;
+        fn sub_wrapping(self, other: Self) -> Self;
+        fn mul_wrapping(self, other: Self) -> Self;
+        fn div_wrapping(self, other: Self) -> Self;
+        fn neg_wrapping(self) -> Self;
         /// `self * factor + addend`, fused in the working type.
-        fn times_plus(self, factor: Self, addend: Self) -> Self;
+        fn mul_add_wrapping(self, factor: Self, addend: Self) -> Self;
     }
 }
 
@@ -147,15 +147,15 @@ macro_rules! integers {
                     value.clamp(Self::MIN as i64, highest) as Self
                 }
                 fn convert_u64(value: u64) -> Self { value.min(Self::MAX as u64) as Self }
-                fn plus(self, other: Self) -> Self { self.wrapping_add(other) }
-                fn minus(self, other: Self) -> Self { self.wrapping_sub(other) }
-                fn times(self, other: Self) -> Self { self.wrapping_mul(other) }
-                fn over(self, other: Self) -> Self {
+                fn add_wrapping(self, other: Self) -> Self { self.wrapping_add(other) }
+                fn sub_wrapping(self, other: Self) -> Self { self.wrapping_sub(other) }
+                fn mul_wrapping(self, other: Self) -> Self { self.wrapping_mul(other) }
+                fn div_wrapping(self, other: Self) -> Self {
                     if other == 0 { 0 } else { self.wrapping_div(other) }
                 }
-                fn negated(self) -> Self { self.wrapping_neg() }
-                fn times_plus(self, factor: Self, addend: Self) -> Self {
-                    self.times(factor).plus(addend)
+                fn neg_wrapping(self) -> Self { self.wrapping_neg() }
+                fn mul_add_wrapping(self, factor: Self, addend: Self) -> Self {
+                    self.mul_wrapping(factor).add_wrapping(addend)
                 }
             }
         }
@@ -197,12 +197,12 @@ macro_rules! floats {
                     Self::from_bits(bits.cast_unsigned())
                 }
                 fn mirrored(self) -> Self { -self }
-                fn plus(self, other: Self) -> Self { self + other }
-                fn minus(self, other: Self) -> Self { self - other }
-                fn times(self, other: Self) -> Self { self * other }
-                fn over(self, other: Self) -> Self { self / other }
-                fn negated(self) -> Self { -self }
-                fn times_plus(self, factor: Self, addend: Self) -> Self {
+                fn add_wrapping(self, other: Self) -> Self { self + other }
+                fn sub_wrapping(self, other: Self) -> Self { self - other }
+                fn mul_wrapping(self, other: Self) -> Self { self * other }
+                fn div_wrapping(self, other: Self) -> Self { self / other }
+                fn neg_wrapping(self) -> Self { -self }
+                fn mul_add_wrapping(self, factor: Self, addend: Self) -> Self {
                     num_traits::Float::mul_add(self.cast::<$working>(), factor.cast(), addend.cast())
                         .cast()
                 }

@@ -222,7 +222,7 @@ impl<F: Real, S: Number> Product<'_, F, S> {
         }
         for (row, totals) in (row..).zip(totals) {
             for (sum, total) in self.sums[row * self.pitch + column..][..C].iter_mut().zip(totals) {
-                *sum = sum.plus(total.cast());
+                *sum = sum.add_wrapping(total.cast());
             }
         }
         C

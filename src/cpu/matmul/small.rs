@@ -229,12 +229,12 @@ impl<L: SmallLayouts, T: Widen, S: Number, U: Number> Small<L, T, S, U> {
             let element = |j: usize| self.out.wrapping_offset(offset(out, row + i, column + j));
             let mut new = [S::zero(); LIMIT];
             for (new, lane) in new.iter_mut().zip(lanes) {
-                *new = alpha.times(lane.cast());
+                *new = alpha.mul_wrapping(lane.cast());
             }
             if !beta.is_zero() {
                 for (j, new) in new[..width].iter_mut().enumerate() {
                     // SAFETY: as above.
-                    *new = new.plus(beta.times(unsafe { *element(j) }.cast()));
+                    *new = new.add_wrapping(beta.mul_wrapping(unsafe { *element(j) }.cast()));
                 }
             }
             for (j, new) in new[..width].iter().enumerate() {

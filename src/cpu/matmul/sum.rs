@@ -129,9 +129,9 @@ unsafe fn store_row<S: Number, U: Number>(
 ) {
     let matrix = out.matrix::<U>(batch);
     if !alpha.is_one() {
-        sums.iter_mut().for_each(|sum| *sum = alpha.times(*sum));
+        sums.iter_mut().for_each(|sum| *sum = alpha.mul_wrapping(*sum));
     }
-    let merged = |sum: S, old: U| sum.plus(beta.times(old.cast()));
+    let merged = |sum: S, old: U| sum.add_wrapping(beta.mul_wrapping(old.cast()));
     if out.has_contiguous_rows() {
         // SAFETY: the caller's promise; the elements are adjacent, so the slice spans no others.
         let elements =

@@ -82,7 +82,7 @@ impl Sweep {
         let lines = Lines { base: matrix.at(start as isize), offsets: &tables.rows, length };
         dispatch(Product { sweep: self, lines, factors, out: partial });
         for (sum, &part) in sums.iter_mut().zip(&partial[..width]) {
-            *sum = sum.plus(part.cast());
+            *sum = sum.add_wrapping(part.cast());
         }
     }
 }

@@ -46,19 +46,19 @@ macro_rules! binary {
 
 binary! {
     /// `out = a + b`, with broadcasting. Integers wrap.
-    add_into / try_add_into: "add" by plus, example "[20, 22, 45, 47]",
+    add_into / try_add_into: "add" by add_wrapping, example "[20, 22, 45, 47]",
     errors "If an input does not broadcast to the shape of the output.";
 
     /// `out = a - b`, with broadcasting. Integers wrap.
-    sub_into / try_sub_into: "sub" by minus, example "[0, 18, 25, 43]",
+    sub_into / try_sub_into: "sub" by sub_wrapping, example "[0, 18, 25, 43]",
     errors "If an input does not broadcast to the shape of the output.";
 
     /// `out = a * b`, element by element and with broadcasting. Integers wrap.
-    mul_into / try_mul_into: "mul" by times, example "[100, 40, 350, 90]",
+    mul_into / try_mul_into: "mul" by mul_wrapping, example "[100, 40, 350, 90]",
     errors "If an input does not broadcast to the shape of the output.";
 
     /// `out = a / b`, with broadcasting. Integers round towards zero, and `MIN / -1` wraps.
-    div_into / try_div_into: "div" by over after check_divisor, example "[1, 10, 3, 22]",
+    div_into / try_div_into: "div" by div_wrapping after check_divisor, example "[1, 10, 3, 22]",
     errors "If an input does not broadcast to the shape of the output, or an integer divisor holds a zero.";
 }
 
@@ -137,7 +137,7 @@ unary! {
     /// `out = a * factor`.
     scale_into / try_scale_into <T: Number>(factor),
     example ("[1, -2]", "3" => "[3, -6]"),
-    |a, sink| typed::arithmetic("scale", sink, (a,), formulas::with_right(T::Working::times, factor.cast()));
+    |a, sink| typed::arithmetic("scale", sink, (a,), formulas::with_right(T::Working::mul_wrapping, factor.cast()));
 
     /// `out = a * a`.
     square_into / try_square_into <T: Number>() and square,

@@ -31,22 +31,22 @@ pub fn with_left<T: Number>(combine: impl Fn(T, T) -> T, left: T) -> impl Fn((T,
 }
 
 pub fn blend<T: Number>(alpha: T, beta: T) -> impl Fn((T, T)) -> T {
-    move |(a, b)| alpha.times(a).plus(beta.times(b))
+    move |(a, b)| alpha.mul_wrapping(a).add_wrapping(beta.mul_wrapping(b))
 }
 
 #[inline(always)]
 pub fn mul_add<T: Number>((a, b, c): (T, T, T)) -> T {
-    a.times_plus(b, c)
+    a.mul_add_wrapping(b, c)
 }
 
 #[inline(always)]
 pub fn negate<T: Number>((a,): (T,)) -> T {
-    a.negated()
+    a.neg_wrapping()
 }
 
 #[inline(always)]
 pub fn square<T: Number>((a,): (T,)) -> T {
-    a.times(a)
+    a.mul_wrapping(a)
 }
 
 #[inline(always)]

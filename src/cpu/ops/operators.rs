@@ -191,10 +191,10 @@ macro_rules! with_scalar {
 }
 
 operators! {
-    "+" plus "[8, 10]", accept "": Add add try_add, AddAssign add_assign try_add_assign;
-    "-" minus "[4, 6]", accept "": Sub sub try_sub, SubAssign sub_assign try_sub_assign;
-    "*" times "[12, 16]", accept "": Mul mul try_mul, MulAssign mul_assign try_mul_assign;
-    "/" over "[3, 4]", check_divisor ", or an integer divisor holds a zero":
+    "+" add_wrapping "[8, 10]", accept "": Add add try_add, AddAssign add_assign try_add_assign;
+    "-" sub_wrapping "[4, 6]", accept "": Sub sub try_sub, SubAssign sub_assign try_sub_assign;
+    "*" mul_wrapping "[12, 16]", accept "": Mul mul try_mul, MulAssign mul_assign try_mul_assign;
+    "/" div_wrapping "[3, 4]", check_divisor ", or an integer divisor holds a zero":
         Div div try_div, DivAssign div_assign try_div_assign;
 }
 

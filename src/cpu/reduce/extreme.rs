@@ -159,7 +159,7 @@ impl<T: Number> ArgMax<T> {
     /// Gives all NaNs one key, so that the first of them wins.
     #[inline(always)]
     fn level(key: T::Key) -> T::Key {
-        if T::IS_FLOAT { key.min(T::HIGHEST.sort_key().plus(T::Key::one())) } else { key }
+        if T::IS_FLOAT { key.min(T::HIGHEST.sort_key().add_wrapping(T::Key::one())) } else { key }
     }
 
     /// Sorts as `key` does. The compiler vectorises states only if both halves are equally wide.

@@ -101,12 +101,12 @@ pub trait Rule: Sync {
 /// The identity of addition, which for floats is `-0.0`.
 #[inline(always)]
 pub fn nothing<T: Number>() -> T {
-    T::zero().negated()
+    T::zero().neg_wrapping()
 }
 
 #[inline(always)]
 pub fn adding<T: Number>(term: impl Fn(T) -> T) -> impl Fold<T, Output = T> {
-    Combining { identity: nothing(), term, combine: T::plus }
+    Combining { identity: nothing(), term, combine: T::add_wrapping }
 }
 
 #[inline(always)]
@@ -124,7 +124,7 @@ pub fn sum_of_few<T: Number, const N: usize>(values: &[T; N], term: impl Fn(T) -
     }
     for round in 1..N.ilog2() + 1 {
         for index in 0..N >> round {
-            sums[index] = sums[index].plus(sums[index + (N >> round)]);
+            sums[index] = sums[index].add_wrapping(sums[index + (N >> round)]);
         }
     }
     sums[0]
@@ -176,7 +176,7 @@ impl<T: Number> Rule for Sum<T> {
 
     #[inline(always)]
     fn merge(a: T::Total, b: T::Total, _: [f64; 2]) -> T::Total {
-        a.plus(b)
+        a.add_wrapping(b)
     }
 
     #[inline(always)]
@@ -185,12 +185,12 @@ impl<T: Number> Rule for Sum<T> {
             sums.fill(T::Total::zero());
         }
         if self.is_mean {
-            sums.iter_mut().for_each(|sum| *sum = sum.over(count.cast()));
+            sums.iter_mut().for_each(|sum| *sum = sum.div_wrapping(count.cast()));
         }
     }
 
     #[inline(always)]
     fn finish(sum: T::Total, old: Option<T>) -> T {
-        old.map_or(sum, |old| sum.plus(old.cast())).cast()
+        old.map_or(sum, |old| sum.add_wrapping(old.cast())).cast()
     }
 }

@@ -150,7 +150,11 @@ impl<T: Number, const N: usize> Sweep<T, N> {
             let b = self.write::<S>(&mut to[1], b);
             let c = self.write::<S>(&mut to[2], c);
             let d = self.write::<S>(&mut to[3], d);
-            self.add(lanewise(lanewise(a, b, T::plus), lanewise(c, d, T::plus), T::plus));
+            self.add(lanewise(
+                lanewise(a, b, T::add_wrapping),
+                lanewise(c, d, T::add_wrapping),
+                T::add_wrapping,
+            ));
         }
         for index in vectors / BLOCK * BLOCK..vectors {
             if let Some(above) = aboves.get_mut(index) {
@@ -195,12 +199,12 @@ impl<T: Number, const N: usize> Sweep<T, N> {
 
     #[inline(always)]
     fn add(&mut self, results: [T; N]) {
-        self.sums = lanewise(self.sums, results, T::plus);
+        self.sums = lanewise(self.sums, results, T::add_wrapping);
     }
 
     #[inline(always)]
     fn carry(&mut self) {
-        self.total += joined(self.sums, T::plus).cast::<f64>();
+        self.total += joined(self.sums, T::add_wrapping).cast::<f64>();
         self.sums = [T::zero(); N];
     }
 }
