@@ -45,6 +45,11 @@ pub mod dynamic;
 pub mod tensor;
 
 #[cfg(feature = "std")]
+mod compute;
+#[cfg(feature = "std")]
+mod erased;
+
+#[cfg(feature = "std")]
 pub mod device;
 #[cfg(feature = "std")]
 #[forbid(unsafe_code)]

@@ -30,12 +30,12 @@ mod port;
 mod processor;
 mod reduce;
 mod scratch;
-pub(crate) mod simd;
 mod softmax;
 #[cfg(test)]
 mod uncached_tests;
 mod veil;
 
+pub(crate) use crate::compute::simd;
 pub use device::*;
 pub use error::OperationError;
 pub use matmul::*;

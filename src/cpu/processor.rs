@@ -1,6 +1,5 @@
 //! What the processor says of itself. Only speed may depend on it.
 
-use core::sync::atomic::{AtomicU8, Ordering};
 use std::sync::LazyLock;
 
 /// The families of processors that call for different code.
@@ -23,29 +22,23 @@ std::thread_local! {
     pub(super) static PRETENDED: core::cell::Cell<Option<Family>> = const { core::cell::Cell::new(None) };
 }
 
-static FAMILY: AtomicU8 = AtomicU8::new(Family::Other as u8);
+static FAMILY: LazyLock<Family> = LazyLock::new(ask::family);
 
 impl Family {
-    /// Whether this is the processor's family. That is [`Other`](Self::Other) until [`detect`] has run.
+    /// Whether this is the processor's family.
     #[inline(always)]
     pub fn is_present(self) -> bool {
         #[cfg(test)]
         if let Some(family) = PRETENDED.get() {
             return family == self;
         }
-        cfg!(target_arch = "x86_64") && FAMILY.load(Ordering::Relaxed) == self as u8
+        cfg!(target_arch = "x86_64") && *FAMILY == self
     }
 }
 
 #[inline(always)]
 pub(super) fn is_intel() -> bool {
     Family::Intel.is_present() || Family::SkylakeServer.is_present()
-}
-
-/// Runs along with the choice of a SIMD level, so that tiny kernels need only a load.
-pub(super) fn detect() {
-    static ASKED: std::sync::Once = std::sync::Once::new();
-    ASKED.call_once(|| FAMILY.store(ask::family() as u8, Ordering::Relaxed));
 }
 
 /// The size of the largest cache, which is known only on x86-64.

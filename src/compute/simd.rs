@@ -5,18 +5,18 @@ use core::fmt;
 
 use pulp::{Arch, WithSimd};
 
-use super::scratch::Aligned;
-
 /// A set of SIMD instructions that operations can run with.
 ///
 /// Operations use the best one that the processor has. A test can [`force`](Self::force) another.
 ///
 /// ```
+/// # #[cfg(feature = "cpu")] {
 /// use tile_algebra::cpu::SimdLevel;
 ///
 /// for level in SimdLevel::available() {
 ///     level.force(|| assert_eq!(SimdLevel::current(), level));
 /// }
+/// # }
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -61,7 +61,7 @@ impl SimdLevel {
     }
 
     #[inline]
-    pub(super) fn of(token: Arch) -> Self {
+    pub(crate) fn of(token: Arch) -> Self {
         match token {
             #[cfg(target_arch = "aarch64")]
             Arch::Neon(_) => Self::Neon,
@@ -96,11 +96,9 @@ impl SimdLevel {
         Ok(work())
     }
 
-    /// The proof that this level's instructions exist, if they do. Whoever has one can rely on the
-    /// processor's family being known.
+    /// The proof that this level's instructions exist, if they do.
     #[inline]
     fn token(self) -> Option<Arch> {
-        super::processor::detect();
         match self {
             Self::Scalar => Some(Arch::Scalar),
             #[cfg(target_arch = "aarch64")]
@@ -144,12 +142,12 @@ pub(crate) fn arch() -> Arch {
 
 /// What [`arch`] gives, if this thread has its level already.
 #[inline(always)]
-pub(super) fn chosen_arch() -> Option<Arch> {
+pub(crate) fn chosen_arch() -> Option<Arch> {
     CURRENT.get()
 }
 
 /// Puts back this thread's forced level when dropped.
-pub(super) struct Override(Option<Arch>);
+pub(crate) struct Override(Option<Arch>);
 
 impl Override {
     fn replace(token: Option<Arch>) -> Self {
@@ -158,13 +156,13 @@ impl Override {
 
     /// Lifts this thread's forced level, as rayon may run a stranger's task here while we wait.
     #[cfg(feature = "rayon")]
-    pub(super) fn suspend() -> Self {
+    pub(crate) fn suspend() -> Self {
         Self::replace(None)
     }
 
     /// Applies the suspended level to the calling thread.
     #[cfg(feature = "rayon")]
-    pub(super) fn resume_here(&self) -> Self {
+    pub(crate) fn resume_here(&self) -> Self {
         Self::replace(self.0)
     }
 }
@@ -192,13 +190,16 @@ pub(crate) fn vectorize<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
 /// otherwise straddle lines, and in about one process of fifty a page, which halves a loop's speed.
 #[inline(always)]
 pub(crate) fn align_frame() {
-    core::hint::black_box(Aligned::<u8>::new().start());
+    #[repr(align(64))]
+    struct Line(#[expect(dead_code, reason = "only its address counts")] u8);
+
+    core::hint::black_box(core::mem::MaybeUninit::<Line>::uninit().as_mut_ptr());
 }
 
 /// Runs `work` with the level of a token from [`arch`]. On x86 it may also use F16C, which `pulp`
 /// does not enable, unless the level is scalar.
 #[inline(always)]
-pub(super) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
+pub(crate) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,f16c")]
     fn with_f16c(avx2: pulp::x86::V3, work: impl WithSimd<Output = ()>) {
@@ -220,7 +221,7 @@ pub(super) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
 /// The token for AVX2, if `arch` is that level or a higher one.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(super) fn avx2(arch: Arch) -> Option<pulp::x86::V3> {
+pub(crate) fn avx2(arch: Arch) -> Option<pulp::x86::V3> {
     match arch {
         Arch::V4(avx512) => Some(*avx512),
         Arch::V3(avx2) => Some(avx2),
@@ -230,7 +231,7 @@ pub(super) fn avx2(arch: Arch) -> Option<pulp::x86::V3> {
 
 /// `arch`, with AVX2 in place of AVX-512.
 #[inline(always)]
-pub(super) fn narrow(arch: Arch) -> Arch {
+pub(crate) fn narrow(arch: Arch) -> Arch {
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = avx2(arch) {
         return Arch::V3(simd);
@@ -242,14 +243,14 @@ pub(super) fn narrow(arch: Arch) -> Arch {
 /// is then called through a shim, which lacks the instructions unless it happens to be inlined.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(super) fn with_avx2<R>(simd: pulp::x86::V3, work: impl FnOnce() -> R) -> R {
+pub(crate) fn with_avx2<R>(simd: pulp::x86::V3, work: impl FnOnce() -> R) -> R {
     simd.vectorize(work)
 }
 
 /// As [`with_avx2`], with AVX-512.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(super) fn with_avx512<R>(simd: pulp::x86::V4, work: impl FnOnce() -> R) -> R {
+pub(crate) fn with_avx512<R>(simd: pulp::x86::V4, work: impl FnOnce() -> R) -> R {
     simd.vectorize(work)
 }
 

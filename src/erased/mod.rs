@@ -1,0 +1,14 @@
+//! A tensor without its types, which keeps its borrow.
+//!
+//! Code behind it is compiled once, not once for each layout. It reaches the elements as strided windows.
+#![cfg_attr(
+    not(all(feature = "cpu", feature = "npu")),
+    allow(dead_code, unused_imports, reason = "each backend uses a part")
+)]
+#![allow(dead_code, unused_imports)]
+
+mod axis;
+mod tensor;
+
+pub use self::axis::{Axes, Axis, Leaf, Run, Shape, run_at, size};
+pub use self::tensor::{Erased, ErasedMut, ErasedTensor, Slab, SlabMut, SlabRef};

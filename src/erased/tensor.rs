@@ -1,0 +1,293 @@
+//! Erased tensors, and the boxes of them that lend windows.
+
+use core::array;
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use bytemuck::Pod;
+
+use super::axis::{Axes, Axis, Run, run_at, size};
+use crate::compute::mat::{ElementInfo, Mat};
+use crate::layout::Mapping;
+use crate::tensor::{Engine, EngineMut, Tensor};
+
+/// A tensor whose elements are borrowed as the slice `Borrow` would be.
+///
+/// Invariants, for each choice of one index from every axis:
+/// 1. The swizzled sum of their offsets, in elements from `base`, is a valid element, and all lie in one allocation.
+/// 2. That element is borrowed as `Borrow` says.
+/// 3. If `Borrow` is mutable, no other choice has that element.
+#[derive(Clone, Debug)]
+pub struct ErasedTensor<Borrow> {
+    base: *mut u8,
+    element: &'static ElementInfo,
+    axes: Axes,
+    borrow: PhantomData<Borrow>,
+}
+
+pub type Erased<'a> = ErasedTensor<&'a [u8]>;
+pub type ErasedMut<'a> = ErasedTensor<&'a mut [u8]>;
+
+// SAFETY: by invariant 2 it stands for a `Borrow`, and an `ElementInfo` exists only for types that are `Send + Sync`.
+unsafe impl<Borrow: Send> Send for ErasedTensor<Borrow> {}
+// SAFETY: as above.
+unsafe impl<Borrow: Sync> Sync for ErasedTensor<Borrow> {}
+
+impl<Borrow> ErasedTensor<Borrow> {
+    /// # Safety
+    /// The type's invariants must hold.
+    #[inline]
+    pub unsafe fn from_raw(base: *mut u8, element: &'static ElementInfo, axes: Axes) -> Self {
+        Self { base, element, axes, borrow: PhantomData }
+    }
+
+    /// The address of offset 0.
+    #[inline]
+    pub fn base(&self) -> *mut u8 {
+        self.base
+    }
+
+    #[inline]
+    pub fn element(&self) -> &'static ElementInfo {
+        self.element
+    }
+
+    #[inline]
+    pub fn axes(&self) -> &Axes {
+        &self.axes
+    }
+
+    /// All the elements, in `N` dimensions that each take a range of axes.
+    ///
+    /// # Panics
+    /// Unless the ranges follow one another to the last axis, and the axes before them have one index each.
+    #[inline]
+    pub fn slab<const N: usize>(&self, dimensions: [Range<usize>; N]) -> SlabRef<'_, N> {
+        self.whole(dimensions)
+    }
+
+    #[inline]
+    fn whole<B, const N: usize>(&self, ranges: [Range<usize>; N]) -> Slab<'_, B, N> {
+        let axes = &self.axes.axes[..];
+        let first = ranges
+            .iter()
+            .rev()
+            .try_fold(axes.len(), |end, range| (range.end == end).then_some(range.start));
+        assert!(first.is_some_and(|first| size(&axes[..first]) == 1));
+        let dimensions = ranges.map(|range| {
+            let axes = &axes[range];
+            Dimension { axes, start: 0, extent: size(axes) }
+        });
+        let Self { base, element, .. } = *self;
+        Slab { base, element, all: &self.axes, sum: 0, dimensions, borrow: PhantomData }
+    }
+}
+
+impl<'a> Erased<'a> {
+    #[inline]
+    pub fn new<T: Copy + Send + Sync + 'static>(
+        tensor: &'a Tensor<impl Engine<Element = T>, impl Mapping>,
+    ) -> Self {
+        let (base, axes) = (tensor.as_ptr().cast_mut().cast(), Axes::of(tensor.layout()));
+        // The invariants are those of a tensor, which stays borrowed.
+        Self { base, element: ElementInfo::of::<T>(), axes, borrow: PhantomData }
+    }
+
+    /// As [`new`](Self::new), for elements that may then be read as any bits of their width.
+    #[inline]
+    pub fn of_pod<T: Pod + Send + Sync>(
+        tensor: &'a Tensor<impl Engine<Element = T>, impl Mapping>,
+    ) -> Self {
+        Self { element: ElementInfo::of_pod::<T>(), ..Self::new(tensor) }
+    }
+
+    #[inline]
+    pub fn of_row<T: Pod + Send + Sync>(row: &'a [T]) -> Self {
+        let (base, axes) = (row.as_ptr().cast_mut().cast(), Axes::of_row(row.len()));
+        Self { base, element: ElementInfo::of_pod::<T>(), axes, borrow: PhantomData }
+    }
+}
+
+impl<'a> ErasedMut<'a> {
+    #[inline]
+    pub fn new<T: Copy + Send + Sync + 'static>(
+        tensor: &'a mut Tensor<impl EngineMut<Element = T>, impl Mapping>,
+    ) -> Self {
+        // The layout is read first, as an array holds it beside its elements.
+        let (axes, base) = (Axes::of(tensor.layout()), tensor.as_mut_ptr().cast());
+        Self { base, element: ElementInfo::of::<T>(), axes, borrow: PhantomData }
+    }
+
+    /// As [`new`](Self::new), for elements that may then be written as any bits of their width.
+    #[inline]
+    pub fn of_pod<T: Pod + Send + Sync>(
+        tensor: &'a mut Tensor<impl EngineMut<Element = T>, impl Mapping>,
+    ) -> Self {
+        Self { element: ElementInfo::of_pod::<T>(), ..Self::new(tensor) }
+    }
+
+    #[inline]
+    pub fn of_row<T: Pod + Send + Sync>(row: &'a mut [T]) -> Self {
+        let (axes, base) = (Axes::of_row(row.len()), row.as_mut_ptr().cast());
+        Self { base, element: ElementInfo::of_pod::<T>(), axes, borrow: PhantomData }
+    }
+
+    /// As [`slab`](Self::slab), for writing.
+    #[inline]
+    pub fn slab_mut<const N: usize>(&mut self, dimensions: [Range<usize>; N]) -> SlabMut<'_, N> {
+        self.whole(dimensions)
+    }
+}
+
+/// The `extent` indices from `start` on, of some axes taken as one.
+#[derive(Clone, Copy, Debug)]
+struct Dimension<'a> {
+    axes: &'a [Axis],
+    start: usize,
+    extent: usize,
+}
+
+/// A box of an erased tensor. It may be cut anywhere, whatever blocks the layout has.
+///
+/// Invariants: (4) the dimensions have distinct axes, and stay within their indices; (5) `sum` is the offset of one
+/// index from each other axis; (6) the tensor's invariants hold for the elements in the box.
+#[derive(Clone, Copy, Debug)]
+pub struct Slab<'a, Borrow, const N: usize> {
+    base: *mut u8,
+    element: &'static ElementInfo,
+    all: &'a Axes,
+    sum: isize,
+    dimensions: [Dimension<'a>; N],
+    borrow: PhantomData<Borrow>,
+}
+
+pub type SlabRef<'a, const N: usize> = Slab<'a, &'a [u8], N>;
+pub type SlabMut<'a, const N: usize> = Slab<'a, &'a mut [u8], N>;
+
+// SAFETY: by invariant 6, as for the tensor.
+unsafe impl<Borrow: Send, const N: usize> Send for Slab<'_, Borrow, N> {}
+// SAFETY: as above.
+unsafe impl<Borrow: Sync, const N: usize> Sync for Slab<'_, Borrow, N> {}
+
+impl<'a, Borrow, const N: usize> Slab<'a, Borrow, N> {
+    /// The same box under another borrow, which each caller in this file shortens or shares.
+    #[inline]
+    fn lent<B>(&self) -> Slab<'a, B, N> {
+        let Self { base, element, all, sum, dimensions, .. } = *self;
+        Slab { base, element, all, sum, dimensions, borrow: PhantomData }
+    }
+
+    #[inline]
+    pub fn extent(&self) -> [usize; N] {
+        self.dimensions.map(|dimension| dimension.extent)
+    }
+
+    /// The `extent` indices of a dimension from `start` on.
+    ///
+    /// # Panics
+    /// If they reach outside.
+    #[inline]
+    #[must_use]
+    pub fn narrow(mut self, dimension: usize, start: usize, extent: usize) -> Self {
+        let old = &mut self.dimensions[dimension];
+        assert!(start <= old.extent && extent <= old.extent - start);
+        (old.start, old.extent) = (old.start + start, extent);
+        self
+    }
+
+    /// The part before `index` along a dimension, and the rest.
+    #[inline]
+    pub fn split(self, dimension: usize, index: usize) -> (Self, Self) {
+        let (first, extent) = (self.lent().narrow(dimension, 0, index), self.extent()[dimension]);
+        (first, self.narrow(dimension, index, extent - index))
+    }
+
+    #[inline]
+    #[must_use]
+    pub fn swapped(mut self, a: usize, b: usize) -> Self {
+        self.dimensions.swap(a, b);
+        self
+    }
+
+    /// The matrix over the dimensions `[down, across]`, at the indices that `at` gives for the others.
+    ///
+    /// # Panics
+    /// If the two are the same, or an index is outside.
+    #[inline]
+    pub fn matrix(self, [down, across]: [usize; 2], at: [usize; N]) -> Slab<'a, Borrow, 2> {
+        let Self { base, element, all, mut sum, dimensions, borrow } = self;
+        assert_ne!(down, across);
+        for (index, Dimension { axes, start, extent }) in dimensions.into_iter().enumerate() {
+            if index != down && index != across {
+                assert!(at[index] < extent);
+                sum += if axes.is_empty() { 0 } else { run_at(axes, start + at[index]).offset };
+            }
+        }
+        Slab { base, element, all, sum, dimensions: [dimensions[down], dimensions[across]], borrow }
+    }
+}
+
+impl<const N: usize> SlabMut<'_, N> {
+    #[inline]
+    pub fn reborrow(&mut self) -> SlabMut<'_, N> {
+        self.lent()
+    }
+
+    #[inline]
+    pub fn as_ref(&self) -> SlabRef<'_, N> {
+        self.lent()
+    }
+}
+
+impl<Borrow> Slab<'_, Borrow, 2> {
+    /// The run along each dimension from `at`, which is inside. Under a swizzle no two elements make one.
+    #[inline]
+    fn runs_at(&self, at: [usize; 2]) -> [Run; 2] {
+        array::from_fn(|side| {
+            let Dimension { axes, start, extent } = self.dimensions[side];
+            let run = run_at(axes, start + at[side]);
+            let room = if self.all.scramble.is_some() { 1 } else { extent - at[side] };
+            Run { length: run.length.min(room), ..run }
+        })
+    }
+
+    /// The window of some [`runs_at`](Self::runs_at).
+    #[inline]
+    fn window(&self, [down, across]: [Run; 2]) -> Mat<Borrow, &'static ElementInfo> {
+        let (sum, size) = (self.sum + down.offset + across.offset, self.element.size() as isize);
+        let offset = self.all.scramble.map_or(sum, |scramble| scramble.apply(sum));
+        let origin = self.base.wrapping_offset(offset.wrapping_mul(size));
+        let steps = [down.stride.wrapping_mul(size), across.stride.wrapping_mul(size)];
+        // SAFETY: by invariants 4 and 5 the runs give distinct indices of the box, so invariant 6 covers them. The
+        // callers consume the box, and ask for each element once.
+        unsafe { Mat::from_raw(origin, [down.length, across.length], steps, self.element) }
+    }
+
+    /// The whole matrix as one window, if it is not empty and two strides describe it. Otherwise it comes back.
+    #[inline]
+    pub fn strided(self) -> Result<Mat<Borrow, &'static ElementInfo>, Self> {
+        let extent = self.extent();
+        match (!extent.contains(&0)).then(|| self.runs_at([0, 0])) {
+            Some(runs) if runs.map(|run| run.length) == extent => Ok(self.window(runs)),
+            _ => Err(self),
+        }
+    }
+
+    /// Cuts the matrix into strided windows, and visits each with the coordinate of its first element.
+    #[inline]
+    pub fn for_each_patch(
+        self,
+        mut visit: impl FnMut([usize; 2], Mat<Borrow, &'static ElementInfo>),
+    ) {
+        let ([rows, columns], mut row) = (self.extent(), 0);
+        while row < rows && columns > 0 {
+            let (mut column, mut height) = (0, 0);
+            while column < columns {
+                let runs = self.runs_at([row, column]);
+                visit([row, column], self.window(runs));
+                (column, height) = (column + runs[1].length, runs[0].length);
+            }
+            row += height;
+        }
+    }
+}
