@@ -54,8 +54,11 @@ impl<T, L: Mapping> Owned<T, L> {
     ) -> Result<Self, LayoutError> {
         let Allocation { origin, length } =
             Allocation::of(&layout).map_err(|refusal| refusal.of(operation))?;
-        let mut buffer = Aligned::new(ALIGNMENT.max(align_of::<T>()));
         let too_large = Refusal::TooManyBytes { elements: length, element_size: size_of::<T>() };
+        // `aligned-vec` would hand the allocator more than `isize::MAX` bytes, which is undefined behaviour.
+        let bytes =
+            alloc::alloc::Layout::array::<T>(length).and_then(|array| array.align_to(ALIGNMENT));
+        let mut buffer = Aligned::new(bytes.map_err(|_| too_large.of(operation))?.align());
         buffer.try_reserve_exact(length).map_err(|_| too_large.of(operation))?;
         fill(&mut buffer, length);
         if buffer.len() < length {
