@@ -23,7 +23,7 @@ git clone --quiet --bare . "$WORK/repository.git"
 cd "$WORK"
 # Only doctests read the manual, so no build below would miss it.
 included=$(grep -r --include='*.rs' -o 'include_str!("[^"]*' package | sed 's/[^/]*:include_str!("//')
-for file in package/{README.md,LICENSE-MIT,LICENSE-APACHE} $included; do
+for file in package/{README.md,CHANGELOG.md,LICENSE-MIT,LICENSE-APACHE} $included; do
     [ -f "$file" ] || fail "$file is missing"
 done
 

@@ -4,10 +4,11 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::ops::RangeFull;
 
-use typenum::{Bit, Integer, NInt, NonZero, UInt, UTerm, Unsigned};
+use typenum::{NInt, NonZero, UInt, UTerm};
 
 use super::DynLayout;
 use super::tree::{Outcome, Tree};
+use crate::int::{Static, arithmetic::Int};
 use crate::layout::Refusal;
 
 /// An integer or a nested tuple of integers: a shape, a stride, a coordinate or a list of modes.
@@ -201,15 +202,18 @@ macro_rules! nested_arguments {
             }
         }
 
-        impl<U: Unsigned, B: Bit> From<UInt<U, B>> for $target {
-            fn from(_: UInt<U, B>) -> Self {
-                UInt::<U, B>::U64.into()
+        impl<U, B> From<UInt<U, B>> for $target
+        where
+            UInt<U, B>: Static,
+        {
+            fn from(number: UInt<U, B>) -> Self {
+                number.value().into()
             }
         }
 
-        impl<U: Unsigned + NonZero> From<NInt<U>> for $target {
-            fn from(_: NInt<U>) -> Self {
-                NInt::<U>::I64.into()
+        impl<U: Static + NonZero> From<NInt<U>> for $target {
+            fn from(number: NInt<U>) -> Self {
+                number.value().into()
             }
         }
 

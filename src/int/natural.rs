@@ -2,6 +2,8 @@
 //!
 //! typenum's own operators are one trait each, so generic code would need a `where` clause for every
 //! step. Here each result is again a [`Natural`]. All recursion is on the digits of `Self`, so it ends.
+//!
+//! It relies on each number having one spelling, so a numeral with a leading zero is not a `Natural`.
 
 use super::{
     arithmetic::Int,
@@ -9,7 +11,7 @@ use super::{
 };
 use core::{fmt::Debug, marker::PhantomData};
 use generic_array::{GenericArray, sequence::GenericSequence};
-use typenum::{B0, B1, NInt, U0, U1, U2, UInt, UTerm, Unsigned};
+use typenum::{B0, B1, NInt, NonZero, U0, U1, U2, UInt, UTerm, Unsigned};
 
 pub type Next<N> = <N as Natural>::Next;
 pub type Sum<A, B> = <A as Natural>::Plus<B, No>;
@@ -27,7 +29,8 @@ pub type IsMultiple<N, D> = <<D as Natural>::Into<N> as Quotient>::Exact;
     note = "`ints!` converts other integer types, and a window is `slice(origin, extent)`"
 )]
 pub trait Natural: Unsigned + Debug + Eq + Send + Sync {
-    /// The value, or `isize::MAX` for any larger one, which no layout accepts.
+    /// The value, or `isize::MAX` for any larger one, which no layout accepts. typenum's own constants wrap, so
+    /// they would disagree with the arithmetic in types.
     const SATURATED: isize;
     const INSTANCE: Self;
 
@@ -36,7 +39,7 @@ pub trait Natural: Unsigned + Debug + Eq + Send + Sync {
     type IsOdd: Bool;
     type Halved: Natural;
     type Doubled: Natural;
-    type Next: Natural;
+    type Next: Natural + NonZero;
     type Negated: Int;
     type Plus<Other: Natural, Carry: Bool>: Natural;
     type Minus<Other: Natural, Borrow: Bool>: Natural;
@@ -96,7 +99,7 @@ pub(super) const fn instance<N: Copy + Default>() -> N {
 }
 
 #[diagnostic::do_not_recommend]
-impl<High: Natural> Natural for UInt<High, B0> {
+impl<High: Natural + NonZero> Natural for UInt<High, B0> {
     const SATURATED: isize = saturated(High::SATURATED, 0);
     const INSTANCE: Self = instance();
 

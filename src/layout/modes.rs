@@ -242,7 +242,7 @@ pub trait Rearranging: Arranged {
         _modes: (Start, End),
     ) -> Self::With<Grouped<Self::Layout, Start, End>> {
         refuse!(
-            groupable::<TreeIn<Self>>(Start::USIZE, End::USIZE),
+            groupable::<TreeIn<Self>>(Start::SATURATED as usize, End::SATURATED as usize),
             "cannot group modes {}..{} of {}",
             Outline::Int(Start::KNOWN),
             Outline::Int(End::KNOWN),

@@ -167,7 +167,7 @@ pub trait Striding: Arranged {
         errors "If `step` is 0, or the range starts after its end or the mode's.",
         refuse (
             has_axis(shape_of::<Self>().rank(), Axis::KNOWN)
-                .and(Verdict::unless(Nth::<TreeIn<Self>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::USIZE }))
+                .and(Verdict::unless(Nth::<TreeIn<Self>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::SATURATED as usize }))
                 .and(steppable(Range::Start::KNOWN, EndIn::<Nth<TreeIn<Self>, Axis>, Range::End>::KNOWN, Step::KNOWN)),
             "cannot step through {}", name_of::<Self>()
         ),

@@ -45,7 +45,7 @@ pub struct Along(usize);
 mode_fold!(
     impl for Along,
     <At, Mode, Other, Rest> -> Cons<Leaf<Mode::Size, isize>, Rest>,
-    |self, mode, _, rest| Cons(Leaf(mode.size(), isize::from(At::USIZE == self.0)), rest),
+    |self, mode, _, rest| Cons(Leaf(mode.size(), isize::from(At::SATURATED as usize == self.0)), rest),
 );
 
 computed! {

@@ -9,6 +9,7 @@ use crate::{
         Extent, Static,
         arithmetic::{CeilDiv, Int, IsOne, Mul, ceil_div, mul},
         boolean::{Bool, IfInt, No, Yes},
+        natural::Natural,
     },
     layout::{
         Formatted, IntTuple, Refusal,
@@ -226,7 +227,7 @@ pub trait MatrixFormat: Blocking + Sized {
 impl<F: Blocking> MatrixFormat for F {}
 
 pub(super) const fn rule<T: FractalElement>() -> Option<FormatRule> {
-    Some(FormatRule { element_bits: T::BITS, c0: <T::C0 as typenum::Unsigned>::USIZE })
+    Some(FormatRule { element_bits: T::BITS, c0: <T::C0 as Natural>::SATURATED as usize })
 }
 
 /// Declares the tag of a format.

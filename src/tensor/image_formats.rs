@@ -27,7 +27,7 @@ use crate::{
     tuple::outline::Outline,
 };
 use core::marker::PhantomData;
-use typenum::{U0, U1, U2, Unsigned};
+use typenum::{U0, U1, U2};
 
 /// How a format arranges a feature map.
 pub trait Channels: Tag {
@@ -124,7 +124,7 @@ macro_rules! blocked_formats {
         tag!($(#[$documentation])* $Format<T> = $name, rule::<T>());
 
         impl<T: FractalElement> Channels for $Format<T> {
-            const RANK: usize = <$At>::USIZE + 3;
+            const RANK: usize = <$At as Natural>::SATURATED as usize + 3;
             type Arranged<Shape: Tree> = Blocked<Shape, $At, T::C0>;
 
             #[inline(always)]

@@ -30,6 +30,36 @@ fn a_byte_size_that_wraps_is_refused() {
 }
 
 #[test]
+fn more_bytes_than_an_isize_counts_are_refused() {
+    // The last fits an `isize` until it is rounded up to the buffer's alignment.
+    for elements in [1 << 61, (1 << 61) + 1, (1 << 62) - 16, (1 << 61) - 1] {
+        let (layout, reason) = (
+            row_major(elements),
+            format!("{elements} elements of 4 bytes each cannot be allocated"),
+        );
+        assert!(refusal(Owned::<f32, _>::zeros(layout)).ends_with(&reason));
+        assert!(refusal(Owned::from_fn(layout, |_| 0_f32)).ends_with(&reason));
+        assert!(refusal(Owned::from_iter([0_f32], layout)).ends_with(&reason));
+        let repeated = View::new(&[0_f32], layout!(elements:0)).unwrap();
+        assert!(refusal(repeated.zeros_like()).ends_with(&reason));
+        #[cfg(feature = "cpu")]
+        assert!(repeated.try_add(&repeated).unwrap_err().to_string().ends_with(&reason));
+    }
+}
+
+#[test]
+fn a_static_number_beyond_a_usize_does_not_wrap() {
+    use tile_algebra::{
+        dynamic::DynLayout,
+        typenum::{B1, NInt, U9223372036854775808, UInt},
+    };
+    type WrapsToOne = UInt<U9223372036854775808, B1>;
+    assert!(DynLayout::try_row_major((WrapsToOne::new(), 2)).is_err());
+    assert!(DynLayout::try_new(2, NInt::<WrapsToOne>::new()).is_err());
+    assert!(DynLayout::row_major((2, 3)).try_mode(WrapsToOne::new()).is_err());
+}
+
+#[test]
 fn a_span_that_overflows_is_refused() {
     assert_eq!(
         refusal(Layout::try_new(5, 1 << 62)),

@@ -1,12 +1,14 @@
-//! What safe code must not be able to duplicate.
+//! What safe code must not be able to duplicate or forge.
 
 use crate::Strided;
 use static_assertions::assert_not_impl_any;
 use std::rc::Rc;
 use tile_algebra::{
+    dynamic::DynTuple,
+    int::Stride,
     prelude::*,
     tensor::{IterMut, TileIter, Tiles, ViewMutEngine},
-    typenum::{U3, U4},
+    typenum::{B0, B1, NInt, U3, U4, UInt, UTerm},
 };
 
 type Exclusive = ViewMutEngine<'static, u8, Global>;
@@ -45,3 +47,10 @@ fn an_interleaved_row_is_no_slice() {
         assert!(row.as_slice().is_none() && row.as_mut_slice().is_none());
     }
 }
+
+// Binary 0, 01 and 001, which the arithmetic in types would take for other numbers than they are.
+type LongZero = UInt<UTerm, B0>;
+assert_not_impl_any!(LongZero: Extent, Stride, Static, Into<DynTuple>);
+assert_not_impl_any!(UInt<LongZero, B1>: Extent, Stride, Static, Into<DynTuple>);
+assert_not_impl_any!(UInt<UInt<LongZero, B0>, B1>: Extent, Stride, Static, Into<DynTuple>);
+assert_not_impl_any!(NInt<UInt<LongZero, B1>>: Stride, Into<DynTuple>);
