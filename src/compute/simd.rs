@@ -3,7 +3,11 @@
 use core::cell::Cell;
 use core::fmt;
 
-use pulp::{Arch, WithSimd};
+#[cfg(target_arch = "x86_64")]
+use bytemuck::cast;
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use pulp::{Arch, Simd, WithSimd};
 
 /// A set of SIMD instructions that operations can run with.
 ///
@@ -211,9 +215,9 @@ pub(crate) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
         // SAFETY: this crate has no tokens but those from `arch`, which prove F16C too.
         Arch::V3(avx2) => unsafe { with_f16c(avx2, work) },
         #[cfg(target_arch = "x86_64")]
-        Arch::V4(avx512) => pulp::Simd::vectorize(avx512, work),
+        Arch::V4(avx512) => Simd::vectorize(avx512, work),
         #[cfg(target_arch = "aarch64")]
-        Arch::Neon(neon) => pulp::Simd::vectorize(neon, work),
+        Arch::Neon(neon) => Simd::vectorize(neon, work),
         _ => work.with_simd(pulp::Scalar),
     }
 }
@@ -264,4 +268,56 @@ pub(crate) fn vectorize_narrow<R>(arch: Arch, work: impl FnOnce() -> R) -> R {
     };
     #[cfg(not(target_arch = "x86_64"))]
     arch.dispatch(work)
+}
+
+/// The size of a cache line, as far as blocking and alignment care.
+pub(crate) const LINE: usize = 64;
+
+/// Prefetches the line at `address`, which need not be valid, into L1d.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    prefetch_as::<3>(address.cast());
+}
+
+/// As [`prefetch`], into L2.
+#[inline(always)]
+pub(crate) fn prefetch_l2<T>(address: *const T) {
+    prefetch_as::<2>(address.cast());
+}
+
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch_as<const LOCALITY: i32>(address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 has SSE, and a prefetch accesses nothing.
+    unsafe {
+        core::arch::x86_64::_mm_prefetch::<LOCALITY>(address);
+    }
+}
+
+/// Widens eight values. On x86 it is one instruction only within [`dispatch`].
+#[inline(always)]
+pub(crate) fn widen_f16<S: Simd>(_: S, values: [f16; 8]) -> [f32; 8] {
+    #[cfg(target_arch = "x86_64")]
+    if !S::IS_SCALAR {
+        // SAFETY: this crate has no tokens but those from `arch`, which prove F16C.
+        return cast(unsafe { core::arch::x86_64::_mm256_cvtph_ps(cast(values)) });
+    }
+    let mut wide = [0.0; 8];
+    values.convert_to_f32_slice(&mut wide);
+    wide
+}
+
+/// The inverse of [`widen_f16`], which rounds to the nearest value.
+#[inline(always)]
+pub(crate) fn narrow_f16<S: Simd>(_: S, values: [f32; 8]) -> [f16; 8] {
+    #[cfg(target_arch = "x86_64")]
+    if !S::IS_SCALAR {
+        use core::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtps_ph};
+        // SAFETY: as in `widen_f16`.
+        return cast(unsafe { _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(cast(values)) });
+    }
+    let mut narrow = [f16::ZERO; 8];
+    narrow.convert_from_f32_slice(&values);
+    narrow
 }
