@@ -10,10 +10,10 @@ use super::tree::{Outcome, Tree, distinct_modes};
 use super::window::{edge_or_index, window};
 use super::{DynLayout, DynTuple};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// Reorders the modes: mode `k` of the result is mode `order[k]`.
         ///
         /// ```
@@ -44,7 +44,7 @@ impl DynLayout {
         }
     }
 
-    operation! {
+    fallible! {
         /// Inserts a mode `1:0`, at the position `mode`.
         ///
         /// ```
@@ -56,7 +56,7 @@ impl DynLayout {
         { Self::checked(insert(self.root(), mode, Tree::Leaf(Leaf::POINT))?) }
     }
 
-    operation! {
+    fallible! {
         /// Reverses one mode, and gives the offset of its last element, where the result starts.
         ///
         /// ```
@@ -69,7 +69,7 @@ impl DynLayout {
         { Self::moved(change_mode(self.root(), mode, |part| Ok(flip(part)))?) }
     }
 
-    operation! {
+    fallible! {
         /// Every `step`-th index of `range` along one mode, and the offset of the first.
         ///
         /// The range is clamped at the edge. A negative step starts from its last index.
@@ -89,7 +89,7 @@ impl DynLayout {
         }
     }
 
-    operation! {
+    fallible! {
         /// Repeats the layout to `shape` through strides of 0, by NumPy's rules.
         ///
         /// ```
@@ -103,7 +103,7 @@ impl DynLayout {
         { Self::checked(broadcast_to(self.root(), &shape.into().sizes()?)?) }
     }
 
-    operation! {
+    fallible! {
         /// Inserts a mode `count:0`, at the position `mode`.
         ///
         /// ```
@@ -116,7 +116,7 @@ impl DynLayout {
         { Self::checked(insert(self.root(), mode, repeated(count)?)?) }
     }
 
-    operation! {
+    fallible! {
         /// The row-major layout of the result of reducing one axis or several, which are dropped.
         ///
         /// ```
@@ -130,7 +130,7 @@ impl DynLayout {
         { Self::checked(reduced(self.root(), &axes.into(), None)?) }
     }
 
-    operation! {
+    fallible! {
         /// The row-major layout of the result of reducing one axis or several, which stay with extent 1.
         ///
         /// ```

@@ -7,7 +7,7 @@ use super::leaf::{Leaf, Mode, extent, narrow};
 use super::tree::{Outcome, Tree};
 use super::{DynTuple, MAX_DEPTH};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 /// A layout whose rank and nesting are run-time values.
 ///
@@ -53,7 +53,7 @@ impl DynLayout {
         &self.root
     }
 
-    operation! {
+    fallible! {
         /// The layout `shape:stride`.
         ///
         /// ```
@@ -67,7 +67,7 @@ impl DynLayout {
         { Self::checked(zip(&shape.into().0, &stride.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The gapless layout whose last leaf is fastest.
         ///
         /// ```
@@ -79,7 +79,7 @@ impl DynLayout {
         { Self::checked(row_major(&Mode::of_shape(&shape.into().0)?)) }
     }
 
-    operation! {
+    fallible! {
         /// The gapless layout whose first leaf is fastest.
         ///
         /// ```
@@ -91,7 +91,7 @@ impl DynLayout {
         { Self::checked(gapless(&Mode::of_shape(&shape.into().0)?)) }
     }
 
-    operation! {
+    fallible! {
         /// The gapless layout in which the part with the smallest entry in `order` is fastest.
         ///
         /// `order` follows the nesting of `shape`, but may stop early. An extent of 1 gets stride 0.
@@ -218,7 +218,7 @@ impl DynLayout {
         ends.max().unwrap_or(0)
     }
 
-    operation! {
+    fallible! {
         /// The value at a coordinate. An integer splits over the leaves it meets, leftmost fastest.
         ///
         /// ```
@@ -231,7 +231,7 @@ impl DynLayout {
         { offset(&self.root, &coordinate.into().0) }
     }
 
-    operation! {
+    fallible! {
         /// The coordinate of an index, nested like the shape. A tuple of indices is split mode by mode.
         ///
         /// Law: `layout.offset(layout.coordinate(i)) == layout.offset(i)`.

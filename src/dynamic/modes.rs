@@ -6,10 +6,10 @@ use super::leaf::Mode;
 use super::tree::{Outcome, Tree, distinct_modes};
 use super::{DynLayout, DynTuple};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// The layout with the given modes.
         ///
         /// ```
@@ -22,7 +22,7 @@ impl DynLayout {
         { Self::checked(modes.iter().map(|mode| mode.root().clone()).collect()) }
     }
 
-    operation! {
+    fallible! {
         /// One mode, or the part at the end of a path into the nesting.
         ///
         /// ```
@@ -52,7 +52,7 @@ impl DynLayout {
         }
     }
 
-    operation! {
+    fallible! {
         /// Nests a range of modes into one. The function stays the same.
         ///
         /// ```
@@ -64,7 +64,7 @@ impl DynLayout {
         { Self::checked(group(self.root(), between(modes, self.rank()))?) }
     }
 
-    operation! {
+    fallible! {
         /// The tuple of the named modes, in the order given.
         ///
         /// ```
@@ -76,7 +76,7 @@ impl DynLayout {
         { Self::checked(select(self.root(), &modes.into().indices(self.rank())?)?) }
     }
 
-    operation! {
+    fallible! {
         /// Adds `mode` as the last mode.
         ///
         /// ```
@@ -88,7 +88,7 @@ impl DynLayout {
         { Self::checked(insert(self.root(), self.rank(), mode.root().clone())?) }
     }
 
-    operation! {
+    fallible! {
         /// Adds `mode` as the first mode.
         ///
         /// ```

@@ -8,7 +8,7 @@ use super::leaf::{Leaf, Mode};
 use super::tree::{Outcome, Tree};
 use super::{DynLayout, DynTuple};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
     /// Whether the offsets count from 0 without gaps, last mode fastest.
@@ -36,7 +36,7 @@ impl DynLayout {
             || matches!(merged(self.root().leaves())[..], [] | [Leaf { stride: 1, .. }])
     }
 
-    operation! {
+    fallible! {
         /// The same elements under a flat `shape`, read in row-major order as in NumPy.
         ///
         /// ```
@@ -50,7 +50,7 @@ impl DynLayout {
         { Self::checked(reshape(self.root().modes(), &DynTuple::from(shape.into().sizes()?).0)?) }
     }
 
-    operation! {
+    fallible! {
         /// Merges each group of neighbouring modes into one, in row-major order.
         ///
         /// No groups at all collapse a single element to rank 0.
@@ -65,7 +65,7 @@ impl DynLayout {
         { Self::checked(collapse(self.root(), &groups.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// Splits each mode into the extents that `shape` groups in its place, in row-major order.
         ///
         /// ```

@@ -7,7 +7,7 @@ use super::layout::offset;
 use super::leaf::add;
 use super::{DynLayout, DynPattern, DynTiler, DynTuple};
 use crate::layout::LayoutError;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 use crate::layout::swizzle::Scramble;
 
 /// CuTe's `Sw<bits,base,shift>`, which XORs one field of an offset into another.
@@ -23,7 +23,7 @@ pub struct DynSwizzle {
 }
 
 impl DynSwizzle {
-    operation! {
+    fallible! {
         /// The swizzle of two fields of `bits` bits, the lower at bit `base`.
         ///
         /// ```
@@ -117,7 +117,7 @@ impl DynSwizzled {
         &self.layout
     }
 
-    operation! {
+    fallible! {
         /// The value at a coordinate.
         ///
         /// ```
@@ -158,7 +158,7 @@ impl DynSwizzled {
         self.try_map(|layout| Ok((layout.clone(), offset)))
     }
 
-    operation! {
+    fallible! {
         /// [`DynLayout::fix`] inside the swizzle.
         ///
         /// ```
@@ -171,7 +171,7 @@ impl DynSwizzled {
         { self.try_map(|layout| layout.try_fix(coordinate)).map_err(|error| error.reason()) }
     }
 
-    operation! {
+    fallible! {
         /// [`DynLayout::slice`] inside the swizzle.
         ///
         /// ```
@@ -184,7 +184,7 @@ impl DynSwizzled {
         { self.try_map(|layout| layout.try_slice(origin, extent)).map_err(|error| error.reason()) }
     }
 
-    operation! {
+    fallible! {
         /// [`DynLayout::compose`] inside the swizzle.
         ///
         /// ```

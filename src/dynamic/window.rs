@@ -7,10 +7,10 @@ use super::leaf::{Leaf, Mode};
 use super::tree::{Outcome, Tree, distinct_modes};
 use super::{DynLayout, DynPattern, DynTuple};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// Fixes some coordinates and keeps the modes marked `..`, in one tuple. Also gives the offset.
         ///
         /// This is CuTe's `slice`. A bare `..` keeps the layout as it is.
@@ -33,7 +33,7 @@ impl DynLayout {
         }
     }
 
-    operation! {
+    fallible! {
         /// The window of `extent` at `origin`, clamped at the edge, and its offset.
         ///
         /// Law: `offset + window.offset(c) == self.offset(origin + c)`. The two arguments nest alike,
@@ -52,7 +52,7 @@ impl DynLayout {
         { Self::moved(slice(self.root(), &origin.into().0, &extent.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The window from `origin` to the end, and its offset.
         ///
         /// ```
@@ -68,7 +68,7 @@ impl DynLayout {
         }
     }
 
-    operation! {
+    fallible! {
         /// Strips the leading batch mode, and gives the offset of batch `index`.
         ///
         /// ```
@@ -97,7 +97,7 @@ impl DynLayout {
         Self::rearranged(without(self.root(), &dropped))
     }
 
-    operation! {
+    fallible! {
         /// Drops all of the named modes. A lone nested mode that remains is unwrapped.
         ///
         /// ```
@@ -111,7 +111,7 @@ impl DynLayout {
         { Self::checked(without(self.root(), &self.droppable(&modes.into())?)) }
     }
 
-    operation! {
+    fallible! {
         /// Drops each leaf of extent 1 that `pattern` marks with a 1, and unwraps tuples left with one entry.
         ///
         /// ```

@@ -2,14 +2,15 @@
 
 use super::{
     IntTuple, Refusal,
-    arranged::{Arranged, TreeIn, bare, name_of, operation, shape_of, tree_of, unpadded_tree_of},
+    arranged::{Arranged, TreeIn, bare, name_of, shape_of, tree_of, unpadded_tree_of},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
+    fallible::fallible,
     flat::Flat,
     form::{AtInteger, Form, FormOf, Numbers, outline},
     kind::{Bare, TreeOf},
     tree::{Leaf, LeafMap, LeavesOf, Simplest, Tree},
-    verdict::Verdict,
+    verdict::{Verdict, refuse},
 };
 use crate::{
     int::{
@@ -114,7 +115,7 @@ const fn guides(profile: Outline, shape: Outline) -> Verdict {
 ///
 /// Leaves merge where static values prove them contiguous. A run-time value never changes a result's nesting.
 pub trait Coalescing: Arranged {
-    operation! {
+    fallible! {
         /// The same size and the same offset at every flat index, at a depth of at most 1.
         ///
         /// ```
@@ -125,24 +126,24 @@ pub trait Coalescing: Arranged {
         /// ```
         fn coalesce / try_coalesce(self) -> Self::With<Coalesced<Self::Layout>>,
         errors "If a format or a tile is padded.",
-        refuse (simplifiable::<Self, U1, No>(), "cannot coalesce {}", name_of::<Self>()),
+        checks { refuse!(simplifiable::<Self, U1, No>(), "cannot coalesce {}", name_of::<Self>()); }
         { simplified::<_, _, No>(self, U1::BLANK) }
     }
 
-    operation! {
+    fallible! {
         /// Coalesces the part under each integer of `profile`. Modes past its end stay as they are.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, (1, 6)):(1, (6, 2))).coalesce_by((1, 1)), layout!((2, 6):(1, 2)));
         /// ```
-        fn coalesce_by / try_coalesce_by <Profile: IntTuple>(self, profile: Profile) -> Self::With<Coalesced<Self::Layout, Profile>>,
+        fn coalesce_by / try_coalesce_by [Profile: IntTuple] (self, profile: Profile) -> Self::With<Coalesced<Self::Layout, Profile>>,
         errors "If a format or a tile is padded.",
-        refuse (simplifiable::<Self, Profile, No>(), "cannot coalesce {} by {}", name_of::<Self>(), outline::<Profile>()),
+        checks { refuse!(simplifiable::<Self, Profile, No>(), "cannot coalesce {} by {}", name_of::<Self>(), outline::<Profile>()); }
         { simplified::<_, _, No>(self, profile) }
     }
 
-    operation! {
+    fallible! {
         /// Drops the leaves of static stride 0, and coalesces: the same offsets, with fewer repeats.
         ///
         /// ```
@@ -151,20 +152,20 @@ pub trait Coalescing: Arranged {
         /// ```
         fn filter / try_filter(self) -> Self::With<Filtered<Self::Layout>>,
         errors "If a format or a tile is padded, or a dropped leaf has extent 0.",
-        refuse (simplifiable::<Self, U1, Yes>(), "cannot filter {}", name_of::<Self>()),
+        checks { refuse!(simplifiable::<Self, U1, Yes>(), "cannot filter {}", name_of::<Self>()); }
         { simplified::<_, _, Yes>(self, U1::BLANK) }
     }
 
-    operation! {
+    fallible! {
         /// Filters the part under each integer of `profile`. Modes past its end stay as they are.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((4, (3, 2)):(1, (0, 4))).filter_by((1, 1)), layout!((4, 2):(1, 4)));
         /// ```
-        fn filter_by / try_filter_by <Profile: IntTuple>(self, profile: Profile) -> Self::With<Filtered<Self::Layout, Profile>>,
+        fn filter_by / try_filter_by [Profile: IntTuple] (self, profile: Profile) -> Self::With<Filtered<Self::Layout, Profile>>,
         errors "As for [`filter`](Self::filter).",
-        refuse (simplifiable::<Self, Profile, Yes>(), "cannot filter {} by {}", name_of::<Self>(), outline::<Profile>()),
+        checks { refuse!(simplifiable::<Self, Profile, Yes>(), "cannot filter {} by {}", name_of::<Self>(), outline::<Profile>()); }
         { simplified::<_, _, Yes>(self, profile) }
     }
 }

@@ -2,11 +2,11 @@
 
 use super::{
     IntTuple, PlainLayout, Refusal,
-    arranged::operation,
     choose::IfFlat,
     coalesce::{FewestLeaves, fewest_leaves},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
+    fallible::fallible,
     flat::{Flat, Run},
     form::{Numbers, ShapeTree, outline},
     kind::{TreeOf, described},
@@ -16,7 +16,7 @@ use super::{
     sealed::TRUSTED,
     sorted::{ByStride, Weighing, Weighted},
     tree::{LayoutOf, Leaf, LeavesOf, Simplest, SizeOf, Tree},
-    verdict::{Verdict, attempt, static_leaves},
+    verdict::{Verdict, attempt, refuse, static_leaves},
 };
 use crate::{
     int::{
@@ -169,7 +169,7 @@ computed! {
 /// stride is a multiple of where the leaf below it ends, the copies leave no holes. Leaves with run-time values
 /// are sorted at run time, which makes the result's values run-time ones too.
 pub trait Complementing: PlainLayout {
-    operation! {
+    fallible! {
         /// The complement that fills the gaps within this layout's own span.
         ///
         /// ```
@@ -178,23 +178,23 @@ pub trait Complementing: PlainLayout {
         /// ```
         fn complement / try_complement(self) -> Complement<Self>,
         errors "If the layout is empty, has a negative stride, or has leaves that overlap or interleave.",
-        refuse (has_frame::<Self::Tree>(Holes::Allowed), "{} has no complement", described::<Self>()),
+        checks { refuse!(has_frame::<Self::Tree>(Holes::Allowed), "{} has no complement", described::<Self>()); }
         {
             let gaps = repeated::<Self::Tree, _>(frame(self.tree(), Holes::Allowed)?, U1::BLANK);
             Ok(deferred::<Self::Tree, OwnGaps>(gaps).layout(TRUSTED))
         }
     }
 
-    operation! {
+    fallible! {
         /// The complement whose copies span at least the size of `target`, an integer or a shape.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!(4:2).complement_in(ints!(24)), layout!((2, 3):(1, 8)));
         /// ```
-        fn complement_in / try_complement_in <Target: IntTuple>(self, target: Target) -> ComplementIn<Self, Target>,
+        fn complement_in / try_complement_in [Target: IntTuple] (self, target: Target) -> ComplementIn<Self, Target>,
         errors "As for [`complement`](Self::complement), or if holes make the copies end short of the target.",
-        refuse (fills::<Self::Tree, ShapeTree<Target>>(), "{} has no complement in {}", described::<Self>(), outline::<Target>()),
+        checks { refuse!(fills::<Self::Tree, ShapeTree<Target>>(), "{} has no complement in {}", described::<Self>(), outline::<Target>()); }
         {
             let (frame, target) = (frame(self.tree(), Holes::Allowed)?, measured(target.form().shape_tree())?);
             let count = target.leaves(Nil).periods(frame.stride()).value().max(ceil_div(target.size(), frame.stride()).value());

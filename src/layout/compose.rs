@@ -2,10 +2,11 @@
 
 use super::{
     Refusal, Tiler,
-    arranged::{Arranged, TreeIn, bare, check_inhabited, name_of, operation, unpadded_tree_of},
+    arranged::{Arranged, TreeIn, bare, check_inhabited, name_of, unpadded_tree_of},
     choose::{Choose, IfFlat, IfTree},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
+    fallible::fallible,
     flat::{Flat, Merged, Run, merged},
     form::{Form, FormOf, outline},
     kind::{Bare, TreeOf},
@@ -14,7 +15,7 @@ use super::{
     measure::{Measure, check_injective, injective_outline, measured, representable},
     tiler::{Law, TilerOp, Tiling},
     tree::{Leaf, LeafMap, LeavesOf, Simplest, Tree},
-    verdict::{Verdict, attempt},
+    verdict::{Verdict, attempt, refuse},
 };
 use crate::{
     int::{
@@ -310,7 +311,7 @@ computed! {
 
 /// Composition, of a layout or a view with a tiler.
 pub trait Composing: Arranged {
-    operation! {
+    fallible! {
         /// The layout with `result(i) == self(tiler(i))`. Its shape is the tiler's, with leaves possibly split.
         ///
         /// A tuple composes mode by mode and, as in CuTe, drops further modes. A layout's last leaf continues past
@@ -324,11 +325,11 @@ pub trait Composing: Arranged {
         /// let six = 6;
         /// assert!(layout!((six, 2):(1, 7)).try_compose(layout!((3, 2):(2, 3))).is_err());
         /// ```
-        fn compose / try_compose <B: Tiler>(self, tiler: B) -> Self::With<Composed<Self::Layout, B>>,
+        fn compose / try_compose [B: Tiler] (self, tiler: B) -> Self::With<Composed<Self::Layout, B>>,
         errors "If the tiler's steps do not split evenly over the leaves, or carry between them. Leaves count as \
             separate unless static values prove them contiguous. For a view, also if it is padded, or if the tiler \
             leaves it or, for a mutable one, repeats an index.",
-        refuse (applicable::<Compose, Self, B>(), "cannot compose {} with {}", name_of::<Self>(), outline::<B>()),
+        checks { refuse!(applicable::<Compose, Self, B>(), "cannot compose {} with {}", name_of::<Self>(), outline::<B>()); }
         { applied::<Compose, _, _>(&self, tiler).map(|tree| bare(self, tree)) }
     }
 }

@@ -2,11 +2,12 @@
 
 use super::{
     Refusal, Tiler,
-    arranged::{Arranged, TreeIn, bare, name_of, operation},
+    arranged::{Arranged, TreeIn, bare, name_of},
     complement::{Holes, Period, Repeated, frame, has_frame, repeated},
     compose::{Applied, Composable, Composition, applicable, applied, composition},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
+    fallible::fallible,
     flat::Flat,
     form::{FormOf, outline},
     kind::{Bare, TreeOf},
@@ -14,7 +15,7 @@ use super::{
     measure::representable,
     tiler::{Law, TilerOp, Tiling},
     tree::{Head, Leaf, SizeOf, Tree},
-    verdict::Verdict,
+    verdict::{Verdict, refuse},
 };
 use crate::{
     int::{
@@ -117,7 +118,7 @@ computed! {
 ///
 /// A tile that does not divide a layout overhangs it. A view refuses that; its `tiles` handles ragged edges.
 pub trait Dividing: Arranged {
-    operation! {
+    fallible! {
         /// `self.compose((tiler, complement of tiler))`: each divided mode becomes a pair of the tile and the rest.
         ///
         /// ```
@@ -125,14 +126,14 @@ pub trait Dividing: Arranged {
         /// let divided = layout!((8, 6):(6, 1)).logical_divide(ints!((4, 3)));
         /// assert_eq!(divided, layout!(((4, 2), (3, 2)):((6, 24), (1, 3))));
         /// ```
-        fn logical_divide / try_logical_divide <B: Tiler>(self, tiler: B) -> Self::With<LogicalDivide<Self::Layout, B>>,
+        fn logical_divide / try_logical_divide [B: Tiler] (self, tiler: B) -> Self::With<LogicalDivide<Self::Layout, B>>,
         errors "If copies of the tile cannot cover the layout without overlap, or as for \
             [`compose`](super::Composing::compose).",
-        refuse (applicable::<Divide, Self, B>(), "cannot divide {} by {}", name_of::<Self>(), outline::<B>()),
+        checks { refuse!(applicable::<Divide, Self, B>(), "cannot divide {} by {}", name_of::<Self>(), outline::<B>()); }
         { applied::<Divide, _, _>(&self, tiler).map(|tree| bare(self, tree)) }
     }
 
-    operation! {
+    fallible! {
         /// The divide as `((tiles..), (rests.., further modes..))`. The tiler holds no `..`.
         ///
         /// ```
@@ -140,13 +141,13 @@ pub trait Dividing: Arranged {
         /// let divided = layout!((8, 6):(6, 1)).zipped_divide(ints!((4, 3)));
         /// assert_eq!(divided, layout!(((4, 3), (2, 2)):((6, 1), (24, 3))));
         /// ```
-        fn zipped_divide / try_zipped_divide <B: Tiler>(self, tiler: B) -> Self::With<ZippedDivide<Self::Layout, B>>,
+        fn zipped_divide / try_zipped_divide [B: Tiler] (self, tiler: B) -> Self::With<ZippedDivide<Self::Layout, B>>,
         errors "As for [`logical_divide`](Self::logical_divide).",
-        refuse (zippable::<Divide, Self, B, Nil>(), "cannot divide {} by {}", name_of::<Self>(), outline::<B>()),
+        checks { refuse!(zippable::<Divide, Self, B, Nil>(), "cannot divide {} by {}", name_of::<Self>(), outline::<B>()); }
         { zipped::<Divide, _, _>(&self, tiler).map(|tree| bare(self, tree)) }
     }
 
-    operation! {
+    fallible! {
         /// The divide as `((tiles..), rests.., further modes..)`.
         ///
         /// ```
@@ -154,28 +155,32 @@ pub trait Dividing: Arranged {
         /// let divided = layout!((8, 6):(6, 1)).tiled_divide(ints!((4, 3)));
         /// assert_eq!(divided, layout!(((4, 3), 2, 2):((6, 1), 24, 3)));
         /// ```
-        fn tiled_divide / try_tiled_divide <B: Tiler>(self, tiler: B) -> Self::With<TiledDivide<Self::Layout, B>>,
+        fn tiled_divide / try_tiled_divide [B: Tiler] (self, tiler: B) -> Self::With<TiledDivide<Self::Layout, B>>,
         errors "As for [`logical_divide`](Self::logical_divide).",
-        refuse (
-            zippable::<Divide, Self, B, SecondSpread<Zipped<Divide, TreeIn<Self>, B>>>(),
-            "cannot divide {} by {}", name_of::<Self>(), outline::<B>()
-        ),
+        checks {
+            refuse!(
+                zippable::<Divide, Self, B, SecondSpread<Zipped<Divide, TreeIn<Self>, B>>>(),
+                "cannot divide {} by {}", name_of::<Self>(), outline::<B>()
+            );
+        }
         { zipped::<Divide, _, _>(&self, tiler).map(|tree| bare(self, second_spread(tree))) }
     }
 
-    operation! {
+    fallible! {
         /// The divide as `(tiles.., rests.., further modes..)`.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((8, 6):(6, 1)).flat_divide(ints!((4, 3))), layout!((4, 3, 2, 2):(6, 1, 24, 3)));
         /// ```
-        fn flat_divide / try_flat_divide <B: Tiler>(self, tiler: B) -> Self::With<FlatDivide<Self::Layout, B>>,
+        fn flat_divide / try_flat_divide [B: Tiler] (self, tiler: B) -> Self::With<FlatDivide<Self::Layout, B>>,
         errors "As for [`logical_divide`](Self::logical_divide).",
-        refuse (
-            zippable::<Divide, Self, B, BothSpread<Zipped<Divide, TreeIn<Self>, B>>>(),
-            "cannot divide {} by {}", name_of::<Self>(), outline::<B>()
-        ),
+        checks {
+            refuse!(
+                zippable::<Divide, Self, B, BothSpread<Zipped<Divide, TreeIn<Self>, B>>>(),
+                "cannot divide {} by {}", name_of::<Self>(), outline::<B>()
+            );
+        }
         { zipped::<Divide, _, _>(&self, tiler).map(|tree| bare(self, both_spread(tree))) }
     }
 }

@@ -140,23 +140,6 @@ impl Refusal {
     }
 }
 
-/// The plain form of a fallible operation: it panics at its caller's line, with the error's text.
-#[inline(always)]
-#[track_caller]
-pub(crate) fn or_panic<T>(result: Result<T, Refusal>, operation: &'static str) -> T {
-    match result {
-        Ok(value) => value,
-        Err(refusal) => fail(refusal, operation),
-    }
-}
-
-#[cold]
-#[inline(never)]
-#[track_caller]
-fn fail(refusal: Refusal, operation: &'static str) -> ! {
-    panic!("{}", refusal.of(operation))
-}
-
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (text, numbers) = self.parts();

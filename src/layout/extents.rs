@@ -2,16 +2,16 @@
 
 use super::{
     Mapping, Refusal,
-    arranged::operation,
     choose::IfTree,
     computed::computed,
+    fallible::fallible,
     list::{Fold, HasOneMode, RankOf, Replaced, Reversed, Second, Units, mode_fold},
     mapping::Addressing,
     measure::measured,
     ordered::RightFirst,
     sealed::TRUSTED,
     tree::{Head, LayoutOf, Leaf, Tail, Tree, Unit},
-    verdict::Verdict,
+    verdict::{Verdict, refuse},
 };
 use crate::{
     int::{
@@ -145,13 +145,13 @@ pub trait ResultLayouts: Mapping {
     #[inline(always)]
     #[must_use]
     fn dense(&self) -> Dense<Self> {
-        super::error::or_panic(
+        super::fallible::or_panic(
             ExtentsOf::<Self>::dense(self.rank(), |mode| self.size_of_mode(mode)),
             "dense",
         )
     }
 
-    operation! {
+    fallible! {
         /// The common shape by NumPy's rules: modes are matched from the right, and a size 1 stretches.
         /// Chain calls for more than two operands.
         ///
@@ -160,9 +160,9 @@ pub trait ResultLayouts: Mapping {
         /// let common = row_major(ints!((5, 1, 3))).broadcast_with(&row_major(ints!((4, 1))));
         /// assert_eq!(common, row_major(ints!((5, 4, 3))));
         /// ```
-        fn broadcast_with / try_broadcast_with <Other: Mapping>(&self, other: &Other) -> Broadcast<Self, Other>,
+        fn broadcast_with / try_broadcast_with [Other: Mapping] (&self, other: &Other) -> Broadcast<Self, Other>,
         errors "If two sizes differ and neither is 1, or the common size overflows.",
-        refuse (broadcastable(Self::SHAPE, Other::SHAPE), "cannot broadcast {} with {}", Self::SHAPE, Other::SHAPE),
+        checks { refuse!(broadcastable(Self::SHAPE, Other::SHAPE), "cannot broadcast {} with {}", Self::SHAPE, Other::SHAPE); }
         {
             let rank = self.rank().max(other.rank());
             let sizes = |mode| (size_from_right(self, rank - 1 - mode), size_from_right(other, rank - 1 - mode));
@@ -173,7 +173,7 @@ pub trait ResultLayouts: Mapping {
         }
     }
 
-    operation! {
+    fallible! {
         /// The shape after reducing one axis and dropping it.
         ///
         /// ```
@@ -181,25 +181,25 @@ pub trait ResultLayouts: Mapping {
         /// assert_eq!(row_major(ints!((2, 3, 4))).reduced(ints!(1)), row_major(ints!((2, 4))));
         /// assert_eq!(row_major(ints!((2, 3, 4))).reduced(1), row_major((2, 4)));
         /// ```
-        fn reduced / try_reduced <Axis: Extent>(&self, axis: Axis) -> Reduced<Self, Axis>,
+        fn reduced / try_reduced [Axis: Extent] (&self, axis: Axis) -> Reduced<Self, Axis>,
         errors "If there is no such axis.",
-        refuse (has_axis(Self::SHAPE.rank(), Axis::KNOWN), "cannot reduce {}", Self::SHAPE),
+        checks { refuse!(has_axis(Self::SHAPE.rank(), Axis::KNOWN), "cannot reduce {}", Self::SHAPE); }
         {
             has_axis(Some(self.rank()), Some(axis.value())).into_result()?;
             WithoutOf::<Self, Axis>::dense(self.rank() - 1, |mode| self.size_of_mode(mode + usize::from(mode >= axis.get())))
         }
     }
 
-    operation! {
+    fallible! {
         /// The shape after reducing one axis to extent 1.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(row_major(ints!((2, 3))).reduced_keeping(ints!(1)), row_major(ints!((2, 1))));
         /// ```
-        fn reduced_keeping / try_reduced_keeping <Axis: Extent>(&self, axis: Axis) -> ReducedKeeping<Self, Axis>,
+        fn reduced_keeping / try_reduced_keeping [Axis: Extent] (&self, axis: Axis) -> ReducedKeeping<Self, Axis>,
         errors "If there is no such axis.",
-        refuse (has_axis(Self::SHAPE.rank(), Axis::KNOWN), "cannot reduce {}", Self::SHAPE),
+        checks { refuse!(has_axis(Self::SHAPE.rank(), Axis::KNOWN), "cannot reduce {}", Self::SHAPE); }
         {
             has_axis(Some(self.rank()), Some(axis.value())).into_result()?;
             OneAtOf::<Self, Axis>::dense(self.rank(), |mode| if mode == axis.get() { 1 } else { self.size_of_mode(mode) })
@@ -215,7 +215,7 @@ pub trait ResultLayouts: Mapping {
     #[inline(always)]
     #[must_use]
     fn reduced_all_keeping(&self) -> ReducedAllKeeping<Self> {
-        super::error::or_panic(OnesOf::<Self>::dense(self.rank(), |_| 1), "reduced_all_keeping")
+        super::fallible::or_panic(OnesOf::<Self>::dense(self.rank(), |_| 1), "reduced_all_keeping")
     }
 }
 

@@ -2,11 +2,11 @@
 
 use super::{
     PlainLayout, Refusal,
-    arranged::operation,
     choose::IfFlat,
     coalesce::{FewestLeaves, fewest_leaves},
     computed::computed,
     deferred::{Deferred, tree_function},
+    fallible::fallible,
     flat::{Flat, Run},
     kind::{TreeOf, described},
     leaves::Leaves,
@@ -15,7 +15,7 @@ use super::{
     sealed::TRUSTED,
     sorted::{ByStride, Weighing, Weighted},
     tree::{Head, LayoutOf, Leaf, Simplest, SizeOf, Tree},
-    verdict::{Verdict, static_leaves},
+    verdict::{Verdict, refuse, static_leaves},
 };
 use crate::{
     int::{
@@ -157,7 +157,7 @@ computed! {
 /// From offsets back to flat indices. Leaves with run-time values are sorted at run time, which makes the result's
 /// values run-time ones too.
 pub trait Inverting: PlainLayout {
-    operation! {
+    fallible! {
         /// The layout with `self(result(i)) == i`, for as long as the offsets count up from 0.
         ///
         /// ```
@@ -166,11 +166,11 @@ pub trait Inverting: PlainLayout {
         /// ```
         fn right_inverse / try_right_inverse(self) -> RightInverse<Self>,
         errors "If the layout is empty.",
-        refuse (has_right_inverse::<Self::Tree>(), "{} has no right inverse", described::<Self>()),
+        checks { refuse!(has_right_inverse::<Self::Tree>(), "{} has no right inverse", described::<Self>()); }
         { inverse::<_, Deferred<Self::Tree, Right>>(self.tree(), right_inverse_by_value) }
     }
 
-    operation! {
+    fallible! {
         /// The layout with `result(self(i)) == i`. With leaves of stride 0, only `self(result(self(i))) == self(i)`.
         ///
         /// ```
@@ -180,14 +180,16 @@ pub trait Inverting: PlainLayout {
         fn left_inverse / try_left_inverse(self) -> LeftInverse<Self>,
         errors "If the layout is empty, has a negative stride or leaves that overlap, or a stride is no multiple of \
             the next smaller one.",
-        refuse (
-            has_left_inverse::<Self::Tree>().and(representable::<LeftLeaves<Self::Tree>>()),
-            "{} has no left inverse", described::<Self>()
-        ),
+        checks {
+            refuse!(
+                has_left_inverse::<Self::Tree>().and(representable::<LeftLeaves<Self::Tree>>()),
+                "{} has no left inverse", described::<Self>()
+            );
+        }
         { inverse::<_, Deferred<Self::Tree, Left>>(self.tree(), left_inverse_by_value) }
     }
 
-    operation! {
+    fallible! {
         /// A length `n` such that each offset below it has the same flat index in both layouts: the widest vector for
         /// a copy between them. It is the largest such `n` unless a layout overlaps itself.
         ///
@@ -195,12 +197,14 @@ pub trait Inverting: PlainLayout {
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((6, 4):(1, 8)).max_common_vector(layout!((4, 6):(1, 8))), ints!(4));
         /// ```
-        fn max_common_vector / try_max_common_vector <Other: PlainLayout>(self, other: Other) -> CommonVector<Self, Other>,
+        fn max_common_vector / try_max_common_vector [Other: PlainLayout] (self, other: Other) -> CommonVector<Self, Other>,
         errors "If either layout is empty.",
-        refuse (
-            has_right_inverse::<Self::Tree>().and(has_right_inverse::<Other::Tree>()),
-            "{} and {} have no common vector", described::<Self>(), described::<Other>()
-        ),
+        checks {
+            refuse!(
+                has_right_inverse::<Self::Tree>().and(has_right_inverse::<Other::Tree>()),
+                "{} and {} have no common vector", described::<Self>(), described::<Other>()
+            );
+        }
         {
             if const { size_of::<CommonVector<Self, Other>>() == 0 } {
                 return Ok(Int::BLANK);

@@ -2,13 +2,13 @@
 
 use super::{
     Coordinate, Coordinates, Refusal,
-    arranged::operation,
     computed::computed,
     extents::Extents,
+    fallible::fallible,
     locate::{Locate, suits},
     measure::Measure,
     swizzle::Scramble,
-    verdict::Verdict,
+    verdict::{Verdict, refuse},
 };
 use crate::tuple::outline::Outline;
 use core::fmt::{Debug, Display};
@@ -177,7 +177,7 @@ pub trait Mapping: Addressing {
         self.element_count()
     }
 
-    operation! {
+    fallible! {
         /// The number of indices along one top-level mode.
         ///
         /// ```
@@ -189,7 +189,7 @@ pub trait Mapping: Addressing {
         { self.checked_mode_size(mode) }
     }
 
-    operation! {
+    fallible! {
         /// The size of every mode.
         ///
         /// ```
@@ -197,9 +197,9 @@ pub trait Mapping: Addressing {
         /// let [rows, columns] = Nz::<f16>::layout(20, 40).mode_sizes();
         /// assert_eq!((rows, columns), (20, 40));
         /// ```
-        fn mode_sizes / try_mode_sizes [const RANK] (&self) -> [usize; RANK],
+        fn mode_sizes / try_mode_sizes [const RANK: usize] (&self) -> [usize; RANK],
         errors "If a run-time rank is not `RANK`. A static one does not compile.",
-        refuse (suits::<[usize; RANK]>(Self::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), Self::DESCRIPTION),
+        checks { refuse!(suits::<[usize; RANK]>(Self::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), Self::DESCRIPTION); }
         { self.all_mode_sizes() }
     }
 
@@ -257,7 +257,7 @@ pub trait Mapping: Addressing {
         count
     }
 
-    operation! {
+    fallible! {
         /// The layout's value at a coordinate.
         ///
         /// ```
@@ -267,13 +267,13 @@ pub trait Mapping: Addressing {
         /// assert_eq!(layout.offset(5), 7); // the leftmost mode runs fastest
         /// assert!(layout.try_offset((4, 0)).is_err());
         /// ```
-        fn offset / try_offset <C: Coordinate>(&self, coordinate: C) -> isize,
+        fn offset / try_offset [C: Coordinate] (&self, coordinate: C) -> isize,
         errors "If an index is out of range.",
-        refuse (suits::<C>(Self::SHAPE), "coordinate {} does not fit {}", C::COORDINATE, Self::DESCRIPTION),
+        checks { refuse!(suits::<C>(Self::SHAPE), "coordinate {} does not fit {}", C::COORDINATE, Self::DESCRIPTION); }
         { self.locate(&coordinate) }
     }
 
-    operation! {
+    fallible! {
         /// The coordinate of a flat index: `offset(coordinate(i)) == offset(i)`.
         ///
         /// ```

@@ -3,12 +3,13 @@
 use super::{
     IntTuple, Refusal,
     arranged::{
-        Arranged, TreeIn, bare, check_inhabited, name_of, operation, rearranged, shape_of, tree_of,
+        Arranged, TreeIn, bare, check_inhabited, name_of, rearranged, shape_of, tree_of,
         unpadded_tree_of,
     },
     choose::{Choose, IfTree},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
+    fallible::fallible,
     form::{ShapeTree, outline},
     kind::{Bare, Rearranged, TreeOf},
     list::{
@@ -162,7 +163,7 @@ type FlatTree<T> = IfTree<IsList<<T as Tree>::Opened>, LeavesOf<T>, T>;
 
 /// Picking, regrouping and reordering the modes of a layout or a view. Modes are named by static numbers.
 pub trait Rearranging: Arranged {
-    operation! {
+    fallible! {
         /// One mode, or the part at the end of a path into the nesting. The other modes stay at index 0.
         ///
         /// ```
@@ -171,25 +172,25 @@ pub trait Rearranging: Arranged {
         /// assert_eq!(layout.mode(ints!(1)), layout!((4, 5):(3, 12)));
         /// assert_eq!(layout.mode(ints!((1, 0))), layout!(4:3));
         /// ```
-        fn mode / try_mode <Path: IntTuple>(self, _path: Path) -> Self::With<Mode<Self::Layout, Path>>,
+        fn mode / try_mode [Path: IntTuple] (self, _path: Path) -> Self::With<Mode<Self::Layout, Path>>,
         errors "If a view is empty in a mode that is left out.",
-        refuse (leads_somewhere(outline::<Path>(), shape_of::<Self>()), "cannot take mode {} of {}", outline::<Path>(), name_of::<Self>()),
+        checks { refuse!(leads_somewhere(outline::<Path>(), shape_of::<Self>()), "cannot take mode {} of {}", outline::<Path>(), name_of::<Self>()); }
         {
             let part = Reversed::<ShapeTree<Path>>::BLANK.fold::<_, U0, _, _>(Descend, Nil, tree_of(&self));
             check_inhabited(&self, part).map(|()| rearranged(self, part))
         }
     }
 
-    operation! {
+    fallible! {
         /// The listed modes, in that order. The other modes stay at index 0.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3, 4):(12, 4, 1)).select(ints!((2, 0))), layout!((4, 2):(1, 12)));
         /// ```
-        fn select / try_select <Listed: IntTuple>(self, _modes: Listed) -> Self::With<Selected<Self::Layout, Listed>>,
+        fn select / try_select [Listed: IntTuple] (self, _modes: Listed) -> Self::With<Selected<Self::Layout, Listed>>,
         errors "If a view is empty in a mode that is left out, or a layout overflows because a mode is listed twice. A view cannot list one twice.",
-        refuse (selectable::<Self, Listed>(), "cannot select modes {} of {}", outline::<Listed>(), name_of::<Self>()),
+        checks { refuse!(selectable::<Self, Listed>(), "cannot select modes {} of {}", outline::<Listed>(), name_of::<Self>()); }
         {
             let selected = measured(picked::<_, Listed>(tree_of(&self)))?;
             check_inhabited(&self, selected).map(|()| rearranged(self, deferred::<TreeIn<Self>, Picks<Listed>>(selected)))
@@ -253,7 +254,7 @@ pub trait Rearranging: Arranged {
         rearranged(self, deferred::<TreeIn<Self>, Nesting<Start, End>>(grouped))
     }
 
-    operation! {
+    fallible! {
         /// Makes each leaf a mode. Flat indices keep their meaning, and a bare leaf stays bare.
         ///
         /// ```
@@ -262,7 +263,7 @@ pub trait Rearranging: Arranged {
         /// ```
         fn flatten / try_flatten(self) -> Self::With<Flattened<Self::Layout>>,
         errors "If a format or a tile is padded.",
-        refuse (representable::<FlatTree<TreeIn<Self>>>(), "cannot flatten {}", name_of::<Self>()),
+        checks { refuse!(representable::<FlatTree<TreeIn<Self>>>(), "cannot flatten {}", name_of::<Self>()); }
         {
             let tree = unpadded_tree_of(&self)?;
             let flat = IsList::<<TreeIn<Self> as Tree>::Opened>::if_tree(tree.leaves(Nil), tree);
@@ -270,7 +271,7 @@ pub trait Rearranging: Arranged {
         }
     }
 
-    operation! {
+    fallible! {
         /// Drops a format's tag and the logical extent, which turns padding into elements. A swizzle stays.
         ///
         /// ```

@@ -2,9 +2,9 @@
 
 use super::{
     IntTuple, Refusal,
-    arranged::operation,
     choose::{Choose, IfTree},
     computed::computed,
+    fallible::fallible,
     flat::Flat,
     form::{AtInteger, Form, FormOf, Numbers, ShapeTree, outline},
     leaves::Leaves,
@@ -13,7 +13,7 @@ use super::{
     measure::{measured, representable},
     sealed::TRUSTED,
     tree::{Clip, LayoutOf, Leaf, LeavesOf, SizeOf, Tree},
-    verdict::{Verdict, attempt},
+    verdict::{Verdict, attempt, refuse},
 };
 use crate::{
     int::{
@@ -109,7 +109,7 @@ computed! {
     pub type Ordered<S, Order> = LayoutOf<InOrder<ShapeTree<S>, FormOf<Order>>>;
 }
 
-operation! {
+fallible! {
     /// The compact layout of a shape in which the last leaf runs fastest, as in C and NumPy.
     ///
     /// An index into a nested mode still runs over its first leaf fastest, so only for a flat shape is the result
@@ -120,26 +120,26 @@ operation! {
     /// assert_eq!(row_major((2, 3, 4)).to_string(), "(2,3,4):(12,4,_1)");
     /// assert_eq!(row_major(ints!((2, 3))), layout!((2, 3):(3, 1)));
     /// ```
-    pub fn row_major / try_row_major <S: IntTuple>(shape: S) -> RowMajor<S>,
+    pub fn row_major / try_row_major [S: IntTuple] (shape: S) -> RowMajor<S>,
     errors "If the size overflows an `isize`.",
-    refuse (representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()),
+    checks { refuse!(representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()); }
     { Ok(measured(shape.form().shape_tree())?.right_first(U1::BLANK).layout(TRUSTED)) }
 }
 
-operation! {
+fallible! {
     /// The compact layout of a shape in which the first leaf runs fastest, as in Fortran and CuTe.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
     /// assert_eq!(col_major((2, 3, 4)).to_string(), "(2,3,4):(_1,2,6)");
     /// ```
-    pub fn col_major / try_col_major <S: IntTuple>(shape: S) -> ColMajor<S>,
+    pub fn col_major / try_col_major [S: IntTuple] (shape: S) -> ColMajor<S>,
     errors "If the size overflows an `isize`.",
-    refuse (representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()),
+    checks { refuse!(representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()); }
     { Ok(measured(shape.form().shape_tree())?.left_first(U1::BLANK).layout(TRUSTED)) }
 }
 
-operation! {
+fallible! {
     /// The compact layout of a shape in which the part under the smallest entry of `order` runs fastest.
     ///
     /// `order` is static, has no two equal entries, and is nested like the shape or more coarsely.
@@ -148,12 +148,14 @@ operation! {
     /// # use tile_algebra::prelude::*;
     /// assert_eq!(ordered(ints!((2, 3, 4)), ints!((2, 0, 1))), layout!((2, 3, 4):(12, 1, 3)));
     /// ```
-    pub fn ordered / try_ordered <S: IntTuple, Order: IntTuple>(shape: S, order: Order) -> Ordered<S, Order>,
+    pub fn ordered / try_ordered [S: IntTuple, Order: IntTuple] (shape: S, order: Order) -> Ordered<S, Order>,
     errors "If the size overflows an `isize`.",
-    refuse (
-        orders::<ShapeTree<S>, FormOf<Order>>().and(representable::<ShapeTree<S>>()),
-        "cannot lay out {} in the order {}", outline::<S>(), outline::<Order>()
-    ),
+    checks {
+        refuse!(
+            orders::<ShapeTree<S>, FormOf<Order>>().and(representable::<ShapeTree<S>>()),
+            "cannot lay out {} in the order {}", outline::<S>(), outline::<Order>()
+        );
+    }
     { Ok(in_order(measured(shape.form().shape_tree())?, order.form()).layout(TRUSTED)) }
 }
 

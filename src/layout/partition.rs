@@ -2,11 +2,12 @@
 
 use super::{
     Pattern, PlainLayout, Refusal, Tiler,
-    arranged::{Arranged, TreeIn, kind_of, moved, name_of, operation},
+    arranged::{Arranged, TreeIn, kind_of, moved, name_of},
     compose::{Applied, Compose, applicable, applied},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
     divide::{Divide, Zipped, zippable, zipped},
+    fallible::fallible,
     form::{FormOf, outline},
     inverse::right_inverse_by_value,
     kind::{Bare, Kind, TreeOf, described},
@@ -16,7 +17,7 @@ use super::{
     mapping::in_range,
     sealed::TRUSTED,
     tree::{Head, ShapeOf, Tail, Tree},
-    verdict::{Verdict, static_leaves},
+    verdict::{Verdict, refuse, static_leaves},
 };
 use crate::{
     int::Extent,
@@ -85,7 +86,7 @@ computed! {
 
 /// Parts of a layout or a view for one core or thread. A view gives a view; a layout gives the part and its offset.
 pub trait Partitioning: Arranged {
-    operation! {
+    fallible! {
         /// The tile at `position` of the [zipped divide](super::Dividing::zipped_divide). A `..` in `position`, or a
         /// missing entry, keeps those steps over tiles as a further mode.
         ///
@@ -95,14 +96,16 @@ pub trait Partitioning: Arranged {
         /// assert_eq!(matrix.local_tile(ints!((4, 3)), (1, 1)), (layout!((4, 3):(6, 1)), 27));
         /// assert_eq!(matrix.local_tile(ints!((4, 3)), (1, ..)), (layout!((4, 3, 2):(6, 1, 3)), 24));
         /// ```
-        fn local_tile / try_local_tile <B: Tiler, Position: Pattern>(self, tiler: B, position: Position)
+        fn local_tile / try_local_tile [B: Tiler, Position: Pattern] (self, tiler: B, position: Position)
             -> Self::At<LocalTile<Self::Layout, B, Position>>,
         errors "If there is no such tile, or as for [`logical_divide`](super::Dividing::logical_divide).",
-        refuse (
-            zippable::<Divide, Self, B, TileAt<TreeIn<Self>, B, Position>>()
-                .and(fits_leading_modes(outline::<Position>(), Steps::<TreeIn<Self>, B>::SHAPE)),
-            "cannot take tile {} of {} divided by {}", outline::<Position>(), name_of::<Self>(), outline::<B>()
-        ),
+        checks {
+            refuse!(
+                zippable::<Divide, Self, B, TileAt<TreeIn<Self>, B, Position>>()
+                    .and(fits_leading_modes(outline::<Position>(), Steps::<TreeIn<Self>, B>::SHAPE)),
+                "cannot take tile {} of {} divided by {}", outline::<Position>(), name_of::<Self>(), outline::<B>()
+            );
+        }
         {
             let (divided, kind) = (zipped::<Divide, _, _>(&self, tiler)?, kind_of(&self).bare());
             let steps = divided.tail().head();
@@ -113,7 +116,7 @@ pub trait Partitioning: Arranged {
         }
     }
 
-    operation! {
+    fallible! {
         /// One thread's element of every tile, where a tile has the mode sizes of `threads`, and `threads` gives each
         /// of its coordinates a thread number.
         ///
@@ -122,16 +125,18 @@ pub trait Partitioning: Arranged {
         /// let share = layout!((8, 6):(6, 1)).local_partition(layout!((2, 3):(3, 1)), 4);
         /// assert_eq!(share, (layout!((4, 2):(12, 3)), 7));
         /// ```
-        fn local_partition / try_local_partition <Threads: PlainLayout, Thread: Extent>(self, threads: Threads, thread: Thread)
+        fn local_partition / try_local_partition [Threads: PlainLayout, Thread: Extent] (self, threads: Threads, thread: Thread)
             -> Self::At<LocalPartition<Self::Layout, Threads>>,
         errors "If `threads` does not number its coordinates from 0, each once, if there is no such thread, or as for \
             [`logical_divide`](super::Dividing::logical_divide).",
-        refuse (
-            is_bijection::<Threads::Tree>()
-                .and(fits(Outline::Int(Thread::KNOWN), Threads::Tree::SHAPE))
-                .and(zippable::<Divide, Self, ThreadShape<Threads>, Share<TreeIn<Self>, Threads>>()),
-            "cannot partition {} over the threads {}", name_of::<Self>(), described::<Threads>()
-        ),
+        checks {
+            refuse!(
+                is_bijection::<Threads::Tree>()
+                    .and(fits(Outline::Int(Thread::KNOWN), Threads::Tree::SHAPE))
+                    .and(zippable::<Divide, Self, ThreadShape<Threads>, Share<TreeIn<Self>, Threads>>()),
+                "cannot partition {} over the threads {}", name_of::<Self>(), described::<Threads>()
+            );
+        }
         {
             if const { is_bijection::<Threads::Tree>().is_undecided() } {
                 numbers_each_once(&Leaves::of(threads.tree())?).into_result()?;
@@ -145,7 +150,7 @@ pub trait Partitioning: Arranged {
         }
     }
 
-    operation! {
+    fallible! {
         /// One thread's values, where `thread_values` maps `(thread, value)` to a flat index:
         /// `self.compose(thread_values).fix((thread, ..))`.
         ///
@@ -155,15 +160,17 @@ pub trait Partitioning: Arranged {
         /// let (values, offset) = layout!((4, 8):(8, 1)).thread_partition(thread_values, 3);
         /// assert_eq!((values, offset), (layout!(((2, 2)):((1, 4))), 10));
         /// ```
-        fn thread_partition / try_thread_partition <ThreadValues: PlainLayout, Thread: Extent>(self, thread_values: ThreadValues, thread: Thread)
+        fn thread_partition / try_thread_partition [ThreadValues: PlainLayout, Thread: Extent] (self, thread_values: ThreadValues, thread: Thread)
             -> Self::At<ThreadPartition<Self::Layout, ThreadValues>>,
         errors "If there is no such thread, or as for [`compose`](super::Composing::compose).",
-        refuse (
-            fits(Outline::Cons(&Outline::Keep, &Outline::Cons(&Outline::Keep, &Outline::Nil)), ThreadValues::Tree::SHAPE)
-                .and(fits(Outline::Int(Thread::KNOWN), Head::<ThreadValues::Tree>::SHAPE))
-                .and(applicable::<Compose, Self, ThreadValues>()),
-            "cannot partition {} by the threads and values {}", name_of::<Self>(), described::<ThreadValues>()
-        ),
+        checks {
+            refuse!(
+                fits(Outline::Cons(&Outline::Keep, &Outline::Cons(&Outline::Keep, &Outline::Nil)), ThreadValues::Tree::SHAPE)
+                    .and(fits(Outline::Int(Thread::KNOWN), Head::<ThreadValues::Tree>::SHAPE))
+                    .and(applicable::<Compose, Self, ThreadValues>()),
+                "cannot partition {} by the threads and values {}", name_of::<Self>(), described::<ThreadValues>()
+            );
+        }
         {
             let (composed, kind) = (applied::<Compose, _, _>(&self, thread_values)?, kind_of(&self).bare());
             let offset = Number(thread).locate(composed.head())?;

@@ -2,7 +2,7 @@
 
 use super::{
     FixedRank, IntTuple, LayoutError,
-    error::or_panic,
+    fallible::or_panic,
     form::Whole,
     kind::{Plain, Structured},
     measure::{measured, representable},

@@ -2,7 +2,7 @@
 
 use super::{
     IntTuple, PlainLayout, Refusal, Tiler,
-    arranged::{Arranged, operation},
+    arranged::Arranged,
     choose::{Choose, IfTree},
     complement::{Gaps, Holes, Period, Repeated, frame, has_frame, repeated},
     compose::{Applied, Composable, Composition, applicable, applied, composition},
@@ -12,6 +12,7 @@ use super::{
         BothSpread, Contiguous, SecondSpread, Zipped, both_spread, contiguous, second_spread,
         zippable, zipped,
     },
+    fallible::fallible,
     flat::Flat,
     form::{FormOf, Numbers, ShapeTree, outline},
     kind::{TreeOf, described},
@@ -24,7 +25,7 @@ use super::{
     sealed::TRUSTED,
     tiler::{Law, TilerOp},
     tree::{Head, LayoutOf, Leaf, LeavesOf, SizeOf, Tree},
-    verdict::Verdict,
+    verdict::{Verdict, refuse},
 };
 use crate::{
     int::{
@@ -208,34 +209,34 @@ computed! {
 ///
 /// In a product, copy `j` of the block sits in the `tiler(j)`-th free slot, and different slots are disjoint.
 pub trait Repeating: PlainLayout {
-    operation! {
+    fallible! {
         /// Each repeated mode becomes a pair of the block and its copies.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 2):(4, 1)).logical_product(ints!(6)), layout!(((2, 2), (2, 3)):((4, 1), (2, 8))));
         /// ```
-        fn logical_product / try_logical_product <B: Tiler>(self, tiler: B) -> LogicalProduct<Self, B>,
+        fn logical_product / try_logical_product [B: Tiler] (self, tiler: B) -> LogicalProduct<Self, B>,
         errors "If the block has no [complement](super::Complementing::complement), the offsets of the copies are no \
             layout, or the result overflows.",
-        refuse (applicable::<Product, Self, B>(), "cannot repeat {} by {}", described::<Self>(), outline::<B>()),
+        checks { refuse!(applicable::<Product, Self, B>(), "cannot repeat {} by {}", described::<Self>(), outline::<B>()); }
         { Ok(applied::<Product, _, _>(&self, tiler)?.layout(TRUSTED)) }
     }
 
-    operation! {
+    fallible! {
         /// The product as `((blocks..), (copies.., further modes..))`. The tiler holds no `..`.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3):(1, 8)).zipped_product(ints!((4, 2))), layout!(((2, 3), (4, 2)):((1, 8), (2, 1))));
         /// ```
-        fn zipped_product / try_zipped_product <B: Tiler>(self, tiler: B) -> ZippedProduct<Self, B>,
+        fn zipped_product / try_zipped_product [B: Tiler] (self, tiler: B) -> ZippedProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        refuse (zippable::<Product, Self, B, Nil>(), "cannot repeat {} by {}", described::<Self>(), outline::<B>()),
+        checks { refuse!(zippable::<Product, Self, B, Nil>(), "cannot repeat {} by {}", described::<Self>(), outline::<B>()); }
         { Ok(zipped::<Product, _, _>(&self, tiler)?.layout(TRUSTED)) }
     }
 
-    operation! {
+    fallible! {
         /// The product as `((blocks..), copies.., further modes..)`.
         ///
         /// ```
@@ -243,32 +244,36 @@ pub trait Repeating: PlainLayout {
         /// let repeated = layout!((2, 2):(1, 2)).tiled_product(layout!((2, 8):(1, 2)));
         /// assert_eq!(repeated, layout!(((2, 2), 2, 8):((1, 2), 4, 8)));
         /// ```
-        fn tiled_product / try_tiled_product <B: Tiler>(self, tiler: B) -> TiledProduct<Self, B>,
+        fn tiled_product / try_tiled_product [B: Tiler] (self, tiler: B) -> TiledProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        refuse (
-            zippable::<Product, Self, B, SecondSpread<Zipped<Product, Self::Tree, B>>>(),
-            "cannot repeat {} by {}", described::<Self>(), outline::<B>()
-        ),
+        checks {
+            refuse!(
+                zippable::<Product, Self, B, SecondSpread<Zipped<Product, Self::Tree, B>>>(),
+                "cannot repeat {} by {}", described::<Self>(), outline::<B>()
+            );
+        }
         { Ok(second_spread(zipped::<Product, _, _>(&self, tiler)?).layout(TRUSTED)) }
     }
 
-    operation! {
+    fallible! {
         /// The product as `(blocks.., copies.., further modes..)`.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 2):(1, 2)).flat_product(layout!((2, 8):(1, 2))), layout!((2, 2, 2, 8):(1, 2, 4, 8)));
         /// ```
-        fn flat_product / try_flat_product <B: Tiler>(self, tiler: B) -> FlatProduct<Self, B>,
+        fn flat_product / try_flat_product [B: Tiler] (self, tiler: B) -> FlatProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        refuse (
-            zippable::<Product, Self, B, BothSpread<Zipped<Product, Self::Tree, B>>>(),
-            "cannot repeat {} by {}", described::<Self>(), outline::<B>()
-        ),
+        checks {
+            refuse!(
+                zippable::<Product, Self, B, BothSpread<Zipped<Product, Self::Tree, B>>>(),
+                "cannot repeat {} by {}", described::<Self>(), outline::<B>()
+            );
+        }
         { Ok(both_spread(zipped::<Product, _, _>(&self, tiler)?).layout(TRUSTED)) }
     }
 
-    operation! {
+    fallible! {
         /// Blocks side by side: mode `k` is `(block's mode k, copies' mode k)`. The lower rank is padded with `1:0`.
         ///
         /// ```
@@ -276,13 +281,13 @@ pub trait Repeating: PlainLayout {
         /// let blocked = layout!((2, 2):(1, 2)).blocked_product(layout!((3, 4):(4, 1)));
         /// assert_eq!(blocked, layout!(((2, 3), (2, 4)):((1, 16), (2, 4))));
         /// ```
-        fn blocked_product / try_blocked_product <B: PlainLayout>(self, copies: B) -> BlockedProduct<Self, B>,
+        fn blocked_product / try_blocked_product [B: PlainLayout] (self, copies: B) -> BlockedProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        refuse (interleavable::<Self, B::Tree>(), "cannot repeat {} by {}", described::<Self>(), described::<B>()),
+        checks { refuse!(interleavable::<Self, B::Tree>(), "cannot repeat {} by {}", described::<Self>(), described::<B>()); }
         { interleaved::<_, _, No>(self, copies.tree()) }
     }
 
-    operation! {
+    fallible! {
         /// Blocks interleaved: mode `k` is `(copies' mode k, block's mode k)`.
         ///
         /// ```
@@ -290,13 +295,13 @@ pub trait Repeating: PlainLayout {
         /// let raked = layout!((2, 2):(1, 2)).raked_product(layout!((3, 4):(4, 1)));
         /// assert_eq!(raked, layout!(((3, 2), (4, 2)):((16, 1), (4, 2))));
         /// ```
-        fn raked_product / try_raked_product <B: PlainLayout>(self, copies: B) -> RakedProduct<Self, B>,
+        fn raked_product / try_raked_product [B: PlainLayout] (self, copies: B) -> RakedProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        refuse (interleavable::<Self, B::Tree>(), "cannot repeat {} by {}", described::<Self>(), described::<B>()),
+        checks { refuse!(interleavable::<Self, B::Tree>(), "cannot repeat {} by {}", described::<Self>(), described::<B>()); }
         { interleaved::<_, _, Yes>(self, copies.tree()) }
     }
 
-    operation! {
+    fallible! {
         /// The blocked product with the mode sizes of `target`, in which blocks run column-major.
         ///
         /// ```
@@ -304,16 +309,18 @@ pub trait Repeating: PlainLayout {
         /// let tiled = layout!((2, 4):(4, 1)).tile_to_shape(ints!((6, 8)));
         /// assert_eq!(tiled, layout!(((2, 3), (4, 2)):((4, 8), (1, 24))));
         /// ```
-        fn tile_to_shape / try_tile_to_shape <Target: IntTuple>(self, target: Target) -> TiledToShape<Self, Target>,
+        fn tile_to_shape / try_tile_to_shape [Target: IntTuple] (self, target: Target) -> TiledToShape<Self, Target>,
         errors "If a mode of the block does not divide the target's, or as for [`logical_product`](Self::logical_product).",
-        refuse (
-            fills_shape::<Self::Tree, ShapeTree<Target>>().and(interleavable::<Self, LeftFirst<Counts<Self::Tree, Target>>>()),
-            "cannot tile {} to the shape {}", described::<Self>(), outline::<Target>()
-        ),
+        checks {
+            refuse!(
+                fills_shape::<Self::Tree, ShapeTree<Target>>().and(interleavable::<Self, LeftFirst<Counts<Self::Tree, Target>>>()),
+                "cannot tile {} to the shape {}", described::<Self>(), outline::<Target>()
+            );
+        }
         { interleaved::<_, _, No>(self, counts(self, target)?.left_first(U1::BLANK)) }
     }
 
-    operation! {
+    fallible! {
         /// [`tile_to_shape`](Self::tile_to_shape), with the blocks in the given [order](super::ordered()).
         ///
         /// ```
@@ -321,47 +328,53 @@ pub trait Repeating: PlainLayout {
         /// let tiled = layout!((2, 4):(4, 1)).tile_to_shape_ordered(ints!((6, 8)), ints!((1, 0)));
         /// assert_eq!(tiled, layout!(((2, 3), (4, 2)):((4, 16), (1, 8))));
         /// ```
-        fn tile_to_shape_ordered / try_tile_to_shape_ordered <Target: IntTuple, Order: IntTuple>(self, target: Target, order: Order)
+        fn tile_to_shape_ordered / try_tile_to_shape_ordered [Target: IntTuple, Order: IntTuple] (self, target: Target, order: Order)
             -> TiledToShapeOrdered<Self, Target, Order>,
         errors "As for [`tile_to_shape`](Self::tile_to_shape).",
-        refuse (
-            fills_shape::<Self::Tree, ShapeTree<Target>>()
-                .and(orders::<Counts<Self::Tree, Target>, FormOf<Order>>())
-                .and(interleavable::<Self, InOrder<Counts<Self::Tree, Target>, FormOf<Order>>>()),
-            "cannot tile {} to the shape {} in the order {}", described::<Self>(), outline::<Target>(), outline::<Order>()
-        ),
+        checks {
+            refuse!(
+                fills_shape::<Self::Tree, ShapeTree<Target>>()
+                    .and(orders::<Counts<Self::Tree, Target>, FormOf<Order>>())
+                    .and(interleavable::<Self, InOrder<Counts<Self::Tree, Target>, FormOf<Order>>>()),
+                "cannot tile {} to the shape {} in the order {}", described::<Self>(), outline::<Target>(), outline::<Order>()
+            );
+        }
         { interleaved::<_, _, No>(self, in_order(counts(self, target)?, order.form())) }
     }
 
-    operation! {
+    fallible! {
         /// This layout's modes, and then `mode` as one more.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!(4:1).append(layout!(3:4)), layout!((4, 3):(1, 4)));
         /// ```
-        fn append / try_append <Mode: PlainLayout>(self, mode: Mode) -> Appended<Self, Mode>,
+        fn append / try_append [Mode: PlainLayout] (self, mode: Mode) -> Appended<Self, Mode>,
         errors "If the result overflows.",
-        refuse (
-            representable::<Concat<Self::Tree, Single<Mode::Tree>>>(),
-            "cannot append {} to {}", described::<Mode>(), described::<Self>()
-        ),
+        checks {
+            refuse!(
+                representable::<Concat<Self::Tree, Single<Mode::Tree>>>(),
+                "cannot append {} to {}", described::<Mode>(), described::<Self>()
+            );
+        }
         { Ok(measured(concat(self.tree(), Cons(mode.tree(), Nil)))?.layout(TRUSTED)) }
     }
 
-    operation! {
+    fallible! {
         /// `mode` as the first mode, and then this layout's.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((4, 3):(1, 4)).prepend(layout!(2:12)), layout!((2, 4, 3):(12, 1, 4)));
         /// ```
-        fn prepend / try_prepend <Mode: PlainLayout>(self, mode: Mode) -> Prepended<Self, Mode>,
+        fn prepend / try_prepend [Mode: PlainLayout] (self, mode: Mode) -> Prepended<Self, Mode>,
         errors "If the result overflows.",
-        refuse (
-            representable::<Cons<Mode::Tree, AsList<Self::Tree>>>(),
-            "cannot prepend {} to {}", described::<Mode>(), described::<Self>()
-        ),
+        checks {
+            refuse!(
+                representable::<Cons<Mode::Tree, AsList<Self::Tree>>>(),
+                "cannot prepend {} to {}", described::<Mode>(), described::<Self>()
+            );
+        }
         { Ok(measured(Cons(mode.tree(), as_list(self.tree())))?.layout(TRUSTED)) }
     }
 }

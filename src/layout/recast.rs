@@ -2,14 +2,14 @@
 
 use super::{
     PlainLayout, Refusal,
-    arranged::operation,
     computed::computed,
+    fallible::fallible,
     kind::{TreeOf, described},
     leaves::Leaves,
     measure::{measured, representable},
     sealed::TRUSTED,
     tree::{LayoutOf, Leaf, LeafMap, Tree},
-    verdict::{Verdict, static_leaves},
+    verdict::{Verdict, refuse, static_leaves},
 };
 use crate::{
     int::{
@@ -112,16 +112,16 @@ computed! {
 
 /// Changing the width of the elements that a layout counts. The nesting stays.
 pub trait Recasting: PlainLayout {
-    operation! {
+    fallible! {
         /// The layout of the wide elements, of `factor` narrow ones each, that this layout touches.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((8, 3):(1, 16)).upcast(ints!(4)), layout!((2, 3):(1, 4)));
         /// ```
-        fn upcast / try_upcast <Factor: Extent>(self, factor: Factor) -> Upcast<Self, Factor>,
+        fn upcast / try_upcast [Factor: Extent] (self, factor: Factor) -> Upcast<Self, Factor>,
         errors "If `factor` is 0, or a run of narrow elements would start inside a wide one.",
-        refuse (upcastable::<Self::Tree>(Factor::KNOWN), "cannot upcast {} by {}", described::<Self>(), Outline::Int(Factor::KNOWN)),
+        checks { refuse!(upcastable::<Self::Tree>(Factor::KNOWN), "cannot upcast {} by {}", described::<Self>(), Outline::Int(Factor::KNOWN)); }
         {
             if const { upcastable::<Self::Tree>(Factor::KNOWN).is_undecided() } {
                 widens(&Leaves::of(self.tree())?, factor.value()).into_result()?;
@@ -130,19 +130,21 @@ pub trait Recasting: PlainLayout {
         }
     }
 
-    operation! {
+    fallible! {
         /// The layout of all `factor` narrow parts of each element. The leaf of stride 1 grows.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3):(1, 4)).downcast(ints!(4)), layout!((8, 3):(1, 16)));
         /// ```
-        fn downcast / try_downcast <Factor: Extent>(self, factor: Factor) -> Downcast<Self, Factor>,
+        fn downcast / try_downcast [Factor: Extent] (self, factor: Factor) -> Downcast<Self, Factor>,
         errors "If `factor` is 0, the result overflows, or not exactly one leaf has stride 1.",
-        refuse (
-            downcastable::<Self::Tree>(Factor::KNOWN).and(representable::<<Self::Tree as Tree>::MapLeaves<Narrow<Factor>>>()),
-            "cannot downcast {} by {}", described::<Self>(), Outline::Int(Factor::KNOWN)
-        ),
+        checks {
+            refuse!(
+                downcastable::<Self::Tree>(Factor::KNOWN).and(representable::<<Self::Tree as Tree>::MapLeaves<Narrow<Factor>>>()),
+                "cannot downcast {} by {}", described::<Self>(), Outline::Int(Factor::KNOWN)
+            );
+        }
         {
             if const { downcastable::<Self::Tree>(Factor::KNOWN).is_undecided() } {
                 narrows(&Leaves::of(self.tree())?, factor.value()).into_result()?;

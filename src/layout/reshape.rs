@@ -2,10 +2,11 @@
 
 use super::{
     IntTuple, Refusal,
-    arranged::{Arranged, TreeIn, bare, name_of, operation, shape_of, tree_of, unpadded_tree_of},
+    arranged::{Arranged, TreeIn, bare, name_of, shape_of, tree_of, unpadded_tree_of},
     compose::{Composition, Outer},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
+    fallible::fallible,
     flat::Flat,
     form::{Numbers, ShapeTree, outline},
     kind::{Bare, TreeOf},
@@ -15,7 +16,7 @@ use super::{
     modes::{Pick, is_flat},
     ordered::RightFirst,
     tree::{Head, Leaf, LeafMap, LeavesOf, SizeOf, Tree},
-    verdict::{Verdict, attempt, static_leaves},
+    verdict::{Verdict, attempt, refuse, static_leaves},
 };
 use crate::{
     int::{
@@ -157,7 +158,7 @@ computed! {
 /// As in NumPy, elements keep their order with the last mode running fastest. For CuTe's order, compose with a
 /// column-major layout.
 pub trait Reshaping: Arranged {
-    operation! {
+    fallible! {
         /// The same elements in a flat shape of the same size.
         ///
         /// ```
@@ -165,48 +166,54 @@ pub trait Reshaping: Arranged {
         /// assert_eq!(layout!((4, 6):(6, 1)).reshape(ints!((2, 12))), layout!((2, 12):(12, 1)));
         /// assert!(col_major((4, 6)).try_reshape((2, 12)).is_err());
         /// ```
-        fn reshape / try_reshape <Shape: IntTuple>(self, shape: Shape) -> Self::With<Reshaped<Self::Layout, Shape>>,
+        fn reshape / try_reshape [Shape: IntTuple] (self, shape: Shape) -> Self::With<Reshaped<Self::Layout, Shape>>,
         errors "If the sizes differ, a new mode would span elements that are not evenly spaced, or a format or a tile is padded.",
-        refuse (
-            is_flat(outline::<Shape>()).and(reshapable::<TreeIn<Self>, AsList<ShapeTree<Shape>>>()),
-            "cannot reshape {} to {}", name_of::<Self>(), outline::<Shape>()
-        ),
+        checks {
+            refuse!(
+                is_flat(outline::<Shape>()).and(reshapable::<TreeIn<Self>, AsList<ShapeTree<Shape>>>()),
+                "cannot reshape {} to {}", name_of::<Self>(), outline::<Shape>()
+            );
+        }
         { reshaped(self, as_list(shape.form().shape_tree())) }
     }
 
-    operation! {
+    fallible! {
         /// Merges each group of modes into one. The groups are static, and list every mode once, in order.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3, 4):(24, 8, 1)).collapse(ints!(((0, 1), 2))), layout!((6, 4):(8, 1)));
         /// ```
-        fn collapse / try_collapse <Groups: IntTuple>(self, groups: Groups) -> Self::With<Collapsed<Self::Layout, Groups>>,
+        fn collapse / try_collapse [Groups: IntTuple] (self, groups: Groups) -> Self::With<Collapsed<Self::Layout, Groups>>,
         errors "As for [`reshape`](Self::reshape).",
-        refuse (
-            lists_each_axis(outline::<Groups>(), shape_of::<Self>().modes())
-                .and(reshapable::<TreeIn<Self>, GroupSizes<TreeIn<Self>, Groups>>()),
-            "cannot collapse {} by the groups {}", name_of::<Self>(), outline::<Groups>()
-        ),
+        checks {
+            refuse!(
+                lists_each_axis(outline::<Groups>(), shape_of::<Self>().modes())
+                    .and(reshapable::<TreeIn<Self>, GroupSizes<TreeIn<Self>, Groups>>()),
+                "cannot collapse {} by the groups {}", name_of::<Self>(), outline::<Groups>()
+            );
+        }
         {
             let sizes = fold(groups.form().shape_tree(), GroupSize(tree_of(&self)));
             reshaped(self, sizes)
         }
     }
 
-    operation! {
+    fallible! {
         /// Splits each mode into the extents of its group.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((6, 4):(8, 1)).expand(ints!(((2, 3), 4))), layout!((2, 3, 4):(24, 8, 1)));
         /// ```
-        fn expand / try_expand <Groups: IntTuple>(self, groups: Groups) -> Self::With<Expanded<Self::Layout, Groups>>,
+        fn expand / try_expand [Groups: IntTuple] (self, groups: Groups) -> Self::With<Expanded<Self::Layout, Groups>>,
         errors "If a group's size is not its mode's, or as for [`reshape`](Self::reshape).",
-        refuse (
-            splits_each_mode(outline::<Groups>(), shape_of::<Self>()).and(reshapable::<TreeIn<Self>, LeavesOf<ShapeTree<Groups>>>()),
-            "cannot expand {} to {}", name_of::<Self>(), outline::<Groups>()
-        ),
+        checks {
+            refuse!(
+                splits_each_mode(outline::<Groups>(), shape_of::<Self>()).and(reshapable::<TreeIn<Self>, LeavesOf<ShapeTree<Groups>>>()),
+                "cannot expand {} to {}", name_of::<Self>(), outline::<Groups>()
+            );
+        }
         {
             let groups = measured(groups.form().shape_tree())?;
             for mode in 0..const { shape_of::<Self>().modes() } {

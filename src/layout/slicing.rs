@@ -2,17 +2,18 @@
 
 use super::{
     IntTuple, Pattern, Refusal, Tiler,
-    arranged::{Arranged, TreeIn, kind_of, moved, name_of, operation, shape_of, tree_of},
+    arranged::{Arranged, TreeIn, kind_of, moved, name_of, shape_of, tree_of},
     choose::{Choose, IfTree},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
+    fallible::fallible,
     form::{FormOf, Numbers, outline},
     kind::{Dressed, Flag, Kind, KindOf, Rearranged, Retagged, TreeOf},
     list::{Unwrapped, unwrapped},
     locate::{Picking, fits},
     measure::representable,
     tree::{Head, Tail, Tree},
-    verdict::Verdict,
+    verdict::{Verdict, refuse},
     window::{Slice, sliceable},
 };
 use crate::{
@@ -44,7 +45,7 @@ type Kept<T, P> = IfTree<IsPlaceholder<P>, T, <P as Picking>::Kept<T, Nil>>;
 ///
 /// A view gives a view. A layout gives the new layout and the offset of its origin.
 pub trait Slicing: Arranged {
-    operation! {
+    fallible! {
         /// The window at `origin`, clamped at the edges: `window[c] == parent[origin + c]`.
         ///
         /// `origin` is nested like the shape or more coarsely, and may lie at the very end, which leaves nothing.
@@ -59,34 +60,38 @@ pub trait Slicing: Arranged {
         /// assert_eq!(nz.slice((16, 32), (64, 5)).0.extent(), (16, 5));
         /// assert!(nz.try_slice((0, 8), (16, 16)).is_err()); // would leave one fractal for the wrong next
         /// ```
-        fn slice / try_slice <Origin: IntTuple, Window: Tiler>(self, origin: Origin, extent: Window)
+        fn slice / try_slice [Origin: IntTuple, Window: Tiler] (self, origin: Origin, extent: Window)
             -> Self::At<Sliced<Self::Layout, Origin, Window>>,
         errors "If the origin is past the end, or the window starts inside a block of a nested mode and leaves it. \
             A plain layout has no logical extent, so there the window must also end with a whole block.",
-        refuse (
-            sliceable(outline::<Origin>(), outline::<Window>(), shape_of::<Self>(), TreeIn::<Self>::STRIDE),
-            "cannot slice {} at {} with extent {}", name_of::<Self>(), outline::<Origin>(), outline::<Window>()
-        ),
+        checks {
+            refuse!(
+                sliceable(outline::<Origin>(), outline::<Window>(), shape_of::<Self>(), TreeIn::<Self>::STRIDE),
+                "cannot slice {} at {} with extent {}", name_of::<Self>(), outline::<Origin>(), outline::<Window>()
+            );
+        }
         { sliced(self, origin, extent) }
     }
 
-    operation! {
+    fallible! {
         /// Everything from `origin` to the end: `slice(origin, ..)`.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((6, 8):(8, 1)).tail(ints!((4, 2))), (layout!((2, 6):(8, 1)), 34));
         /// ```
-        fn tail / try_tail <Origin: IntTuple>(self, origin: Origin) -> Self::At<Sliced<Self::Layout, Origin, RangeFull>>,
+        fn tail / try_tail [Origin: IntTuple] (self, origin: Origin) -> Self::At<Sliced<Self::Layout, Origin, RangeFull>>,
         errors "As for [`slice`](Self::slice).",
-        refuse (
-            sliceable(outline::<Origin>(), Outline::Keep, shape_of::<Self>(), TreeIn::<Self>::STRIDE),
-            "cannot take the tail of {} from {}", name_of::<Self>(), outline::<Origin>()
-        ),
+        checks {
+            refuse!(
+                sliceable(outline::<Origin>(), Outline::Keep, shape_of::<Self>(), TreeIn::<Self>::STRIDE),
+                "cannot take the tail of {} from {}", name_of::<Self>(), outline::<Origin>()
+            );
+        }
         { sliced(self, origin, ..) }
     }
 
-    operation! {
+    fallible! {
         /// Fixes the integers of a coordinate, and keeps the parts under each `..` as the modes of the result.
         /// CuTe calls this slicing.
         ///
@@ -97,12 +102,14 @@ pub trait Slicing: Arranged {
         /// assert!(column.iter().eq(&[1, 5, 9]));
         /// # Ok::<(), LayoutError>(())
         /// ```
-        fn fix / try_fix <P: Pattern>(self, coordinate: P) -> Self::At<Fixed<Self::Layout, P>>,
+        fn fix / try_fix [P: Pattern] (self, coordinate: P) -> Self::At<Fixed<Self::Layout, P>>,
         errors "If an index is out of range.",
-        refuse (
-            fits(outline::<P>(), shape_of::<Self>()).and(representable::<Kept<TreeIn<Self>, FormOf<P>>>()),
-            "cannot fix {} in {}", outline::<P>(), name_of::<Self>()
-        ),
+        checks {
+            refuse!(
+                fits(outline::<P>(), shape_of::<Self>()).and(representable::<Kept<TreeIn<Self>, FormOf<P>>>()),
+                "cannot fix {} in {}", outline::<P>(), name_of::<Self>()
+            );
+        }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let offset = coordinate.form().locate(tree)?;
@@ -111,7 +118,7 @@ pub trait Slicing: Arranged {
         }
     }
 
-    operation! {
+    fallible! {
         /// Batch `index`, without the batch mode: `batch[c] == parent[(index, c)]`. A format keeps its tag.
         ///
         /// The layout needs a leading leaf mode, then one nested mode, which is unwrapped, or at least two modes.
@@ -122,12 +129,14 @@ pub trait Slicing: Arranged {
         /// assert_eq!(batches.batch(2), (Nz::<f16>::layout(20, 40), 2 * 1536));
         /// assert!(batches.try_batch(4).is_err());
         /// ```
-        fn batch / try_batch <Index: Extent>(self, index: Index) -> Self::At<Batch<Self::Layout>>,
+        fn batch / try_batch [Index: Extent] (self, index: Index) -> Self::At<Batch<Self::Layout>>,
         errors "If `index` is out of range.",
-        refuse (
-            is_batched::<TreeIn<Self>>().and(fits(Outline::Int(Index::KNOWN), Head::<TreeIn<Self>>::SHAPE)),
-            "cannot take a batch of {}", name_of::<Self>()
-        ),
+        checks {
+            refuse!(
+                is_batched::<TreeIn<Self>>().and(fits(Outline::Int(Index::KNOWN), Head::<TreeIn<Self>>::SHAPE)),
+                "cannot take a batch of {}", name_of::<Self>()
+            );
+        }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self));
             let offset = Number(index).locate(tree.head())?;

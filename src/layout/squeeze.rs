@@ -2,10 +2,11 @@
 
 use super::{
     IntTuple, Pattern, Refusal,
-    arranged::{Arranged, TreeIn, kind_of, name_of, operation, rearranged, shape_of, tree_of},
+    arranged::{Arranged, TreeIn, kind_of, name_of, rearranged, shape_of, tree_of},
     choose::{Choose, IfTree},
     computed::computed,
     deferred::{Deferred, TreeFunction, deferred, tree_function},
+    fallible::fallible,
     form::{FormOf, ShapeTree, nested_alike, outline},
     kind::{Flag, Kind, Rearranged, Retagged, TreeOf},
     list::{
@@ -114,7 +115,7 @@ pub trait Squeezing: Arranged {
         without_listed::<_, Modes, No>(self)
     }
 
-    operation! {
+    fallible! {
         /// Drops every listed mode, run-time ones too.
         ///
         /// ```
@@ -122,13 +123,15 @@ pub trait Squeezing: Arranged {
         /// assert_eq!(row_major((1, 4)).squeeze_exact(ints!(0)), row_major((4,)));
         /// assert!(row_major((2, 4)).try_squeeze_exact(ints!(0)).is_err());
         /// ```
-        fn squeeze_exact / try_squeeze_exact <Modes: IntTuple>(self, modes: Modes)
+        fn squeeze_exact / try_squeeze_exact [Modes: IntTuple] (self, modes: Modes)
             -> Self::With<SqueezedExactly<Self::Layout, Modes>>,
         errors "If the size of a listed mode is not 1.",
-        refuse (
-            all_of_size_one(outline::<Modes>(), shape_of::<Self>()),
-            "cannot squeeze modes {} of {}", outline::<Modes>(), name_of::<Self>()
-        ),
+        checks {
+            refuse!(
+                all_of_size_one(outline::<Modes>(), shape_of::<Self>()),
+                "cannot squeeze modes {} of {}", outline::<Modes>(), name_of::<Self>()
+            );
+        }
         {
             let (tree, mut checked) = (tree_of(&self), Ok(()));
             modes.map_to_index(&mut |mode| {

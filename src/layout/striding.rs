@@ -3,13 +3,14 @@
 use super::{
     IntTuple, Pattern, Refusal,
     arranged::{
-        Arranged, TreeIn, bare, kind_of, moved, name_of, operation, rearranged, shape_of, tree_of,
-        unpadded, unpadded_tree_of,
+        Arranged, TreeIn, bare, kind_of, moved, name_of, rearranged, shape_of, tree_of, unpadded,
+        unpadded_tree_of,
     },
     choose::{Choose, IfTree},
     computed::computed,
     deferred::{Deferred, deferred, tree_function},
     extents::has_axis,
+    fallible::fallible,
     flat::Flat,
     form::{Form, FormOf, Limit, Numbers, ShapeTree, outline},
     interval::{Ends, Interval},
@@ -19,7 +20,7 @@ use super::{
     modes::is_flat,
     squeeze::{WithRepeats, insertable},
     tree::{Leaf, LeafMap, LeavesOf, SizeOf, Tree},
-    verdict::Verdict,
+    verdict::{Verdict, refuse},
 };
 use crate::{
     int::{
@@ -131,16 +132,16 @@ computed! {
 
 /// Flips, stepped slices and broadcasts, of a layout or a view. Where the origin moves, a layout also gives its offset.
 pub trait Striding: Arranged {
-    operation! {
+    fallible! {
         /// Reverses one mode: index `i` becomes `size - 1 - i`.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3):(3, 1)).flip(ints!(1)), (layout!((2, 3):(3, -1)), 2));
         /// ```
-        fn flip / try_flip <Axis: Static>(self, _mode: Axis) -> Self::At<Flipped<Self::Layout, Axis>>,
+        fn flip / try_flip [Axis: Static] (self, _mode: Axis) -> Self::At<Flipped<Self::Layout, Axis>>,
         errors "If that mode of a format or a tile is padded.",
-        refuse (has_axis(shape_of::<Self>().rank(), Axis::KNOWN), "cannot flip {}", name_of::<Self>()),
+        checks { refuse!(has_axis(shape_of::<Self>().rank(), Axis::KNOWN), "cannot flip {}", name_of::<Self>()); }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let mode = unpadded(nth::<_, Axis>(tree))?;
@@ -150,7 +151,7 @@ pub trait Striding: Arranged {
         }
     }
 
-    operation! {
+    fallible! {
         /// Every `step`-th index in a range of one mode, which is not nested. The range's end is clamped. A negative
         /// step starts from the last index of the range.
         ///
@@ -162,15 +163,17 @@ pub trait Striding: Arranged {
         /// assert!(row.step_slice(ints!(0), .., -4).iter().eq(&[9, 5, 1]));
         /// # Ok::<(), LayoutError>(())
         /// ```
-        fn step_slice / try_step_slice <Axis: Static, Range: Interval, Step: Stride>(self, _mode: Axis, range: Range, step: Step)
+        fn step_slice / try_step_slice [Axis: Static, Range: Interval, Step: Stride] (self, _mode: Axis, range: Range, step: Step)
             -> Self::At<StepSliced<Self::Layout, Axis, Range, Step>>,
         errors "If `step` is 0, or the range starts after its end or the mode's.",
-        refuse (
-            has_axis(shape_of::<Self>().rank(), Axis::KNOWN)
-                .and(Verdict::unless(Nth::<TreeIn<Self>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::SATURATED as usize }))
-                .and(steppable(Range::Start::KNOWN, EndIn::<Nth<TreeIn<Self>, Axis>, Range::End>::KNOWN, Step::KNOWN)),
-            "cannot step through {}", name_of::<Self>()
-        ),
+        checks {
+            refuse!(
+                has_axis(shape_of::<Self>().rank(), Axis::KNOWN)
+                    .and(Verdict::unless(Nth::<TreeIn<Self>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::SATURATED as usize }))
+                    .and(steppable(Range::Start::KNOWN, EndIn::<Nth<TreeIn<Self>, Axis>, Range::End>::KNOWN, Step::KNOWN)),
+                "cannot step through {}", name_of::<Self>()
+            );
+        }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let (mode, (start, end)) = (nth::<_, Axis>(tree), range.ends());
@@ -184,7 +187,7 @@ pub trait Striding: Arranged {
         }
     }
 
-    operation! {
+    fallible! {
         /// Stretches to a flat shape by NumPy's rules: modes are matched from the right, and a missing mode or one of
         /// size 1 repeats with stride 0.
         ///
@@ -192,13 +195,15 @@ pub trait Striding: Arranged {
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((3, 1):(1, 3)).broadcast_to(ints!((2, 3, 4))), layout!((2, 3, 4):(0, 1, 0)));
         /// ```
-        fn broadcast_to / try_broadcast_to <Shape: IntTuple>(self, shape: Shape) -> Self::With<BroadcastTo<Self::Layout, Shape>>,
+        fn broadcast_to / try_broadcast_to [Shape: IntTuple] (self, shape: Shape) -> Self::With<BroadcastTo<Self::Layout, Shape>>,
         errors "If a size is neither the target's nor 1, a nested mode of run-time size would have to stretch, a mutable \
             view would repeat an element, or a format or a tile is padded.",
-        refuse (
-            broadcasts::<Self>(outline::<Shape>()).and(representable::<BroadcastTree<TreeIn<Self>, Shape>>()),
-            "cannot broadcast {} to {}", name_of::<Self>(), outline::<Shape>()
-        ),
+        checks {
+            refuse!(
+                broadcasts::<Self>(outline::<Shape>()).and(representable::<BroadcastTree<TreeIn<Self>, Shape>>()),
+                "cannot broadcast {} to {}", name_of::<Self>(), outline::<Shape>()
+            );
+        }
         {
             let (modes, target) = (reversed(unpadded_tree_of(&self)?), reversed(measured(shape.form().shape_tree())?));
             let stretched = target.fold::<_, U0, _, _>(Stretch, modes, Nil);
@@ -212,23 +217,25 @@ pub trait Striding: Arranged {
         }
     }
 
-    operation! {
+    fallible! {
         /// Inserts a mode `count:0`, which becomes the mode with the given number.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((2, 3):(3, 1)).broadcast_along(ints!(1), ints!(4)), layout!((2, 4, 3):(3, 0, 1)));
         /// ```
-        fn broadcast_along / try_broadcast_along <Axis: Static, Count: Extent>(self, _mode: Axis, count: Count)
+        fn broadcast_along / try_broadcast_along [Axis: Static, Count: Extent] (self, _mode: Axis, count: Count)
             -> Self::With<BroadcastAlong<Self::Layout, Axis, Count>>,
         errors "If the size overflows, or a mutable view would repeat an element.",
-        refuse (
-            insertable::<TreeIn<Self>, Axis>().and(match Count::KNOWN {
-                Some(count) => stretches::<Self>(1, count as usize),
-                None => Verdict::Undecided,
-            }),
-            "cannot broadcast {} along mode {}", name_of::<Self>(), Outline::Int(Axis::KNOWN)
-        ),
+        checks {
+            refuse!(
+                insertable::<TreeIn<Self>, Axis>().and(match Count::KNOWN {
+                    Some(count) => stretches::<Self>(1, count as usize),
+                    None => Verdict::Undecided,
+                }),
+                "cannot broadcast {} along mode {}", name_of::<Self>(), Outline::Int(Axis::KNOWN)
+            );
+        }
         {
             stretches::<Self>(1, count.get()).into_result()?;
             let tree = measured(inserted::<_, Axis, _>(tree_of(&self), Leaf(count, U0::BLANK)))?;

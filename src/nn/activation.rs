@@ -5,8 +5,9 @@ use super::checks::expect_shape;
 use super::declared::declared;
 use super::error::Outcome;
 use super::{NnError, Real};
-use crate::cpu::{self, fallible};
+use crate::cpu;
 use crate::layout::Mapping;
+use crate::layout::fallible::fallible;
 use crate::tensor::{Engine, EngineMut, Tensor};
 
 fallible! {

@@ -8,7 +8,8 @@ use super::declared::{Declared, SAMPLES, declared};
 use super::error::Outcome;
 use super::grid::{CHANNEL, by_channel, channel_sums, per_channel};
 use super::{ArgumentError, NnError, Real, RunningStatistics, SavedStatistics};
-use crate::cpu::{self, fallible};
+use crate::cpu;
+use crate::layout::fallible::fallible;
 use crate::layout::{Mapping, row_major};
 use crate::tensor::{Engine, EngineMut, Number, Tensor, ViewMut};
 

@@ -7,9 +7,10 @@ use super::error::Outcome;
 use super::grid::{CHANNEL, IMAGE, Walk, by_channel, channel_sums, fill_channels, matrix};
 use super::unfolding::{Frame, Geometry, for_each_unfolded, images_of};
 use super::{Bias, NnError, Real, Sliding};
-use crate::cpu::{self, fallible};
+use crate::cpu;
 use crate::device::{CastFrom, Device, Img2Col, MatrixInput};
 use crate::kernels;
+use crate::layout::fallible::{OperationFailure, fallible};
 use crate::layout::{Mapping, Rearranging};
 use crate::tensor::{Engine, EngineMut, Tensor};
 
@@ -119,7 +120,7 @@ pub fn conv2d_on<
         Declared("bias", B::SHAPE).one_for_each(declared::<W>("weight"), 0, "filters");
     }
     launch(device, input, weight, bias.tensor(), sliding, output)
-        .map_err(|failure| failure.of("conv2d_on"))
+        .map_err(|failure| NnError::of(failure, "conv2d_on"))
 }
 
 fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(

@@ -6,6 +6,7 @@ use crate::cpu::OperationError;
 use crate::cpu::error::Sizes;
 use crate::device::KernelError;
 use crate::layout::LayoutError;
+use crate::layout::fallible::OperationFailure;
 
 /// Why a network operator was refused.
 ///
@@ -101,7 +102,7 @@ pub enum ArgumentError {
 /// An error that does not yet name its operator.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     Argument(#[from] ArgumentError),
     Layout(#[from] LayoutError),
     Kernel(#[from] KernelError),
@@ -109,18 +110,14 @@ pub(super) enum Failure {
 
 pub(super) type Outcome<T = ()> = Result<T, Failure>;
 
-impl ArgumentError {
-    pub(super) fn of(self, operation: &'static str) -> NnError {
-        NnError::Argument { operation, reason: self }
-    }
-}
+impl OperationFailure for NnError {
+    type Cause = Failure;
 
-impl Failure {
-    pub(super) fn of(self, operation: &'static str) -> NnError {
-        match self {
-            Self::Argument(reason) => reason.of(operation),
-            Self::Layout(error) => error.reason().of(operation).into(),
-            Self::Kernel(error) => error.into(),
+    fn of(cause: Failure, operation: &'static str) -> Self {
+        match cause {
+            Failure::Argument(reason) => Self::Argument { operation, reason },
+            Failure::Layout(error) => error.reason().of(operation).into(),
+            Failure::Kernel(error) => error.into(),
         }
     }
 }

@@ -8,9 +8,10 @@ use super::declared::{Declared, FEATURES, WEIGHTS, declared};
 use super::error::Outcome;
 use super::grid::{by_channel, channel_sums, fill_channels};
 use super::{ArgumentError, Bias, NnError, Real};
-use crate::cpu::{self, fallible};
+use crate::cpu;
 use crate::device::{CastFrom, Device, MatrixInput};
 use crate::kernels;
+use crate::layout::fallible::{OperationFailure, fallible};
 use crate::layout::{Mapping, Rearranging, Slicing};
 use crate::tensor::{Engine, EngineMut, Tensor};
 
@@ -129,7 +130,8 @@ pub fn linear_on<
         must_fit(declared::<I>("input"), declared::<W>("weight"), declared::<O>("output"));
         Declared("bias", B::SHAPE).one_for_each(declared::<W>("weight"), 0, "outputs");
     }
-    launch(device, input, weight, bias.tensor(), output).map_err(|failure| failure.of("linear_on"))
+    launch(device, input, weight, bias.tensor(), output)
+        .map_err(|failure| NnError::of(failure, "linear_on"))
 }
 
 fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(

@@ -9,8 +9,9 @@ use super::planes::for_each_block;
 use super::pool_kernels::{Max, MaxGradient, Mean, MeanGradient};
 use super::windows::Windows;
 use super::{NnError, Real, Sliding};
-use crate::cpu::{self, KeepDims, fallible};
+use crate::cpu::{self, KeepDims};
 use crate::layout::Mapping;
+use crate::layout::fallible::fallible;
 use crate::tensor::{Engine, EngineMut, Number, Tensor};
 
 #[track_caller]

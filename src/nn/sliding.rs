@@ -2,7 +2,7 @@
 
 use super::checks::expect_positive;
 use super::{ArgumentError, NnError};
-use crate::cpu::fallible;
+use crate::layout::fallible::fallible;
 
 /// The stride, padding and dilation of a convolution or a pool. Pairs are (vertical, horizontal).
 ///
@@ -67,7 +67,7 @@ impl Sliding {
         errors "If the stride, the dilation or the window is zero, the padded size overflows an `isize`, or \
             the dilated window is larger than the padded image." => NnError,
         checks {}
-        { self.positions(image, window) }
+        { Ok(self.positions(image, window)?) }
     }
 
     pub(super) fn positions(

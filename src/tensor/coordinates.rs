@@ -5,7 +5,7 @@ use crate::{
     int::natural::Natural,
     layout::{
         Coordinate, FixedRank, Indices, IntTuple, Refusal,
-        arranged::operation,
+        fallible::fallible,
         form::{Numbers, ShapeTree, outline},
         list::{Fold, fold, mode_fold},
         locate::{refuse_coordinate, suits},
@@ -13,6 +13,7 @@ use crate::{
         modes::is_flat,
         sealed::{TRUSTED, Trusted},
         tree::{LayoutOf, Leaf, Tree},
+        verdict::refuse,
     },
     tuple::{Cons, MOST_MODES, outline::Outline},
 };
@@ -53,17 +54,17 @@ computed! {
     pub type CoordinateLayout<Shape> = LayoutOf<Fold<ShapeTree<Shape>, Along>>;
 }
 
-operation! {
+fallible! {
     /// The [`CoordinateTensor`] of a flat shape.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
     /// assert_eq!(coordinate_tensor((2, 3)).get(5), Some((1, 2)));
     /// ```
-    pub fn coordinate_tensor / try_coordinate_tensor <Shape: IntTuple>(shape: Shape)
+    pub fn coordinate_tensor / try_coordinate_tensor [Shape: IntTuple] (shape: Shape)
         -> CoordinateTensor<CoordinateLayout<Shape>, Shape>,
     errors "If the size overflows an `isize`.",
-    refuse (is_flat(outline::<Shape>()), "{} cannot be the shape of a coordinate tensor", outline::<Shape>()),
+    checks { refuse!(is_flat(outline::<Shape>()), "{} cannot be the shape of a coordinate tensor", outline::<Shape>()); }
     {
         let tree = measured(shape.form().shape_tree())?;
         Ok(CoordinateTensor::new(shape, |mode| (fold(tree, Along(mode)).layout(TRUSTED), 0)))
@@ -147,7 +148,7 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
         is_inside.then_some(original)
     }
 
-    operation! {
+    fallible! {
         /// The index along each mode of the original shape that `coordinate` stands for, even outside that shape.
         ///
         /// ```
@@ -156,12 +157,14 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
         /// let [row, column] = edge.at((1, 3));
         /// assert_eq!((row, column), (9, 7));
         /// ```
-        pub fn at / try_at <C: Coordinate> [const RANK] (&self, coordinate: C) -> [isize; RANK],
+        pub fn at / try_at [C: Coordinate, const RANK: usize] (&self, coordinate: C) -> [isize; RANK],
         errors "If `coordinate` is out of range for this tensor itself.",
-        refuse (
-            suits::<C>(L::SHAPE).and(suits::<[usize; RANK]>(outline::<Shape>())),
-            "cannot list {} indices of {} at coordinate {}", Outline::of(RANK), outline::<Shape>(), C::COORDINATE
-        ),
+        checks {
+            refuse!(
+                suits::<C>(L::SHAPE).and(suits::<[usize; RANK]>(outline::<Shape>())),
+                "cannot list {} indices of {} at coordinate {}", Outline::of(RANK), outline::<Shape>(), C::COORDINATE
+            );
+        }
         { self.indices_at(&coordinate).map(|indices| array::from_fn(|mode| indices[mode])) }
     }
 

@@ -13,9 +13,9 @@ use crate::{
     },
     layout::{
         Formatted, IntTuple, Refusal,
-        arranged::operation,
         choose::{Choose, IfTree},
         clipped::{Tag, Tagged},
+        fallible::fallible,
         form::{Numbers, ShapeTree, outline},
         kind::{Kind, PerAxis, ToValid},
         list::{AsList, Concat, Pair, Single, as_list, concat, pair},
@@ -24,7 +24,7 @@ use crate::{
         ordered::Compacting,
         sealed::TRUSTED,
         tree::{Clip, LayoutOf, Leaf, SizeOf, Tree},
-        verdict::Verdict,
+        verdict::{Verdict, refuse},
     },
     tuple::{Cons, Nil, outline::Outline},
 };
@@ -181,7 +181,7 @@ computed! {
 
 /// A storage format for matrices. Static extents give a fully static layout.
 pub trait MatrixFormat: Blocking + Sized {
-    operation! {
+    fallible! {
         /// The layout of one matrix, padded to whole fractals.
         ///
         /// ```
@@ -189,16 +189,18 @@ pub trait MatrixFormat: Blocking + Sized {
         /// let zn = Zn::<f32>::layout(ints!(20), ints!(40));
         /// assert_eq!(zn.to_string(), "ZN(_20,_40) in ((_8,_3),(_16,_3)):((_1,_384),(_8,_128))");
         /// ```
-        fn layout / try_layout <R: Extent, C: Extent>(rows: R, columns: C) -> MatrixLayout<Self, R, C>,
+        fn layout / try_layout [R: Extent, C: Extent] (rows: R, columns: C) -> MatrixLayout<Self, R, C>,
         errors "If the size overflows, or a format that stores scales in pairs gets an odd extent.",
-        refuse (
-            whole_pairs::<Self>(R::KNOWN, C::KNOWN).and(representable::<Matrix<Self, R, C>>()),
-            "{} cannot hold {} rows and {} columns", Outline::Text(Self::NAME), Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
-        ),
+        checks {
+            refuse!(
+                whole_pairs::<Self>(R::KNOWN, C::KNOWN).and(representable::<Matrix<Self, R, C>>()),
+                "{} cannot hold {} rows and {} columns", Outline::Text(Self::NAME), Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
+            );
+        }
         { Ok(Tagged::NEW.dress(matrix::<Self, _, _>(rows, columns)?, TRUSTED)) }
     }
 
-    operation! {
+    fallible! {
         /// The layout of densely packed matrices, with the shape `(batch, (rows, columns))`. A tuple gives
         /// several batch modes, in row-major order.
         ///
@@ -207,14 +209,16 @@ pub trait MatrixFormat: Blocking + Sized {
         /// assert_eq!(Nd::batched(2, 3, 4).offset((1, (2, 3))), 23);
         /// assert_eq!(Nz::<f16>::batched((2, 3), 16, 16).offset((1, 1, (0, 0))), 4 * 256);
         /// ```
-        fn batched / try_batched <Batch: IntTuple, R: Extent, C: Extent>(batch: Batch, rows: R, columns: C)
+        fn batched / try_batched [Batch: IntTuple, R: Extent, C: Extent] (batch: Batch, rows: R, columns: C)
             -> BatchedLayout<Self, Batch, R, C>,
         errors "As for [`layout`](Self::layout).",
-        refuse (
-            whole_pairs::<Self>(R::KNOWN, C::KNOWN).and(representable::<Batches<Batch, Matrix<Self, R, C>>>()),
-            "{} cannot hold {} batches of {} rows and {} columns",
-            Outline::Text(Self::NAME), outline::<Batch>(), Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
-        ),
+        checks {
+            refuse!(
+                whole_pairs::<Self>(R::KNOWN, C::KNOWN).and(representable::<Batches<Batch, Matrix<Self, R, C>>>()),
+                "{} cannot hold {} batches of {} rows and {} columns",
+                Outline::Text(Self::NAME), outline::<Batch>(), Outline::Int(R::KNOWN), Outline::Int(C::KNOWN)
+            );
+        }
         {
             let (matrix, batch) = (matrix::<Self, _, _>(rows, columns)?, as_list(batch.form().shape_tree()));
             measured(pair(batch, matrix))?;

@@ -12,8 +12,8 @@ use crate::{
     },
     layout::{
         IntTuple, Refusal,
-        arranged::operation,
         clipped::{Tag, Tagged},
+        fallible::fallible,
         form::{Numbers, ShapeTree, outline},
         kind::Kind,
         list::{Nth, Pair, Replaced, nth, pair, replaced},
@@ -23,6 +23,7 @@ use crate::{
         ordered::Compacting,
         sealed::TRUSTED,
         tree::{Clip, Leaf, SizeOf, Tree},
+        verdict::refuse,
     },
     tuple::outline::Outline,
 };
@@ -44,7 +45,7 @@ computed! {
 
 /// A storage format for feature maps. Static extents give a fully static layout.
 pub trait ImageFormat: Channels + Sized {
-    operation! {
+    fallible! {
         /// The layout of a flat shape, whose extents come in the order of the format's name. In a format with
         /// C1 and C0, the one logical channel count stands in the place of C1.
         ///
@@ -54,12 +55,14 @@ pub trait ImageFormat: Channels + Sized {
         /// let blocked = Nc1hwc0::<f16>::layout(ints!((2, 20, 5, 5)));
         /// assert_eq!(blocked.plain(), layout!((2, (16, 2), 5, 5):(800, (1, 400), 80, 16)));
         /// ```
-        fn layout / try_layout <Shape: IntTuple>(shape: Shape) -> ImageLayout<Self, Shape>,
+        fn layout / try_layout [Shape: IntTuple] (shape: Shape) -> ImageLayout<Self, Shape>,
         errors "If the size overflows.",
-        refuse (
-            has_flat_rank(outline::<Shape>(), Self::RANK).and(representable::<Self::Arranged<ShapeTree<Shape>>>()),
-            "{} cannot hold the shape {}", Outline::Text(Self::NAME), outline::<Shape>()
-        ),
+        checks {
+            refuse!(
+                has_flat_rank(outline::<Shape>(), Self::RANK).and(representable::<Self::Arranged<ShapeTree<Shape>>>()),
+                "{} cannot hold the shape {}", Outline::Text(Self::NAME), outline::<Shape>()
+            );
+        }
         { Ok(Tagged::NEW.dress(Self::arranged(measured(shape.form().shape_tree())?)?, TRUSTED)) }
     }
 }

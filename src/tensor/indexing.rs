@@ -2,7 +2,7 @@
 
 use super::{Engine, EngineMut, Tensor};
 use crate::layout::{
-    Coordinate, LayoutError, Mapping, Refusal, error::or_panic, locate::refuse_coordinate,
+    Coordinate, LayoutError, Mapping, Refusal, fallible::or_panic, locate::refuse_coordinate,
 };
 use core::{
     ops::{Index, IndexMut},

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     int::{arithmetic::Magnitude, natural::Natural},
     layout::{
-        CoordinateOf, FixedRank, Layout, LayoutError, Refusal, error::or_panic, flat::Flat,
+        CoordinateOf, FixedRank, Layout, LayoutError, Refusal, fallible::or_panic, flat::Flat,
         kind::TreeOf, measure::Measure, tree::LeavesOf, verdict::refuse,
     },
 };

@@ -3,7 +3,8 @@
 use super::Tensor;
 use crate::{
     layout::{
-        FixedRank, Formatted, Indices, IntTuple, Mapping, Tile, arranged::operation, locate::suits,
+        FixedRank, Formatted, Indices, IntTuple, Mapping, Tile, fallible::fallible, locate::suits,
+        verdict::refuse,
     },
     tuple::outline::Outline,
 };
@@ -32,18 +33,18 @@ impl<E, L: Mapping> Tensor<E, L> {
         self.layout().size()
     }
 
-    operation! {
+    fallible! {
         /// The layout's [`mode_size`](Mapping::mode_size).
         pub fn mode_size / try_mode_size(&self, mode: usize) -> usize,
         errors "If there is no such mode.",
         { self.layout().checked_mode_size(mode) }
     }
 
-    operation! {
+    fallible! {
         /// The layout's [`mode_sizes`](Mapping::mode_sizes).
-        pub fn mode_sizes / try_mode_sizes [const RANK] (&self) -> [usize; RANK],
+        pub fn mode_sizes / try_mode_sizes [const RANK: usize] (&self) -> [usize; RANK],
         errors "If a run-time rank is not `RANK`. A static one does not compile.",
-        refuse (suits::<[usize; RANK]>(L::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), L::DESCRIPTION),
+        checks { refuse!(suits::<[usize; RANK]>(L::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), L::DESCRIPTION); }
         { self.layout().all_mode_sizes() }
     }
 }

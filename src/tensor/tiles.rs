@@ -8,9 +8,9 @@ use crate::layout::computed::computed;
 use crate::{
     layout::{
         FixedRank, Indices, IntTuple, Refusal, Tile,
-        arranged::operation,
         clipped::valid_extent,
         deferred::{Deferred, deferred, tree_function},
+        fallible::fallible,
         form::{FormOf, Numbers, outline},
         kind::{Bare, Kind, PerAxis, ToValid, TreeOf},
         mapping::in_range,
@@ -65,14 +65,16 @@ macro_rules! tiling {
         fn $name:ident / $try_name:ident($($receiver:tt)+) -> $Engine:ty, errors $errors:literal,
         $(also $verdict:expr,)? |$shape:ident| $body:expr
     ) => {
-        $crate::layout::arranged::operation! {
+        $crate::layout::fallible::fallible! {
             $(#[$documentation])*
-            pub fn $name / $try_name <Shape: IntTuple>($($receiver)+, $shape: Shape) -> Tiles<$Engine, L, Shape>,
+            pub fn $name / $try_name [Shape: IntTuple] ($($receiver)+, $shape: Shape) -> Tiles<$Engine, L, Shape>,
             errors $errors,
-            refuse (
-                $crate::tensor::tiles::cuts::<L, Shape>()$(.and($verdict))?,
-                "cannot cut {} into tiles of {}", L::DESCRIPTION, $crate::layout::form::outline::<Shape>()
-            ),
+            checks {
+                $crate::layout::verdict::refuse!(
+                    $crate::tensor::tiles::cuts::<L, Shape>()$(.and($verdict))?,
+                    "cannot cut {} into tiles of {}", L::DESCRIPTION, $crate::layout::form::outline::<Shape>()
+                );
+            }
             { $body }
         }
     };
@@ -253,7 +255,7 @@ impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
 
 /// The tiles of a shared view.
 impl<E: BorrowingEngine + Copy, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
-    operation! {
+    fallible! {
         /// The tile at a position of the grid.
         ///
         /// ```
@@ -276,7 +278,7 @@ impl<E: BorrowingEngine + Copy, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape
 impl<T, L: FixedRank, Shape: IntTuple, Memory: Location>
     Tiles<ViewMutEngine<'_, T, Memory>, L, Shape>
 {
-    operation! {
+    fallible! {
         /// Lends out the tile at a position of the grid. Iterate to get several at once.
         ///
         /// ```

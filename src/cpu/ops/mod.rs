@@ -23,7 +23,7 @@ pub use reduce::*;
 pub use softmax::*;
 pub use sum_to::*;
 
-pub(crate) use fallible::{attempt, fallible, or_panic};
+pub(crate) use fallible::{fallible, or_panic};
 use shapes::allocate;
 
 /// An element that [`copy`](copy()) and [`map_into`] may move as bytes, and across threads.

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use crate::dynamic::leaf::{Leaf, Mode};
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTuple};
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
     /// Drops extents of 1 and merges each leaf with the one that continues it.
@@ -21,7 +21,7 @@ impl DynLayout {
         Self::rearranged(coalesce(self.root()))
     }
 
-    operation! {
+    fallible! {
         /// Coalesces the part under each integer of `profile`, and leaves further modes as they are.
         ///
         /// ```
@@ -47,7 +47,7 @@ impl DynLayout {
         Self::rearranged(filter(self.root()))
     }
 
-    operation! {
+    fallible! {
         /// Filters the part under each integer of `profile`, and leaves further modes as they are.
         ///
         /// ```

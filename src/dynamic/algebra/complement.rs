@@ -7,10 +7,10 @@ use crate::dynamic::leaf::{Leaf, Mode, divide_up};
 use crate::dynamic::tree::Outcome;
 use crate::dynamic::{DynLayout, DynTuple};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// The complement within the layout's own span: `self.complement_in(self.cosize())`.
         ///
         /// ```
@@ -22,7 +22,7 @@ impl DynLayout {
         { Self::checked(complement(self.root(), &[Leaf::new(self.root().cosize(), 0)])?) }
     }
 
-    operation! {
+    fallible! {
         /// The offsets at which copies of the layout fill `target`, a size or a shape.
         ///
         /// Law: the result is strictly increasing, the copies are disjoint, and together they span at

@@ -8,10 +8,10 @@ use crate::dynamic::leaf::{Leaf, Mode, divide_up, extent, multiply};
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTiler};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// The layout that applies `tiler` first, then `self`.
         ///
         /// Law: `result.offset(i) == self.offset(tiler.offset(i))`, and the shape is the tiler's with

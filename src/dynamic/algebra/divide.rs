@@ -7,10 +7,10 @@ use super::tiler::Grouping;
 use crate::dynamic::leaf::Mode;
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTiler};
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// Splits the layout into `(tile, tiles)`; with a tuple tiler, each mode in its place.
         ///
         /// Law: each element is reached exactly once, not counting stride-0 leaves of the tiler. A tile
@@ -26,7 +26,7 @@ impl DynLayout {
         { Self::checked(Grouping::Logical.apply(divide, self.root(), &tiler.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The divide grouped as `((tile, ..), (tiles, .., further modes))`.
         ///
         /// ```
@@ -39,7 +39,7 @@ impl DynLayout {
         { Self::checked(Grouping::Zipped.apply(divide, self.root(), &tiler.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The divide grouped as `((tile, ..), tiles, .., further modes)`.
         ///
         /// ```
@@ -52,7 +52,7 @@ impl DynLayout {
         { Self::checked(Grouping::Tiled.apply(divide, self.root(), &tiler.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The divide grouped as `(tile, .., tiles, .., further modes)`.
         ///
         /// ```

@@ -7,7 +7,7 @@ use super::complement::{ascending, weighted};
 use crate::dynamic::DynLayout;
 use crate::dynamic::leaf::{Leaf, Mode, divide_exactly};
 use crate::dynamic::tree::Outcome;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
     /// The index of each offset from 0 up to the first gap.
@@ -23,7 +23,7 @@ impl DynLayout {
         Self::rearranged(Mode::bare_or_flat(right_inverse(self.root())))
     }
 
-    operation! {
+    fallible! {
         /// A layout that takes each offset of `self` back to its index.
         ///
         /// Law: `result.offset(self.offset(i)) == i`. With stride-0 leaves, the result is one of the

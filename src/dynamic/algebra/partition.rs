@@ -10,11 +10,11 @@ use crate::dynamic::leaf::Mode;
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::window::fix;
 use crate::dynamic::{DynLayout, DynPattern, DynTiler};
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 use crate::layout::{LayoutError, Refusal};
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// The tile at `position` of the zipped divide, and its offset.
         ///
         /// A `..` in `position`, and each entry that a short tuple lacks, keeps that mode of the tiles.
@@ -30,7 +30,7 @@ impl DynLayout {
         { Self::moved(local_tile(self.root(), &tiler.into().0, position.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The elements of one thread, and their offset, when tiles shaped like `threads` cover the
         /// layout and `threads` numbers the elements of each.
         ///
@@ -46,7 +46,7 @@ impl DynLayout {
         { Self::moved(local_partition(self.root(), threads, thread)?) }
     }
 
-    operation! {
+    fallible! {
         /// The values of one thread, and their offset. `thread_values` takes `(thread, value)` to an
         /// index of `self`.
         ///

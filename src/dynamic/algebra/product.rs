@@ -8,10 +8,10 @@ use crate::dynamic::leaf::{Leaf, Mode, divide_exactly, multiply};
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTiler, DynTuple};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// The layout `(self, copies)`; with a tuple tiler, each mode in its place.
         ///
         /// Law: copy `j` sits in the `tiler.offset(j)`-th free slot, and different slots are disjoint.
@@ -26,7 +26,7 @@ impl DynLayout {
         { Self::checked(Grouping::Logical.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The product grouped as `((block, ..), (copies, .., further modes))`.
         ///
         /// ```
@@ -39,7 +39,7 @@ impl DynLayout {
         { Self::checked(Grouping::Zipped.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The product grouped as `((block, ..), copies, .., further modes)`.
         ///
         /// ```
@@ -52,7 +52,7 @@ impl DynLayout {
         { Self::checked(Grouping::Tiled.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The product grouped as `(block, .., copies, .., further modes)`.
         ///
         /// ```
@@ -65,7 +65,7 @@ impl DynLayout {
         { Self::checked(Grouping::Flat.apply(product, self.root(), &tiler.into().0)?) }
     }
 
-    operation! {
+    fallible! {
         /// The logical product with mode `k` as `(block_k, copies_k)`: each copy stays in one piece.
         ///
         /// The layout of lower rank is padded with modes `1:0`.
@@ -80,7 +80,7 @@ impl DynLayout {
         { Self::checked(interleave(self.root(), copies.root(), Tree::pair)?) }
     }
 
-    operation! {
+    fallible! {
         /// The logical product with mode `k` as `(copies_k, block_k)`: the copies interleave.
         ///
         /// ```
@@ -96,7 +96,7 @@ impl DynLayout {
         }
     }
 
-    operation! {
+    fallible! {
         /// The blocked product whose modes have the sizes of `target`, with the blocks in column-major order.
         ///
         /// ```
@@ -109,7 +109,7 @@ impl DynLayout {
         { Self::checked(tile_to_shape(self.root(), &target.into().0, &Tree::Leaf(0))?) }
     }
 
-    operation! {
+    fallible! {
         /// Like [`Self::tile_to_shape`], with the blocks laid out as by [`Self::ordered`].
         ///
         /// ```

@@ -4,10 +4,10 @@ use crate::dynamic::DynLayout;
 use crate::dynamic::leaf::{Leaf, Mode, divide_exactly, divide_up, multiply, positive};
 use crate::dynamic::tree::Outcome;
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 
 impl DynLayout {
-    operation! {
+    fallible! {
         /// The layout in elements `factor` times as wide, with the same nesting.
         ///
         /// Law: its offsets are the wide elements that `self` touches.
@@ -23,7 +23,7 @@ impl DynLayout {
         { Self::checked(upcast(self.root(), positive(factor)?)?) }
     }
 
-    operation! {
+    fallible! {
         /// The layout in elements `factor` times as narrow. The leaf of stride 1 takes the parts.
         ///
         /// Law: the size grows `factor`-fold, and the offsets are all parts of the elements of `self`.

@@ -7,7 +7,7 @@ use core::ops::RangeBounds;
 pub use self::tiles::{DynTileIter, DynTiles};
 use super::{BorrowingEngine, Location, Owned, Tensor, View};
 use crate::dynamic::{Cut, DynLayout, DynPattern, DynSwizzled, DynTiler, DynTuple};
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 use crate::layout::sealed::TRUSTED;
 use crate::layout::{LayoutError, Mapping, PlainLayout, Refusal};
 
@@ -89,7 +89,7 @@ macro_rules! fallible_views {
         $(where $cut:ident($tiler:expr) $(with $converted:ident)?)?;
     )*}) => {
         impl<$($generics)*> $View {$(
-            operation! {
+            fallible! {
                 #[doc = concat!("The view through [`DynLayout::", stringify!($name), "`].")]
                 pub fn $name / $try_name(self $(, $arg: $type)*) -> Self,
                 errors "If the layout refuses, or the view would leave its parent or, being mutable, overlap itself.",
@@ -106,7 +106,7 @@ macro_rules! fallible_views {
         )*}
 
         impl<T, Memory: Location> Owned<T, DynLayout, Memory> {$(
-            operation! {
+            fallible! {
                 #[doc = concat!("The view through [`DynLayout::", stringify!($name), "`].")]
                 pub fn $name / $try_name(&self $(, $arg: $type)*) -> View<'_, T, DynLayout, Memory>,
                 errors "If the layout refuses, or the view would leave this tensor.",
@@ -211,7 +211,7 @@ fallible_views! {
 }
 
 impl<E: BorrowingEngine> Tensor<E, DynSwizzled> {
-    operation! {
+    fallible! {
         /// The view through [`DynSwizzled::fix`].
         pub fn fix / try_fix(self, coordinate: impl Into<DynPattern>) -> Self,
         errors "If the layout refuses.",
@@ -222,7 +222,7 @@ impl<E: BorrowingEngine> Tensor<E, DynSwizzled> {
         }
     }
 
-    operation! {
+    fallible! {
         /// The view through [`DynSwizzled::slice`].
         pub fn slice / try_slice(self, origin: impl Into<DynTuple>, extent: impl Into<DynPattern>) -> Self,
         errors "If the layout refuses.",

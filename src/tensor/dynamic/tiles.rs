@@ -7,7 +7,7 @@ use core::ops::Range;
 
 use crate::dynamic::{DynLayout, DynTuple, TileGrid};
 use crate::layout::Refusal;
-use crate::layout::arranged::operation;
+use crate::layout::fallible::fallible;
 use crate::tensor::{
     BorrowingEngine, Location, Owned, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
 };
@@ -43,7 +43,7 @@ macro_rules! cutting {
         fn $name:ident / $try_name:ident($($receiver:tt)+) -> $Engine:ty = $view:expr;
     )+})+) => {$(
         impl<$a, T, Memory: Location> $Tensor {$(
-            operation! {
+            fallible! {
                 /// Cuts the tensor into [`DynTiles`]. `shape` has an extent for each mode, or for each part of
                 /// a nested mode.
                 pub fn $name / $try_name($($receiver)+, shape: impl Into<DynTuple>) -> DynTiles<$Engine>,
@@ -101,7 +101,7 @@ impl<E: BorrowingEngine> DynTiles<E> {
 }
 
 impl<'a, T, Memory: Location> DynTiles<ViewEngine<'a, T, Memory>> {
-    operation! {
+    fallible! {
         /// The tile at a position of the grid.
         pub fn tile / try_tile(&self, position: impl Into<DynTuple>) -> View<'a, T, DynLayout, Memory>,
         errors "If the position is outside the grid.",
@@ -114,7 +114,7 @@ impl<'a, T, Memory: Location> DynTiles<ViewEngine<'a, T, Memory>> {
 }
 
 impl<T, Memory: Location> DynTiles<ViewMutEngine<'_, T, Memory>> {
-    operation! {
+    fallible! {
         /// Lends out the tile at a position of the grid. Iterate to get several at once.
         pub fn tile_mut / try_tile_mut(&mut self, position: impl Into<DynTuple>) -> ViewMut<'_, T, DynLayout, Memory>,
         errors "If the position is outside the grid.",
