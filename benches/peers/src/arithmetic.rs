@@ -11,15 +11,15 @@ use crate::race::{Outcome, Row, race, values};
 use crate::views::*;
 
 pub const ROWS: &[Row] = &[
-    Row::new("add", 1.0, Limit::Stream { read: 32.0, written: 16.0 }, || {
+    Row::new("add", Limit::Stream { read: 32.0, written: 16.0 }, || {
         broadcast::<f32>([4096, 1024], [4096, 1024])
     }),
-    Row::new("add-transposed", 2.0, Limit::Stream { read: 32.0, written: 16.0 }, || {
+    Row::new("add-transposed", Limit::Stream { read: 32.0, written: 16.0 }, || {
         transposed::<f32>(2048)
     }),
-    Row::new("add-row", 1.0, Limit::copying(16.0), || broadcast::<f32>([4096, 1024], [1, 1024])),
-    Row::new("add-column", 2.0, Limit::copying(16.0), || broadcast::<f32>([4096, 1024], [4096, 1])),
-    Row::new("add-narrow", 2.5, Limit::copying(12.0), || broadcast::<f32>([1 << 20, 3], [1, 3])),
+    Row::new("add-row", Limit::copying(16.0), || broadcast::<f32>([4096, 1024], [1, 1024])),
+    Row::new("add-column", Limit::copying(16.0), || broadcast::<f32>([4096, 1024], [4096, 1])),
+    Row::new("add-narrow", Limit::copying(12.0), || broadcast::<f32>([1 << 20, 3], [1, 3])),
     Row::nearby("near-add-tiny", || broadcast::<f32>([8, 8], [8, 8])),
     Row::nearby("near-add-cached", || broadcast::<f32>([100, 100], [1, 100])),
     Row::nearby("near-add-column-cached", || broadcast::<f32>([100, 100], [100, 1])),

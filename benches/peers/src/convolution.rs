@@ -8,7 +8,7 @@ use crate::matmul::row_major_peer;
 use crate::race::{Outcome, Row, race, values};
 
 pub const ROWS: &[Row] = &[
-    Row::new("conv3x3", 0.8, Limit::MultiplyAdds(25088 * 576 * 64), || {
+    Row::new("conv3x3", Limit::MultiplyAdds(25088 * 576 * 64), || {
         convolve(Channels::First, [8, 64, 56], [64, 3, 1])
     }),
     Row::nearby("conv3x3-nhwc", || convolve(Channels::Last, [8, 64, 56], [64, 3, 1])),

@@ -4,13 +4,14 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
 
 /// The least that a workload has to do.
 #[derive(Clone, Copy)]
 pub enum Limit {
     /// Read and write so many MiB.
     Stream { read: f64, written: f64 },
-    /// So many multiply-adds of `f32` on each thread.
+    /// So many multiply-adds of `f32`.
     MultiplyAdds(usize),
 }
 
@@ -23,18 +24,29 @@ impl Limit {
         Self::Stream { read: mebibytes, written: mebibytes }
     }
 
-    /// The best time in nanoseconds.
+    /// The best time in nanoseconds, with the work shared among the threads of the current pool.
     pub fn measure(self) -> f64 {
+        let threads = rayon::current_num_threads();
         match self {
             Self::MultiplyAdds(count) => {
                 let (arch, mut done) = (Arch::new(), 0);
-                best_of(2000, || done = arch.dispatch(MultiplyAdds)) * count as f64 / done as f64
+                let time = best_of(2000, || done = arch.dispatch(MultiplyAdds));
+                time * count as f64 / (done * threads) as f64
             }
             Self::Stream { read, written } => {
-                let blocks = |mebibytes: f64| (mebibytes * f64::from(1 << 20)) as usize / BLOCK;
-                let input = vec![Block([1; WORDS]); blocks(read)];
-                let mut output = vec![Block([1; WORDS]); blocks(written)];
-                let time = |style| best_of(3, || stream(style, black_box(&input), &mut output));
+                let share = |mebibytes: f64| {
+                    let blocks = (mebibytes * f64::from(1 << 20)) as usize / BLOCK / threads;
+                    vec![Block([1; WORDS]); blocks]
+                };
+                let mut shares: Vec<_> =
+                    (0..threads).map(|_| (share(read), share(written))).collect();
+                let time = |style| {
+                    best_of(3, || {
+                        shares
+                            .par_iter_mut()
+                            .for_each(|(input, output)| stream(style, black_box(input), output));
+                    })
+                };
                 (0..3).flat_map(|_| Style::all()).map(time).fold(f64::INFINITY, f64::min)
             }
         }

@@ -7,15 +7,11 @@ use crate::limits::Limit;
 use crate::race::{Outcome, Row, race, values};
 
 pub const ROWS: &[Row] = &[
-    Row::new("matmul-8", 8.0, Limit::MultiplyAdds(1 << 9), || small(row_major(ints!((8, 8))))),
-    Row::new("matmul-16", 2.5, Limit::MultiplyAdds(1 << 12), || small(row_major(ints!((16, 16))))),
-    Row::new("matmul-256", 0.95, Limit::MultiplyAdds(1 << 24), || plain::<f32>(256, 256, 256)),
-    Row::new("matmul-1024", 0.95, Limit::MultiplyAdds(1 << 30), || plain::<f32>(1024, 1024, 1024)),
-    Row::new("matmul-1024-2t", 1.0, Limit::MultiplyAdds(1 << 29), || {
-        plain::<f32>(1024, 1024, 1024)
-    })
-    .on_threads(2),
-    Row::new("matvec", 1.0, Limit::reading(64.0), || plain::<f32>(1, 4096, 4096)),
+    Row::new("matmul-8", Limit::MultiplyAdds(1 << 9), || small(row_major(ints!((8, 8))))),
+    Row::new("matmul-16", Limit::MultiplyAdds(1 << 12), || small(row_major(ints!((16, 16))))),
+    Row::new("matmul-256", Limit::MultiplyAdds(1 << 24), || plain::<f32>(256, 256, 256)),
+    Row::new("matmul-1024", Limit::MultiplyAdds(1 << 30), || plain::<f32>(1024, 1024, 1024)),
+    Row::new("matvec", Limit::reading(64.0), || plain::<f32>(1, 4096, 4096)),
     Row::nearby("matmul-4", || small(row_major(ints!((4, 4))))),
     Row::nearby("matmul-7", || small(row_major(ints!((7, 7))))),
     Row::nearby("matmul-12", || small(row_major(ints!((12, 12))))),
@@ -40,6 +36,7 @@ pub const ROWS: &[Row] = &[
     Row::nearby("matmul-outer", || plain::<f32>(10_000, 1, 100)),
     Row::nearby("matvec-transposed", || plain::<f32>(4096, 4096, 1)),
     Row::nearby("matvec-dot", || plain::<f32>(1, 20_000, 1)),
+    Row::nearby("matvec-i8", || narrow::<i8>(1, 4096, 4096)),
     Row::nearby("matvec-f16", || narrow::<f16>(1, 4096, 4096)),
 ];
 

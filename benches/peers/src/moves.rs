@@ -11,17 +11,17 @@ use crate::race::{Outcome, Row, race, values};
 use crate::views::*;
 
 pub const ROWS: &[Row] = &[
-    Row::new("transpose-1024", 1.5, Limit::copying(4.0), || transposed::<f32>(1024, 1024)),
-    Row::new("transpose-4096", 2.5, Limit::copying(64.0), || transposed::<f32>(4096, 4096)),
-    Row::new("transpose-odd", 1.7, Limit::copying(64.0), || transposed::<f32>(4097, 4095)),
-    Row::new("nchw-nhwc", 2.0, Limit::copying(24.5), || {
+    Row::new("transpose-1024", Limit::copying(4.0), || transposed::<f32>(1024, 1024)),
+    Row::new("transpose-4096", Limit::copying(64.0), || transposed::<f32>(4096, 4096)),
+    Row::new("transpose-odd", Limit::copying(64.0), || transposed::<f32>(4097, 4095)),
+    Row::new("nchw-nhwc", Limit::copying(24.5), || {
         permuted::<f32, 4>([32, 64, 56, 56], [0, 2, 3, 1])
     }),
-    Row::new("permute-6d", 2.5, Limit::copying(59.0), || {
+    Row::new("permute-6d", Limit::copying(59.0), || {
         permuted::<f32, 6>([16, 12, 10, 14, 18, 32], [5, 3, 1, 4, 2, 0])
     }),
-    Row::new("nz-repack", 1.4, Limit::copying(32.0), || repacked::<u16, 16>(4096, 4096)),
-    Row::new("cast-transposed", 2.5, Limit::Stream { read: 64.0, written: 32.0 }, || {
+    Row::new("nz-repack", Limit::copying(32.0), || repacked::<u16, 16>(4096, 4096)),
+    Row::new("cast-transposed", Limit::Stream { read: 64.0, written: 32.0 }, || {
         cast_transposed(4096, 4096)
     }),
     Row::nearby("near-transpose-64", || transposed::<f32>(64, 64)),

@@ -10,26 +10,19 @@ use crate::limits::Limit;
 /// One workload.
 pub struct Row {
     pub id: &'static str,
-    /// The speed-up to reach. Rows without one only run when they are named.
-    pub target: Option<f64>,
+    /// The least that the work takes. Rows without one only run when they are named.
     pub limit: Option<Limit>,
-    /// The size of the rayon pool that the row runs in.
-    pub threads: usize,
     pub run: fn() -> Outcome,
 }
 
 impl Row {
-    pub const fn new(id: &'static str, target: f64, limit: Limit, run: fn() -> Outcome) -> Self {
-        Self { id, target: Some(target), limit: Some(limit), threads: 1, run }
+    pub const fn new(id: &'static str, limit: Limit, run: fn() -> Outcome) -> Self {
+        Self { id, limit: Some(limit), run }
     }
 
-    /// A variation on a row that has a target, to show that speed does not hang on one shape.
+    /// A variation on another row, to show that speed does not hang on one shape.
     pub const fn nearby(id: &'static str, run: fn() -> Outcome) -> Self {
-        Self { id, target: None, limit: None, threads: 1, run }
-    }
-
-    pub const fn on_threads(self, threads: usize) -> Self {
-        Self { threads, ..self }
+        Self { id, limit: None, run }
     }
 
     pub fn matches(&self, pattern: &str) -> bool {

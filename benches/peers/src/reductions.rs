@@ -14,12 +14,12 @@ use crate::race::{Outcome, Row, race, values};
 use crate::views::{self, *};
 
 pub const ROWS: &[Row] = &[
-    Row::new("sum-axis0", 0.9, Limit::reading(16.0), || sum::<f32>([4096, 1024], 0)),
-    Row::new("sum-axis1", 0.95, Limit::reading(16.0), || sum::<f32>([4096, 1024], 1)),
-    Row::new("max-axis1", 4.0, Limit::reading(16.0), || max::<f32>([4096, 1024], 1)),
-    Row::new("sum-narrow", 7.0, Limit::reading(16.0), || sum::<f32>([1 << 20, 4], 0)),
-    Row::new("std-axis0", 10.0, Limit::reading(16.0), || deviation::<f32>([4096, 1024], 0)),
-    Row::new("softmax", 12.0, Limit::copying(16.0), || softmax::<f32>([4096, 1024], 1)),
+    Row::new("sum-axis0", Limit::reading(16.0), || sum::<f32>([4096, 1024], 0)),
+    Row::new("sum-axis1", Limit::reading(16.0), || sum::<f32>([4096, 1024], 1)),
+    Row::new("max-axis1", Limit::reading(16.0), || max::<f32>([4096, 1024], 1)),
+    Row::new("sum-narrow", Limit::reading(16.0), || sum::<f32>([1 << 20, 4], 0)),
+    Row::new("std-axis0", Limit::reading(16.0), || deviation::<f32>([4096, 1024], 0)),
+    Row::new("softmax-into", Limit::copying(16.0), || softmax::<f32>([4096, 1024], 1)),
     Row::nearby("near-sum-large", || sum::<f32>([40960, 1024], 0)),
     Row::nearby("near-sum-all", || sum::<f64>([1, 1 << 21], 1)),
     Row::nearby("near-sum-odd", || sum::<f64>([4099, 501], 0)),
