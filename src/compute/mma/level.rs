@@ -1,0 +1,224 @@
+//! The instructions of each SIMD level that `pulp` has no portable name for.
+
+use bytemuck::{cast, cast_slice, pod_read_unaligned};
+use half::{bf16, f16};
+use pulp::Simd;
+
+#[cfg(target_arch = "x86_64")]
+pub use self::x86::Avx2;
+
+pub type Floats<L> = <<L as Level>::Simd as Simd>::f32s;
+/// Each lane is one sum, or a pair of `i16`s with the first in its low half.
+pub type Integers<L> = <<L as Level>::Simd as Simd>::i32s;
+
+/// A token for a SIMD level. Its loads take as many elements as fill a vector, from the start of a slice.
+pub trait Level: Copy {
+    type Simd: Simd;
+    /// Vectors across a register block. With one for each of them and one for a broadcast, 6 × 2 takes 15 of AVX2's
+    /// 16 registers, and 6 × 4 takes 29 of the 32 that AVX-512 and NEON have.
+    const VECTORS: usize = 4;
+
+    fn simd(self) -> Self::Simd;
+
+    /// Runs `work` in a function of its own. Only what is inlined into it gets this level's instructions.
+    #[inline(always)]
+    fn run(self, work: impl FnOnce()) {
+        self.simd().vectorize(work);
+    }
+
+    fn load_f16(self, elements: &[f16]) -> Floats<Self>;
+    fn load_bf16(self, elements: &[bf16]) -> Floats<Self>;
+    /// Pairs each even element with the next.
+    fn load_i8(self, elements: &[i8]) -> Integers<Self>;
+    /// Pairs each element of `first` with that of `second`.
+    fn zip_i8(self, first: &[i8], second: &[i8]) -> Integers<Self>;
+    /// Adds the dot product of each two pairs to a sum, which wraps.
+    fn dot_pairs(
+        self,
+        a: Integers<Self>,
+        b: Integers<Self>,
+        sums: Integers<Self>,
+    ) -> Integers<Self>;
+}
+
+/// The bits at the start of `elements`.
+#[inline(always)]
+pub fn read<V: bytemuck::Pod, T: bytemuck::Pod>(elements: &[T]) -> V {
+    pod_read_unaligned(cast_slice(&elements[..size_of::<V>() / size_of::<T>()]))
+}
+
+impl Level for pulp::Scalar {
+    type Simd = Self;
+
+    #[inline(always)]
+    fn simd(self) -> Self {
+        self
+    }
+    #[inline(always)]
+    fn load_f16(self, elements: &[f16]) -> f32 {
+        elements[0].to_f32_const()
+    }
+    #[inline(always)]
+    fn load_bf16(self, elements: &[bf16]) -> f32 {
+        cast(u32::from(elements[0].to_bits()) << 16)
+    }
+    #[inline(always)]
+    fn load_i8(self, elements: &[i8]) -> i32 {
+        self.zip_i8(elements, &elements[1..])
+    }
+    #[inline(always)]
+    fn zip_i8(self, first: &[i8], second: &[i8]) -> i32 {
+        (i32::from(first[0]) & 0xffff) | (i32::from(second[0]) << 16)
+    }
+    #[inline(always)]
+    fn dot_pairs(self, a: i32, b: i32, sums: i32) -> i32 {
+        sums.wrapping_add(i32::from(a as i16) * i32::from(b as i16) + (a >> 16) * (b >> 16))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use pulp::x86::{V3, V4};
+
+    use super::*;
+
+    /// Invariant: the processor has F16C too.
+    #[derive(Clone, Copy)]
+    pub struct Avx2(V3);
+
+    impl Avx2 {
+        #[inline]
+        pub fn new(simd: V3) -> Option<Self> {
+            std::is_x86_feature_detected!("f16c").then_some(Self(simd))
+        }
+    }
+
+    impl Level for Avx2 {
+        type Simd = V3;
+        const VECTORS: usize = 2;
+
+        #[inline(always)]
+        fn simd(self) -> V3 {
+            self.0
+        }
+        #[inline(always)]
+        fn run(self, work: impl FnOnce()) {
+            #[target_feature(enable = "avx2,fma,f16c")]
+            fn with_f16c(work: impl FnOnce()) {
+                work();
+            }
+            // SAFETY: the token proves AVX2 and FMA, and the invariant F16C.
+            unsafe { with_f16c(work) }
+        }
+        #[inline(always)]
+        fn load_f16(self, elements: &[f16]) -> Floats<Self> {
+            // SAFETY: the invariant.
+            cast(unsafe { core::arch::x86_64::_mm256_cvtph_ps(read(elements)) })
+        }
+        #[inline(always)]
+        fn load_bf16(self, elements: &[bf16]) -> Floats<Self> {
+            let avx2 = self.0.avx2;
+            cast(avx2._mm256_slli_epi32::<16>(avx2._mm256_cvtepu16_epi32(read(elements))))
+        }
+        #[inline(always)]
+        fn load_i8(self, elements: &[i8]) -> Integers<Self> {
+            cast(self.0.avx2._mm256_cvtepi8_epi16(read(elements)))
+        }
+        #[inline(always)]
+        fn zip_i8(self, first: &[i8], second: &[i8]) -> Integers<Self> {
+            let V3 { sse2, avx2, .. } = self.0;
+            let first = sse2._mm_set_epi64x(0, read(first));
+            let second = sse2._mm_set_epi64x(0, read(second));
+            cast(avx2._mm256_cvtepi8_epi16(sse2._mm_unpacklo_epi8(first, second)))
+        }
+        #[inline(always)]
+        fn dot_pairs(
+            self,
+            a: Integers<Self>,
+            b: Integers<Self>,
+            sums: Integers<Self>,
+        ) -> Integers<Self> {
+            self.0.add_i32s(sums, cast(self.0.avx2._mm256_madd_epi16(cast(a), cast(b))))
+        }
+    }
+
+    impl Level for V4 {
+        type Simd = Self;
+
+        #[inline(always)]
+        fn simd(self) -> Self {
+            self
+        }
+        #[inline(always)]
+        fn load_f16(self, elements: &[f16]) -> Floats<Self> {
+            cast(self.avx512f._mm512_cvtph_ps(read(elements)))
+        }
+        #[inline(always)]
+        fn load_bf16(self, elements: &[bf16]) -> Floats<Self> {
+            let avx512 = self.avx512f;
+            cast(avx512._mm512_slli_epi32::<16>(avx512._mm512_cvtepu16_epi32(read(elements))))
+        }
+        #[inline(always)]
+        fn load_i8(self, elements: &[i8]) -> Integers<Self> {
+            cast(self.avx512bw._mm512_cvtepi8_epi16(read(elements)))
+        }
+        #[inline(always)]
+        fn zip_i8(self, first: &[i8], second: &[i8]) -> Integers<Self> {
+            let (first, second) = (read(first), read(second));
+            let low = self.sse2._mm_unpacklo_epi8(first, second);
+            let high = self.sse2._mm_unpackhi_epi8(first, second);
+            cast(self.avx512bw._mm512_cvtepi8_epi16(self.avx._mm256_set_m128i(high, low)))
+        }
+        #[inline(always)]
+        fn dot_pairs(
+            self,
+            a: Integers<Self>,
+            b: Integers<Self>,
+            sums: Integers<Self>,
+        ) -> Integers<Self> {
+            self.add_i32s(sums, cast(self.avx512bw._mm512_madd_epi16(cast(a), cast(b))))
+        }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+impl Level for pulp::aarch64::Neon {
+    type Simd = Self;
+
+    #[inline(always)]
+    fn simd(self) -> Self {
+        self
+    }
+    #[inline(always)]
+    fn load_f16(self, elements: &[f16]) -> Floats<Self> {
+        use core::arch::aarch64::{float16x4_t, vcvt_f32_f16};
+        // SAFETY: any 64 bits are four halves, and the token proves NEON.
+        cast(unsafe { vcvt_f32_f16(core::mem::transmute::<u64, float16x4_t>(read(elements))) })
+    }
+    #[inline(always)]
+    fn load_bf16(self, elements: &[bf16]) -> Floats<Self> {
+        let bits: [u16; 4] = read(elements);
+        cast(bits.map(|bits| u32::from(bits) << 16))
+    }
+    #[inline(always)]
+    fn load_i8(self, elements: &[i8]) -> Integers<Self> {
+        cast(self.neon.vmovl_s8(read(elements)))
+    }
+    #[inline(always)]
+    fn zip_i8(self, first: &[i8], second: &[i8]) -> Integers<Self> {
+        let (first, second): (u32, u32) = (read(first), read(second));
+        cast(self.neon.vmovl_s8(self.neon.vzip1_s8(cast([first, 0]), cast([second, 0]))))
+    }
+    /// A register block parts each operand's pairs once, and then needs only the widening multiply-adds.
+    #[inline(always)]
+    fn dot_pairs(
+        self,
+        a: Integers<Self>,
+        b: Integers<Self>,
+        sums: Integers<Self>,
+    ) -> Integers<Self> {
+        let (neon, a, b) = (self.neon, cast(a), cast(b));
+        let sums = neon.vmlal_s16(cast(sums), neon.vmovn_s32(a), neon.vmovn_s32(b));
+        cast(neon.vmlal_s16(sums, neon.vshrn_n_s32::<16>(a), neon.vshrn_n_s32::<16>(b)))
+    }
+}

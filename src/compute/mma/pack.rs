@@ -1,0 +1,177 @@
+//! Widens operands of any strides into words, in the order in which the kernels read them.
+
+use aligned_vec::{AVec, ConstAlign};
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+
+use super::element::{Multiplicand, Widened, lanes, padded};
+use super::level::Level;
+use super::pieces;
+use crate::compute::copy::copy;
+use crate::compute::mat::{MatMut, MatRef};
+use crate::compute::simd::LINE;
+
+/// Working memory that starts on a cache line. It keeps stale values rather than clear them.
+#[derive(Debug)]
+pub struct Buffer(AVec<u8, ConstAlign<LINE>>);
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self(AVec::new(LINE))
+    }
+}
+
+impl Buffer {
+    #[inline]
+    pub fn take<T: Pod>(&mut self, length: usize) -> &mut [T] {
+        let bytes = length.strict_mul(size_of::<T>());
+        if self.0.len() < bytes {
+            self.grow(bytes);
+        }
+        cast_slice_mut(&mut self.0[..bytes])
+    }
+
+    #[cold]
+    fn grow(&mut self, bytes: usize) {
+        // `AVec` does not check that a size fits in `isize`.
+        assert!(bytes <= isize::MAX as usize / 4);
+        self.0.resize(bytes, 0);
+    }
+
+    /// A row-major matrix.
+    #[inline]
+    pub fn matrix<T: Pod>(&mut self, [rows, columns]: [usize; 2]) -> MatMut<'_, T> {
+        let pitch = odd_pitch::<T>(columns);
+        MatMut::new(self.take(rows * pitch), [rows, columns], pitch)
+    }
+
+    /// `matrix` itself if its rows are contiguous, or else a copy whose rows are.
+    #[inline]
+    pub fn with_rows<'a, T: Pod>(&'a mut self, matrix: MatRef<'a, T>) -> MatRef<'a, T> {
+        if matrix.has_rows() {
+            return matrix;
+        }
+        let (extent, pitch) = (matrix.extent(), odd_pitch::<T>(matrix.columns()));
+        let room = self.take(extent[0] * pitch);
+        copy(matrix, MatMut::new(room, extent, pitch));
+        MatRef::new(room, extent, pitch)
+    }
+}
+
+/// Room for `length` elements in an odd number of cache lines, which keeps rows out of each other's cache sets.
+#[inline(always)]
+fn odd_pitch<T>(length: usize) -> usize {
+    let per_line = LINE / size_of::<T>();
+    (length.div_ceil(per_line) | 1) * per_line
+}
+
+/// The left operand as contiguous rows of words. It stays where it lies if it is that already. Otherwise zeros follow
+/// each row, up to a whole vector.
+#[inline]
+pub fn rows<'a, T: Multiplicand, L: Level>(
+    level: L,
+    lhs: MatRef<'a, T>,
+    packed: &'a mut Buffer,
+    staging: &'a mut Buffer,
+) -> MatRef<'a, T::Sum> {
+    let lhs = staging.with_rows(lhs);
+    if T::IS_WORD {
+        return lhs.erased().typed();
+    }
+    let (words, lanes) = (lhs.columns().div_ceil(T::PER_WORD), lanes::<T::Sum, L>());
+    let pitch = odd_pitch::<T::Sum>(words);
+    let packed = packed.take::<Widened<T, L>>(lhs.rows() * pitch / lanes);
+    level.run(
+        #[inline(always)]
+        || {
+            let step = const { self::lanes::<T::Sum, L>() * T::PER_WORD };
+            for (row, vectors) in packed.chunks_exact_mut(pitch / lanes).enumerate() {
+                let parts = lhs.row(row).chunks_exact(step);
+                if !parts.remainder().is_empty() {
+                    vectors[parts.len()] = T::load_along(level, &padded(parts.remainder()));
+                }
+                for (vector, part) in vectors.iter_mut().zip(parts) {
+                    *vector = T::load_along(level, part);
+                }
+            }
+        },
+    );
+    MatRef::new(cast_slice(packed), [lhs.rows(), words], pitch)
+}
+
+/// The rows of `rhs` that share the words of row `word`. An odd last one is paired with itself, and meets a zero.
+#[inline(always)]
+pub fn lines<T: Multiplicand>(rhs: MatRef<'_, T>, word: usize) -> [&[T]; 2] {
+    let first = rhs.row(word * T::PER_WORD);
+    [first, if T::PER_WORD == 1 { first } else { rhs.row((2 * word + 1).min(rhs.rows() - 1)) }]
+}
+
+/// Packs the right operand into row-major panels that are `V` vectors wide and `pitch` rows apart. Zeros fill the last.
+pub fn panels<T: Multiplicand, L: Level, const V: usize>(
+    level: L,
+    rhs: MatRef<'_, T>,
+    (panels, pitch): (&mut [[Widened<T, L>; V]], usize),
+    staging: &mut Buffer,
+) {
+    let ([depth, columns], width) = (rhs.extent(), V * lanes::<T::Sum, L>());
+    if rhs.has_rows() {
+        return widen_panels::<T, L, V>(level, rhs, panels, pitch);
+    }
+    for ((column, wide), panel) in pieces(columns, width).zip(panels.chunks_mut(pitch)) {
+        let part = rhs.slice([0, column], [depth, wide]);
+        if T::IS_WORD {
+            if wide < width {
+                panel.fill([Zeroable::zeroed(); V]);
+            }
+            copy(part, MatMut::new(cast_slice_mut(panel), [depth, wide], width));
+        } else {
+            widen_panels::<T, L, V>(level, staging.with_rows(part), panel, pitch);
+        }
+    }
+}
+
+/// [`panels`], for contiguous rows.
+fn widen_panels<T: Multiplicand, L: Level, const V: usize>(
+    level: L,
+    rhs: MatRef<'_, T>,
+    panels: &mut [[Widened<T, L>; V]],
+    pitch: usize,
+) {
+    level.run(
+        #[inline(always)]
+        move || {
+            let lanes = lanes::<T::Sum, L>();
+            let (whole, ragged) = (rhs.columns() / (V * lanes), rhs.columns() % (V * lanes));
+            for word in 0..rhs.rows().div_ceil(T::PER_WORD) {
+                let [first, last] = lines(rhs, word);
+                let parts = first.chunks_exact(V * lanes).zip(last.chunks_exact(V * lanes));
+                for (panel, (first, last)) in parts.enumerate() {
+                    for (v, vector) in panels[panel * pitch + word].iter_mut().enumerate() {
+                        *vector = T::load_across(level, [&first[v * lanes..], &last[v * lanes..]]);
+                    }
+                }
+                if ragged > 0 {
+                    for (v, vector) in panels[whole * pitch + word].iter_mut().enumerate() {
+                        *vector = load_end::<T, L>(level, [first, last], (whole * V + v) * lanes);
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// Widens some [`lines`] from `column` on, with zeros for the lanes beyond their end.
+#[inline(always)]
+pub fn load_end<T: Multiplicand, L: Level>(
+    level: L,
+    [first, last]: [&[T]; 2],
+    column: usize,
+) -> Widened<T, L> {
+    match first.len().saturating_sub(column) {
+        0 => Zeroable::zeroed(),
+        left if left >= lanes::<T::Sum, L>() => {
+            T::load_across(level, [&first[column..], &last[column..]])
+        }
+        _ if T::PER_WORD == 1 => T::load_along(level, &padded(&first[column..])),
+        _ => T::load_across(level, [&padded(&first[column..]), &padded(&last[column..])]),
+    }
+}
