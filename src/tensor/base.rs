@@ -1,19 +1,24 @@
-//! [`Tensor`], its invariants, and the ways to make a view.
+//! [`Tensor`]: its invariants, the checks that establish them, and the references to elements that rest on them.
 
+#[cfg(feature = "fp8")]
+use super::PackedEngine;
 use super::{
     BorrowingEngine, CacheHint, Engine, EngineMut, Global, Local, OffChip, OwningEngine,
     Relocatable, ViewEngine, ViewMutEngine,
-    placement::{check_fits, suits, suits_memory},
+    placement::{check_fits, suits_memory},
 };
 use crate::{
     layout::{
-        FixedRank, LayoutError, Mapping,
+        Coordinate, FixedRank, Mapping, Refusal,
         arranged::{Access, Arranged},
+        iterators::Offsets,
+        measure::Measure,
         sealed::Trusted,
         verdict::refuse,
     },
     tuple::outline::Outline,
 };
+use core::{ptr, slice};
 
 /// Elements held by an [`Engine`] and arranged by a layout. Use it through the aliases [`View`], [`ViewMut`],
 /// [`Array`](super::Array) and `Owned`.
@@ -85,108 +90,39 @@ impl<E, L> Tensor<E, L> {
 }
 
 impl<'a, T, L: Mapping> View<'a, T, L> {
-    /// Views `data` through `layout`, with offset 0 at the first element.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// assert_eq!(View::new(&[1, 2, 3, 4], col_major((2, 2)))?[(0, 1)], 3);
-    /// assert!(View::new(&[1, 2, 3], col_major((2, 2))).is_err());
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If an offset, padding included, lies outside `data`.
     #[inline(always)]
-    pub fn new(data: &'a [T], layout: L) -> Result<Self, LayoutError> {
-        refuse!(suits::<T, L>(false), "cannot view these elements through {}", L::DESCRIPTION);
-        Self::checked(data, 0, layout)
-    }
-
-    /// [`new`](Self::new), with offset 0 at `data[origin]`, as negative strides need.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let backwards = View::with_origin(&['a', 'b', 'c'], 2, layout!(3:-1))?;
-    /// assert!(backwards.iter().eq(&['c', 'b', 'a']));
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If the origin or an offset from it lies outside `data`.
-    #[inline(always)]
-    pub fn with_origin(data: &'a [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
-        refuse!(suits::<T, L>(false), "cannot view these elements through {}", L::DESCRIPTION);
-        Self::checked(data, origin, layout)
-    }
-
-    #[inline(always)]
-    fn checked(data: &'a [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
-        check_fits(&layout, origin, data.len()).map_err(|refusal| refusal.of("View::new"))?;
+    pub(super) fn over(data: &'a [T], origin: usize, layout: L) -> Result<Self, Refusal> {
+        check_fits(layout.measure()?, origin, data.len())?;
         // The check gives invariant 1, and the borrow gives 2.
-        Ok(Self {
-            engine: ViewEngine::new(data.as_ptr().wrapping_add(origin), CacheHint::Normal),
-            layout,
-        })
+        let engine = ViewEngine::new(data.as_ptr().wrapping_add(origin), CacheHint::Normal);
+        Ok(Self { engine, layout })
     }
 }
 
 impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
-    /// Views `data` mutably through `layout`, with offset 0 at the first element.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let (mut data, repeat) = ([0; 4], 0);
-    /// ViewMut::new(&mut data, layout!(2:3))?[1] = 7;
-    /// assert_eq!(data, [0, 0, 0, 7]);
-    /// assert!(ViewMut::new(&mut data, layout!(2:repeat)).is_err());
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If an offset, padding included, lies outside `data`, or two coordinates might share an offset. That test is
-    /// exact for two leaves; with more, each stride must exceed the combined reach of the smaller ones.
     #[inline(always)]
-    pub fn new(data: &'a mut [T], layout: L) -> Result<Self, LayoutError> {
-        refuse!(
-            suits::<T, L>(true),
-            "cannot view these elements mutably through {}",
-            L::DESCRIPTION
-        );
-        Self::checked(data, 0, layout)
-    }
-
-    /// [`new`](Self::new), with offset 0 at `data[origin]`, as negative strides need.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut data = [0; 3];
-    /// ViewMut::with_origin(&mut data, 2, layout!(3:-1))?[0] = 7;
-    /// assert_eq!(data, [0, 0, 7]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As for [`new`](Self::new), or if the origin lies outside `data`.
-    #[inline(always)]
-    pub fn with_origin(data: &'a mut [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
-        refuse!(
-            suits::<T, L>(true),
-            "cannot view these elements mutably through {}",
-            L::DESCRIPTION
-        );
-        Self::checked(data, origin, layout)
-    }
-
-    #[inline(always)]
-    fn checked(data: &'a mut [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
-        let checks =
-            check_fits(&layout, origin, data.len()).and_then(|()| layout.check_injective());
-        checks.map_err(|refusal| refusal.of("ViewMut::new"))?;
+    pub(super) fn over(data: &'a mut [T], origin: usize, layout: L) -> Result<Self, Refusal> {
+        check_fits(layout.measure()?, origin, data.len())?;
+        layout.check_injective()?;
         // The checks give invariants 1 and 3, and the borrow gives 2.
-        Ok(Self {
-            engine: ViewMutEngine::new(data.as_mut_ptr().wrapping_add(origin), CacheHint::Normal),
-            layout,
-        })
+        let engine = ViewMutEngine::new(data.as_mut_ptr().wrapping_add(origin), CacheHint::Normal);
+        Ok(Self { engine, layout })
+    }
+}
+
+impl<E: OwningEngine, L: Mapping> Tensor<E, L> {
+    /// `engine` is told which offsets its storage must hold.
+    #[inline(always)]
+    pub(super) fn owning(
+        layout: L,
+        engine: impl FnOnce(Measure) -> Result<E, Refusal>,
+    ) -> Result<Self, Refusal> {
+        let measure = layout.measure()?;
+        layout.check_injective()?;
+        let engine = engine(measure)?;
+        check_fits(measure, engine.origin_index(), engine.storage().len())?;
+        // The checks give invariants 1 and 3, and the engine owns its elements.
+        Ok(Self { engine, layout })
     }
 }
 
@@ -398,5 +334,169 @@ impl<'a, E: OwningEngine, Own: FixedRank> Arranged for &'a Tensor<E, Own> {
     #[inline(always)]
     fn at<L: FixedRank>(self, layout: L, offset: isize, trusted: Trusted) -> Self::At<L> {
         self.view().at(layout, offset, trusted)
+    }
+}
+
+impl<E: Engine, L: Mapping> Tensor<E, L> {
+    #[inline(always)]
+    pub(super) fn element(&self, coordinate: &impl Coordinate) -> Result<&E::Element, Refusal> {
+        let offset = self.layout.locate(coordinate)?;
+        // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed.
+        Ok(unsafe { &*self.as_ptr().offset(offset) })
+    }
+
+    /// All the elements, if they are adjacent and in row-major order.
+    pub(super) fn row_major_elements(&self) -> Option<&[E::Element]> {
+        match self.layout.size() {
+            0 => Some(&[]),
+            _ if !self.layout.is_row_major() => None,
+            // SAFETY: the offsets are `0..size`, so invariants 1 and 2 cover the whole slice.
+            size => Some(unsafe { slice::from_raw_parts(self.as_ptr(), size) }),
+        }
+    }
+}
+
+impl<E: EngineMut, L: Mapping> Tensor<E, L> {
+    #[inline(always)]
+    pub(super) fn element_mut(
+        &mut self,
+        coordinate: &impl Coordinate,
+    ) -> Result<&mut E::Element, Refusal> {
+        let offset = self.layout.locate(coordinate)?;
+        // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed exclusively.
+        Ok(unsafe { &mut *self.as_mut_ptr().offset(offset) })
+    }
+
+    pub(super) fn row_major_elements_mut(&mut self) -> Option<&mut [E::Element]> {
+        match self.row_major_elements()?.len() {
+            0 => Some(&mut []),
+            // SAFETY: these are the elements of the shared slice, and `self` is borrowed exclusively (invariant 2).
+            size => Some(unsafe { slice::from_raw_parts_mut(self.as_mut_ptr(), size) }),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn exchange(
+        &mut self,
+        one: &impl Coordinate,
+        other: &impl Coordinate,
+    ) -> Result<(), Refusal> {
+        let (one, other) = (self.layout.locate(one)?, self.layout.locate(other)?);
+        let origin = self.as_mut_ptr();
+        // SAFETY: the layout gave both offsets (invariants 1 and 2), and `ptr::swap` allows them to be equal.
+        unsafe { ptr::swap(origin.offset(one), origin.offset(other)) };
+        Ok(())
+    }
+}
+
+/// The elements of a view that have not been handed out.
+#[derive(Clone)]
+pub(super) struct Elements<E, L> {
+    /// With the layout of `offsets`, this was a tensor.
+    engine: E,
+    offsets: Offsets<L>,
+}
+
+impl<E: Relocatable, L: Mapping> Tensor<E, L> {
+    #[inline(always)]
+    pub(super) fn into_elements(self) -> Elements<E::In<Global>, L> {
+        Elements { engine: self.engine.relocated(), offsets: Offsets::new(self.layout) }
+    }
+}
+
+impl<'a, T, L: Mapping> Iterator for Elements<ViewEngine<'a, T, Global>, L> {
+    type Item = &'a T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a T> {
+        let offset = self.offsets.next()?;
+        // SAFETY: the layout gave this offset, so invariants 1 and 2 lend its element for `'a`.
+        Some(unsafe { &*self.engine.origin().offset(offset) })
+    }
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.offsets.size_hint()
+    }
+    #[inline(always)]
+    fn fold<Total, Add: FnMut(Total, &'a T) -> Total>(self, start: Total, mut add: Add) -> Total {
+        let origin = self.engine.origin();
+        // SAFETY: as in `next`.
+        self.offsets.fold(start, |total, offset| add(total, unsafe { &*origin.offset(offset) }))
+    }
+}
+
+impl<'a, T, L: Mapping> Iterator for Elements<ViewMutEngine<'a, T, Global>, L> {
+    type Item = &'a mut T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<&'a mut T> {
+        let offset = self.offsets.next()?;
+        // SAFETY: each coordinate's offset comes once, so invariants 1 to 3 lend its element for `'a`.
+        Some(unsafe { &mut *self.engine.origin_mut().offset(offset) })
+    }
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.offsets.size_hint()
+    }
+    #[inline(always)]
+    fn fold<Total, Add: FnMut(Total, &'a mut T) -> Total>(
+        mut self,
+        start: Total,
+        mut add: Add,
+    ) -> Total {
+        let origin = self.engine.origin_mut();
+        // SAFETY: as in `next`.
+        self.offsets.fold(start, |total, offset| add(total, unsafe { &mut *origin.offset(offset) }))
+    }
+}
+
+// Tensors of 4-bit elements keep the invariants that `PackedEngine` lists.
+
+#[cfg(feature = "fp8")]
+impl<'a, L: Mapping> Tensor<PackedEngine<&'a [u8]>, L> {
+    pub(super) fn over(bytes: &'a [u8], layout: L) -> Result<Self, Refusal> {
+        check_fits(layout.measure()?, 0, bytes.len().saturating_mul(2))?;
+        Ok(Self { engine: PackedEngine::new(bytes.as_ptr()), layout })
+    }
+}
+
+#[cfg(feature = "fp8")]
+impl<'a, L: Mapping> Tensor<PackedEngine<&'a mut [u8]>, L> {
+    pub(super) fn over(bytes: &'a mut [u8], layout: L) -> Result<Self, Refusal> {
+        layout.check_injective()?;
+        check_fits(layout.measure()?, 0, bytes.len().saturating_mul(2))?;
+        Ok(Self { engine: PackedEngine::new(bytes.as_mut_ptr()), layout })
+    }
+
+    pub(super) fn lend_mut(&mut self) -> Tensor<PackedEngine<&mut [u8]>, L> {
+        Tensor { engine: self.engine.lent(), layout: self.layout.clone() }
+    }
+
+    pub(super) fn byte_mut(
+        &mut self,
+        coordinate: &impl Coordinate,
+    ) -> Result<(&mut u8, u32), Refusal> {
+        let (byte, shift) = self.engine.place(self.layout.locate(coordinate)?);
+        // SAFETY: the layout gave this offset, so by the engine's invariants 1 and 2 the byte is ours alone.
+        Ok((unsafe { &mut *byte }, shift))
+    }
+}
+
+#[cfg(feature = "fp8")]
+impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
+    pub(super) fn lend(&self) -> Tensor<PackedEngine<&[u8]>, L> {
+        Tensor { engine: self.engine.lent(), layout: self.layout.clone() }
+    }
+
+    pub(super) fn hinted(mut self, hint: CacheHint) -> Self {
+        self.engine.hint = hint;
+        self
+    }
+
+    /// The byte that holds an element, and the element's place in it.
+    pub(super) fn byte(&self, coordinate: &impl Coordinate) -> Result<(u8, u32), Refusal> {
+        let (byte, shift) = self.engine.place(self.layout.locate(coordinate)?);
+        // SAFETY: the layout gave this offset, so the engine's invariants 1 and 2 cover the byte.
+        Ok((unsafe { byte.read() }, shift))
     }
 }

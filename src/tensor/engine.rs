@@ -1,7 +1,7 @@
 //! Engines: what holds a tensor's elements. This file has the traits, and the two engines that borrow.
 
-use super::{Location, location::sealed::Properties};
-use crate::layout::{arranged::Access, sealed::Trusted};
+use super::{Location, location::sealed::Properties, memory::Address};
+use crate::layout::{IntTuple, Mapping, Refusal, arranged::Access, sealed::Trusted};
 use core::{
     fmt::{self, Debug},
     marker::PhantomData,
@@ -58,6 +58,13 @@ pub trait BorrowingEngine: Sized {
     /// The token also seals the trait.
     #[doc(hidden)]
     fn shifted(&self, offset: isize, trusted: Trusted) -> Self;
+
+    /// Refuses tiles that would share memory although they share no element.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn check_tiles(&self, _layout: &impl Mapping, _shape: impl IntTuple) -> Result<(), Refusal> {
+        Ok(())
+    }
 }
 
 /// An engine that owns a buffer: that of an [`Array`](super::Array) or an `Owned` tensor.
@@ -70,6 +77,9 @@ pub trait OwningEngine: EngineMut {
     fn storage(&self) -> &[Self::Element];
     #[doc(hidden)]
     fn storage_mut(&mut self) -> &mut [Self::Element];
+    /// The place of offset 0 in the storage.
+    #[doc(hidden)]
+    fn origin_index(&self) -> usize;
 }
 
 /// An engine that can be [declared](super::Tensor::into_local) to be in another memory.
@@ -87,14 +97,14 @@ pub(crate) mod sealed {
 
 /// The engine of a [`View`](super::View): a shared borrow of elements that need not be adjacent.
 pub struct ViewEngine<'a, T, Memory: Location> {
-    origin: *const T,
+    origin: Address<T>,
     hint: Memory::Hint,
     borrow: PhantomData<&'a T>,
 }
 
 /// The engine of a [`ViewMut`](super::ViewMut): an exclusive borrow of elements that need not be adjacent.
 pub struct ViewMutEngine<'a, T, Memory: Location> {
-    origin: *mut T,
+    origin: Address<T>,
     hint: Memory::Hint,
     borrow: PhantomData<&'a mut T>,
 }
@@ -102,16 +112,16 @@ pub struct ViewMutEngine<'a, T, Memory: Location> {
 macro_rules! borrowing_engine {
     ($Engine:ident, $Pointer:ty, $access:ident) => {
         impl<T, Memory: Location> $Engine<'_, T, Memory> {
-            /// An engine alone gives no access: pairing it with a layout is the unsafe step.
+            /// An engine alone gives no access: pairing it with a layout is what needs a proof.
             #[inline(always)]
             pub(crate) fn new(origin: $Pointer, hint: Memory::Hint) -> Self {
-                Self { origin, hint, borrow: PhantomData }
+                Self { origin: Address(origin), hint, borrow: PhantomData }
             }
         }
 
         impl<T, Memory: Location> Debug for $Engine<'_, T, Memory> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "{}({:p} in {})", stringify!($Engine), self.origin, Memory::NAME)
+                write!(f, "{}({:p} in {})", stringify!($Engine), self.origin.0, Memory::NAME)
             }
         }
 
@@ -123,7 +133,7 @@ macro_rules! borrowing_engine {
 
             #[inline(always)]
             fn origin(&self) -> *const T {
-                self.origin
+                self.origin.0
             }
             #[inline(always)]
             fn hint(&self) -> Memory::Hint {
@@ -141,7 +151,7 @@ macro_rules! borrowing_engine {
             #[inline(always)]
             fn shifted(&self, offset: isize, _: Trusted) -> Self {
                 // The origin of an empty view may lie outside the buffer.
-                Self::new(self.origin.wrapping_offset(offset), self.hint)
+                Self { origin: Address(self.origin.0.wrapping_offset(offset)), ..*self }
             }
         }
 
@@ -149,7 +159,7 @@ macro_rules! borrowing_engine {
             type In<Memory: Location> = $Engine<'a, T, Memory>;
 
             fn relocated<Memory: Location>(self) -> Self::In<Memory> {
-                $Engine::new(self.origin, Default::default())
+                $Engine { origin: self.origin, hint: Default::default(), borrow: PhantomData }
             }
         }
     };
@@ -161,7 +171,7 @@ borrowing_engine!(ViewMutEngine, *mut T, Exclusive);
 impl<T, Memory: Location> EngineMut for ViewMutEngine<'_, T, Memory> {
     #[inline(always)]
     fn origin_mut(&mut self) -> *mut T {
-        self.origin
+        self.origin.0.cast_mut()
     }
 }
 
@@ -171,12 +181,3 @@ impl<T, Memory: Location> Clone for ViewEngine<'_, T, Memory> {
         *self
     }
 }
-
-// SAFETY: the engine stands for a `&'a T` to each element (tensor invariant 2), so it takes that type's rules.
-unsafe impl<T: Sync, Memory: Location> Send for ViewEngine<'_, T, Memory> {}
-// SAFETY: as above.
-unsafe impl<T: Sync, Memory: Location> Sync for ViewEngine<'_, T, Memory> {}
-// SAFETY: the engine stands for a `&'a mut T` to each element (tensor invariant 2), so it takes that type's rules.
-unsafe impl<T: Send, Memory: Location> Send for ViewMutEngine<'_, T, Memory> {}
-// SAFETY: as above.
-unsafe impl<T: Sync, Memory: Location> Sync for ViewMutEngine<'_, T, Memory> {}

@@ -3,24 +3,19 @@
 use super::{
     Engine, EngineMut, Global, Location, Number, OwningEngine, Relocatable, Tensor,
     engine::sealed::Sealed,
+    memory::{self, AlignedBuffer},
     placement::{Allocation, suits},
 };
 use crate::layout::{
     CoordinateOf, LayoutError, Mapping, Refusal, ResultLayouts, results::Dense, verdict::refuse,
 };
-use aligned_vec::{AVec, RuntimeAlign};
 use alloc::vec::Vec;
 use core::iter;
-
-/// A cache line, and the widest SIMD register.
-const ALIGNMENT: usize = 64;
-
-type Aligned<T> = AVec<T, RuntimeAlign>;
 
 /// Memory is freed with the alignment that it was allocated with, so neither kind can become the other.
 #[derive(Clone, Debug)]
 enum Buffer<T> {
-    Aligned(Aligned<T>),
+    Aligned(AlignedBuffer<T>),
     Adopted(Vec<T>),
 }
 
@@ -47,30 +42,20 @@ pub type Owned<T, L, Memory = Global> = Tensor<HeapEngine<T, Memory>, L>;
 
 impl<T, L: Mapping> Owned<T, L> {
     /// `fill` gets an empty buffer with room for the length that it must reach.
-    fn filled(
+    pub(super) fn filled(
         layout: L,
         operation: &'static str,
-        fill: impl FnOnce(&mut Aligned<T>, usize),
+        fill: impl FnOnce(&mut AlignedBuffer<T>, usize),
     ) -> Result<Self, LayoutError> {
-        let Allocation { origin, length } =
-            Allocation::of(&layout).map_err(|refusal| refusal.of(operation))?;
-        let too_large = Refusal::TooManyBytes { elements: length, element_size: size_of::<T>() };
-        // `aligned-vec` would hand the allocator more than `isize::MAX` bytes, which is undefined behaviour.
-        let bytes =
-            alloc::alloc::Layout::array::<T>(length).and_then(|array| array.align_to(ALIGNMENT));
-        let mut buffer = Aligned::new(bytes.map_err(|_| too_large.of(operation))?.align());
-        buffer.try_reserve_exact(length).map_err(|_| too_large.of(operation))?;
-        fill(&mut buffer, length);
-        if buffer.len() < length {
-            return Err(
-                Refusal::ShortBuffer { needed: length as i128, length: buffer.len() }.of(operation)
-            );
-        }
-        let buffer = Buffer::Aligned(buffer);
-        // SAFETY: the allocation gives invariants 1 and 3, and the engine owns its elements.
-        Ok(unsafe {
-            Self::from_parts(HeapEngine { buffer, origin, hint: Default::default() }, layout)
-        })
+        let engine = |measure| {
+            let Allocation { origin, length } = Allocation::of(measure);
+            let too_large =
+                Refusal::TooManyBytes { elements: length, element_size: size_of::<T>() };
+            let mut buffer = memory::reserve(length).ok_or(too_large)?;
+            fill(&mut buffer, length);
+            Ok(HeapEngine { buffer: Buffer::Aligned(buffer), origin, hint: Default::default() })
+        };
+        Self::owning(layout, engine).map_err(|refusal| refusal.of(operation))
     }
 
     fn collected(
@@ -80,25 +65,6 @@ impl<T, L: Mapping> Owned<T, L> {
     ) -> Result<Self, LayoutError> {
         Self::filled(layout, operation, |buffer, length| {
             items.take(length).for_each(|item| buffer.push(item))
-        })
-    }
-
-    /// Skips zeroing a buffer that is about to be overwritten. `write` gets the start of the storage.
-    ///
-    /// # Safety
-    /// If `write` returns, it must have initialised the whole storage: for a dense layout, every element.
-    #[cfg(feature = "cpu")]
-    pub(crate) unsafe fn init_with(
-        layout: L,
-        write: impl FnOnce(*mut T),
-    ) -> Result<Self, LayoutError>
-    where
-        T: Copy,
-    {
-        Self::filled(layout, "allocation", |buffer, length| {
-            write(buffer.as_mut_ptr());
-            // SAFETY: there is room for `length` elements, and the caller promises that they were written.
-            unsafe { buffer.set_len(length) }
         })
     }
 
@@ -118,13 +84,7 @@ impl<T, L: Mapping> Owned<T, L> {
         T: Number,
     {
         refuse!(suits::<T, L>(true), "an `Owned` tensor cannot have the layout {}", L::DESCRIPTION);
-        Self::filled(layout, "Owned::zeros", |buffer, length| {
-            // SAFETY: there is room for `length` elements, and a `Number` is `Pod`, so zero bytes are a value.
-            unsafe {
-                buffer.as_mut_ptr().write_bytes(0, length);
-                buffer.set_len(length);
-            }
-        })
+        Self::filled(layout, "Owned::zeros", memory::set_to_zeros)
     }
 
     /// `element(coordinate)` at each coordinate, and the default value in gaps and padding.
@@ -180,14 +140,14 @@ impl<T, L: Mapping> Owned<T, L> {
     /// If `data` is not exactly as long as the layout spans, or the layout overlaps itself.
     pub fn from_vec(data: Vec<T>, layout: L) -> Result<Self, LayoutError> {
         refuse!(suits::<T, L>(true), "an `Owned` tensor cannot have the layout {}", L::DESCRIPTION);
-        let Allocation { origin, length: expected } =
-            Allocation::of(&layout).map_err(|refusal| refusal.of("Owned::from_vec"))?;
-        if data.len() != expected {
-            return Err(Refusal::SizeMismatch { expected, found: data.len() }.of("Owned::from_vec"));
-        }
-        let engine = HeapEngine { buffer: Buffer::Adopted(data), origin, hint: Default::default() };
-        // SAFETY: the allocation gives invariants 1 and 3, and the engine owns its elements.
-        Ok(unsafe { Self::from_parts(engine, layout) })
+        let engine = |measure| {
+            let Allocation { origin, length: expected } = Allocation::of(measure);
+            if data.len() != expected {
+                return Err(Refusal::SizeMismatch { expected, found: data.len() });
+            }
+            Ok(HeapEngine { buffer: Buffer::Adopted(data), origin, hint: Default::default() })
+        };
+        Self::owning(layout, engine).map_err(|refusal| refusal.of("Owned::from_vec"))
     }
 }
 
@@ -203,17 +163,7 @@ impl<T, L, Memory: Location> Owned<T, L, Memory> {
     pub fn into_vec(self) -> Vec<T> {
         match self.into_engine().buffer {
             Buffer::Adopted(data) => data,
-            Buffer::Aligned(mut buffer) => {
-                let length = buffer.len();
-                let mut data = Vec::<T>::with_capacity(length);
-                // SAFETY: `data` has room for the elements, and `buffer` gives them up.
-                unsafe {
-                    buffer.set_len(0);
-                    data.as_mut_ptr().copy_from_nonoverlapping(buffer.as_ptr(), length);
-                    data.set_len(length);
-                }
-                data
-            }
+            Buffer::Aligned(buffer) => memory::move_to_vec(buffer),
         }
     }
 }
@@ -286,6 +236,10 @@ impl<T, Memory: Location> OwningEngine for HeapEngine<T, Memory> {
             Buffer::Aligned(buffer) => buffer,
             Buffer::Adopted(data) => data,
         }
+    }
+    #[inline(always)]
+    fn origin_index(&self) -> usize {
+        self.origin
     }
 }
 

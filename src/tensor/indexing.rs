@@ -2,12 +2,9 @@
 
 use super::{Engine, EngineMut, Tensor};
 use crate::layout::{
-    Coordinate, LayoutError, Mapping, Refusal, fallible::or_panic, locate::refuse_coordinate,
+    Coordinate, LayoutError, Mapping, fallible::or_panic, locate::refuse_coordinate,
 };
-use core::{
-    ops::{Index, IndexMut},
-    ptr,
-};
+use core::ops::{Index, IndexMut};
 
 impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// The element at a coordinate, unless that is out of range.
@@ -22,9 +19,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     #[inline(always)]
     pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<&E::Element> {
         refuse_coordinate!(C, L);
-        let offset = self.layout().locate(&coordinate).ok()?;
-        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed.
-        Some(unsafe { &*self.as_ptr().offset(offset) })
+        self.element(&coordinate).ok()
     }
 
     /// [`get`](Self::get), mutably.
@@ -43,9 +38,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         E: EngineMut,
     {
         refuse_coordinate!(C, L);
-        let offset = self.layout().locate(&coordinate).ok()?;
-        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed exclusively.
-        Some(unsafe { &mut *self.as_mut_ptr().offset(offset) })
+        self.element_mut(&coordinate).ok()
     }
 
     /// Exchanges two elements, which may be the same one.
@@ -88,18 +81,6 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         refuse_coordinate!(B, L);
         self.exchange(&one, &other).map_err(|refusal| refusal.of("swap"))
     }
-
-    #[inline(always)]
-    fn exchange(&mut self, one: &impl Coordinate, other: &impl Coordinate) -> Result<(), Refusal>
-    where
-        E: EngineMut,
-    {
-        let (one, other) = (self.layout().locate(one)?, self.layout().locate(other)?);
-        let origin = self.as_mut_ptr();
-        // SAFETY: the layout gave both offsets (tensor invariants 1 and 2), and `ptr::swap` allows them to be equal.
-        unsafe { ptr::swap(origin.offset(one), origin.offset(other)) };
-        Ok(())
-    }
 }
 
 impl<E: Engine, L: Mapping, C: Coordinate> Index<C> for Tensor<E, L> {
@@ -109,9 +90,7 @@ impl<E: Engine, L: Mapping, C: Coordinate> Index<C> for Tensor<E, L> {
     #[track_caller]
     fn index(&self, coordinate: C) -> &E::Element {
         refuse_coordinate!(C, L);
-        let offset = or_panic(self.layout().locate(&coordinate), "indexing");
-        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed.
-        unsafe { &*self.as_ptr().offset(offset) }
+        or_panic(self.element(&coordinate), "indexing")
     }
 }
 
@@ -120,8 +99,6 @@ impl<E: EngineMut, L: Mapping, C: Coordinate> IndexMut<C> for Tensor<E, L> {
     #[track_caller]
     fn index_mut(&mut self, coordinate: C) -> &mut E::Element {
         refuse_coordinate!(C, L);
-        let offset = or_panic(self.layout().locate(&coordinate), "indexing");
-        // SAFETY: the layout gave this offset, so tensor invariants 1 and 2 cover it while `self` is borrowed exclusively.
-        unsafe { &mut *self.as_mut_ptr().offset(offset) }
+        or_panic(self.element_mut(&coordinate), "indexing")
     }
 }

@@ -2,26 +2,22 @@
 
 use super::{
     Engine, EngineMut, Global, Location, Number, OwningEngine, Relocatable, Tensor,
-    engine::sealed::Sealed,
-    placement::{check_fits, suits},
+    engine::sealed::Sealed, memory::InlineBuffer, placement::suits,
 };
 use crate::{
-    int::{arithmetic::Magnitude, natural::Natural},
+    int::arithmetic::Magnitude,
     layout::{
         CoordinateOf, FixedRank, Layout, LayoutError, Refusal, fallible::or_panic, flat::Flat,
         kind::TreeOf, measure::Measure, tree::LeavesOf, verdict::refuse,
     },
 };
-use core::{
-    fmt::{self, Debug},
-    slice,
-};
+use core::fmt::{self, Debug};
 
 type Length<L> = Magnitude<<LeavesOf<TreeOf<L>> as Flat>::Cosize>;
 
 /// The engine of an [`Array`]: as many elements as the static layout `L` spans.
 pub struct InlineEngine<T, L: FixedRank, Memory: Location> {
-    elements: <Length<L> as Natural>::Array<T>,
+    elements: InlineBuffer<T, Length<L>>,
     hint: Memory::Hint,
 }
 
@@ -36,7 +32,6 @@ pub struct InlineEngine<T, L: FixedRank, Memory: Location> {
 pub type Array<T, L, Memory = Global> = Tensor<InlineEngine<T, L, Memory>, L>;
 
 impl<T, L: FixedRank, Memory: Location> InlineEngine<T, L, Memory> {
-    const LENGTH: usize = <Length<L> as Natural>::SATURATED as usize;
     const ORIGIN: usize = match Measure::of_type::<L::Tree>() {
         Ok(measure) => measure.lowest.unsigned_abs(),
         Err(_) => 0,
@@ -57,19 +52,10 @@ macro_rules! refuse_layout {
 impl<T, L: FixedRank> Array<T, L> {
     #[inline(always)]
     #[track_caller]
-    fn holding(elements: <Length<L> as Natural>::Array<T>, layout: L) -> Self {
+    fn holding(elements: InlineBuffer<T, Length<L>>, layout: L) -> Self {
         // A swizzle can reach beyond the span that the type counts.
-        or_panic(
-            check_fits(
-                &layout,
-                InlineEngine::<T, L, Global>::ORIGIN,
-                InlineEngine::<T, L, Global>::LENGTH,
-            ),
-            "Array",
-        );
-        or_panic(layout.check_injective(), "Array");
-        // SAFETY: the checks give invariants 1 and 3, and the engine owns its elements.
-        unsafe { Self::from_parts(InlineEngine { elements, hint: Default::default() }, layout) }
+        let engine = |_| Ok(InlineEngine { elements, hint: Default::default() });
+        or_panic(Self::owning(layout, engine), "Array")
     }
 
     /// Zeros, in the padding too.
@@ -90,8 +76,7 @@ impl<T, L: FixedRank> Array<T, L> {
         T: Number,
     {
         refuse_layout!(T, L);
-        // SAFETY: the array consists of `T`s alone, and a `Number` is `Pod`, so zero bytes are a value.
-        Self::holding(unsafe { core::mem::zeroed() }, layout)
+        Self::holding(InlineBuffer::zeros(), layout)
     }
 
     /// `element(coordinate)` at each coordinate, and the default value in gaps and padding.
@@ -109,7 +94,7 @@ impl<T, L: FixedRank> Array<T, L> {
         T: Default,
     {
         refuse_layout!(T, L);
-        let mut array = Self::holding(Length::<L>::array(&mut T::default), layout);
+        let mut array = Self::holding(InlineBuffer::from_fn(T::default), layout);
         array.indexed_iter_mut().for_each(|(coordinate, place)| *place = element(coordinate));
         array
     }
@@ -130,7 +115,7 @@ impl<T, L: FixedRank> Array<T, L> {
         T: Default,
     {
         refuse_layout!(T, L);
-        let mut array = Self::holding(Length::<L>::array(&mut T::default), layout);
+        let mut array = Self::holding(InlineBuffer::from_fn(T::default), layout);
         let length =
             array.storage_mut().iter_mut().zip(items).map(|(place, item)| *place = item).count();
         let needed = if layout.size() == 0 { 0 } else { array.storage().len() };
@@ -154,7 +139,7 @@ impl<T> Array<T, Layout<(), ()>> {
     pub fn scalar(value: T) -> Self {
         let mut value = Some(value);
         Self::holding(
-            typenum::U1::array(&mut || value.take().expect("a scalar has one element")),
+            InlineBuffer::from_fn(|| value.take().expect("a scalar has one element")),
             Layout::new((), ()),
         )
     }
@@ -192,13 +177,15 @@ impl<T, L: FixedRank, Memory: Location> EngineMut for InlineEngine<T, L, Memory>
 impl<T, L: FixedRank, Memory: Location> OwningEngine for InlineEngine<T, L, Memory> {
     #[inline(always)]
     fn storage(&self) -> &[T] {
-        // SAFETY: `Natural::Array<T>` has the memory layout of `[T; LENGTH]`.
-        unsafe { slice::from_raw_parts((&raw const self.elements).cast(), Self::LENGTH) }
+        self.elements.as_slice()
     }
     #[inline(always)]
     fn storage_mut(&mut self) -> &mut [T] {
-        // SAFETY: as in `storage`.
-        unsafe { slice::from_raw_parts_mut((&raw mut self.elements).cast(), Self::LENGTH) }
+        self.elements.as_mut_slice()
+    }
+    #[inline(always)]
+    fn origin_index(&self) -> usize {
+        Self::ORIGIN
     }
 }
 
@@ -213,8 +200,8 @@ impl<T, L: FixedRank, Own: Location> Relocatable for InlineEngine<T, L, Own> {
 impl<T: Clone, L: FixedRank, Memory: Location> Clone for InlineEngine<T, L, Memory> {
     fn clone(&self) -> Self {
         let mut elements = self.storage().iter().cloned();
-        let mut next = || elements.next().expect("both arrays have the same length");
-        Self { elements: Length::<L>::array(&mut next), hint: self.hint }
+        let next = || elements.next().expect("both arrays have the same length");
+        Self { elements: InlineBuffer::from_fn(next), hint: self.hint }
     }
 }
 
@@ -223,8 +210,3 @@ impl<T: Debug, L: FixedRank, Memory: Location> Debug for InlineEngine<T, L, Memo
         f.debug_tuple("InlineEngine").field(&self.storage()).finish()
     }
 }
-
-// SAFETY: the engine holds `T`s and a hint, and nothing else. Generic code cannot see that through the array's type.
-unsafe impl<T: Send, L: FixedRank, Memory: Location> Send for InlineEngine<T, L, Memory> {}
-// SAFETY: as above.
-unsafe impl<T: Sync, L: FixedRank, Memory: Location> Sync for InlineEngine<T, L, Memory> {}

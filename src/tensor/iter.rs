@@ -2,8 +2,9 @@
 
 use super::{
     Engine, EngineMut, Global, Location, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
+    base::Elements,
 };
-use crate::layout::{Coordinates, Mapping, iterators::Offsets};
+use crate::layout::{Coordinates, Mapping};
 use core::{
     fmt::{self, Debug},
     iter::{FusedIterator, Zip},
@@ -77,23 +78,18 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
 }
 
 macro_rules! element_iterator {
-    ($(#[$documentation:meta])* $Iter:ident over $View:ident, $Engine:ident, $origin:ident, $Bound:ident, $iter:ident, $($mutable:ident)?) => {
+    ($(#[$documentation:meta])* $Iter:ident over $View:ident, $Engine:ident, $Bound:ident, $iter:ident, $($mutable:ident)?) => {
         $(#[$documentation])*
         #[must_use = "iterators are lazy"]
-        pub struct $Iter<'a, T, L> {
-            /// With the layout of `offsets`, this was a tensor.
-            engine: $Engine<'a, T, Global>,
-            offsets: Offsets<L>,
-        }
+        pub struct $Iter<'a, T, L>(Elements<$Engine<'a, T, Global>, L>);
 
         impl<'a, T, L: Mapping, Memory: Location> IntoIterator for $View<'a, T, L, Memory> {
             type Item = &'a $($mutable)? T;
             type IntoIter = $Iter<'a, T, L>;
 
             #[inline(always)]
-            fn into_iter($($mutable)? self) -> Self::IntoIter {
-                let offsets = Offsets::new(self.layout().clone());
-                $Iter { engine: $Engine::new(self.$origin(), Default::default()), offsets }
+            fn into_iter(self) -> Self::IntoIter {
+                $Iter(self.into_elements())
             }
         }
 
@@ -112,21 +108,17 @@ macro_rules! element_iterator {
 
             #[inline(always)]
             fn next(&mut self) -> Option<Self::Item> {
-                let offset = self.offsets.next()?;
-                // SAFETY: each coordinate's offset comes once, so tensor invariants 1 to 3 lend its element for `'a`.
-                Some(unsafe { &$($mutable)? *self.engine.origin().cast_mut().offset(offset) })
+                self.0.next()
             }
 
             #[inline]
             fn size_hint(&self) -> (usize, Option<usize>) {
-                self.offsets.size_hint()
+                self.0.size_hint()
             }
 
             #[inline(always)]
-            fn fold<Total, Add: FnMut(Total, Self::Item) -> Total>(self, start: Total, mut add: Add) -> Total {
-                let origin = self.engine.origin().cast_mut();
-                // SAFETY: as in `next`.
-                self.offsets.fold(start, |total, offset| add(total, unsafe { &$($mutable)? *origin.offset(offset) }))
+            fn fold<Total, Add: FnMut(Total, Self::Item) -> Total>(self, start: Total, add: Add) -> Total {
+                self.0.fold(start, add)
             }
         }
 
@@ -143,15 +135,15 @@ macro_rules! element_iterator {
 
 element_iterator! {
     /// The iterator of [`Tensor::iter`].
-    Iter over View, ViewEngine, as_ptr, Engine, iter,
+    Iter over View, ViewEngine, Engine, iter,
 }
 element_iterator! {
     /// The iterator of [`Tensor::iter_mut`].
-    IterMut over ViewMut, ViewMutEngine, as_mut_ptr, EngineMut, iter_mut, mut
+    IterMut over ViewMut, ViewMutEngine, EngineMut, iter_mut, mut
 }
 
 impl<T, L: Clone> Clone for Iter<'_, T, L> {
     fn clone(&self) -> Self {
-        Self { engine: self.engine, offsets: self.offsets.clone() }
+        Self(self.0.clone())
     }
 }

@@ -27,11 +27,15 @@ mod inline;
 mod interop;
 mod iter;
 mod location;
+mod memory;
 #[cfg(feature = "fp8")]
 mod packed;
+#[cfg(feature = "fp8")]
+mod packed_engine;
 pub(crate) mod placement;
 mod sizes;
 mod tiles;
+mod view;
 
 pub use base::{Tensor, View, ViewMut};
 pub use coordinates::{
@@ -60,5 +64,7 @@ pub use location::{
     Location, OffChip, Ub,
 };
 #[cfg(feature = "fp8")]
-pub use packed::{PackedEngine, PackedView, PackedViewMut};
+pub use packed::{PackedView, PackedViewMut};
+#[cfg(feature = "fp8")]
+pub use packed_engine::PackedEngine;
 pub use tiles::{TileIter, TileOf, Tiles};

@@ -1,7 +1,7 @@
 //! The checks that a layout must pass before it is laid over a buffer.
 
 use super::location::sealed::Properties;
-use crate::layout::{Mapping, Refusal, verdict::Verdict};
+use crate::layout::{Mapping, Refusal, measure::Measure, verdict::Verdict};
 
 /// What the types decide about `L` over elements of `element_bits` bits.
 pub(crate) const fn suits_elements<L: Mapping>(element_bits: usize, mutable: bool) -> Verdict {
@@ -31,12 +31,7 @@ pub(super) const fn suits_memory<L: Mapping, Memory: Properties>() -> Verdict {
 
 /// Checks that every offset from `origin`, padding included, is inside a buffer of `length` elements.
 #[inline(always)]
-pub(crate) fn check_fits(
-    layout: &impl Mapping,
-    origin: usize,
-    length: usize,
-) -> Result<(), Refusal> {
-    let measure = layout.measure()?;
+pub(crate) fn check_fits(measure: Measure, origin: usize, length: usize) -> Result<(), Refusal> {
     if !measure.is_empty && origin as i128 + (measure.lowest as i128) < 0 {
         return Err(Refusal::BeforeBuffer { offset: measure.lowest as i128, origin });
     }
@@ -45,7 +40,14 @@ pub(crate) fn check_fits(
     if needed > length as i128 { Err(Refusal::ShortBuffer { needed, length }) } else { Ok(()) }
 }
 
-/// The smallest buffer that holds a mutable layout and its origin.
+pub(super) fn check_aligned<T>(pointer: *const T) -> Result<(), Refusal> {
+    match pointer.is_aligned() {
+        true => Ok(()),
+        false => Err(Refusal::Misaligned { address: pointer.addr(), alignment: align_of::<T>() }),
+    }
+}
+
+/// The smallest buffer that holds a layout and its origin.
 #[derive(Clone, Copy)]
 #[cfg(feature = "alloc")]
 pub(crate) struct Allocation {
@@ -56,13 +58,11 @@ pub(crate) struct Allocation {
 #[cfg(feature = "alloc")]
 impl Allocation {
     #[inline]
-    pub(crate) fn of(layout: &impl Mapping) -> Result<Self, Refusal> {
-        let measure = layout.measure()?;
-        layout.check_injective()?;
+    pub(crate) fn of(measure: Measure) -> Self {
         if measure.is_empty {
-            return Ok(Self { origin: 0, length: 0 });
+            return Self { origin: 0, length: 0 };
         }
         let origin = measure.lowest.min(0).unsigned_abs();
-        Ok(Self { origin, length: origin + (measure.highest + 1).max(0) as usize })
+        Self { origin, length: origin + (measure.highest + 1).max(0) as usize }
     }
 }

@@ -168,9 +168,9 @@ impl<E: OwningEngine, L: FixedRank> Tensor<E, L> {
 }
 
 impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
-    /// Tiles of a mutable packed view must also have been shown to share no byte.
     #[inline(always)]
     pub(super) fn new(view: Tensor<E, L>, shape: Shape) -> Result<Self, Refusal> {
+        view.engine().check_tiles(view.layout(), shape)?;
         let mut count = CountTiles::default();
         shape.form().zip(&mut count, view.layout().tree(), Keep)?;
         Ok(Self { view, shape, grid: count.grid })
@@ -248,7 +248,8 @@ impl<E: BorrowingEngine, L: FixedRank, Shape: IntTuple> Tiles<E, L, Shape> {
         let (kind, offset) = layout.kind().bare().moved(cut.offset);
         let tile = Tile::new(kind.dress(tree, TRUSTED), self.shape, valid_extent(tree));
         // SAFETY: `CountTiles` showed that coordinate `c` of this tile is the view's `position * shape + c`, and
-        // `CutTile` clamps it to the view. So the view's invariants carry over, and other tiles have other elements.
+        // `CutTile` clamps it to the view. So the view's invariants carry over, and other tiles have other elements,
+        // which `check_tiles` showed to be other memory.
         unsafe { Tensor::from_parts(self.view.engine().shifted(offset, TRUSTED), tile) }
     }
 }

@@ -1,7 +1,7 @@
 //! Conversions between tensors and memory that is described in other terms.
 
 mod arrays;
-mod from_raw;
+mod foreign;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod slices;

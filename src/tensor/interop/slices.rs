@@ -1,12 +1,13 @@
 //! Tensors as slices and as bytes, and bytes as tensors.
 
-use super::from_raw::check_aligned;
 use crate::{
     layout::{LayoutError, Mapping, Refusal, verdict::refuse},
-    tensor::{Engine, EngineMut, Tensor, View, ViewMut, placement::suits},
+    tensor::{
+        Engine, EngineMut, Tensor, View, ViewMut,
+        placement::{check_aligned, suits},
+    },
 };
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use core::slice;
 
 impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// The elements as a slice, if the layout [is row-major](Mapping::is_row_major).
@@ -20,12 +21,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     /// ```
     #[must_use]
     pub fn as_slice(&self) -> Option<&[E::Element]> {
-        match self.size() {
-            0 => Some(&[]),
-            // SAFETY: the offsets are `0..size`, so tensor invariants 1 and 2 cover the whole slice.
-            size => (self.layout().is_row_major())
-                .then(|| unsafe { slice::from_raw_parts(self.as_ptr(), size) }),
-        }
+        self.row_major_elements()
     }
 
     /// [`as_slice`](Self::as_slice), mutably.
@@ -43,11 +39,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     where
         E: EngineMut,
     {
-        match self.as_slice()?.len() {
-            0 => Some(&mut []),
-            // SAFETY: these are the elements of the shared slice, and `self` is borrowed exclusively (invariant 2).
-            size => Some(unsafe { slice::from_raw_parts_mut(self.as_mut_ptr(), size) }),
-        }
+        self.row_major_elements_mut()
     }
 }
 

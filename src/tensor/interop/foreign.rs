@@ -1,9 +1,14 @@
-//! Views of a pointer, a shape and strides in bytes: the form of NumPy's array interface and of C callers.
+//! Tensors over memory that someone else vouches for: a caller with a pointer, or `ndarray`.
 
 use super::StridedLayout;
+#[cfg(feature = "cpu")]
+use crate::{layout::Mapping, tensor::Owned};
 use crate::{
     layout::{LayoutError, Refusal, modes::is_flat, sealed::TRUSTED, verdict::refuse},
-    tensor::{CacheHint, View, ViewEngine, ViewMut, ViewMutEngine, placement::suits},
+    tensor::{
+        CacheHint, View, ViewEngine, ViewMut, ViewMutEngine,
+        placement::{check_aligned, suits},
+    },
 };
 use core::ptr;
 
@@ -118,9 +123,114 @@ fn interpret<T, L: StridedLayout>(
     Ok((pointer, layout))
 }
 
-pub(super) fn check_aligned<T>(pointer: *const T) -> Result<(), Refusal> {
-    match pointer.is_aligned() {
-        true => Ok(()),
-        false => Err(Refusal::Misaligned { address: pointer.addr(), alignment: align_of::<T>() }),
+#[cfg(feature = "cpu")]
+impl<T, L: Mapping> Owned<T, L> {
+    /// Skips zeroing a buffer that is about to be overwritten. `write` gets the start of the storage.
+    ///
+    /// # Safety
+    /// If `write` returns, it must have initialised the whole storage: for a dense layout, every element.
+    pub(crate) unsafe fn init_with(
+        layout: L,
+        write: impl FnOnce(*mut T),
+    ) -> Result<Self, LayoutError>
+    where
+        T: Copy,
+    {
+        Self::filled(layout, "allocation", |buffer, length| {
+            write(buffer.as_mut_ptr());
+            // SAFETY: there is room for `length` elements, and the caller promises that they were written.
+            unsafe { buffer.set_len(length) }
+        })
+    }
+}
+
+#[cfg(feature = "ndarray")]
+mod ndarray_views {
+    use ndarray::{ArrayView, ArrayViewMut, Dimension};
+
+    use crate::layout::{LayoutError, Mapping};
+    use crate::tensor::interop::ndarray::{Rank, Upwards, layout_of};
+    use crate::tensor::{CacheHint, Location, View, ViewEngine, ViewMut, ViewMutEngine};
+
+    /// A fixed rank gives a flat [`Layout`](struct@crate::layout::Layout) of run-time values, and `IxDyn` a [`DynLayout`](crate::dynamic::DynLayout).
+    /// Only a size or a span of `isize::MAX` is refused.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// use ndarray::{array, s};
+    /// let array = array![[1, 2, 3], [4, 5, 6]];
+    /// let view = View::try_from(array.slice(s![.., ..;-2]))?;
+    /// assert_eq!((view.layout().to_string().as_str(), view[(1, 0)]), ("(2,2):(3,-2)", 6));
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    impl<'a, T, D: Rank> TryFrom<ArrayView<'a, T, D>> for View<'a, T, D::Layout> {
+        type Error = LayoutError;
+
+        fn try_from(array: ArrayView<'a, T, D>) -> Result<Self, LayoutError> {
+            let layout = layout_of(array.shape(), array.strides())
+                .map_err(|refusal| refusal.of("View::try_from"))?;
+            // SAFETY: the layout reaches the array's elements, which it borrowed for `'a` (invariants 1 and 2).
+            Ok(unsafe {
+                Self::from_parts(ViewEngine::new(array.as_ptr(), CacheHint::Normal), layout)
+            })
+        }
+    }
+
+    /// As for a shared view.
+    impl<'a, T, D: Rank> TryFrom<ArrayViewMut<'a, T, D>> for ViewMut<'a, T, D::Layout> {
+        type Error = LayoutError;
+
+        fn try_from(mut array: ArrayViewMut<'a, T, D>) -> Result<Self, LayoutError> {
+            let layout = layout_of(array.shape(), array.strides())
+                .map_err(|refusal| refusal.of("ViewMut::try_from"))?;
+            let engine = ViewMutEngine::new(array.as_mut_ptr(), CacheHint::Normal);
+            // SAFETY: the layout reaches the array's elements, which are distinct and were its alone for `'a`.
+            Ok(unsafe { Self::from_parts(engine, layout) })
+        }
+    }
+
+    /// Each mode becomes an axis. Another rank than `D`'s, a swizzle, and a mode whose elements are not evenly spaced are
+    /// refused.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// use ndarray::{ArrayView2, array};
+    /// let edge = View::from(&[[1, 2, 3], [4, 5, 6]]).tiles((2, 2)).tile((0, 1));
+    /// assert_eq!(ArrayView2::try_from(edge)?, array![[3], [6]]);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    impl<'a, T, L: Mapping, Memory: Location, D: Dimension> TryFrom<View<'a, T, L, Memory>>
+        for ArrayView<'a, T, D>
+    {
+        type Error = LayoutError;
+
+        fn try_from(view: View<'a, T, L, Memory>) -> Result<Self, LayoutError> {
+            let upwards =
+                Upwards::of(view.layout()).map_err(|refusal| refusal.of("ArrayView::try_from"))?;
+            let start = upwards.start(view.as_ptr().cast_mut());
+            // SAFETY: these strides are not negative, and from `start` they reach the view's elements, which lie in one
+            // allocation and are borrowed for `'a` (invariants 1 and 2). A layout's size and span fit an `isize`.
+            let mut array = unsafe { Self::from_shape_ptr(upwards.stride_shape(), start) };
+            upwards.invert(array.as_mut());
+            Ok(array)
+        }
+    }
+
+    /// As for a shared view. Modes that interleave, as in `(3,2):(2,3)`, are refused too, because ndarray forbids them.
+    impl<'a, T, L: Mapping, Memory: Location, D: Dimension> TryFrom<ViewMut<'a, T, L, Memory>>
+        for ArrayViewMut<'a, T, D>
+    {
+        type Error = LayoutError;
+
+        fn try_from(mut view: ViewMut<'a, T, L, Memory>) -> Result<Self, LayoutError> {
+            let upwards = Upwards::of(view.layout())
+                .and_then(Upwards::without_interleaving)
+                .map_err(|refusal| refusal.of("ArrayViewMut::try_from"))?;
+            let start = upwards.start(view.as_mut_ptr());
+            // SAFETY: as for a shared view, and the elements are distinct and were the view's alone (invariants 2 and 3).
+            let mut array = unsafe { Self::from_shape_ptr(upwards.stride_shape(), start) };
+            upwards.invert(array.as_mut());
+            Ok(array)
+        }
     }
 }
