@@ -8,7 +8,7 @@ use core::slice;
 use bytemuck::{cast, cast_slice_mut};
 use pulp::Simd;
 
-use super::real::{Real, Vector};
+use super::real::{Real, Vector, map_lanes};
 use crate::tensor::Number;
 
 /// What the exponential needs to know of a float.
@@ -19,28 +19,34 @@ struct Precision {
     ln_2: [f64; 2],
     /// Lowest power first.
     polynomial: &'static [f64],
+    /// One that may be shorter and less exact.
+    quick_polynomial: &'static [f64],
 }
 
 const SINGLE: Precision = Precision {
     fraction_bits: 23,
     bias: 127,
     ln_2: [0.693_145_751_953_125, 1.428_606_8e-6],
-    // A minimax fit, with a relative error of 3.1e-9.
+    // Minimax fits, with relative errors of 3.1e-9 and 9.2e-8.
     polynomial: &[1.0, 1.0, 0.499_999_94, 0.166_665_2, 0.041_668_39, 0.008_368_745, 0.001_381_454],
+    quick_polynomial: &[1.0, 0.999_999_7, 0.499_991_48, 0.166_676_39, 0.041_898_16, 0.008_290_272],
 };
 
 const DOUBLE: Precision = Precision {
     fraction_bits: 52,
     bias: 1023,
     ln_2: [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10],
-    polynomial: &{
-        let (mut taylor, mut power) = ([1.0; 14], 1);
-        while power < taylor.len() {
-            taylor[power] = taylor[power - 1] / power as f64;
-            power += 1;
-        }
-        taylor
-    },
+    polynomial: &TAYLOR,
+    quick_polynomial: &TAYLOR,
+};
+
+const TAYLOR: [f64; 14] = {
+    let (mut taylor, mut power) = ([1.0; 14], 1);
+    while power < taylor.len() {
+        taylor[power] = taylor[power - 1] / power as f64;
+        power += 1;
+    }
+    taylor
 };
 
 const fn precision<F>() -> Precision {
@@ -55,7 +61,7 @@ pub fn exp<F: Real, S: Simd, const N: usize>(
     simd: S,
     mut x: [Vector<F, S>; N],
 ) -> [Vector<F, S>; N] {
-    let Precision { fraction_bits, bias, ln_2, polynomial } = const { precision::<F>() };
+    let Precision { fraction_bits, bias, ln_2, polynomial, .. } = const { precision::<F>() };
     // Beyond this the result is 0 or infinite.
     let limit = f64::from(bias + 2 * fraction_bits) * LN_2;
     let (lowest, highest) = (splat::<F, S>(simd, -limit), splat::<F, S>(simd, limit));
@@ -71,6 +77,64 @@ pub fn exp<F: Real, S: Simd, const N: usize>(
         let n = F::sub_lanes(simd, rounded[k], rounder);
         x[k] = F::fma(simd, n, low, F::fma(simd, n, high, bounded));
     }
+    let mut sum = horner::<F, S, N>(simd, polynomial, x);
+    for k in 0..N {
+        let [half, other] = halves::<F, S>(simd, rounded[k]);
+        sum[k] = F::mul_lanes(simd, F::mul_lanes(simd, sum[k], half), other);
+    }
+    sum
+}
+
+/// As [`exp`], for no argument above 0. It is cheaper and a little less exact, and a subnormal result may come out as 0.
+#[inline(always)]
+pub fn exp_of_negative<F: Real, S: Simd, const N: usize>(
+    simd: S,
+    mut x: [Vector<F, S>; N],
+) -> [Vector<F, S>; N] {
+    let Precision { fraction_bits, bias, ln_2, quick_polynomial, .. } = const { precision::<F>() };
+    // Here the exponent field of `2^n` comes out as 0, and so does the result.
+    let lowest = splat::<F, S>(simd, -f64::from(bias) * LN_2);
+    let rounder = splat::<F, S>(simd, ((3_u64 << (fraction_bits - 1)) + bias as u64) as f64);
+
+    let mut rounded = x;
+    for k in 0..N {
+        let bounded = F::greater_or(simd, lowest, x[k]);
+        rounded[k] = F::fma(simd, bounded, splat::<F, S>(simd, LOG2_E), rounder);
+        let n = F::sub_lanes(simd, rounded[k], rounder);
+        // Only a fused product with the whole of `ln 2` is exact enough.
+        x[k] = if S::IS_SCALAR {
+            let high = F::fma(simd, n, splat::<F, S>(simd, -ln_2[0]), bounded);
+            F::fma(simd, n, splat::<F, S>(simd, -ln_2[1]), high)
+        } else {
+            F::fma(simd, n, splat::<F, S>(simd, -LN_2), bounded)
+        };
+    }
+    let mut sum = horner::<F, S, N>(simd, quick_polynomial, x);
+    for k in 0..N {
+        sum[k] = F::mul_lanes(simd, sum[k], as_exponent::<F, S>(simd, rounded[k]));
+    }
+    sum
+}
+
+/// Sets `to` to the [`exp`] of `from`, which is as long.
+#[inline(always)]
+pub fn exp_slice<F: Real, S: Simd>(simd: S, from: &[F], to: &mut [F]) {
+    map_lanes(
+        simd,
+        from,
+        to,
+        F::zero(),
+        #[inline(always)]
+        |_, values| exp::<F, S, 4>(simd, values),
+    );
+}
+
+#[inline(always)]
+fn horner<F: Real, S: Simd, const N: usize>(
+    simd: S,
+    polynomial: &[f64],
+    x: [Vector<F, S>; N],
+) -> [Vector<F, S>; N] {
     let mut power = polynomial.len() - 1;
     let mut sum = [splat::<F, S>(simd, polynomial[power]); N];
     while power > 0 {
@@ -80,11 +144,19 @@ pub fn exp<F: Real, S: Simd, const N: usize>(
             sum[k] = F::fma(simd, sum[k], x[k], coefficient);
         }
     }
-    for k in 0..N {
-        let [half, other] = halves::<F, S>(simd, rounded[k]);
-        sum[k] = F::mul_lanes(simd, F::mul_lanes(simd, sum[k], half), other);
-    }
     sum
+}
+
+/// Shifts the low bits of each lane into its exponent field.
+#[inline(always)]
+fn as_exponent<F: Real, S: Simd>(simd: S, mut bits: Vector<F, S>) -> Vector<F, S> {
+    if const { size_of::<F>() == 4 } {
+        return cast(simd.wrapping_dyn_shl_u32s(cast(bits), simd.splat_u32s(SINGLE.fraction_bits)));
+    }
+    for lane in cast_slice_mut::<_, u64>(slice::from_mut(&mut bits)) {
+        *lane <<= DOUBLE.fraction_bits;
+    }
+    bits
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! `f32` and `f64` as vectors of each SIMD level.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use pulp::Simd;
 
 use crate::tensor::Float;
@@ -36,6 +36,68 @@ pub trait Real: Float {
 
 pub const fn lanes<F: Real, S: Simd>() -> usize {
     size_of::<Vector<F, S>>() / size_of::<F>()
+}
+
+/// The whole vectors of a row, and the elements after them.
+#[inline(always)]
+pub fn as_vectors<F: Real, S: Simd>(row: &[F]) -> (&[Vector<F, S>], &[F]) {
+    let (whole, tail) = row.split_at(row.len() - row.len() % lanes::<F, S>());
+    (cast_slice(whole), tail)
+}
+
+/// A vector that starts with `values`, which do not fill it, and ends as `padding` does.
+#[inline(always)]
+pub fn load_padded<F: Real, S: Simd>(simd: S, values: &[F], padding: Vector<F, S>) -> Vector<F, S> {
+    if S::IS_SCALAR || values.is_empty() {
+        return padding;
+    }
+    let words = cast_slice(values);
+    let mask = simd.mask_between_m32s(0, words.len() as u32).mask();
+    cast(simd.select_u32s(mask, simd.partial_load_u32s(words), cast(padding)))
+}
+
+/// Sets `to` to `map` of `from`, which is as long, four vectors at a time. `map` is also given the place of the first
+/// of them. `padding` fills the last four.
+#[inline(always)]
+pub fn map_lanes<F: Real, S: Simd>(
+    simd: S,
+    from: &[F],
+    to: &mut [F],
+    padding: F,
+    mut map: impl FnMut(usize, [Vector<F, S>; 4]) -> [Vector<F, S>; 4],
+) {
+    let (vectors, tail) = as_vectors::<F, S>(from);
+    let (targets, last_target) = to[..from.len()].split_at_mut(from.len() - tail.len());
+    let (blocks, rest) = vectors.as_chunks();
+    let (targets, rest_targets) = cast_slice_mut(targets).as_chunks_mut();
+    for (index, (block, target)) in blocks.iter().zip(targets).enumerate() {
+        *target = map(4 * index, *block);
+    }
+    if rest.is_empty() && tail.is_empty() {
+        return;
+    }
+    let padding = F::splat(simd, padding);
+    let results =
+        map(4 * blocks.len(), padded_block(rest, load_padded(simd, tail, padding), padding));
+    let mut last = results[0];
+    for k in 0..3 {
+        if let Some(target) = rest_targets.get_mut(k) {
+            (*target, last) = (results[k], results[k + 1]);
+        }
+    }
+    if !tail.is_empty() {
+        simd.partial_store_u32s(cast_slice_mut(last_target), cast(last));
+    }
+}
+
+/// `first`, which is shorter than the block, then `next`, and then `padding`.
+#[inline(always)]
+pub fn padded_block<V: Copy, const N: usize>(first: &[V], next: V, padding: V) -> [V; N] {
+    let mut block = [padding; N];
+    for (k, vector) in block.iter_mut().enumerate() {
+        *vector = first.get(k).copied().unwrap_or(if k == first.len() { next } else { padding });
+    }
+    block
 }
 
 /// Whether the level's `min` and `max` give their second operand unless the first is strictly beyond it.

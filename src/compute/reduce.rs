@@ -5,17 +5,18 @@
 use core::slice;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
-use num_traits::Zero;
 use pulp::{Simd, WithSimd};
 
 use super::mat::MatRef;
-use super::real::{MOST_LANES, Real, Vector, lanes};
-use super::simd::arch;
+use super::real::{MOST_LANES, Real, Vector, as_vectors, lanes, load_padded};
+use super::simd::{LINE, arch, prefetch};
 use crate::tensor::Number;
 use crate::tensor::element::sealed::{Arithmetic, Kind};
 
 /// The bytes of a row that go to independent accumulators, one element each.
 const BLOCK_BYTES: usize = 128;
+/// How far ahead a row is prefetched.
+const PREFETCH_BYTES: usize = 1024;
 /// How many terms an accumulator takes before its sum is carried on in `f64`.
 pub const DEPTH: usize = 32;
 /// The elements of a column that are added in their own type.
@@ -142,6 +143,33 @@ fn sum_of_reals<F: Real, S: Simd>(simd: S, row: &[F]) -> f64 {
     total
 }
 
+/// The sum of the distances of a run of floats from `origin`, and that of their squares.
+#[inline(always)]
+pub fn sum_distances<T: Number, S: Simd>(simd: S, run: &[T], origin: T) -> [T; 2] {
+    if const { matches!(T::KIND, Kind::F32) } {
+        cast(distances_of_reals::<f32, S>(simd, cast_slice(run), cast(origin)))
+    } else {
+        cast(distances_of_reals::<f64, S>(simd, cast_slice(run), cast(origin)))
+    }
+}
+
+#[inline(always)]
+fn distances_of_reals<F: Real, S: Simd>(simd: S, run: &[F], origin: F) -> [F; 2] {
+    let [sums, squares] = fold_lanes(
+        simd,
+        run,
+        origin,
+        #[inline(always)]
+        |values| {
+            let distances = F::sub_lanes(simd, values, F::splat(simd, origin));
+            [distances, F::mul_lanes(simd, distances, distances)]
+        },
+        #[inline(always)]
+        |a, b| [F::add_lanes(simd, a[0], b[0]), F::add_lanes(simd, a[1], b[1])],
+    );
+    [join_lanes::<F, S>(sums, F::add_wrapping), join_lanes::<F, S>(squares, F::add_wrapping)]
+}
+
 /// Adds each column to its total. `sums` is a workspace of one row.
 #[inline(always)]
 pub fn add_columns<T: Number>(from: MatRef<'_, T>, totals: &mut [T::Total], sums: &mut [T]) {
@@ -263,6 +291,9 @@ pub fn fold_lanes<F: Real, S: Simd, A: Copy>(
     let blocks = vectors.chunks_exact(count);
     let rest = blocks.remainder();
     for block in blocks {
+        for line in 0..BLOCK_BYTES / LINE {
+            prefetch(block.as_ptr().wrapping_byte_add(PREFETCH_BYTES + line * LINE));
+        }
         for k in 0..count {
             accumulators[k] = join(accumulators[k], term(block[k]));
         }
@@ -276,24 +307,6 @@ pub fn fold_lanes<F: Real, S: Simd, A: Copy>(
         }
     }
     join_in_pairs(&mut accumulators[..count], join)
-}
-
-/// The whole vectors of a row, and the elements after them.
-#[inline(always)]
-pub fn as_vectors<F: Real, S: Simd>(row: &[F]) -> (&[Vector<F, S>], &[F]) {
-    let (whole, tail) = row.split_at(row.len() - row.len() % lanes::<F, S>());
-    (cast_slice(whole), tail)
-}
-
-/// A vector that starts with `values`, which do not fill it, and ends as `padding` does.
-#[inline(always)]
-pub fn load_padded<F: Real, S: Simd>(simd: S, values: &[F], padding: Vector<F, S>) -> Vector<F, S> {
-    if S::IS_SCALAR || values.is_empty() {
-        return padding;
-    }
-    let words = cast_slice(values);
-    let mask = simd.mask_between_m32s(0, words.len() as u32).mask();
-    cast(simd.select_u32s(mask, simd.partial_load_u32s(words), cast(padding)))
 }
 
 /// Joins the lanes of a vector, going on in the order of [`fold_lanes`].
@@ -324,37 +337,49 @@ pub fn fold_columns<T: Copy, A: Copy>(
     term: impl Fn(T, usize, usize) -> A + Copy,
     join: impl Fn(A, A) -> A + Copy,
 ) {
-    let done = fold_groups::<_, _, 8>(from, 0, states, term, join);
-    let done = fold_groups::<_, _, 4>(from, done, states, term, join);
-    let done = fold_groups::<_, _, 2>(from, done, states, term, join);
-    fold_groups::<_, _, 1>(from, done, states, term, join);
+    let states = &mut states[..from.columns()];
+    for_each_group(from, term, join, |column, group| states[column] = join(states[column], group));
+}
+
+/// Joins `term(value, row, column)` over a few rows at a time, and gives `take` each column and its result.
+#[inline(always)]
+pub fn for_each_group<T: Copy, A: Copy>(
+    from: MatRef<'_, T>,
+    term: impl Fn(T, usize, usize) -> A + Copy,
+    join: impl Fn(A, A) -> A + Copy,
+    mut take: impl FnMut(usize, A),
+) {
+    let done = for_each_group_of::<_, _, 8>(from, 0, term, join, &mut take);
+    let done = for_each_group_of::<_, _, 4>(from, done, term, join, &mut take);
+    let done = for_each_group_of::<_, _, 2>(from, done, term, join, &mut take);
+    for_each_group_of::<_, _, 1>(from, done, term, join, &mut take);
 }
 
 /// Takes groups of `N` rows from `first` on, and returns the first row that is left.
 #[inline(always)]
-fn fold_groups<T: Copy, A: Copy, const N: usize>(
+fn for_each_group_of<T: Copy, A: Copy, const N: usize>(
     from: MatRef<'_, T>,
-    mut first: usize,
-    states: &mut [A],
+    first: usize,
     term: impl Fn(T, usize, usize) -> A + Copy,
     join: impl Fn(A, A) -> A + Copy,
+    take: &mut impl FnMut(usize, A),
 ) -> usize {
-    let states = &mut states[..from.columns()];
-    while from.rows() - first >= N {
-        let mut rows = [from.row(first); N];
+    // The rows of a group lie far apart, so that each goes on as one long stream in the next group.
+    let gap = (from.rows() - first) / N;
+    for top in first..first + gap {
+        let mut rows = [from.row(top); N];
         for (k, row) in rows.iter_mut().enumerate() {
-            *row = from.row(first + k);
+            *row = from.row(top + k * gap);
         }
-        for column in 0..states.len() {
-            let mut terms = [term(rows[0][column], first, column); N];
+        for column in 0..from.columns() {
+            let mut terms = [term(rows[0][column], top, column); N];
             for k in 1..N {
-                terms[k] = term(rows[k][column], first + k, column);
+                terms[k] = term(rows[k][column], top + k * gap, column);
             }
-            states[column] = join(states[column], join_in_pairs(&mut terms, join));
+            take(column, join_in_pairs(&mut terms, join));
         }
-        first += N;
     }
-    first
+    first + N * gap
 }
 
 #[cfg(test)]
