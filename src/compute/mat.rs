@@ -48,6 +48,13 @@ pub struct ElementInfo {
     is_pod: bool,
 }
 
+impl PartialEq for ElementInfo {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
 impl ElementInfo {
     /// Of any type. Only the primitive numbers are known to be plain bits.
     #[inline]
@@ -74,6 +81,17 @@ impl ElementInfo {
     #[inline]
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    #[inline]
+    pub fn align(&self) -> usize {
+        self.align
+    }
+
+    /// Whether an element is known to hold neither padding nor pointers, and to be valid as zeros.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.is_pod || self.is::<bool>() || self.is::<char>()
     }
 
     #[inline]

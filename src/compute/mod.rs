@@ -11,6 +11,7 @@
 pub mod convert;
 pub mod copy;
 pub mod exp;
+pub mod map;
 pub mod mat;
 pub mod mma;
 pub mod real;

@@ -1,4 +1,5 @@
 //! Hints to the memory system: prefetching, and stores that bypass the cache.
+#![allow(dead_code)]
 
 #[cfg(target_arch = "x86_64")]
 use core::arch::x86_64 as x86;

@@ -1,4 +1,5 @@
 //! Casts runs of numbers, by the rules of [`Number::cast`].
+#![allow(dead_code)]
 
 use core::mem::MaybeUninit;
 use core::slice;

@@ -31,8 +31,6 @@ mod processor;
 mod reduce;
 mod scratch;
 mod softmax;
-#[cfg(test)]
-mod uncached_tests;
 mod veil;
 
 pub(crate) use crate::compute::simd;

@@ -1,4 +1,5 @@
 //! The one place where work goes to rayon. Without that feature everything runs in order.
+#![allow(dead_code)]
 
 use core::ops::Range;
 

@@ -1,4 +1,5 @@
 //! Working memory for a tile.
+#![allow(dead_code)]
 
 use core::mem::MaybeUninit;
 use std::vec::Vec;

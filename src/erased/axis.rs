@@ -25,6 +25,10 @@ pub struct Axis {
 }
 
 impl Axis {
+    pub fn straight(mode: usize, extent: usize, stride: isize) -> Self {
+        Self { mode, extent, leaves: SmallVec::from_slice(&[Leaf { extent, stride }]) }
+    }
+
     /// Appends a slower leaf.
     #[inline]
     pub fn push(&mut self, leaf: Leaf) {
@@ -93,6 +97,34 @@ impl Axes {
     /// The number of elements.
     pub fn size(&self) -> usize {
         size(&self.axes)
+    }
+
+    /// The strides that show the elements, in row-major order, under a shape of the same size.
+    pub fn strides_as(&self, shape: &[usize]) -> Option<SmallVec<[isize; 6]>> {
+        let mut strides = SmallVec::from_elem(0, shape.len());
+        if self.size() == 0 {
+            return Some(strides);
+        }
+        let mut all = Axis { mode: 0, extent: self.size(), leaves: SmallVec::new() };
+        for axis in (0..self.rank()).rev().flat_map(|mode| &self.axes[self.of_mode(mode)]) {
+            let mut left = axis.extent;
+            for leaf in &axis.leaves {
+                let extent = leaf.extent.min(left);
+                left = left.is_multiple_of(extent).then(|| left / extent)?;
+                all.push(Leaf { extent, ..*leaf });
+            }
+        }
+        let mut runs = all.leaves.into_iter();
+        let mut run = Leaf { extent: 1, stride: 0 };
+        for (stride, &size) in strides.iter_mut().zip(shape).rev().filter(|(_, size)| **size > 1) {
+            if run.extent == 1 {
+                run = runs.next()?;
+            }
+            let extent = run.extent.is_multiple_of(size).then(|| run.extent / size)?;
+            *stride = run.stride;
+            run = Leaf { extent, stride: run.stride.wrapping_mul(size as isize) };
+        }
+        self.scramble.is_none().then_some(strides)
     }
 }
 

@@ -24,6 +24,8 @@ pub fn copy<T: Pod>(from: MatRef<'_, T>, to: MatMut<'_, T>) {
 
 /// Cells are copied across a shorter loop, not along it.
 const SHORTEST_LOOP: usize = 8;
+/// L1d has room for a line of so many rows, however far apart they are.
+const BAND: usize = 8;
 
 /// A loop with its steps in bytes.
 #[derive(Clone, Copy)]
@@ -42,7 +44,7 @@ impl Step {
 /// Invariants, during `'a`:
 /// 1. Each position of the loops has `cell` bytes that are readable from `from`, and as many that are writable from
 ///    `to` and may hold the former. No byte belongs to both sides.
-/// 2. If `is_pod`, the source's bytes are initialised and hold no pointer, so they survive a trip through a vector.
+/// 2. If `is_plain`, the source's bytes are initialised and hold no pointer, so they survive a trip through a vector.
 #[derive(Clone, Copy)]
 pub struct Plane<'a> {
     from: *const u8,
@@ -50,7 +52,7 @@ pub struct Plane<'a> {
     cell: usize,
     inner: Step,
     outer: Step,
-    is_pod: bool,
+    is_plain: bool,
     borrow: PhantomData<&'a mut [u8]>,
 }
 
@@ -63,9 +65,9 @@ impl<'a> Plane<'a> {
         to: *mut u8,
         cell: usize,
         loops: [Step; 2],
-        is_pod: bool,
+        is_plain: bool,
     ) -> Self {
-        Self { from, to, cell, inner: loops[0], outer: loops[1], is_pod, borrow: PhantomData }
+        Self { from, to, cell, inner: loops[0], outer: loops[1], is_plain, borrow: PhantomData }
     }
 
     /// # Safety
@@ -75,7 +77,7 @@ impl<'a> Plane<'a> {
         from: Mat<&'a [A], Tag>,
         to: Mat<&'a mut [B], Tag>,
         size: usize,
-        is_pod: bool,
+        is_plain: bool,
     ) -> Self {
         assert!(from.extent() == to.extent(), "a copy needs windows of one extent");
         let step = |axis: usize| Step {
@@ -85,7 +87,7 @@ impl<'a> Plane<'a> {
         };
         let (inner, outer, borrow) = (step(1), step(0), PhantomData);
         let (from, to) = (from.address([0, 0]), to.address([0, 0]));
-        Self { from, to, cell: size, inner, outer, is_pod, borrow }
+        Self { from, to, cell: size, inner, outer, is_plain, borrow }
     }
 
     pub fn copy(mut self) {
@@ -127,7 +129,7 @@ impl<'a> Plane<'a> {
             return self.in_parts::<C, 1>();
         }
         let is_transpose = outer.from == cell;
-        if is_transpose && self.is_pod && inner.extent.min(outer.extent) >= N {
+        if is_transpose && self.is_plain && inner.extent.min(outer.extent) >= N {
             // AVX-512 has nothing to add, as the moves are bound by the cache.
             #[cfg(target_arch = "x86_64")]
             if let Some(avx2) = simd::avx2(simd::arch()) {
@@ -172,25 +174,36 @@ impl<'a> Plane<'a> {
         if self.inner.extent < SHORTEST_LOOP && self.inner.extent < self.outer.extent {
             swap(&mut self.inner, &mut self.outer);
         }
-        for row in 0..self.outer.extent {
-            let (mut from, mut to) = self.at(0, row);
-            for _ in 0..self.inner.extent {
-                copy(from, to);
-                (from, to) =
-                    (from.wrapping_offset(self.inner.from), to.wrapping_offset(self.inner.to));
+        // Where the source lies the other way, a few of its rows are read side by side.
+        let is_crossed = self.outer.extent > 1
+            && (1..self.inner.from.unsigned_abs()).contains(&self.outer.from.unsigned_abs());
+        let band =
+            if is_crossed && self.inner.extent >= 2 * BAND { BAND } else { self.inner.extent };
+        let mut first = 0;
+        while first < self.inner.extent {
+            let count = band.min(self.inner.extent - first);
+            for row in 0..self.outer.extent {
+                let (mut from, mut to) = self.at(first, row);
+                for _ in 0..count {
+                    copy(from, to);
+                    (from, to) =
+                        (from.wrapping_offset(self.inner.from), to.wrapping_offset(self.inner.to));
+                }
             }
+            first += count;
         }
     }
 
     /// Copies each cell as one `C`, or as two that overlap.
     #[inline(never)]
     fn in_parts<C, const PARTS: usize>(&self) {
-        let (plane, last) = (*self, self.cell.strict_sub(size_of::<C>()));
+        let (plane, last) = (self, self.cell.strict_sub(size_of::<C>()));
         let arch = if const { size_of::<C>() > LANE } { simd::arch() } else { Arch::Scalar };
         vectorize_narrow(
             arch,
             #[inline(always)]
             move || {
+                let plane = *plane;
                 // SAFETY: both parts lie in the cell, which invariant 1 covers.
                 plane.each_cell(
                     #[inline(always)]
@@ -217,11 +230,12 @@ impl<'a> Plane<'a> {
 
     #[inline(always)]
     fn splat_by<C: Copy, const N: usize>(&self) {
-        let (plane, last) = (*self, self.inner.extent.strict_sub(N));
+        let (plane, last) = (self, self.inner.extent.strict_sub(N));
         vectorize_narrow(
             simd::arch(),
             #[inline(always)]
             move || {
+                let plane = *plane;
                 for row in 0..plane.outer.extent {
                     let ((from, to), mut column) = (plane.at(0, row), 0);
                     // SAFETY: each store has `N` cells of this row, which invariant 1 covers.
@@ -241,11 +255,12 @@ impl<'a> Plane<'a> {
     /// Into contiguous rows, from `C`s that lie `STRIDE` apart.
     #[inline(never)]
     fn gather<C, const STRIDE: isize>(&self) {
-        let (plane, cell) = (*self, size_of::<C>() as isize);
+        let (plane, cell) = (self, size_of::<C>() as isize);
         vectorize_narrow(
             simd::arch(),
             #[inline(always)]
             move || {
+                let plane = *plane;
                 for (from, to) in (0..plane.outer.extent).map(|row| plane.at(0, row)) {
                     for at in (0..plane.inner.extent as isize).map(|column| column * cell) {
                         // SAFETY: these are the two sides of a cell, by invariant 1.

@@ -1,11 +1,7 @@
 //! Moves a box of elements from one arrangement to another, knowing only their size.
 
 mod cells;
-#[cfg(target_arch = "x86_64")]
-pub(super) mod lines;
 mod narrow;
-pub(super) mod streamed;
-pub(super) mod strips;
 mod transpose;
 
 use core::ops::Range;
@@ -136,16 +132,7 @@ pub(super) unsafe fn transfer(arch: Arch, to: Side<'_>, from: Side<'_>) {
 /// As [`transfer`], and may prefetch the box that lies `ahead` elements further on in the source.
 pub(super) unsafe fn transfer_ahead(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
     // SAFETY: the caller's promise.
-    unsafe { move_planes(arch, to, from, ahead, false) }
-}
-
-/// As [`transfer_ahead`], and may write past the cache.
-///
-/// # Safety
-/// Also, the elements are plain and the caller holds a fence.
-pub(super) unsafe fn transfer_streaming(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
-    // SAFETY: the caller's promise.
-    unsafe { move_planes(arch, to, from, ahead, true) }
+    unsafe { move_planes(arch, to, from, ahead) }
 }
 
 /// A nest of the two sides alone, ordered as the target is, with no loop that stands still in that.
@@ -166,7 +153,7 @@ fn paired(to: Side<'_>, from: Side<'_>) -> Nest {
 
 /// # Safety
 /// As [`transfer_streaming`] if `streams`, else as [`transfer`].
-unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, streams: bool) {
+unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize) {
     let mut nest = paired(to, from);
     let (to, from) = (to.memory, from.memory);
     if to.size == 0 {
@@ -181,14 +168,12 @@ unsafe fn move_planes(arch: Arch, to: Side<'_>, from: Side<'_>, ahead: isize, st
     let mut plane = take_plane(&mut nest, to.size);
     plane.ahead = (ahead != 0).then_some(0);
     nest.loops.sort_unstable_by_key(|each| each.distance(FROM));
-    let cached = choose(arch, &plane, from.is_plain);
+    let copy = choose(arch, &plane, from.is_plain);
     let mut copy = |at: Offsets, next: isize| {
         let (target, source) = (to.address(at[TO]), from.address(at[FROM]));
         if let Some(ahead) = &mut plane.ahead {
             *ahead = from.address(next).addr().wrapping_sub(source.addr()) as isize;
         }
-        let copy =
-            if streams && streamed::accepts(&plane, target) { streamed::copy } else { cached };
         // SAFETY: the plane and the remaining loops together span the caller's positions.
         unsafe { copy(arch, &plane, target, source) }
     };

@@ -6,7 +6,7 @@ use super::shapes::shape_of;
 use super::typed;
 use super::{CopyElement, allocate, fallible, or_panic};
 use crate::cpu::OperationError;
-use crate::cpu::plan::Operand;
+use crate::erased::Axes;
 use crate::int::natural::Natural;
 use crate::layout::computed::computed;
 use crate::layout::form::{ShapeTree, outline};
@@ -198,15 +198,14 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
                 .map(|tree| tree.layout(TRUSTED))
                 .map_err(|refusal| refusal.of("to_shape"))
         };
-        let strides_in = |operand: Operand| operand.strides_as(&shape);
-        if let Some(strides) = strides_in(Operand::new(self.as_ptr(), self.layout())) {
+        if let Some(strides) = Axes::of(self.layout()).strides_as(&shape) {
             // SAFETY: these strides visit the elements of `self`.
             return Ok(unsafe { CowTensor::borrowing(self, layout(&strides)?) });
         }
         let copy = allocate("to_shape", self.layout().dense(), |sink| {
             typed::copy("to_shape", sink, self)
         })?;
-        let strides = strides_in(Operand::new(copy.as_ptr(), copy.layout()));
+        let strides = Axes::of(copy.layout()).strides_as(&shape);
         let layout = layout(&strides.expect("a row-major tensor has a view of every shape"))?;
         // SAFETY: these strides visit the elements of `copy`.
         Ok(unsafe { CowTensor::owning(copy, layout) })

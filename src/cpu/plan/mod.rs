@@ -1,19 +1,33 @@
 //! The planner behind copy, map and reduce. It knows no layout types and no element types.
 //!
-//! An [`Operand`] describes one tensor. A [`Plan`] lines up the modes of several operands and cuts
-//! their common index space into rectangular loop [`Nest`]s. [`Tiles`] cuts a nest into blocks.
+//! A plan lines up the modes of some erased tensors, and cuts their common index space into rectangular loop
+//! [`Nest`]s. A [`Region`] is one nest with the tensors' borrows. It is cut into [`Tiles`] for caches and threads, and
+//! lends each tensor as a block, which gives 2-D windows either in place or through a [`Staging`] buffer.
+#![allow(dead_code, unused_imports)]
 
+mod block;
 #[forbid(unsafe_code)]
 mod nest;
 mod operand;
 #[forbid(unsafe_code)]
 mod refine;
+#[forbid(unsafe_code)]
+mod region;
+#[forbid(unsafe_code)]
+mod staging;
 
+pub(super) use block::{BlockMut, BlockRef, Buffer, Output, Spacing};
 pub(super) use nest::{Blocks, Loop, Loops, Nest, OPERANDS, Offsets, Tiles, is_dense, size, walk};
-pub(super) use operand::{Axis, Memory, Operand, Shape};
+pub(super) use operand::{Memory, Operand};
 pub(super) use refine::Plan;
+pub(super) use region::{ModeUse, Region, for_each_lanes, for_each_region};
+pub(super) use staging::Staging;
+
+pub(super) use crate::erased::{Axis, Shape};
 
 /// The place of the output among the operands.
 pub(super) const OUTPUT: usize = 0;
 /// The place of the first input.
 pub(super) const INPUT: usize = 1;
+/// The place of the flat index within a lane, which no memory backs.
+pub(super) const INDEX: usize = 2;

@@ -1,7 +1,5 @@
 //! Rectangular loop nests over several operands at once, and their tiles.
 
-use core::ops::Range;
-
 use smallvec::SmallVec;
 
 /// The most operands in one operation: an output and three inputs.
@@ -84,7 +82,7 @@ pub fn walk(loops: &[Loop], start: Offsets, visit: &mut dyn FnMut(Offsets)) {
 }
 
 /// A box of positions. No loop is empty.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Nest {
     pub start: Offsets,
     pub loops: Loops,
@@ -144,53 +142,41 @@ impl Nest {
     }
 
     /// Tiles of about `wanted` neighbouring elements of `operand`, and at most twice that.
-    pub fn tiles(&self, operand: usize, wanted: usize) -> Tiles<'_> {
+    pub fn tiles(&self, operand: usize, wanted: usize) -> Tiles {
         let mut blocks = Blocks::from_elem(1, self.loops.len());
         self.grow(&mut blocks, operand, wanted);
         Tiles::new(self, blocks)
     }
 }
 
-/// A nest cut into boxes of the same extents, smaller at the far edges.
-pub struct Tiles<'a> {
-    nest: &'a Nest,
+/// A nest cut into disjoint boxes of the same extents, smaller at the far edges.
+pub struct Tiles {
+    nest: Nest,
     blocks: Blocks,
-    /// The places of the loops that are cut, in the order that tiles are numbered in.
-    cut: Blocks,
-    /// What the first block of the first loop is short by.
-    skew: usize,
-    /// The tiles across a panel.
-    panel: usize,
+    /// The place of each loop that is cut and the tiles along it, in the order that tiles are numbered in.
+    cuts: SmallVec<[(usize, usize); 6]>,
 }
 
-impl<'a> Tiles<'a> {
-    pub fn new(nest: &'a Nest, blocks: Blocks) -> Self {
-        let cut =
-            (0..blocks.len()).filter(|&place| blocks[place] < nest.loops[place].extent).collect();
-        Self { nest, blocks, cut, skew: 0, panel: usize::MAX }
+impl Tiles {
+    pub fn new(nest: &Nest, blocks: Blocks) -> Self {
+        let counts =
+            nest.loops.iter().zip(&blocks).map(|(each, &block)| each.extent.div_ceil(block));
+        let cuts = counts.enumerate().filter(|&(_, count)| count > 1).collect();
+        Self { nest: Nest::new(nest.start, &nest.loops), blocks, cuts }
     }
 
-    /// Moves the cuts of the first loop back by `skew`, which is less than its block.
-    pub fn shortening_first(self, skew: usize) -> Self {
-        Self { skew, ..self }
+    /// Numbers the tiles as `operand` lies in memory.
+    pub fn following(mut self, operand: usize) -> Self {
+        self.cuts.sort_unstable_by_key(|&(place, _)| self.nest.loops[place].distance(operand));
+        self
     }
 
-    /// The skew of a loop, and the number of tiles along it.
-    fn along(&self, place: usize) -> (usize, usize) {
-        let skew = if place == 0 { self.skew } else { 0 };
-        (skew, (self.nest.loops[place].extent + skew).div_ceil(self.blocks[place]))
-    }
-
-    /// Numbers the tiles as `operand` lies in memory: in panels that are so many tiles wide, if that
-    /// is not the nest's own order.
-    pub fn following(mut self, operand: usize, panel: usize) -> Self {
-        let fastest = self.cut.first().copied();
-        self.cut.sort_unstable_by_key(|&place| self.nest.loops[place].distance(operand));
-        if self.cut.first().copied() == fastest { self } else { Self { panel, ..self } }
+    pub fn are_of(&self, nest: &Nest) -> bool {
+        self.nest == *nest
     }
 
     pub fn count(&self) -> usize {
-        self.cut.iter().map(|&place| self.along(place).1).product()
+        self.cuts.iter().map(|&(_, count)| count).product()
     }
 
     /// The number of positions in a whole tile.
@@ -198,57 +184,16 @@ impl<'a> Tiles<'a> {
         self.blocks.iter().product()
     }
 
-    /// Tiles are visited in panels, which cut the fastest cut loop short. Then an operand that lies
-    /// the other way has few pages in use at a time, however large it is.
-    /// Gives the number that the tile at `index` would have without panels.
-    fn without_panels(&self, index: usize) -> usize {
-        let along = self.cut.first().map_or(1, |&place| self.along(place).1);
-        if along <= self.panel {
-            return index;
-        }
-        let per_panel = self.count() / along * self.panel;
-        let (first, within) = (index / per_panel * self.panel, index % per_panel);
-        let width = self.panel.min(along - first);
-        within / width * along + first + within % width
-    }
-
-    /// The steps of the first loop that lie before tile number `index`, and those after it.
-    pub fn around_first(&self, index: usize) -> (usize, usize) {
-        let faster = self.cut.iter().take_while(|&&place| place != 0);
-        let index =
-            faster.fold(self.without_panels(index), |index, &place| index / self.along(place).1);
-        let steps = self.steps(0, index);
-        (steps.start, self.nest.loops[0].extent - steps.end)
-    }
-
-    /// The steps of a loop that its tile number `index` has, counting round and round.
-    fn steps(&self, place: usize, index: usize) -> Range<usize> {
-        let ((skew, along), block) = (self.along(place), self.blocks[place]);
-        let end = (index % along + 1) * block - skew;
-        end.saturating_sub(block)..end.min(self.nest.loops[place].extent)
-    }
-
-    /// The tiles in `range`, each with the distance to the next, which is 0 for the last.
-    pub fn with_distances(&self, range: Range<usize>) -> impl Iterator<Item = (Nest, Offsets)> {
-        let mut tiles = range.map(|index| self.get(index)).peekable();
-        core::iter::from_fn(move || {
-            let tile = tiles.next()?;
-            let next = tiles.peek().map_or(tile.start, |next| next.start);
-            let distance = core::array::from_fn(|k| next[k].wrapping_sub(tile.start[k]));
-            Some((tile, distance))
-        })
-    }
-
     /// Tile number `index`, with one loop for each of the nest's.
-    pub fn get(&self, index: usize) -> Nest {
-        let mut index = self.without_panels(index);
+    pub fn get(&self, mut index: usize) -> Nest {
         let mut tile = Nest::new(self.nest.start, &self.nest.loops);
-        for &place in &self.cut {
-            let (each, steps) = (&mut tile.loops[place], self.steps(place, index));
-            index /= self.along(place).1;
-            tile.start = each.advance(tile.start, steps.start);
-            each.extent = steps.len();
+        for &(place, count) in &self.cuts {
+            let (each, first) = (&mut tile.loops[place], index % count * self.blocks[place]);
+            index /= count;
+            tile.start = each.advance(tile.start, first);
+            each.extent = self.blocks[place].min(each.extent - first);
         }
+        assert!(index == 0, "there is no such tile");
         tile
     }
 }

@@ -5,48 +5,10 @@ use core::any::TypeId;
 use half::{bf16, f16};
 use smallvec::SmallVec;
 
+use crate::erased::{Axis, Leaf, Shape};
 use crate::layout::Mapping;
 use crate::layout::mapping::Part;
 use crate::layout::swizzle::Scramble;
-
-/// The size of each mode.
-pub type Shape = SmallVec<[usize; 6]>;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Leaf {
-    pub extent: usize,
-    pub stride: isize,
-}
-
-impl Leaf {
-    /// The leaf of a broadcast mode.
-    pub const STILL: Self = Self { extent: usize::MAX, stride: 0 };
-}
-
-/// Indices below `extent`, split over `leaves`: fastest first, none of extent 1, and no two that
-/// could be one.
-#[derive(Debug)]
-pub struct Axis {
-    mode: usize,
-    pub extent: usize,
-    pub leaves: SmallVec<[Leaf; 2]>,
-}
-
-impl Axis {
-    pub fn straight(mode: usize, extent: usize, stride: isize) -> Self {
-        Self { mode, extent, leaves: SmallVec::from_slice(&[Leaf { extent, stride }]) }
-    }
-
-    fn push(&mut self, leaf: Leaf) {
-        match self.leaves.last_mut() {
-            _ if leaf.extent == 1 => {}
-            Some(last) if last.stride.checked_mul(last.extent as isize) == Some(leaf.stride) => {
-                last.extent = last.extent.saturating_mul(leaf.extent);
-            }
-            _ => self.leaves.push(leaf),
-        }
-    }
-}
 
 /// Where an operand's elements are, and what has to be known to move them.
 #[derive(Clone, Copy)]
@@ -150,34 +112,6 @@ impl Operand {
         }
         let before = |mode: usize| self.axes.iter().take_while(|axis| axis.mode < mode).count();
         &self.axes[before(mode)..before(mode + 1)]
-    }
-
-    /// The strides that show the elements, in row-major order, under a shape of the same size.
-    pub fn strides_as(&self, shape: &[usize]) -> Option<SmallVec<[isize; 6]>> {
-        let mut strides = SmallVec::from_elem(0, shape.len());
-        if self.size() == 0 {
-            return Some(strides);
-        }
-        let mut all = Axis { mode: 0, extent: self.size(), leaves: SmallVec::new() };
-        for axis in (0..self.shape.len()).rev().flat_map(|mode| self.axes(mode)) {
-            let mut left = axis.extent;
-            for leaf in &axis.leaves {
-                let extent = leaf.extent.min(left);
-                left = left.is_multiple_of(extent).then(|| left / extent)?;
-                all.push(Leaf { extent, ..*leaf });
-            }
-        }
-        let mut runs = all.leaves.into_iter();
-        let mut run = Leaf { extent: 1, stride: 0 };
-        for (stride, &size) in strides.iter_mut().zip(shape).rev().filter(|(_, size)| **size > 1) {
-            if run.extent == 1 {
-                run = runs.next()?;
-            }
-            let extent = run.extent.is_multiple_of(size).then(|| run.extent / size)?;
-            *stride = run.stride;
-            run = Leaf { extent, stride: run.stride.wrapping_mul(size as isize) };
-        }
-        (!self.memory.is_swizzled()).then_some(strides)
     }
 
     /// As [`axes`](Self::axes), counting modes from the last, as broadcasting lines them up.

@@ -4,8 +4,8 @@ use std::vec::Vec;
 
 use smallvec::SmallVec;
 
-use super::operand::{Axis, Leaf};
-use super::{Loop, Loops, Nest, OPERANDS};
+use super::nest::{Loop, Loops, Nest, OPERANDS, size};
+use crate::erased::{self, Axis, Leaf, run_at};
 
 /// How each operand lays out one mode: no axis if it is broadcast, several if it is batched or grouped.
 pub type Mode<'a> = [&'a [Axis]; OPERANDS];
@@ -31,8 +31,9 @@ enum Uneven<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// Adds a mode of `extent` positions, which is its size in each operand that has axes for it.
+    /// Adds a mode of `extent` positions, which must be its size in each operand that has axes for it.
     pub fn add_mode(&mut self, extent: usize, mode: Mode<'a>) {
+        assert!(mode.iter().all(|axes| axes.is_empty() || erased::size(axes) == extent));
         self.is_empty |= extent == 0;
         if extent <= 1 {
             return;
@@ -44,7 +45,7 @@ impl<'a> Plan<'a> {
             return self.uneven.push(Uneven::Unaligned { extent, mode });
         };
         for (extent, loops) in factors {
-            if super::size(&loops) == extent {
+            if size(&loops) == extent {
                 self.whole.extend(loops);
             } else {
                 self.uneven.push(Uneven::Ragged { extent, loops });
@@ -67,7 +68,7 @@ fn expand(mut nest: Nest, uneven: &[Uneven<'_>], visit: &mut dyn FnMut(Nest)) {
         Uneven::Ragged { extent, loops } => {
             let mut left = *extent;
             for (place, each) in loops.iter().enumerate().rev() {
-                let block = super::size(&loops[..place]);
+                let block = size(&loops[..place]);
                 let digit = left / block;
                 if digit > 0 {
                     let mut piece = nest.clone();
@@ -84,11 +85,12 @@ fn expand(mut nest: Nest, uneven: &[Uneven<'_>], visit: &mut dyn FnMut(Nest)) {
             while index < *extent {
                 let mut piece = nest.clone();
                 let mut run = Loop::ONCE.with_extent(extent - index);
-                for (operand, axes) in mode.iter().enumerate() {
-                    let (offset, straight) = locate(axes, index);
-                    piece.start[operand] += offset;
+                for (operand, axes) in mode.iter().enumerate().filter(|(_, axes)| !axes.is_empty())
+                {
+                    let straight = run_at(axes, index);
+                    piece.start[operand] += straight.offset;
                     run.strides[operand] = straight.stride;
-                    run.extent = run.extent.min(straight.extent);
+                    run.extent = run.extent.min(straight.length);
                 }
                 index += run.extent;
                 piece.loops.push(run);
@@ -109,23 +111,6 @@ fn single_strides(mode: &Mode<'_>) -> Option<[isize; OPERANDS]> {
         }
     }
     Some(strides)
-}
-
-/// The offset of `index`, and the straight run that starts there.
-fn locate(axes: &[Axis], mut index: usize) -> (isize, Leaf) {
-    let (mut offset, mut run) = (0, None);
-    for axis in axes.iter().filter(|axis| axis.extent > 1) {
-        let mut within = index % axis.extent;
-        let left = axis.extent - within;
-        index /= axis.extent;
-        for leaf in &axis.leaves {
-            let digit = within % leaf.extent;
-            within /= leaf.extent;
-            offset += digit as isize * leaf.stride;
-            run.get_or_insert(Leaf { extent: left.min(leaf.extent - digit), ..*leaf });
-        }
-    }
-    (offset, run.unwrap_or(Leaf::STILL))
 }
 
 /// The first `extent` indices of `digits`. Those beyond are padding.

@@ -79,18 +79,18 @@ pub enum Direction {
     Folded,
 }
 
-pub struct Strategy<'a> {
+pub struct Strategy {
     pub direction: Direction,
     /// The outputs that are computed together. With `Along`, a tile has one loop.
-    pub tiles: Tiles<'a>,
+    pub tiles: Tiles,
     /// The parts that each output's elements are cut into, to be reduced independently.
     pub segments: usize,
 }
 
-impl<'a> Strategy<'a> {
+impl Strategy {
     /// Both nests are ordered as the input is, and an output has `count` elements of `size` bytes.
     pub fn new(
-        outputs: &'a Nest,
+        outputs: &Nest,
         piece: Option<&Nest>,
         count: usize,
         size: usize,

@@ -1,19 +1,19 @@
 //! Copies and maps.
 
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
 
 use super::Sink;
 use super::inputs::{Inputs, Numbers};
-use crate::cpu::OperationError;
-use crate::cpu::elementwise::kernel::{
-    Apply, Assign, Cast, Each, Exponentials, Kernel, Modify, Values, Widened,
+use crate::compute::map::{
+    Apply, Assign, Cast, Each, Exp, Identity, Kernel, Modify, Values, Widened,
 };
-use crate::cpu::elementwise::{self, Access, Consecutive, Work};
+use crate::cpu::OperationError;
+use crate::cpu::elementwise::are_worth_running;
 use crate::cpu::ops::CopyElement;
-use crate::cpu::ops::shapes::check_stretch;
-use crate::cpu::plan::{INPUT, OUTPUT, Operand};
+use crate::cpu::ops::shapes::{check_stretch, shape_of};
+use crate::cpu::parallel::TASK_BYTES;
 use crate::cpu::veil::Veil;
+use crate::erased::Erased;
 use crate::layout::Mapping;
 use crate::tensor::{Engine, EngineMut, Float, Number, Tensor};
 
@@ -26,69 +26,47 @@ const fn may_be_inlined<L: Mapping>() -> bool {
 
 type Outcome = Result<(), OperationError>;
 
-/// Broadcasts `inputs` to the sink's shape, and runs `work`, or else `each` if that is given.
-///
-/// # Safety
-/// `work` is for these element types. It and `each` initialise the output, and read it only if the
-/// sink is `updating`.
+/// Broadcasts `inputs` to the sink's shape and runs `kernel`, or else `each`, which does the same for one element.
 #[inline(always)]
-unsafe fn run<U: CopyElement, L: Mapping, I: Inputs>(
+fn run<U: CopyElement, L: Mapping, I: Inputs>(
     operation: &'static str,
     sink: &mut Sink<'_, U, L>,
     inputs: I,
-    work: Work<'_>,
-    each: Option<impl Fn(&mut MaybeUninit<U>, I::Values)>,
+    kernel: &dyn Kernel,
+    each: Option<impl Fn(Option<U>, I::Values) -> U>,
 ) -> Outcome {
-    let (layout, size) = (sink.layout, sink.layout.size());
-    let are_alike = inputs.are_like(layout);
-    let are_row_major = layout.is_row_major() && inputs.are_row_major();
-    let (mut origins, mut sizes) = inputs.origins();
-    (origins[OUTPUT], sizes[OUTPUT]) = (sink.origin.cast(), size_of::<U>());
-
+    let layout = sink.layout();
     if const { may_be_inlined::<L>() }
-        && let Some(each) = each.filter(|_| are_alike)
+        && let Some(each) = each.filter(|_| inputs.are_like(layout))
     {
-        for index in 0..size {
-            // SAFETY: `index` is below the common size, so it is an offset of each row-major
-            // operand, and a flat index of any.
-            unsafe {
-                let (offset, values) = match are_row_major {
-                    true => (index as isize, Values::read::<false>(&origins[INPUT..], index)),
-                    false => (layout.offset_of_sum(layout.sum_at_index(index)), inputs.at(index)),
-                };
-                each(&mut *sink.origin.offset(offset).cast(), values);
+        match inputs.slices().filter(|_| layout.is_row_major()) {
+            Some(slices) => {
+                sink.write_each(true, |old, at| each(old, Values::at::<false>(slices, at)))
             }
+            None => sink.write_each(false, |old, at| each(old, inputs.at(at))),
         }
-    } else if are_row_major
-        && let Some(rows) =
-            inputs.trailing_sizes(layout).and_then(|all| Consecutive::new(all, sizes))
-    {
-        // SAFETY: each operand is so many consecutive elements, and the borrows keep them apart.
-        unsafe { rows.run(origins, work) }
-    } else {
-        // SAFETY: the sink and the borrowed inputs have the elements that `work` is for.
-        let planned =
-            |operands: &[&Operand]| unsafe { planned(operation, operands, sink.access, work) };
-        inputs.with_operands(&sink.operand(), planned)?;
+        return Ok(());
     }
-    sink.is_written = true;
-    Ok(())
+    // Work that is too small for threads or streaming needs no plan, if each operand is all its rows or one of them.
+    let size = layout.size();
+    if size.saturating_mul(size_of::<U>() + size_of::<I::Values>()) < 2 * TASK_BYTES
+        && layout.is_row_major()
+        && let Some(columns @ 1..) = inputs.trailing_size(layout)
+        && let extent = [if columns == size { 1 } else { size / columns }, columns]
+        && are_worth_running(columns, extent[0])
+        && inputs.with_rows(extent, |rows| sink.write_rows(extent, rows, kernel)).is_some()
+    {
+        return Ok(());
+    }
+    inputs.with_erased(|inputs| {
+        check_stretches(operation, inputs, &shape_of(layout))?;
+        sink.write_planned(inputs, kernel);
+        Ok(())
+    })
 }
 
-/// # Safety
-/// As [`elementwise::run`], except that the shapes are checked here.
-unsafe fn planned(
-    operation: &'static str,
-    operands: &[&Operand],
-    access: Access,
-    work: Work<'_>,
-) -> Outcome {
-    for input in &operands[INPUT..] {
-        check_stretch(operation, &input.shape, &operands[OUTPUT].shape)?;
-    }
-    // SAFETY: the caller's promise, and the check.
-    unsafe { elementwise::run(operands, access, work) };
-    Ok(())
+fn check_stretches(operation: &'static str, inputs: &[&Erased<'_>], shape: &[usize]) -> Outcome {
+    inputs.iter().try_for_each(|input| check_stretch(operation, &input.axes().shape(), shape))
 }
 
 #[inline(always)]
@@ -97,9 +75,7 @@ pub fn copy<T: CopyElement>(
     sink: &mut Sink<'_, T, impl Mapping>,
     source: &Tensor<impl Engine<Element = T>, impl Mapping>,
 ) -> Outcome {
-    let each = |place: &mut MaybeUninit<T>, (value,)| _ = place.write(value);
-    // SAFETY: the types are equal.
-    unsafe { run(operation, sink, (source,), Work::Copy, Some(each)) }
+    run(operation, sink, (source,), &Identity, Some(|_, (value,)| value))
 }
 
 #[inline(always)]
@@ -108,11 +84,9 @@ pub fn cast<T: Number, U: Number>(
     sink: &mut Sink<'_, U, impl Mapping>,
     source: &Tensor<impl Engine<Element = T>, impl Mapping>,
 ) -> Outcome {
-    let each = |place: &mut MaybeUninit<U>, (value,): (T,)| _ = place.write(value.cast());
-    let work =
-        if T::KIND == U::KIND { Work::Copy } else { Work::Compute(&Cast::<T, U>(PhantomData)) };
-    // SAFETY: equal kinds are equal types.
-    unsafe { run(operation, sink, (source,), work, Some(each)) }
+    let kernel: &dyn Kernel =
+        if T::KIND == U::KIND { &Identity } else { &Cast::<T, U>(PhantomData) };
+    run(operation, sink, (source,), kernel, Some(|_, (value,): (T,)| value.cast()))
 }
 
 #[inline(always)]
@@ -122,8 +96,7 @@ pub fn map<U: CopyElement, I: Inputs>(
     inputs: I,
     function: impl Fn(I::Values) -> U + Sync,
 ) -> Outcome {
-    // SAFETY: `Assign` only writes.
-    unsafe { apply(operation, sink, inputs, Assign(function)) }
+    apply(operation, sink, inputs, Assign(function))
 }
 
 #[inline(always)]
@@ -134,9 +107,7 @@ pub fn update<U: CopyElement, L: Mapping, I: Inputs>(
     function: impl Fn(U, I::Values) -> U + Sync,
 ) -> Outcome {
     let veil = if const { may_be_inlined::<L>() } { Veil::NONE } else { Veil::new() };
-    let function = veiling(veil, function);
-    // SAFETY: the sink is `updating`.
-    unsafe { apply(operation, &mut Sink::updating(target), inputs, Modify(function)) }
+    apply(operation, &mut Sink::updating(target), inputs, Modify(veiling(veil, function)))
 }
 
 /// `function`, which may well give back the old value. Its type does not depend on a layout.
@@ -149,22 +120,15 @@ fn veiling<U: CopyElement, V>(
     move |old, values| function(veil.over(old), values)
 }
 
-/// # Safety
-/// `each` reads the output only if the sink is `updating`.
 #[inline(always)]
-unsafe fn apply<U: CopyElement, I: Inputs>(
+fn apply<U: CopyElement, I: Inputs>(
     operation: &'static str,
     sink: &mut Sink<'_, U, impl Mapping>,
     inputs: I,
     each: impl Each<U, I::Values>,
 ) -> Outcome {
     let kernel = Apply::new(each);
-    // SAFETY: the caller's promise, and the kernel is for these types.
-    unsafe {
-        let each =
-            |place: &mut MaybeUninit<U>, values| _ = place.write(kernel.each.at(*place, values));
-        run(operation, sink, inputs, Work::Compute(&kernel), Some(each))
-    }
+    run(operation, sink, inputs, &kernel, Some(|old, values| kernel.each.at(old, values)))
 }
 
 type Working<T, I> = <<I as Inputs>::Values as Numbers<T>>::Working;
@@ -178,12 +142,7 @@ pub fn arithmetic<T: Number, I: Inputs<Values: Numbers<T>>>(
     inputs: I,
     formula: impl Fn(Working<T, I>) -> T::Working + Sync,
 ) -> Outcome {
-    let kernel = Apply::new(Assign(formula));
-    let each = |place: &mut MaybeUninit<T>, values: I::Values| {
-        place.write(kernel.each.0(values.widen()).cast());
-    };
-    // SAFETY: the kernel is for the working type, and only writes.
-    unsafe { widened(operation, sink, inputs, &kernel, Some(each)) }
+    apply_widened(operation, sink, inputs, Assign(formula))
 }
 
 /// As [`update`], computing in the working type.
@@ -194,14 +153,20 @@ pub fn update_arithmetic<T: Number, I: Inputs<Values: Numbers<T>>>(
     inputs: I,
     formula: impl Fn(T::Working, Working<T, I>) -> T::Working + Sync,
 ) -> Outcome {
-    let kernel = Apply::new(Modify(formula));
-    // SAFETY: the kernel is for the working type, and the sink is `updating`.
-    unsafe {
-        let each = |place: &mut MaybeUninit<T>, values: I::Values| {
-            place.write(kernel.each.0(place.assume_init().cast(), values.widen()).cast());
-        };
-        widened(operation, &mut Sink::updating(target), inputs, &kernel, Some(each))
-    }
+    apply_widened(operation, &mut Sink::updating(target), inputs, Modify(formula))
+}
+
+#[inline(always)]
+fn apply_widened<T: Number, I: Inputs<Values: Numbers<T>>>(
+    operation: &'static str,
+    sink: &mut Sink<'_, T, impl Mapping>,
+    inputs: I,
+    each: impl Each<T::Working, Working<T, I>>,
+) -> Outcome {
+    let kernel = Apply::new(each);
+    let each =
+        |old: Option<T>, values: I::Values| kernel.each.at(old.map(T::cast), values.widen()).cast();
+    widened(operation, sink, inputs, &kernel, Some(each))
 }
 
 #[inline(always)]
@@ -211,25 +176,22 @@ pub fn exponentials<T: Float>(
     input: &Tensor<impl Engine<Element = T>, impl Mapping>,
 ) -> Outcome {
     // A loop in line would round differently, as it has no fused multiply-add.
-    let each = None::<fn(&mut MaybeUninit<T>, (T,))>;
-    // SAFETY: the kernel is for the working type, and only writes.
-    unsafe { widened(operation, sink, (input,), &Exponentials::<T::Working>(PhantomData), each) }
+    widened(operation, sink, (input,), &Exp, None::<fn(Option<T>, (T,)) -> T>)
 }
 
-/// # Safety
 /// As [`run`], with `kernel` for the working type of `T`.
 #[inline(always)]
-unsafe fn widened<T: Number, I: Inputs<Values: Numbers<T>>>(
+fn widened<T: Number, I: Inputs<Values: Numbers<T>>>(
     operation: &'static str,
     sink: &mut Sink<'_, T, impl Mapping>,
     inputs: I,
-    kernel: Kernel<'_>,
-    each: Option<impl Fn(&mut MaybeUninit<T>, I::Values)>,
+    kernel: &dyn Kernel,
+    each: Option<impl Fn(Option<T>, I::Values) -> T>,
 ) -> Outcome {
-    let first = if sink.access == Access::Update { OUTPUT } else { INPUT };
-    let adaptor = Widened { kernel, read: first..INPUT + I::COUNT, element: PhantomData::<T> };
-    let kernel =
-        if const { size_of::<T>() == size_of::<T::Working>() } { kernel } else { &adaptor };
-    // SAFETY: a working type of the same size is `T` itself; otherwise every operand is converted.
-    unsafe { run(operation, sink, inputs, Work::Compute(kernel), each) }
+    let kernel = if const { size_of::<T>() == size_of::<T::Working>() } {
+        kernel
+    } else {
+        &Widened::<T>(kernel, PhantomData)
+    };
+    run(operation, sink, inputs, kernel, each)
 }

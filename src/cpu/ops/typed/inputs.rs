@@ -1,28 +1,27 @@
-//! The inputs of an elementwise operation: a tuple of up to three borrowed tensors.
+//! The inputs of an element-wise operation: a tuple of up to three borrowed tensors.
 
-use crate::cpu::elementwise::kernel::Values;
+use crate::compute::map::Values;
+use crate::compute::mat::{AnyRef, MatRef};
 use crate::cpu::ops::CopyElement;
 use crate::cpu::ops::shapes::are_alike;
-use crate::cpu::plan::{INPUT, OPERANDS, Operand};
+use crate::erased::Erased;
 use crate::layout::Mapping;
 use crate::tensor::{Engine, Number, Tensor};
 
-/// Unsafe code believes that the methods describe tensors that stay borrowed while `self` lives.
 pub trait Inputs {
     type Values: Values;
-    const COUNT: usize;
 
     /// Whether every input has the shape of `layout`.
     fn are_like(&self, layout: &impl Mapping) -> bool;
-    fn are_row_major(&self) -> bool;
-    /// The size of each operand, or else that of `layout`, if all are its last modes.
-    fn trailing_sizes(&self, layout: &impl Mapping) -> Option<[usize; OPERANDS]>;
-    /// The origin of each input, and the size of its elements, at its place among the operands.
-    fn origins(&self) -> ([*mut u8; OPERANDS], [usize; OPERANDS]);
+    /// The elements of each, if all are row-major.
+    fn slices(&self) -> Option<<Self::Values as Values>::Row<'_>>;
     /// The elements at a flat index.
     fn at(&self, index: usize) -> Self::Values;
-    /// Describes the inputs, after `output`.
-    fn with_operands<R>(&self, output: &Operand, then: impl FnOnce(&[&Operand]) -> R) -> R;
+    /// The least size among them and `layout`, if each has only its last modes.
+    fn trailing_size(&self, layout: &impl Mapping) -> Option<usize>;
+    /// Shows each as rows of this extent, if it has either all those elements or one row's, in row-major order.
+    fn with_rows(&self, extent: [usize; 2], then: impl FnOnce(&[AnyRef<'_>])) -> Option<()>;
+    fn with_erased<R>(&self, then: impl FnOnce(&[&Erased<'_>]) -> R) -> R;
 }
 
 /// A tuple of one kind of number.
@@ -46,37 +45,38 @@ fn trailing_size(part: &impl Mapping, whole: &impl Mapping) -> Option<usize> {
     Some(part.size())
 }
 
+#[inline(always)]
+fn as_rows<T: CopyElement>(
+    elements: &[T],
+    extent @ [rows, columns]: [usize; 2],
+) -> Option<AnyRef<'_>> {
+    match elements.len() {
+        length if length == rows * columns => Some(MatRef::new(elements, extent, columns).erased()),
+        length if length == columns => Some(MatRef::of_row(elements).broadcast(extent).erased()),
+        _ => None,
+    }
+}
+
+macro_rules! repeat {
+    ($_:ident, $type:ty) => {
+        $type
+    };
+}
+
 macro_rules! tuples {
-    ($($count:literal: ($($E:ident $L:ident $place:tt),*))*) => {$(
+    ($(($($E:ident $L:ident $place:tt),*))*) => {$(
+        #[allow(unused_variables, clippy::unused_unit, reason = "the empty tuple")]
         impl<$($E: Engine<Element: CopyElement>, $L: Mapping),*> Inputs for ($(&Tensor<$E, $L>,)*) {
             type Values = ($($E::Element,)*);
-            const COUNT: usize = $count;
 
             #[inline(always)]
             fn are_like(&self, layout: &impl Mapping) -> bool {
-                $(are_alike(self.$place.layout(), layout))&&*
+                true $(&& are_alike(self.$place.layout(), layout))*
             }
 
             #[inline(always)]
-            fn are_row_major(&self) -> bool {
-                $(self.$place.layout().is_row_major())&&*
-            }
-
-            #[inline(always)]
-            fn trailing_sizes(&self, layout: &impl Mapping) -> Option<[usize; OPERANDS]> {
-                let mut sizes = [layout.size(); OPERANDS];
-                $(sizes[INPUT + $place] = trailing_size(self.$place.layout(), layout)?;)*
-                Some(sizes)
-            }
-
-            #[inline(always)]
-            fn origins(&self) -> ([*mut u8; OPERANDS], [usize; OPERANDS]) {
-                let (mut origins, mut sizes) = ([core::ptr::null_mut(); OPERANDS], [0; OPERANDS]);
-                $(
-                    origins[INPUT + $place] = self.$place.as_ptr().cast_mut().cast();
-                    sizes[INPUT + $place] = size_of::<$E::Element>();
-                )*
-                (origins, sizes)
+            fn slices(&self) -> Option<<Self::Values as Values>::Row<'_>> {
+                Some(($(self.$place.as_slice()?,)*))
             }
 
             #[inline(always)]
@@ -85,11 +85,23 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn with_operands<R>(&self, output: &Operand, then: impl FnOnce(&[&Operand]) -> R) -> R {
-                then(&[output, $(&Operand::new(self.$place.as_ptr(), self.$place.layout())),*])
+            fn trailing_size(&self, layout: &impl Mapping) -> Option<usize> {
+                Some(layout.size()$(.min(trailing_size(self.$place.layout(), layout)?))*)
+            }
+
+            #[inline(always)]
+            fn with_rows(&self, extent: [usize; 2], then: impl FnOnce(&[AnyRef<'_>])) -> Option<()> {
+                then(&[$(as_rows(self.$place.as_slice()?, extent)?),*]);
+                Some(())
+            }
+
+            #[inline(always)]
+            fn with_erased<R>(&self, then: impl FnOnce(&[&Erased<'_>]) -> R) -> R {
+                then(&[$(&Erased::new(self.$place)),*])
             }
         }
 
+        #[allow(clippy::unused_unit, reason = "the empty tuple")]
         impl<T: Number> Numbers<T> for ($(repeat!($E, T),)*) {
             type Working = ($(repeat!($E, T::Working),)*);
 
@@ -101,52 +113,4 @@ macro_rules! tuples {
     )*};
 }
 
-/// An operation in place may have no other input.
-impl Inputs for () {
-    type Values = ();
-    const COUNT: usize = 0;
-
-    fn are_like(&self, _: &impl Mapping) -> bool {
-        true
-    }
-
-    fn are_row_major(&self) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    fn trailing_sizes(&self, layout: &impl Mapping) -> Option<[usize; OPERANDS]> {
-        Some([layout.size(); OPERANDS])
-    }
-
-    #[inline(always)]
-    fn origins(&self) -> ([*mut u8; OPERANDS], [usize; OPERANDS]) {
-        ([core::ptr::null_mut(); OPERANDS], [0; OPERANDS])
-    }
-
-    #[inline(always)]
-    fn at(&self, _: usize) {}
-
-    fn with_operands<R>(&self, output: &Operand, then: impl FnOnce(&[&Operand]) -> R) -> R {
-        then(&[output])
-    }
-}
-
-impl<T: Number> Numbers<T> for () {
-    type Working = ();
-
-    #[inline(always)]
-    fn widen(self) {}
-}
-
-macro_rules! repeat {
-    ($_:ident, $type:ty) => {
-        $type
-    };
-}
-
-tuples! {
-    1: (E0 L0 0)
-    2: (E0 L0 0, E1 L1 1)
-    3: (E0 L0 0, E1 L1 1, E2 L2 2)
-}
+tuples! { () (E0 L0 0) (E0 L0 0, E1 L1 1) (E0 L0 0, E1 L1 1, E2 L2 2) }

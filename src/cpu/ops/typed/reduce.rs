@@ -4,7 +4,6 @@ use core::marker::PhantomData;
 
 use super::Sink;
 use crate::cpu::OperationError;
-use crate::cpu::elementwise::Access;
 use crate::cpu::ops::CopyElement;
 use crate::cpu::ops::shapes::{check_axis, check_match};
 use crate::cpu::plan::Operand;
@@ -51,10 +50,9 @@ unsafe fn run<T: Number, U: CopyElement>(
 ) -> Result<(), OperationError> {
     let (output, input) = (&sink.operand(), &Operand::new(input.as_ptr(), input.layout()));
     assert_agree(&output.shape, &input.shape, targets);
-    let (widening, updates) = (Widening::of::<T>(), sink.access == Access::Update);
+    let (widening, updates) = (Widening::of::<T>(), sink.updates());
     // SAFETY: the assertion gives (1), the sink and the borrow (2), and the caller (3).
     unsafe { Reduction { output, input, targets, widening, gives_index, updates }.run(rule) };
-    sink.is_written = true;
     Ok(())
 }
 
@@ -81,9 +79,8 @@ pub fn softmax<T: Float>(
 ) -> Result<(), OperationError> {
     let operand = Operand::new(input.as_ptr(), input.layout());
     check_axis("softmax", axis, &operand.shape)?;
-    check_match("softmax", input.layout(), sink.layout)?;
+    check_match("softmax", input.layout(), sink.layout())?;
     // SAFETY: the shapes were checked, and the sink and the borrow vouch for the elements.
     unsafe { crate::cpu::softmax::run::<T>(&sink.operand(), &operand, axis) };
-    sink.is_written = true;
     Ok(())
 }
