@@ -62,6 +62,7 @@ pub mod cpu;
 pub mod npu;
 
 #[cfg(feature = "nn")]
+#[forbid(unsafe_code)]
 pub mod nn;
 
 pub mod prelude;

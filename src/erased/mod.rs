@@ -11,4 +11,4 @@ mod axis;
 mod tensor;
 
 pub use self::axis::{Axes, Axis, Leaf, Run, Shape, run_at, size};
-pub use self::tensor::{Erased, ErasedMut, ErasedTensor, Slab, SlabMut, SlabRef};
+pub use self::tensor::{Erased, ErasedMut, ErasedTensor, Grid, Slab, SlabMut, SlabRef};

@@ -8,8 +8,10 @@ use bytemuck::Pod;
 
 use super::axis::{Axes, Axis, Run, run_at, size};
 use crate::compute::mat::{ElementInfo, Mat};
-use crate::layout::Mapping;
-use crate::tensor::{Engine, EngineMut, Tensor};
+use crate::layout::{Layout, Mapping};
+use crate::tensor::{
+    CacheHint, Engine, EngineMut, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
+};
 
 /// A tensor whose elements are borrowed as the slice `Borrow` would be.
 ///
@@ -136,6 +138,63 @@ impl<'a> ErasedMut<'a> {
     #[inline]
     pub fn slab_mut<const N: usize>(&mut self, dimensions: [Range<usize>; N]) -> SlabMut<'_, N> {
         self.whole(dimensions)
+    }
+}
+
+/// Four modes, with any strides.
+pub type Grid = Layout<(usize, usize, usize, usize), (isize, isize, isize, isize)>;
+
+impl<Borrow> ErasedTensor<Borrow> {
+    /// The tensor as a typed view, each mode of which is a range of its own modes with the last running fastest. There
+    /// is none unless each range has a single stride.
+    ///
+    /// # Panics
+    /// Unless the elements are `T`s, and the ranges follow one another from the first mode to the last.
+    pub fn view<T: 'static>(&self, modes: &[Range<usize>; 4]) -> Option<View<'_, T, Grid>> {
+        let engine = ViewEngine::new(self.base.cast(), CacheHint::Normal);
+        // SAFETY: the grid has the tensor's offsets, so invariants 1 and 2 carry over while `self` is borrowed.
+        self.grid::<T>(modes).map(|grid| unsafe { Tensor::from_parts(engine, grid) })
+    }
+
+    /// A layout with one coordinate for each element.
+    fn grid<T: 'static>(&self, modes: &[Range<usize>; 4]) -> Option<Grid> {
+        let end = modes.iter().try_fold(0, |start, modes| {
+            (modes.start == start && start <= modes.end).then_some(modes.end)
+        });
+        assert!(self.element.is::<T>() && end == Some(self.axes.rank()));
+        let (mut shape, mut strides, is_empty) =
+            ([1_usize; 4], [0_isize; 4], self.axes.size() == 0);
+        for ((modes, extent), stride) in modes.iter().zip(&mut shape).zip(&mut strides) {
+            let axes =
+                modes.clone().rev().flat_map(|mode| &self.axes.axes[self.axes.of_mode(mode)]);
+            for axis in axes.filter(|axis| axis.extent != 1) {
+                if !is_empty {
+                    let run = run_at(core::slice::from_ref(axis), 0);
+                    if *extent == 1 {
+                        *stride = run.stride;
+                    }
+                    if run.length != axis.extent
+                        || stride.checked_mul(*extent as isize) != Some(run.stride)
+                    {
+                        return None;
+                    }
+                }
+                *extent = extent.checked_mul(axis.extent)?;
+            }
+        }
+        Grid::try_new(shape.into(), strides.into()).ok().filter(|_| self.axes.scramble.is_none())
+    }
+}
+
+impl ErasedMut<'_> {
+    /// As [`view`](Self::view), for writing.
+    pub fn view_mut<T: 'static>(
+        &mut self,
+        modes: &[Range<usize>; 4],
+    ) -> Option<ViewMut<'_, T, Grid>> {
+        let engine = ViewMutEngine::new(self.base.cast(), CacheHint::Normal);
+        // SAFETY: as for `view`, and the grid has each element once (invariant 3).
+        self.grid::<T>(modes).map(|grid| unsafe { Tensor::from_parts(engine, grid) })
     }
 }
 

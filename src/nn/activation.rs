@@ -26,10 +26,10 @@ fallible! {
     ) -> (),
     errors "If the shapes differ." => NnError,
     checks { const { declared::<O>("output").like(declared::<I>("input")) } }
-    { rectify(input, output) }
+    { rectify(input.into(), output.into()) }
 }
 
-fn rectify<T: Real>(input: &dyn Input<T>, output: &mut dyn Output<T>) -> Outcome {
+fn rectify<T: Real>(input: Input<'_, T>, output: Output<'_, T>) -> Outcome {
     expect_shape("output", output.shape(), &input.shape())?;
     let input = Reading::new(input, Folding::Channels)?;
     let mut output = Writing::new(output, Folding::Channels)?;
@@ -65,13 +65,13 @@ fallible! {
             declared::<DI>("grad_input").like(declared::<I>("input"));
         }
     }
-    { pass_positive(grad_output, input, grad_input) }
+    { pass_positive(grad_output.into(), input.into(), grad_input.into()) }
 }
 
 fn pass_positive<T: Real>(
-    grad_output: &dyn Input<T>,
-    input: &dyn Input<T>,
-    grad_input: &mut dyn Output<T>,
+    grad_output: Input<'_, T>,
+    input: Input<'_, T>,
+    grad_input: Output<'_, T>,
 ) -> Outcome {
     expect_shape("grad_output", grad_output.shape(), &input.shape())?;
     expect_shape("grad_input", grad_input.shape(), &input.shape())?;

@@ -1,102 +1,130 @@
 //! Brings tensors of any layout to one, [`Grid`], so that each operator is written for that alone.
 
 use core::array;
+use core::marker::PhantomData;
 use core::ops::Range;
 use std::vec::Vec;
 
 use super::checks::expect_shape;
 use super::error::Outcome;
-use super::grid::{Grid, GridMut, GridView, grid};
-use crate::cpu::{self, CopyElement, MatmulElement};
-use crate::layout::mapping::Part;
-use crate::layout::{LayoutError, Mapping, Refusal, ResultLayouts};
-use crate::tensor::{
-    CacheHint, Engine, EngineMut, Float, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
-};
+use super::grid::{Grid, GridMut, GridView, dense_grid, repeated};
+use crate::compute::copy::copy;
+use crate::compute::mat::{AnyMut, AnyRef, MatMut, MatRef};
+use crate::cpu::CopyElement;
+use crate::erased::{Axes, Erased, ErasedMut, ErasedTensor};
+use crate::layout::{LayoutError, Mapping};
+use crate::tensor::{Engine, EngineMut, Tensor, View, ViewMut};
 
-/// The element types of the operators: `f32` and `f64`.
-#[diagnostic::on_unimplemented(message = "network operators work on `f32` and `f64`, not `{Self}`")]
-pub trait Real: Float + MatmulElement<Sum = Self, Product = Self> {}
-impl Real for f32 {}
-impl Real for f64 {}
+/// A tensor of `T` without its other types, so that an operator is compiled once for each element type.
+pub struct Argument<Borrow, T>(ErasedTensor<Borrow>, PhantomData<T>);
 
-/// A tensor without its engine's and its layout's types, so that an operator is compiled once for
-/// each element type.
-///
-/// Unsafe code believes that `origin`, `shape` and `strides` describe the tensor's elements.
-pub trait Input<T> {
-    fn origin(&self) -> *const T;
-    fn shape(&self) -> Vec<usize>;
-    /// The stride of each mode, if it has just one.
-    fn strides(&self) -> Option<Vec<isize>>;
+pub type Input<'a, T> = Argument<&'a [u8], T>;
+pub(super) type Output<'a, T> = Argument<&'a mut [u8], T>;
+
+impl<'a, T: CopyElement, E: Engine<Element = T>, L: Mapping> From<&'a Tensor<E, L>>
+    for Input<'a, T>
+{
+    fn from(tensor: &'a Tensor<E, L>) -> Self {
+        Self(Erased::new(tensor), PhantomData)
+    }
+}
+
+impl<'a, T: CopyElement, E: EngineMut<Element = T>, L: Mapping> From<&'a mut Tensor<E, L>>
+    for Output<'a, T>
+{
+    fn from(tensor: &'a mut Tensor<E, L>) -> Self {
+        Self(ErasedMut::new(tensor), PhantomData)
+    }
+}
+
+impl<Borrow, T: CopyElement> Argument<Borrow, T> {
+    pub(super) fn shape(&self) -> Vec<usize> {
+        self.0.axes().shape().into_vec()
+    }
+
+    /// The values of a vector that must have this length.
+    pub(super) fn vector(&self, argument: &'static str, length: usize) -> Outcome<Vec<T>> {
+        expect_shape(argument, self.shape(), &[length])?;
+        Ok(self.listed()?)
+    }
+
     /// The elements in row-major order.
-    fn listed(&self) -> Result<Vec<T>, LayoutError>;
-}
-
-pub(super) trait Output<T>: Input<T> {
-    fn origin_mut(&mut self) -> *mut T;
-    /// Takes the elements from a row-major list of them all.
-    fn assign(&mut self, listed: &[T]);
-}
-
-impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Input<T> for Tensor<E, L> {
-    fn origin(&self) -> *const T {
-        self.as_ptr()
-    }
-
-    fn shape(&self) -> Vec<usize> {
-        (0..self.rank()).map(|mode| self.mode_size(mode)).collect()
-    }
-
-    fn strides(&self) -> Option<Vec<isize>> {
-        let mut strides = std::vec![None; self.rank()];
-        let (mut current, mut is_flat) = (0, self.layout().scramble().is_none());
-        self.layout().for_each_part(|part| match part {
-            Part::Axis { mode, .. } => current = mode,
-            Part::Leaf { extent: 1, .. } => {}
-            Part::Leaf { stride, .. } => is_flat &= strides[current].replace(stride).is_none(),
-        });
-        is_flat.then(|| strides.into_iter().map(|stride| stride.unwrap_or(0)).collect())
-    }
-
     fn listed(&self) -> Result<Vec<T>, LayoutError> {
-        let Some(&first) = self.iter().next() else { return Ok(Vec::new()) };
-        let mut listed = repeated(first, self.size())?;
-        cpu::copy(self, &mut ViewMut::new(&mut listed, self.layout().dense())?);
+        let (stack, mut listed) = (Stack::of(self.0.axes()), Vec::new());
+        for (index, start) in stack.matrices() {
+            let matrix = self.0.slab(stack.axes.clone()).matrix([1, 2], [index, 0, 0]);
+            if listed.is_empty() {
+                let corner = matrix.narrow(0, 0, 1).narrow(1, 0, 1).strided();
+                let any = *corner.expect("one element is a window").typed::<T>().get([0, 0]);
+                listed = repeated(any, self.0.axes().size())?;
+            }
+            matrix.for_each_patch(|at, patch| {
+                let place = &mut listed[start + at[0] * stack.columns + at[1]..];
+                copy_window::<T>(patch, MatMut::new(place, patch.extent(), stack.columns).erased());
+            });
+        }
         Ok(listed)
     }
 }
 
-impl<T: CopyElement, E: EngineMut<Element = T>, L: Mapping> Output<T> for Tensor<E, L> {
-    fn origin_mut(&mut self) -> *mut T {
-        self.as_mut_ptr()
-    }
-
-    fn assign(&mut self, listed: &[T]) {
-        cpu::copy(
-            &View::new(listed, self.layout().dense()).expect("a list of every element"),
-            self,
-        );
+impl<T: CopyElement> Output<'_, T> {
+    /// Takes the elements from a row-major list of them all.
+    pub(super) fn assign(&mut self, listed: &[T]) {
+        let stack = Stack::of(self.0.axes());
+        for (index, start) in stack.matrices() {
+            let matrix = self.0.slab_mut(stack.axes.clone()).matrix([1, 2], [index, 0, 0]);
+            matrix.for_each_patch(|at, patch| {
+                let place = &listed[start + at[0] * stack.columns + at[1]..];
+                copy_window::<T>(MatRef::new(place, patch.extent(), stack.columns).erased(), patch);
+            });
+        }
     }
 }
 
-/// `count` copies of `value`, or an error if there is no memory for them.
-pub(super) fn repeated<T: Copy>(value: T, count: usize) -> Result<Vec<T>, LayoutError> {
-    let mut list = Vec::new();
-    let too_large = Refusal::TooManyBytes { elements: count, element_size: size_of::<T>() };
-    list.try_reserve_exact(count).map_err(|_| too_large.of("allocation"))?;
-    list.resize(count, value);
-    Ok(list)
+/// A tensor as a stack of matrices, which its last two modes make.
+struct Stack {
+    /// The axes of the leading modes, of the rows, and of the columns.
+    axes: [Range<usize>; 3],
+    leading: Vec<usize>,
+    columns: usize,
+    size: usize,
 }
 
-/// The values of a vector that must have this length.
-pub(super) fn vector<T>(
-    argument: &'static str,
-    tensor: &dyn Input<T>,
-    length: usize,
-) -> Outcome<Vec<T>> {
-    expect_shape(argument, tensor.shape(), &[length])?;
-    Ok(tensor.listed()?)
+impl Stack {
+    fn of(axes: &Axes) -> Self {
+        let (shape, rank) = (axes.shape(), axes.rank());
+        let (down, across) = (rank.saturating_sub(2), rank.saturating_sub(1));
+        let [rows, columns] = [down, across].map(|mode| axes.of_mode(mode).start);
+        Self {
+            axes: [0..rows, rows..columns, columns..axes.axes.len()],
+            leading: shape[..down].into(),
+            columns: shape[across..].iter().product(),
+            size: axes.size(),
+        }
+    }
+
+    /// The index of each matrix, in which the first mode runs fastest, and where a row-major list has it.
+    fn matrices(&self) -> impl Iterator<Item = (usize, usize)> {
+        let count = if self.size == 0 { 0 } else { self.leading.iter().product() };
+        (0..count).map(move |index| {
+            let step = |(place, rest), size| (place * size + rest % size, rest / size);
+            (index, self.leading.iter().fold((0, index), step).0 * (self.size / count))
+        })
+    }
+}
+
+fn copy_window<T: CopyElement>(from: AnyRef<'_>, to: AnyMut<'_>) {
+    if from.element().has_bits_of::<u32>() {
+        copy::<u32>(from.bits(), to.bits());
+    } else if from.element().has_bits_of::<u64>() {
+        copy::<u64>(from.bits(), to.bits());
+    } else {
+        let (from, mut to) = (from.typed::<T>(), to.typed::<T>());
+        for row in 0..from.rows() {
+            (0..from.columns())
+                .for_each(|column| *to.get_mut([row, column]) = *from.get([row, column]));
+        }
+    }
 }
 
 /// Which of a tensor's modes make up each mode of a grid.
@@ -108,96 +136,72 @@ pub(super) enum Folding {
     Rows,
 }
 
+/// Where an operator finds the elements of an argument.
+enum Place<T> {
+    /// In the tensor, as each of these groups of its modes has a single stride.
+    Own([Range<usize>; 4]),
+    /// In a row-major copy.
+    Copy(Vec<T>, Grid),
+}
+
 impl Folding {
-    fn groups(self, rank: usize) -> [Range<usize>; 4] {
-        let last = rank.saturating_sub(1);
+    fn place<T: CopyElement>(
+        self,
+        tensor: &Argument<impl Sized, T>,
+    ) -> Result<Place<T>, LayoutError> {
+        let shape = tensor.0.axes().shape();
+        let (rank, last) = (shape.len(), shape.len().saturating_sub(1));
         let cuts = match self {
             Self::Channels => [0, 1, 2, last.max(2), rank],
             Self::Rows => [0, last, rank, rank, rank],
         };
-        array::from_fn(|group| cuts[group].min(rank)..cuts[group + 1].min(rank))
+        let groups = array::from_fn(|group| cuts[group].min(rank)..cuts[group + 1].min(rank));
+        if tensor.0.view::<T>(&groups).is_some() {
+            return Ok(Place::Own(groups));
+        }
+        let sizes = groups.map(|group| shape[group].iter().product());
+        Ok(Place::Copy(tensor.listed()?, dense_grid(sizes)))
+    }
+}
+
+/// An input that is ready to be read.
+pub(super) struct Reading<'a, T>(Input<'a, T>, Place<T>);
+
+impl<'a, T: CopyElement> Reading<'a, T> {
+    pub(super) fn new(tensor: Input<'a, T>, folding: Folding) -> Result<Self, LayoutError> {
+        folding.place(&tensor).map(|place| Self(tensor, place))
     }
 
-    /// The tensor's own elements as a grid, if each group of its modes has a single stride. If not,
-    /// a row-major copy of them and its grid.
-    fn apply<T>(self, tensor: &dyn Input<T>) -> Result<(Grid, Option<Vec<T>>), LayoutError> {
-        let shape = tensor.shape();
-        let groups = self.groups(shape.len());
-        let sizes = groups.clone().map(|group| shape[group].iter().product());
-        let in_place = tensor.strides().and_then(|strides| {
-            let [n, c, h, w] =
-                groups.map(|group| joint_stride(&shape[group.clone()], &strides[group]));
-            Some([n?, c?, h?, w?])
-        });
-        match in_place {
-            Some(strides) => Ok((grid(sizes, strides), None)),
-            None => {
-                let strides =
-                    array::from_fn(|mode| sizes[mode + 1..].iter().product::<usize>() as isize);
-                Ok((grid(sizes, strides), Some(tensor.listed()?)))
+    pub(super) fn view(&self) -> GridView<'_, T> {
+        match &self.1 {
+            Place::Own(groups) => self.0.0.view(groups).expect("it had a view before"),
+            Place::Copy(copy, grid) => View::new(copy, *grid).expect("the copy has every element"),
+        }
+    }
+}
+
+/// An output that is ready to be written. A copy goes back to the tensor when this is dropped.
+pub(super) struct Writing<'a, T: CopyElement>(Output<'a, T>, Place<T>);
+
+impl<'a, T: CopyElement> Writing<'a, T> {
+    pub(super) fn new(tensor: Output<'a, T>, folding: Folding) -> Result<Self, LayoutError> {
+        folding.place(&tensor).map(|place| Self(tensor, place))
+    }
+
+    pub(super) fn view_mut(&mut self) -> GridMut<'_, T> {
+        match &mut self.1 {
+            Place::Own(groups) => self.0.0.view_mut(groups).expect("it had a view before"),
+            Place::Copy(copy, grid) => {
+                ViewMut::new(copy, *grid).expect("the copy has every element")
             }
         }
     }
 }
 
-/// The one stride that walks these modes with the last running fastest, if there is one.
-fn joint_stride(shape: &[usize], strides: &[isize]) -> Option<isize> {
-    let mut modes = shape.iter().zip(strides).rev().filter(|&(&extent, _)| extent != 1).peekable();
-    let first = modes.peek().map_or(0, |&(_, &stride)| stride);
-    let continues = |expected: isize, (&extent, &stride): (&usize, &isize)| {
-        (stride == expected).then(|| stride.saturating_mul(extent as isize))
-    };
-    modes.try_fold(first, continues).map(|_| first)
-}
-
-/// An input that is ready to be read.
-pub(super) struct Reading<'a, T> {
-    tensor: &'a dyn Input<T>,
-    /// Invariant: describes `copy` if there is one, and otherwise exactly the elements of `tensor`.
-    grid: Grid,
-    copy: Option<Vec<T>>,
-}
-
-impl<'a, T> Reading<'a, T> {
-    pub(super) fn new(tensor: &'a dyn Input<T>, folding: Folding) -> Result<Self, LayoutError> {
-        folding.apply(tensor).map(|(grid, copy)| Self { tensor, grid, copy })
-    }
-
-    pub(super) fn view(&self) -> GridView<'_, T> {
-        let origin = self.copy.as_ref().map_or(self.tensor.origin(), Vec::as_ptr);
-        // SAFETY: by the invariant these are elements that `self` owns or borrows.
-        unsafe { Tensor::from_parts(ViewEngine::new(origin, CacheHint::Normal), self.grid) }
-    }
-}
-
-/// An output that is ready to be written. A copy goes back to the tensor when this is dropped.
-pub(super) struct Writing<'a, T> {
-    tensor: &'a mut dyn Output<T>,
-    /// The invariant is that of [`Reading`].
-    grid: Grid,
-    copy: Option<Vec<T>>,
-}
-
-impl<'a, T> Writing<'a, T> {
-    pub(super) fn new(
-        tensor: &'a mut dyn Output<T>,
-        folding: Folding,
-    ) -> Result<Self, LayoutError> {
-        let (grid, copy) = folding.apply(tensor)?;
-        Ok(Self { tensor, grid, copy })
-    }
-
-    pub(super) fn view_mut(&mut self) -> GridMut<'_, T> {
-        let origin = self.copy.as_mut().map_or_else(|| self.tensor.origin_mut(), Vec::as_mut_ptr);
-        // SAFETY: by the invariant these are distinct elements that `self` owns or borrows exclusively.
-        unsafe { Tensor::from_parts(ViewMutEngine::new(origin, CacheHint::Normal), self.grid) }
-    }
-}
-
-impl<T> Drop for Writing<'_, T> {
+impl<T: CopyElement> Drop for Writing<'_, T> {
     fn drop(&mut self) {
-        if let Some(copy) = &self.copy {
-            self.tensor.assign(copy);
+        if let Place::Copy(copy, _) = &self.1 {
+            self.0.assign(copy);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::vec::Vec;
 
-use super::arguments::{Folding, Input, Output, Reading, Writing, vector};
+use super::arguments::{Folding, Input, Output, Reading, Writing};
 use super::checks::expect_shape;
 use super::declared::{Declared, SAMPLES, declared};
 use super::error::Outcome;
@@ -78,16 +78,16 @@ fallible! {
             must_fit(declared::<I>("input"), &[declared::<O>("output")], &[declared::<G>("gamma"), declared::<B>("beta")]);
         }
     }
-    { normalise_by_batch(input, gamma, beta, running, epsilon, output) }
+    { normalise_by_batch(input.into(), gamma.into(), beta.into(), running, epsilon, output.into()) }
 }
 
 fn normalise_by_batch<T: Real>(
-    input: &dyn Input<T>,
-    gamma: &dyn Input<T>,
-    beta: &dyn Input<T>,
+    input: Input<'_, T>,
+    gamma: Input<'_, T>,
+    beta: Input<'_, T>,
     running: Option<RunningStatistics<'_, T>>,
     epsilon: T,
-    output: &mut dyn Output<T>,
+    output: Output<'_, T>,
 ) -> Outcome<SavedStatistics<T>> {
     let (channels, count) = channels_of(input.shape())?;
     expect_shape("output", output.shape(), &input.shape())?;
@@ -95,7 +95,7 @@ fn normalise_by_batch<T: Real>(
     if count < 2 {
         return Err(ArgumentError::TooFewValues { count }.into());
     }
-    let (gamma, beta) = (vector("gamma", gamma, channels)?, vector("beta", beta, channels)?);
+    let (gamma, beta) = (gamma.vector("gamma", channels)?, beta.vector("beta", channels)?);
     let (input, mut output) =
         (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
 
@@ -137,24 +137,23 @@ fallible! {
             must_fit(declared::<I>("input"), &[declared::<O>("output")], &vectors);
         }
     }
-    { normalise_by_given(input, gamma, beta, mean, variance, epsilon, output) }
+    { normalise_by_given(input.into(), gamma.into(), beta.into(), mean.into(), variance.into(), epsilon, output.into()) }
 }
 
 fn normalise_by_given<T: Real>(
-    input: &dyn Input<T>,
-    gamma: &dyn Input<T>,
-    beta: &dyn Input<T>,
-    mean: &dyn Input<T>,
-    variance: &dyn Input<T>,
+    input: Input<'_, T>,
+    gamma: Input<'_, T>,
+    beta: Input<'_, T>,
+    mean: Input<'_, T>,
+    variance: Input<'_, T>,
     epsilon: T,
-    output: &mut dyn Output<T>,
+    output: Output<'_, T>,
 ) -> Outcome<SavedStatistics<T>> {
     let (channels, _) = channels_of(input.shape())?;
     expect_shape("output", output.shape(), &input.shape())?;
     check_epsilon(epsilon)?;
-    let (gamma, beta) = (vector("gamma", gamma, channels)?, vector("beta", beta, channels)?);
-    let (mean, variance) =
-        (vector("mean", mean, channels)?, vector("variance", variance, channels)?);
+    let (gamma, beta) = (gamma.vector("gamma", channels)?, beta.vector("beta", channels)?);
+    let (mean, variance) = (mean.vector("mean", channels)?, variance.vector("variance", channels)?);
     let (input, mut output) =
         (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
 
@@ -195,17 +194,17 @@ fallible! {
             must_fit(declared::<I>("input"), &[declared::<DO>("grad_output"), declared::<DI>("grad_input")], &vectors);
         }
     }
-    { gradients(grad_output, input, gamma, saved, grad_input, grad_gamma, grad_beta) }
+    { gradients(grad_output.into(), input.into(), gamma.into(), saved, grad_input.into(), grad_gamma.into(), grad_beta.into()) }
 }
 
 fn gradients<T: Real>(
-    grad_output: &dyn Input<T>,
-    input: &dyn Input<T>,
-    gamma: &dyn Input<T>,
+    grad_output: Input<'_, T>,
+    input: Input<'_, T>,
+    gamma: Input<'_, T>,
     saved: &SavedStatistics<T>,
-    grad_input: &mut dyn Output<T>,
-    grad_gamma: &mut dyn Output<T>,
-    grad_beta: &mut dyn Output<T>,
+    grad_input: Output<'_, T>,
+    mut grad_gamma: Output<'_, T>,
+    mut grad_beta: Output<'_, T>,
 ) -> Outcome {
     let (channels, count) = channels_of(input.shape())?;
     expect_shape("grad_output", grad_output.shape(), &input.shape())?;
@@ -213,7 +212,7 @@ fn gradients<T: Real>(
     expect_shape("grad_input", grad_input.shape(), &input.shape())?;
     expect_shape("grad_gamma", grad_gamma.shape(), &[channels])?;
     expect_shape("grad_beta", grad_beta.shape(), &[channels])?;
-    let gamma = vector("gamma", gamma, channels)?;
+    let gamma = gamma.vector("gamma", channels)?;
     let grad_output = Reading::new(grad_output, Folding::Channels)?;
     let input = Reading::new(input, Folding::Channels)?;
     let mut grad_input = Writing::new(grad_input, Folding::Channels)?;

@@ -31,7 +31,7 @@ pub struct NoBias;
 pub trait Optional<T> {
     const SHAPE: Outline;
 
-    fn tensor(&self) -> Option<&dyn Input<T>>;
+    fn tensor(&self) -> Option<Input<'_, T>>;
 }
 
 impl<T> Bias<T> for NoBias {}
@@ -41,7 +41,7 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Bias<T> for Option<&Ten
 impl<T> Optional<T> for NoBias {
     const SHAPE: Outline = Outline::Unknown;
 
-    fn tensor(&self) -> Option<&dyn Input<T>> {
+    fn tensor(&self) -> Option<Input<'_, T>> {
         None
     }
 }
@@ -49,15 +49,15 @@ impl<T> Optional<T> for NoBias {
 impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Optional<T> for &Tensor<E, L> {
     const SHAPE: Outline = L::SHAPE;
 
-    fn tensor(&self) -> Option<&dyn Input<T>> {
-        Some(*self)
+    fn tensor(&self) -> Option<Input<'_, T>> {
+        Some((*self).into())
     }
 }
 
 impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Optional<T> for Option<&Tensor<E, L>> {
     const SHAPE: Outline = L::SHAPE;
 
-    fn tensor(&self) -> Option<&dyn Input<T>> {
+    fn tensor(&self) -> Option<Input<'_, T>> {
         self.as_ref().and_then(Optional::tensor)
     }
 }

@@ -1,6 +1,6 @@
 //! Two-dimensional convolution, as matrix products with overlapping windows of the image.
 
-use super::arguments::{Folding, Input, Output, Reading, Writing, vector};
+use super::arguments::{Folding, Input, Output, Reading, Writing};
 use super::checks::{expect_images, expect_shape};
 use super::declared::{Declared, FILTERS, declared};
 use super::error::Outcome;
@@ -54,15 +54,15 @@ fallible! {
             Declared("bias", B::SHAPE).one_for_each(declared::<W>("weight"), 0, "filters");
         }
     }
-    { convolve(input, weight, bias.tensor(), sliding, output) }
+    { convolve(input.into(), weight.into(), bias.tensor(), sliding, output.into()) }
 }
 
 fn convolve<T: Real>(
-    input: &dyn Input<T>,
-    weight: &dyn Input<T>,
-    bias: Option<&dyn Input<T>>,
+    input: Input<'_, T>,
+    weight: Input<'_, T>,
+    bias: Option<Input<'_, T>>,
     sliding: Sliding,
-    output: &mut dyn Output<T>,
+    output: Output<'_, T>,
 ) -> Outcome {
     let geometry = Geometry::new(
         ("input", input.shape()),
@@ -70,7 +70,7 @@ fn convolve<T: Real>(
         sliding,
         ("output", output.shape()),
     )?;
-    let bias = bias.map(|bias| vector("bias", bias, geometry.weight[0])).transpose()?;
+    let bias = bias.map(|bias| bias.vector("bias", geometry.weight[0])).transpose()?;
     let (input, weight) =
         (Reading::new(input, Folding::Channels)?, Reading::new(weight, Folding::Channels)?);
     let mut output = Writing::new(output, Folding::Channels)?;
@@ -119,17 +119,17 @@ pub fn conv2d_on<
         must_fit(declared::<I>("input"), declared::<W>("weight"), declared::<O>("output"));
         Declared("bias", B::SHAPE).one_for_each(declared::<W>("weight"), 0, "filters");
     }
-    launch(device, input, weight, bias.tensor(), sliding, output)
+    launch(device, input.into(), weight.into(), bias.tensor(), sliding, output.into())
         .map_err(|failure| NnError::of(failure, "conv2d_on"))
 }
 
 fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(
     device: &mut D,
-    input: &dyn Input<T>,
-    weight: &dyn Input<T>,
-    bias: Option<&dyn Input<T::Accumulator>>,
+    input: Input<'_, T>,
+    weight: Input<'_, T>,
+    bias: Option<Input<'_, T::Accumulator>>,
     sliding: Sliding,
-    output: &mut dyn Output<U>,
+    output: Output<'_, U>,
 ) -> Outcome<D::Report> {
     let Geometry { weight: [filters, _, high, wide], .. } = Geometry::new(
         ("input", input.shape()),
@@ -137,7 +137,7 @@ fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(
         sliding,
         ("output", output.shape()),
     )?;
-    let bias = bias.map(|bias| vector("bias", bias, filters)).transpose()?;
+    let bias = bias.map(|bias| bias.vector("bias", filters)).transpose()?;
     let (input, weight) =
         (Reading::new(input, Folding::Channels)?, Reading::new(weight, Folding::Channels)?);
     let mut output = Writing::new(output, Folding::Channels)?;
@@ -181,14 +181,14 @@ fallible! {
             must_fit(declared::<DI>("grad_input"), declared::<W>("weight"), declared::<DO>("grad_output"));
         }
     }
-    { input_gradient(grad_output, weight, sliding, grad_input) }
+    { input_gradient(grad_output.into(), weight.into(), sliding, grad_input.into()) }
 }
 
 fn input_gradient<T: Real>(
-    grad_output: &dyn Input<T>,
-    weight: &dyn Input<T>,
+    grad_output: Input<'_, T>,
+    weight: Input<'_, T>,
     sliding: Sliding,
-    grad_input: &mut dyn Output<T>,
+    grad_input: Output<'_, T>,
 ) -> Outcome {
     let (input, output) =
         (("grad_input", grad_input.shape()), ("grad_output", grad_output.shape()));
@@ -244,14 +244,14 @@ fallible! {
             must_fit(declared::<I>("input"), declared::<DW>("grad_weight"), declared::<DO>("grad_output"));
         }
     }
-    { weight_gradient(grad_output, input, sliding, grad_weight) }
+    { weight_gradient(grad_output.into(), input.into(), sliding, grad_weight.into()) }
 }
 
 fn weight_gradient<T: Real>(
-    grad_output: &dyn Input<T>,
-    input: &dyn Input<T>,
+    grad_output: Input<'_, T>,
+    input: Input<'_, T>,
     sliding: Sliding,
-    grad_weight: &mut dyn Output<T>,
+    grad_weight: Output<'_, T>,
 ) -> Outcome {
     let (weight, output) =
         (("grad_weight", grad_weight.shape()), ("grad_output", grad_output.shape()));
@@ -292,10 +292,10 @@ fallible! {
             declared::<DB>("grad_bias").one_for_each(declared::<DO>("grad_output").images(), CHANNEL, "channels");
         }
     }
-    { bias_gradient(grad_output, grad_bias) }
+    { bias_gradient(grad_output.into(), grad_bias.into()) }
 }
 
-fn bias_gradient<T: Real>(grad_output: &dyn Input<T>, grad_bias: &mut dyn Output<T>) -> Outcome {
+fn bias_gradient<T: Real>(grad_output: Input<'_, T>, mut grad_bias: Output<'_, T>) -> Outcome {
     let shape = expect_images("grad_output", grad_output.shape())?;
     expect_shape("grad_bias", grad_bias.shape(), &[shape[CHANNEL]])?;
     grad_bias.assign(&channel_sums(Reading::new(grad_output, Folding::Channels)?.view())?);

@@ -3,15 +3,14 @@
 use std::vec::Vec;
 
 use super::Real;
-use super::arguments::repeated;
 use crate::cpu;
 use crate::layout::arranged::Arranged;
 use crate::layout::sealed::TRUSTED;
-use crate::layout::{Layout, LayoutError, Mapping, PlainLayout, Slicing, row_major};
+use crate::layout::{Layout, LayoutError, Mapping, PlainLayout, Refusal, Slicing, row_major};
 use crate::tensor::{View, ViewMut};
 
 /// Images, channels, rows and columns, with any strides.
-pub(super) type Grid = Layout<(usize, usize, usize, usize), (isize, isize, isize, isize)>;
+pub(super) use crate::erased::Grid;
 pub(super) type GridView<'a, T> = View<'a, T, Grid>;
 pub(super) type GridMut<'a, T> = ViewMut<'a, T, Grid>;
 
@@ -26,6 +25,19 @@ pub(super) const COLUMN: usize = 3;
 
 pub(super) fn grid(shape: [usize; 4], strides: [isize; 4]) -> Grid {
     Layout::new(shape.into(), <(isize, isize, isize, isize)>::from(strides))
+}
+
+pub(super) fn dense_grid(shape: [usize; 4]) -> Grid {
+    grid(shape, core::array::from_fn(|mode| shape[mode + 1..].iter().product::<usize>() as isize))
+}
+
+/// `count` copies of `value`, or an error if there is no memory for them.
+pub(super) fn repeated<T: Copy>(value: T, count: usize) -> Result<Vec<T>, LayoutError> {
+    let mut list = Vec::new();
+    let too_large = Refusal::TooManyBytes { elements: count, element_size: size_of::<T>() };
+    list.try_reserve_exact(count).map_err(|_| too_large.of("allocation"))?;
+    list.resize(count, value);
+    Ok(list)
 }
 
 /// A part of a grid, which is again a grid.

@@ -2,7 +2,7 @@
 
 use std::vec::Vec;
 
-use super::arguments::{Folding, Input, Output, Reading, Writing, vector};
+use super::arguments::{Folding, Input, Output, Reading, Writing};
 use super::checks::{Named, expect_rank, expect_shape};
 use super::declared::{Declared, FEATURES, WEIGHTS, declared};
 use super::error::Outcome;
@@ -73,18 +73,18 @@ fallible! {
             Declared("bias", B::SHAPE).one_for_each(declared::<W>("weight"), 0, "outputs");
         }
     }
-    { project(input, weight, bias.tensor(), output) }
+    { project(input.into(), weight.into(), bias.tensor(), output.into()) }
 }
 
 fn project<T: Real>(
-    input: &dyn Input<T>,
-    weight: &dyn Input<T>,
-    bias: Option<&dyn Input<T>>,
-    output: &mut dyn Output<T>,
+    input: Input<'_, T>,
+    weight: Input<'_, T>,
+    bias: Option<Input<'_, T>>,
+    output: Output<'_, T>,
 ) -> Outcome {
     let (shape, outputs) = output_shape(("input", input.shape()), ("weight", weight.shape()))?;
     expect_shape("output", output.shape(), &shape)?;
-    let bias = bias.map(|bias| vector("bias", bias, outputs)).transpose()?;
+    let bias = bias.map(|bias| bias.vector("bias", outputs)).transpose()?;
     let (input, weight) =
         (Reading::new(input, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
     let mut output = Writing::new(output, Folding::Rows)?;
@@ -130,20 +130,20 @@ pub fn linear_on<
         must_fit(declared::<I>("input"), declared::<W>("weight"), declared::<O>("output"));
         Declared("bias", B::SHAPE).one_for_each(declared::<W>("weight"), 0, "outputs");
     }
-    launch(device, input, weight, bias.tensor(), output)
+    launch(device, input.into(), weight.into(), bias.tensor(), output.into())
         .map_err(|failure| NnError::of(failure, "linear_on"))
 }
 
 fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(
     device: &mut D,
-    input: &dyn Input<T>,
-    weight: &dyn Input<T>,
-    bias: Option<&dyn Input<T::Accumulator>>,
-    output: &mut dyn Output<U>,
+    input: Input<'_, T>,
+    weight: Input<'_, T>,
+    bias: Option<Input<'_, T::Accumulator>>,
+    output: Output<'_, U>,
 ) -> Outcome<D::Report> {
     let (shape, outputs) = output_shape(("input", input.shape()), ("weight", weight.shape()))?;
     expect_shape("output", output.shape(), &shape)?;
-    let bias = bias.map(|bias| vector("bias", bias, outputs)).transpose()?;
+    let bias = bias.map(|bias| bias.vector("bias", outputs)).transpose()?;
     let (input, weight) =
         (Reading::new(input, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
     let mut output = Writing::new(output, Folding::Rows)?;
@@ -179,13 +179,13 @@ fallible! {
             must_fit(declared::<DI>("grad_input"), declared::<W>("weight"), declared::<DO>("grad_output"));
         }
     }
-    { input_gradient(grad_output, weight, grad_input) }
+    { input_gradient(grad_output.into(), weight.into(), grad_input.into()) }
 }
 
 fn input_gradient<T: Real>(
-    grad_output: &dyn Input<T>,
-    weight: &dyn Input<T>,
-    grad_input: &mut dyn Output<T>,
+    grad_output: Input<'_, T>,
+    weight: Input<'_, T>,
+    grad_input: Output<'_, T>,
 ) -> Outcome {
     let (shape, _) = output_shape(("grad_input", grad_input.shape()), ("weight", weight.shape()))?;
     expect_shape("grad_output", grad_output.shape(), &shape)?;
@@ -220,13 +220,13 @@ fallible! {
             must_fit(declared::<I>("input"), declared::<DW>("grad_weight"), declared::<DO>("grad_output"));
         }
     }
-    { weight_gradient(grad_output, input, grad_weight) }
+    { weight_gradient(grad_output.into(), input.into(), grad_weight.into()) }
 }
 
 fn weight_gradient<T: Real>(
-    grad_output: &dyn Input<T>,
-    input: &dyn Input<T>,
-    grad_weight: &mut dyn Output<T>,
+    grad_output: Input<'_, T>,
+    input: Input<'_, T>,
+    grad_weight: Output<'_, T>,
 ) -> Outcome {
     let (shape, _) = output_shape(("input", input.shape()), ("grad_weight", grad_weight.shape()))?;
     expect_shape("grad_output", grad_output.shape(), &shape)?;
@@ -261,10 +261,10 @@ fallible! {
             declared::<DB>("grad_bias").one_for_each(grad_output, grad_output.last(), "features");
         }
     }
-    { bias_gradient(grad_output, grad_bias) }
+    { bias_gradient(grad_output.into(), grad_bias.into()) }
 }
 
-fn bias_gradient<T: Real>(grad_output: &dyn Input<T>, grad_bias: &mut dyn Output<T>) -> Outcome {
+fn bias_gradient<T: Real>(grad_output: Input<'_, T>, mut grad_bias: Output<'_, T>) -> Outcome {
     expect_shape(
         "grad_bias",
         grad_bias.shape(),

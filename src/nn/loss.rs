@@ -5,7 +5,7 @@ use std::vec::Vec;
 use num_traits::PrimInt;
 use typenum::U1;
 
-use super::arguments::{Folding, Input, Output, Reading, Writing, vector};
+use super::arguments::{Folding, Input, Output, Reading, Writing};
 use super::checks::{expect_rank, expect_shape};
 use super::declared::{Declared, declared};
 use super::error::Outcome;
@@ -34,8 +34,8 @@ fn check_logits(found: Vec<usize>) -> Result<[usize; 2], ArgumentError> {
     }
 }
 
-fn check_labels<N: PrimInt>(
-    labels: &dyn Input<N>,
+fn check_labels<N: PrimInt + CopyElement>(
+    labels: Input<'_, N>,
     [samples, classes]: [usize; 2],
 ) -> Outcome<Vec<usize>> {
     let checked = |(sample, label): (usize, N)| {
@@ -46,7 +46,7 @@ fn check_labels<N: PrimInt>(
         };
         label.to_usize().filter(|&label| label < classes).ok_or_else(|| refusal().into())
     };
-    vector("labels", labels, samples)?.into_iter().enumerate().map(checked).collect()
+    labels.vector("labels", samples)?.into_iter().enumerate().map(checked).collect()
 }
 
 fn one_per_sample<T: Real>(
@@ -86,10 +86,10 @@ fallible! {
     ) -> T,
     errors "If the shapes do not fit, or there are no classes." => NnError,
     checks { const { declared::<Y>("targets").like(declared_logits::<I>()) } }
-    { loss(logits, targets) }
+    { loss(logits.into(), targets.into()) }
 }
 
-fn loss<T: Real>(logits: &dyn Input<T>, targets: &dyn Input<T>) -> Outcome<T> {
+fn loss<T: Real>(logits: Input<'_, T>, targets: Input<'_, T>) -> Outcome<T> {
     let shape @ [samples, classes] = check_logits(logits.shape())?;
     expect_shape("targets", targets.shape(), &shape)?;
     let (logits, targets) =
@@ -126,14 +126,14 @@ fallible! {
             declared::<DI>("grad_logits").like(declared_logits::<I>());
         }
     }
-    { gradient(grad_loss, logits, targets, grad_logits) }
+    { gradient(grad_loss, logits.into(), targets.into(), grad_logits.into()) }
 }
 
 fn gradient<T: Real>(
     grad_loss: T,
-    logits: &dyn Input<T>,
-    targets: &dyn Input<T>,
-    grad_logits: &mut dyn Output<T>,
+    logits: Input<'_, T>,
+    targets: Input<'_, T>,
+    grad_logits: Output<'_, T>,
 ) -> Outcome {
     let shape @ [samples, _] = check_logits(logits.shape())?;
     expect_shape("targets", targets.shape(), &shape)?;
@@ -174,10 +174,13 @@ fallible! {
     ) -> T,
     errors "If the shapes do not fit, there are no classes, or a label is not in `0..classes`." => NnError,
     checks { const { declared::<Y>("labels").one_for_each(declared_logits::<I>(), 0, "samples") } }
-    { labelled_loss(logits, labels) }
+    { labelled_loss(logits.into(), labels.into()) }
 }
 
-fn labelled_loss<T: Real, N: PrimInt>(logits: &dyn Input<T>, labels: &dyn Input<N>) -> Outcome<T> {
+fn labelled_loss<T: Real, N: PrimInt + CopyElement>(
+    logits: Input<'_, T>,
+    labels: Input<'_, N>,
+) -> Outcome<T> {
     let labels = check_labels(labels, check_logits(logits.shape())?)?;
     let logits = Reading::new(logits, Folding::Rows)?;
     let surprise = surprise(logits.view())?;
@@ -210,14 +213,14 @@ fallible! {
             declared::<DI>("grad_logits").like(declared_logits::<I>());
         }
     }
-    { labelled_gradient(grad_loss, logits, labels, grad_logits) }
+    { labelled_gradient(grad_loss, logits.into(), labels.into(), grad_logits.into()) }
 }
 
-fn labelled_gradient<T: Real, N: PrimInt>(
+fn labelled_gradient<T: Real, N: PrimInt + CopyElement>(
     grad_loss: T,
-    logits: &dyn Input<T>,
-    labels: &dyn Input<N>,
-    grad_logits: &mut dyn Output<T>,
+    logits: Input<'_, T>,
+    labels: Input<'_, N>,
+    grad_logits: Output<'_, T>,
 ) -> Outcome {
     let shape = check_logits(logits.shape())?;
     expect_shape("grad_logits", grad_logits.shape(), &shape)?;

@@ -7,8 +7,7 @@ use std::sync::Mutex;
 use std::vec::Vec;
 
 use super::Real;
-use super::arguments::repeated;
-use super::grid::{CHANNEL, COLUMN, Grid, GridMut, GridView, IMAGE, ROW, grid, part};
+use super::grid::{CHANNEL, COLUMN, Grid, GridMut, GridView, IMAGE, ROW, grid, part, repeated};
 use crate::cpu::{self, parallel, simd};
 use crate::layout::LayoutError;
 use crate::tensor::{View, ViewMut};

@@ -49,14 +49,14 @@ fallible! {
     errors "If the shapes do not fit, [`Sliding::try_output_size`] refuses them, the images have no pixels, \
         or the padding is more than half the window." => NnError,
     checks { const { must_fit(declared::<I>("input"), declared::<O>("output")) } }
-    { maxima(input, window, sliding, output) }
+    { maxima(input.into(), window, sliding, output.into()) }
 }
 
 fn maxima<T: Real>(
-    input: &dyn Input<T>,
+    input: Input<'_, T>,
     window: (usize, usize),
     sliding: Sliding,
-    output: &mut dyn Output<T>,
+    output: Output<'_, T>,
 ) -> Outcome {
     let windows =
         Windows::sliding(("input", input.shape()), window, sliding, ("output", output.shape()))?;
@@ -92,15 +92,15 @@ fallible! {
             declared::<DI>("grad_input").like(declared::<I>("input"));
         }
     }
-    { route_to_maxima(grad_output, input, window, sliding, grad_input) }
+    { route_to_maxima(grad_output.into(), input.into(), window, sliding, grad_input.into()) }
 }
 
 fn route_to_maxima<T: Real>(
-    grad_output: &dyn Input<T>,
-    input: &dyn Input<T>,
+    grad_output: Input<'_, T>,
+    input: Input<'_, T>,
     window: (usize, usize),
     sliding: Sliding,
-    grad_input: &mut dyn Output<T>,
+    grad_input: Output<'_, T>,
 ) -> Outcome {
     let windows = Windows::sliding(
         ("input", input.shape()),
@@ -136,10 +136,10 @@ fallible! {
     ) -> (),
     errors "If the numbers of images or channels differ, or the input's images have no pixels." => NnError,
     checks { const { must_fit(declared::<I>("input"), declared::<O>("output")) } }
-    { means(input, output) }
+    { means(input.into(), output.into()) }
 }
 
-fn means<T: Real>(input: &dyn Input<T>, output: &mut dyn Output<T>) -> Outcome {
+fn means<T: Real>(input: Input<'_, T>, output: Output<'_, T>) -> Outcome {
     let windows = Windows::adaptive(("input", input.shape()), ("output", output.shape()))?;
     let (input, mut output) =
         (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
@@ -167,10 +167,10 @@ fallible! {
     ) -> (),
     errors "As for [`adaptive_avg_pool2d`]." => NnError,
     checks { const { must_fit(declared::<DI>("grad_input"), declared::<DO>("grad_output")) } }
-    { spread_evenly(grad_output, grad_input) }
+    { spread_evenly(grad_output.into(), grad_input.into()) }
 }
 
-fn spread_evenly<T: Real>(grad_output: &dyn Input<T>, grad_input: &mut dyn Output<T>) -> Outcome {
+fn spread_evenly<T: Real>(grad_output: Input<'_, T>, grad_input: Output<'_, T>) -> Outcome {
     let windows = Windows::adaptive(
         ("grad_input", grad_input.shape()),
         ("grad_output", grad_output.shape()),

@@ -1,11 +1,10 @@
 //! The statistics that a batch norm saves, and those that it keeps up.
 
 use core::fmt;
-use std::boxed::Box;
 use std::vec::Vec;
 
 use super::Real;
-use super::arguments::{Output, vector};
+use super::arguments::Output;
 use super::declared::declared;
 use super::error::Outcome;
 use super::grid::{GridMut, GridView, per_channel};
@@ -69,8 +68,8 @@ impl<T: Real> SavedStatistics<T> {
 
 /// The statistics that [`batch_norm_training`](super::batch_norm_training) keeps up for inference.
 pub struct RunningStatistics<'a, T> {
-    mean: Box<dyn Output<T> + Send + Sync + 'a>,
-    variance: Box<dyn Output<T> + Send + Sync + 'a>,
+    mean: Output<'a, T>,
+    variance: Output<'a, T>,
     momentum: T,
 }
 
@@ -99,7 +98,7 @@ impl<'a, T: Real> RunningStatistics<'a, T> {
             let mean = declared::<M>("mean").with_rank(1, 1, "(channels)");
             declared::<V>("variance").one_for_each(mean, 0, "channels");
         }
-        Self { mean: Box::new(mean.view_mut()), variance: Box::new(variance.view_mut()), momentum }
+        Self { mean: mean.into(), variance: variance.into(), momentum }
     }
 
     pub(super) fn update(mut self, mean: &[T], variance: &[T], count: usize) -> Outcome {
@@ -110,9 +109,9 @@ impl<'a, T: Real> RunningStatistics<'a, T> {
                 .collect()
         };
         let unbiased = (count as f64 / (count - 1) as f64).cast();
-        let mean = blend(vector("running mean", &*self.mean, mean.len())?, mean, self.momentum);
+        let mean = blend(self.mean.vector("running mean", mean.len())?, mean, self.momentum);
         let variance = blend(
-            vector("running variance", &*self.variance, mean.len())?,
+            self.variance.vector("running variance", mean.len())?,
             variance,
             self.momentum * unbiased,
         );
