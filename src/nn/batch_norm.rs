@@ -3,15 +3,16 @@
 use std::vec::Vec;
 
 use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::centring::Centre;
 use super::checks::expect_shape;
 use super::declared::{Declared, SAMPLES, declared};
 use super::error::Outcome;
-use super::grid::{CHANNEL, by_channel, channel_sums, per_channel};
+use super::grid::{CHANNEL, GridMut, GridView, channel_sums, narrowed, per_channel};
 use super::{ArgumentError, NnError, Real, RunningStatistics, SavedStatistics};
 use crate::cpu;
 use crate::layout::fallible::fallible;
-use crate::layout::{Mapping, row_major};
-use crate::tensor::{Engine, EngineMut, Number, Tensor, ViewMut};
+use crate::layout::{Mapping, Rearranging};
+use crate::tensor::{Engine, EngineMut, Number, Tensor};
 
 /// The number of channels, and of values in each.
 fn channels_of(shape: Vec<usize>) -> Result<(usize, usize), ArgumentError> {
@@ -47,9 +48,10 @@ const fn must_fit(input: Declared, mut alike: &[Declared], mut vectors: &[Declar
 
 fallible! {
     /// `output = (input - mean) / sqrt(variance + epsilon) * gamma + beta`, with each channel's own
-    /// mean and biased variance over the batch.
+    /// mean and biased variance over the batch. A constant channel gives `beta`.
     ///
-    /// `input` and `output` have shape `(samples, channels, ..)`, and all else `(channels)`.
+    /// `input` and `output` have shape `(samples, channels, ..)`, and all else `(channels)`. An empty batch
+    /// leaves the running statistics as they are.
     ///
     /// ```
     /// # use tile_algebra::{nn, prelude::*};
@@ -58,9 +60,9 @@ fallible! {
     /// let running = nn::RunningStatistics::new(&mut mean, &mut variance, 0.5);
     /// let input = View::new(&[1.0, 5.0], row_major((2, 1)))?;
     /// let mut output = input.zeros_like()?;
-    /// let saved = nn::batch_norm_training(&input, &one(1.0)?, &one(0.0)?, Some(running), 0.0, &mut output);
-    /// assert_eq!(output.storage(), [-1.0, 1.0]);
-    /// assert_eq!((saved.mean()[0], saved.inverse_deviation()[0]), (3.0, 0.5));
+    /// let saved = nn::batch_norm_training(&input, &one(1.0)?, &one(0.0)?, Some(running), 12.0, &mut output);
+    /// assert_eq!(output.storage(), [-0.5, 0.5]);
+    /// assert_eq!((saved.mean()[0], saved.inverse_deviation()[0]), (3.0, 0.25));
     /// assert_eq!((mean[0], variance[0]), (1.5, 4.5));
     /// # Ok::<(), LayoutError>(())
     /// ```
@@ -72,7 +74,7 @@ fallible! {
         epsilon: T,
         output: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> SavedStatistics<T>,
-    errors "If the shapes do not fit, a channel has fewer than two values, or `epsilon` is negative or NaN." => NnError,
+    errors "If the shapes do not fit, a channel has just one value, or `epsilon` is not positive." => NnError,
     checks {
         const {
             must_fit(declared::<I>("input"), &[declared::<O>("output")], &[declared::<G>("gamma"), declared::<B>("beta")]);
@@ -92,19 +94,18 @@ fn normalise_by_batch<T: Real>(
     let (channels, count) = channels_of(input.shape())?;
     expect_shape("output", output.shape(), &input.shape())?;
     check_epsilon(epsilon)?;
-    if count < 2 {
+    if epsilon == T::zero() {
+        return Err(ArgumentError::ZeroEpsilon {}.into());
+    }
+    if count == 1 {
         return Err(ArgumentError::TooFewValues { count }.into());
     }
     let (gamma, beta) = (gamma.vector("gamma", channels)?, beta.vector("beta", channels)?);
     let (input, mut output) =
         (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
 
-    let (values, mut mean) = (by_channel(input.view()), std::vec![T::zero(); channels]);
-    let mut variance = mean.clone();
-    cpu::mean_into(&values, 1, &mut ViewMut::new(&mut mean, row_major(channels))?);
-    cpu::variance_into(&values, 1, 0, &mut ViewMut::new(&mut variance, row_major(channels))?);
-    running.map(|running| running.update(&mean, &variance, count)).transpose()?;
-    let saved = SavedStatistics::new(mean, &variance, epsilon, true);
+    let (saved, deviations) = SavedStatistics::of(input.view(), epsilon)?;
+    running.map(|running| running.update(saved.mean(), &deviations, count)).transpose()?;
     saved.normalise(input.view(), &gamma, &beta, output.view_mut());
     Ok(saved)
 }
@@ -157,7 +158,7 @@ fn normalise_by_given<T: Real>(
     let (input, mut output) =
         (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
 
-    let saved = SavedStatistics::new(mean, &variance, epsilon, false);
+    let saved = SavedStatistics::given(mean, &variance, epsilon);
     saved.normalise(input.view(), &gamma, &beta, output.view_mut());
     Ok(saved)
 }
@@ -170,12 +171,12 @@ fallible! {
     /// # use tile_algebra::{nn, prelude::*};
     /// let one = |value: f64| Owned::from_vec(vec![value], row_major(1));
     /// let input = View::new(&[1.0, 5.0], row_major((2, 1)))?;
-    /// let saved = nn::batch_norm_training(&input, &one(1.0)?, &one(0.0)?, None, 0.0, &mut input.zeros_like()?);
+    /// let saved = nn::batch_norm_training(&input, &one(1.0)?, &one(0.0)?, None, 12.0, &mut input.zeros_like()?);
     ///
     /// let grad = View::new(&[1.0, 3.0], row_major((2, 1)))?;
     /// let (mut grad_input, mut grad_gamma, mut grad_beta) = (input.zeros_like()?, one(0.0)?, one(0.0)?);
     /// nn::batch_norm_backward(&grad, &input, &one(1.0)?, &saved, &mut grad_input, &mut grad_gamma, &mut grad_beta);
-    /// assert_eq!((grad_input.storage(), grad_gamma[0], grad_beta[0]), (&[0.0, 0.0][..], 2.0, 4.0));
+    /// assert_eq!((grad_input.storage(), grad_gamma[0], grad_beta[0]), (&[-0.1875, 0.1875][..], 1.0, 4.0));
     /// # Ok::<(), LayoutError>(())
     /// ```
     pub fn batch_norm_backward / try_batch_norm_backward [T: Real, DO: Mapping, I: Mapping, G: Mapping, DI: Mapping, DG: Mapping, DB: Mapping] (
@@ -219,31 +220,75 @@ fn gradients<T: Real>(
 
     let (grad, input, mut grad_input) = (grad_output.view(), input.view(), grad_input.view_mut());
     let (mean, inverse) = (saved.mean(), saved.inverse_deviation());
-    let for_beta = channel_sums(grad)?;
+    let mut for_beta = channel_sums(grad)?;
     // `grad_input` holds the terms of the sum until it gets its own values.
-    cpu::zip3_into(&grad, &input, &per_channel(mean), &mut grad_input, |grad, x, mean| {
-        grad * (x - mean)
-    });
+    let statistics: Vec<[T; 2]> = (0..channels).map(|c| [mean[c], inverse[c]]).collect();
+    cpu::zip3_into(
+        &grad,
+        &input,
+        &per_channel(&statistics),
+        &mut grad_input,
+        |grad, x, [mean, inverse]| (x - mean) * inverse * grad,
+    );
     let mut for_gamma = channel_sums(grad_input.view())?;
-    for_gamma.iter_mut().zip(inverse).for_each(|(sum, &inverse)| *sum *= inverse);
 
+    let count: T = (count as u64).cast();
+    let terms = |c: usize| {
+        [mean[c], for_gamma[c] / count * inverse[c], for_beta[c] / count, gamma[c] * inverse[c]]
+    };
+    let terms: Vec<[T; 4]> = (0..channels).map(terms).collect();
     if saved.depend_on_input {
-        let count: T = (count as u64).cast();
-        let terms = |c: usize| {
-            [mean[c], for_gamma[c] * inverse[c] / count, for_beta[c] / count, gamma[c] * inverse[c]]
-        };
-        let terms: Vec<[T; 4]> = (0..channels).map(terms).collect();
         let gradient = |grad, x, [mean, slope, level, scale]: [T; 4]| {
             (grad - level - (x - mean) * slope) * scale
         };
         cpu::zip3_into(&grad, &input, &per_channel(&terms), &mut grad_input, gradient);
     } else {
-        let (gamma, inverse) = (per_channel(&gamma), per_channel(inverse));
-        cpu::zip3_into(&grad, &gamma, &inverse, &mut grad_input, |grad, gamma, inverse| {
-            grad * gamma * inverse
-        });
+        let scales: Vec<T> = terms.iter().map(|&[.., scale]| scale).collect();
+        cpu::mul_into(&grad, &per_channel(&scales), &mut grad_input);
+    }
+    for (c, &[_, slope, level, scale]) in terms.iter().enumerate().filter(|_| input.size() > 0) {
+        let in_range = |product: T, factor: T| product.is_normal() || factor == T::zero();
+        if !(saved.is_plain(c)
+            && level.is_finite()
+            && in_range(slope, for_gamma[c])
+            && in_range(scale, gamma[c]))
+        {
+            let [grad, input] = [grad, input].map(|view| narrowed(view, CHANNEL, &(c..c + 1)));
+            let grad_input = narrowed(grad_input.view_mut(), CHANNEL, &(c..c + 1));
+            [for_gamma[c], for_beta[c]] = centred_gradients(
+                grad,
+                input,
+                gamma[c],
+                saved.centre(c),
+                saved.depend_on_input,
+                grad_input,
+            );
+        }
     }
     grad_gamma.assign(&for_gamma);
     grad_beta.assign(&for_beta);
     Ok(())
+}
+
+/// The gradients of one channel in `f64`. Those for its gamma and its beta are returned.
+fn centred_gradients<T: Real>(
+    grad: GridView<'_, T>,
+    input: GridView<'_, T>,
+    gamma: T,
+    centre: Centre,
+    depend_on_input: bool,
+    grad_input: GridMut<'_, T>,
+) -> [T; 2] {
+    let (count, grad, input) = (input.size() as f64, grad.transpose(), input.transpose());
+    let pairs =
+        || grad.iter().zip(input).map(|(grad, &x)| (grad.cast::<f64>(), centre.normalised(x)));
+    let means = pairs().fold([0.0; 2], |[slope, level], (grad, x)| {
+        [slope + grad / count * x, level + grad / count]
+    });
+    let [slope, level] = means;
+    for (target, (grad, x)) in grad_input.transpose().into_iter().zip(pairs()) {
+        let own = if depend_on_input { grad - level - x * slope } else { grad };
+        *target = (centre.scaled(own) * gamma.cast::<f64>()).cast();
+    }
+    means.map(|mean| (mean * count).cast())
 }

@@ -3,23 +3,29 @@
 use super::arguments::{Folding, Input, Output, Reading, Writing};
 use super::checks::{expect_images, expect_shape};
 use super::declared::{Declared, FILTERS, declared};
+use super::depthwise::{Convolve, InputGradient, Runs, WeightGradient};
 use super::error::Outcome;
-use super::grid::{CHANNEL, IMAGE, Walk, by_channel, channel_sums, fill_channels, matrix};
-use super::unfolding::{Frame, Geometry, for_each_unfolded, images_of};
-use super::{Bias, NnError, Real, Sliding};
+use super::geometry::Geometry;
+use super::grid::{
+    CHANNEL, IMAGE, Walk, by_channel, channel_sums, dense_grid, fill_channels, for_each_image,
+    matrix, narrowed, per_channel, repeated,
+};
+use super::planes::for_each_block;
+use super::unfolding::{Frame, for_each_unfolded, planes_of};
+use super::{ArgumentError, Bias, NnError, Real, Sliding};
 use crate::cpu;
 use crate::device::{CastFrom, Device, Img2Col, MatrixInput};
-use crate::kernels;
 use crate::layout::fallible::{OperationFailure, fallible};
-use crate::layout::{Mapping, Rearranging};
-use crate::tensor::{Engine, EngineMut, Tensor};
+use crate::layout::{Mapping, Rearranging, Slicing};
+use crate::tensor::{Engine, EngineMut, Owned, Tensor};
+use crate::kernels;
 
-/// The output's height and width depend on the [`Sliding`], so they wait for run time.
+/// The output's height and width and the number of groups depend on the [`Sliding`], so they wait for run time.
 #[track_caller]
 const fn must_fit(input: Declared, weight: Declared, output: Declared) {
     let (input, weight, output) =
         (input.images(), weight.with_rank(4, 4, FILTERS), output.images());
-    input.shares(CHANNEL, weight, CHANNEL, "channels");
+    input.repeats(CHANNEL, weight, CHANNEL, "channels");
     output.shares(IMAGE, input, IMAGE, "images");
     output.shares(CHANNEL, weight, 0, "output channels");
 }
@@ -27,8 +33,8 @@ const fn must_fit(input: Declared, weight: Declared, output: Declared) {
 fallible! {
     /// The cross-correlation that networks call convolution, with zeros as padding.
     ///
-    /// The shapes are `(images, channels, height, width)` for `input`, `(filters, channels, ..)` with
-    /// the window's size for `weight`, `(filters)` for `bias`, and `(images, filters, ..)` with the
+    /// The shapes are `(images, channels, height, width)` for `input`, `(filters, channels / groups, ..)`
+    /// with the window's size for `weight`, `(filters)` for `bias`, and `(images, filters, ..)` with the
     /// [`output_size`](Sliding::output_size) for `output`.
     ///
     /// ```
@@ -75,13 +81,22 @@ fn convolve<T: Real>(
         (Reading::new(input, Folding::Channels)?, Reading::new(weight, Folding::Channels)?);
     let mut output = Writing::new(output, Folding::Channels)?;
 
-    let filters = geometry.filters(weight.view(), input.view().layout());
+    if geometry.is_depthwise() {
+        let [images, channels, ..] = geometry.input;
+        let bias = bias.map_or_else(|| repeated(T::zero(), channels), Ok)?;
+        let [weight, bias] = [(weight.view(), 0), (per_channel(&bias), CHANNEL)]
+            .map(|(view, mode)| for_each_image(view, mode, images));
+        let kernel = Convolve(Runs::new(&geometry));
+        return Ok(for_each_block([input.view(), weight, bias], output.view_mut(), &kernel)?);
+    }
+    let (input, weight, mut output) = (input.view(), weight.view(), output.view_mut());
     let beta = if bias.is_some() { T::one() } else { T::zero() };
-    Ok(for_each_unfolded(&geometry, input.view(), |group, unfolded| {
-        let mut output = images_of(output.view_mut(), group);
+    Ok(for_each_unfolded(&geometry, input, |batch, group, unfolded| {
+        let mut output = planes_of(output.view_mut(), batch, &group.filters);
         if let Some(bias) = &bias {
-            fill_channels(bias, &mut output);
+            fill_channels(&bias[group.filters.clone()], &mut output);
         }
+        let filters = geometry.filters(weight, group, input.layout());
         cpu::gemm(T::one(), &filters, &unfolded, beta, &mut by_channel(output));
     })?)
 }
@@ -98,7 +113,8 @@ fn convolve<T: Real>(
 /// ```
 ///
 /// # Errors
-/// As [`try_conv2d`], or if the device refuses the kernel, as it does beyond the limits of [`Img2Col`].
+/// As [`try_conv2d`], if there are several groups, or if the device refuses the kernel, as it does beyond the limits
+/// of [`Img2Col`].
 pub fn conv2d_on<
     D: Device,
     T: MatrixInput,
@@ -137,16 +153,20 @@ fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(
         sliding,
         ("output", output.shape()),
     )?;
+    if sliding.groups > 1 {
+        return Err(ArgumentError::GroupsOnDevice { groups: sliding.groups }.into());
+    }
     let bias = bias.map(|bias| bias.vector("bias", filters)).transpose()?;
     let (input, weight) =
         (Reading::new(input, Folding::Channels)?, Reading::new(weight, Folding::Channels)?);
     let mut output = Writing::new(output, Folding::Channels)?;
 
-    let Sliding { stride, padding: (top, left), dilation } = sliding;
+    let (Sliding { stride, padding: (top, left), dilation, .. }, (bottom, right)) =
+        (sliding, sliding.trailing());
     let window = Img2Col::new((high, wide))
         .stride(stride)
         .dilation(dilation)
-        .padding((top, top), (left, left));
+        .padding((top, bottom), (left, right));
     Ok(kernels::conv2d(
         device,
         input.view(),
@@ -196,26 +216,45 @@ fn input_gradient<T: Real>(
     let grad_output = Reading::new(grad_output, Folding::Channels)?;
     let weight = Reading::new(weight, Folding::Channels)?;
     let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
-    let mut frame = Frame::new(&geometry, grad_input.view_mut().layout())?;
+    let (grad_output, weight, mut grad_input) =
+        (grad_output.view(), weight.view(), grad_input.view_mut());
 
-    let [filters, channels, high, wide] = geometry.weight;
-    let (filters, channels) =
-        (Walk::along(0, filters).alone(), Walk::along(CHANNEL, channels).alone());
-    for group in geometry.groups() {
-        let grad_output = by_channel(images_of(grad_output.view(), &group));
+    if geometry.is_depthwise() {
+        let sources = [grad_output, for_each_image(weight, 0, geometry.input[IMAGE])];
+        return Ok(for_each_block(sources, grad_input, &InputGradient(Runs::new(&geometry)))?);
+    }
+    let mut frame = Frame::new(&geometry, grad_input.layout())?;
+    let [_, channels, high, wide] = geometry.weight;
+    let channels = Walk::along(CHANNEL, channels).alone();
+    for batch in geometry.batches() {
         frame.padded.storage_mut().fill(T::zero());
-        // Whole windows overlap, so they cannot be written at once. One tap of each can.
-        for (row, column) in (0..high).flat_map(|row| (0..wide).map(move |column| (row, column))) {
-            let tap = matrix(weight.view(), [0, 0, row, column], [channels, filters]);
-            let origin = [0, 0, row * sliding.dilation.0, column * sliding.dilation.1];
-            let mut under = matrix(
-                frame.padded.view_mut(),
-                origin,
-                [channels, geometry.positions(group.len())],
-            );
-            cpu::gemm(T::one(), &tap, &grad_output, T::one(), &mut under);
+        for group in geometry.groups() {
+            let grad_output = by_channel(planes_of(grad_output, &batch, &group.filters));
+            let filters = Walk::along(0, group.filters.len()).alone();
+            // Whole windows overlap, so they cannot be written at once. One tap of each can.
+            for (row, column) in
+                (0..high).flat_map(|row| (0..wide).map(move |column| (row, column)))
+            {
+                let tap =
+                    matrix(weight, [group.filters.start, 0, row, column], [channels, filters]);
+                let origin = [
+                    0,
+                    group.channels.start,
+                    row * sliding.dilation.0,
+                    column * sliding.dilation.1,
+                ];
+                let mut under = matrix(
+                    frame.padded.view_mut(),
+                    origin,
+                    [channels, geometry.positions(batch.len())],
+                );
+                cpu::gemm(T::one(), &tap, &grad_output, T::one(), &mut under);
+            }
         }
-        cpu::copy(&frame.interior(group.len()), &mut images_of(grad_input.view_mut(), &group));
+        cpu::copy(
+            &frame.interior(batch.len()),
+            &mut narrowed(grad_input.view_mut(), IMAGE, &batch),
+        );
     }
     Ok(())
 }
@@ -260,14 +299,24 @@ fn weight_gradient<T: Real>(
     let input = Reading::new(input, Folding::Channels)?;
     let mut grad_weight = Writing::new(grad_weight, Folding::Channels)?;
 
-    let mut filters = geometry.filters(grad_weight.view_mut(), input.view().layout());
-    for_each_unfolded(&geometry, input.view(), |group, unfolded| {
-        let beta = if group.start == 0 { T::zero() } else { T::one() };
-        let grad_output = by_channel(images_of(grad_output.view(), group));
+    let (grad_output, input, mut grad_weight) =
+        (grad_output.view(), input.view(), grad_weight.view_mut());
+    let ([images, ..], [filters, _, high, wide]) = (geometry.input, geometry.weight);
+    if geometry.is_depthwise() {
+        let mut shares = Owned::zeros(dense_grid([images, filters, high, wide]))?;
+        let kernel = WeightGradient(Runs::new(&geometry));
+        for_each_block([grad_output, input], shares.view_mut(), &kernel)?;
+        cpu::sum_into(&shares, IMAGE, &mut grad_weight.fix((.., 0_usize, .., ..)));
+        return Ok(());
+    }
+    for_each_unfolded(&geometry, input, |batch, group, unfolded| {
+        let beta = if batch.start == 0 { T::zero() } else { T::one() };
+        let grad_output = by_channel(planes_of(grad_output, batch, &group.filters));
+        let mut filters = geometry.filters(grad_weight.view_mut(), group, input.layout());
         cpu::gemm(T::one(), &grad_output, &unfolded.transpose(), beta, &mut filters);
     })?;
-    if geometry.input[IMAGE] == 0 {
-        cpu::fill(&mut filters, T::zero());
+    if images == 0 {
+        cpu::fill(&mut grad_weight, T::zero());
     }
     Ok(())
 }

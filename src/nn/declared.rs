@@ -58,6 +58,16 @@ impl Declared {
         }
     }
 
+    /// As [`shares`](Self::shares), but its own size may be a multiple of the other's.
+    #[track_caller]
+    pub(super) const fn repeats(self, mode: usize, other: Self, theirs: usize, what: &'static str) {
+        if let (Some(own), Some(their)) = (self.1.mode_size(mode), other.1.mode_size(theirs))
+            && !own.is_multiple_of(their)
+        {
+            self.shares(mode, other, theirs, what);
+        }
+    }
+
     /// Fails unless it is a vector with an entry for each of the `what` along a mode of `other`.
     #[track_caller]
     pub(super) const fn one_for_each(self, other: Self, mode: usize, what: &'static str) {

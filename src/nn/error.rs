@@ -67,6 +67,16 @@ pub enum ArgumentError {
     #[error("the input has {input} channels, but the weight is for {weight}")]
     #[non_exhaustive]
     Channels { input: usize, weight: usize },
+    /// The groups of a convolution cannot be equal.
+    #[error("{channels} channels and {filters} filters do not make {groups} equal groups")]
+    #[non_exhaustive]
+    Groups { groups: usize, channels: usize, filters: usize },
+    /// A convolution on a device has several groups.
+    #[error(
+        "a launch computes one group, not {groups}: give each its own, with its slices of the tensors"
+    )]
+    #[non_exhaustive]
+    GroupsOnDevice { groups: usize },
     /// The input and the weight of a linear layer differ in their features.
     #[error("the input has {input} features, but the weight is for {weight}")]
     #[non_exhaustive]
@@ -81,7 +91,7 @@ pub enum ArgumentError {
     )]
     #[non_exhaustive]
     WindowTooLarge { window: (usize, usize), dilation: (usize, usize), padded: (usize, usize) },
-    /// The padding overflows, or is more than half a pool's window.
+    /// The padding overflows, or is too much for a pool's window.
     #[error("padding of {padding:?} is too much: the most is {most:?}")]
     #[non_exhaustive]
     TooMuchPadding { padding: (usize, usize), most: (usize, usize) },
@@ -93,6 +103,10 @@ pub enum ArgumentError {
     #[error("epsilon must be 0 or more, but is {epsilon}")]
     #[non_exhaustive]
     Epsilon { epsilon: f64 },
+    /// A batch norm in training has an `epsilon` of 0, by which a constant channel would be divided.
+    #[error("epsilon must be positive in training, but is 0")]
+    #[non_exhaustive]
+    ZeroEpsilon {},
     /// A label is not a class.
     #[error("label {label} of sample {sample} is out of range for {classes} classes")]
     #[non_exhaustive]

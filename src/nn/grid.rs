@@ -1,5 +1,6 @@
 //! The layout that operators work on, and the windows and matrices that they see in it.
 
+use core::ops::Range;
 use std::vec::Vec;
 
 use super::Real;
@@ -51,9 +52,37 @@ pub(super) fn part<V: Arranged<Layout = Grid>>(
     view.at(layout, offset, TRUSTED)
 }
 
+/// The part with some indices of one mode.
+pub(super) fn narrowed<V: Arranged<Layout = Grid>>(
+    view: V,
+    mode: usize,
+    indices: &Range<usize>,
+) -> V::At<Grid> {
+    let (mut origin, mut shape) = ([0; 4], view.arrangement().mode_sizes());
+    (origin[mode], shape[mode]) = (indices.start, indices.len());
+    part(view, origin, shape)
+}
+
 /// A value for each channel, which broadcasts over images and pixels.
 pub(super) fn per_channel<T>(values: &[T]) -> GridView<'_, T> {
     View::new(values, grid([1, values.len(), 1, 1], [0, 1, 0, 0])).expect("one value for each")
+}
+
+/// The planes along one of the first two modes as channels, repeated for `images` images.
+///
+/// # Panics
+/// Unless the other of those modes has one index.
+pub(super) fn for_each_image<T>(
+    view: GridView<'_, T>,
+    mode: usize,
+    images: usize,
+) -> GridView<'_, T> {
+    let ([_, _, height, width], strides) =
+        (view.mode_sizes(), <[isize; 4]>::from(view.layout().stride()));
+    assert_eq!(view.mode_size(CHANNEL - mode), 1);
+    let shape = [images, view.mode_size(mode), height, width];
+    // Each coordinate stands for one of the view's, which is shared.
+    view.with(grid(shape, [0, strides[mode], strides[ROW], strides[COLUMN]]), TRUSTED)
 }
 
 /// Sets each channel to its value.

@@ -56,22 +56,36 @@ fn one_per_sample<T: Real>(
 }
 
 /// `-ln softmax(logits)` at a sample and a class. It stays finite where the softmax underflows.
-fn surprise<T: Real>(logits: GridView<'_, T>) -> Result<impl Fn(usize, usize) -> f64, LayoutError> {
+/// The last argument is a power of two that scales it.
+fn surprise<T: Real>(
+    logits: GridView<'_, T>,
+) -> Result<impl Fn(usize, usize, f64) -> f64, LayoutError> {
     let (mut top_logit, mut top_chance) = (one_per_sample(&logits)?, one_per_sample(&logits)?);
     let mut chances = Owned::<T, _>::zeros(logits.layout().dense())?;
     cpu::softmax_into(&logits, CHANNEL, &mut chances);
     cpu::max_into(&logits, CHANNEL, &mut top_logit);
     cpu::max_into(&chances, CHANNEL, &mut top_chance);
     let least: Vec<f64> = top_chance.iter().map(|chance| -chance.cast::<f64>().ln()).collect();
-    Ok(move |sample: usize, class| {
-        top_logit[sample].cast::<f64>() - logits[[sample, class, 0, 0]].cast::<f64>()
-            + least[sample]
+    Ok(move |sample: usize, class, scale: f64| {
+        let (top, own) =
+            (top_logit[sample].cast::<f64>(), logits[[sample, class, 0, 0]].cast::<f64>());
+        top * scale - own * scale + least[sample] * scale
     })
+}
+
+/// The mean of `loss(sample, 1.0)`. If a sum overflows, it is taken again with a smaller scale.
+fn mean_loss<T: Real>(samples: usize, loss: impl Fn(usize, f64) -> f64) -> T {
+    let mean = |scale: f64| {
+        (0..samples).map(|sample| loss(sample, scale)).sum::<f64>() / samples as f64 / scale
+    };
+    let usual = mean(1.0);
+    if usual.is_finite() { usual } else { mean(0.5_f64.powi(64)) }.cast()
 }
 
 fallible! {
     /// The mean over the samples of `-Σ target * ln softmax(logits)`. Both have shape
-    /// `(samples, classes)`. Large logits do not overflow, and no samples give NaN.
+    /// `(samples, classes)`. Large logits do not overflow, and no samples give NaN. A target of 0 adds nothing,
+    /// so a logit of minus infinity masks its class.
     ///
     /// ```
     /// # use tile_algebra::{nn, prelude::*};
@@ -95,11 +109,13 @@ fn loss<T: Real>(logits: Input<'_, T>, targets: Input<'_, T>) -> Outcome<T> {
     let (logits, targets) =
         (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
     let (surprise, targets) = (surprise(logits.view())?, targets.view());
-    let term =
-        |sample, class| targets[[sample, class, 0, 0]].cast::<f64>() * surprise(sample, class);
-    let total: f64 =
-        (0..samples).map(|sample| (0..classes).map(|class| term(sample, class)).sum::<f64>()).sum();
-    Ok((total / samples as f64).cast())
+    let term = |sample, class, scale| match targets[[sample, class, 0, 0]].cast::<f64>() {
+        0.0 => 0.0,
+        target => target * surprise(sample, class, scale),
+    };
+    Ok(mean_loss(samples, |sample, scale| {
+        (0..classes).map(|class| term(sample, class, scale)).sum()
+    }))
 }
 
 fallible! {
@@ -151,7 +167,8 @@ fn gradient<T: Real>(
     let totals = totals.unsqueeze(U1::new());
     let scale = grad_loss / (samples as u64).cast();
     cpu::zip3_in_place(&mut grad_logits, &totals, &targets, |chance, total, target| {
-        (chance * total - target) * scale
+        // A sample without targets may have every class masked, and then no softmax.
+        (if total == T::zero() { total } else { chance * total } - target) * scale
     });
     Ok(())
 }
@@ -184,9 +201,7 @@ fn labelled_loss<T: Real, N: PrimInt + CopyElement>(
     let labels = check_labels(labels, check_logits(logits.shape())?)?;
     let logits = Reading::new(logits, Folding::Rows)?;
     let surprise = surprise(logits.view())?;
-    let total: f64 =
-        labels.iter().enumerate().map(|(sample, &label)| surprise(sample, label)).sum();
-    Ok((total / labels.len() as f64).cast())
+    Ok(mean_loss(labels.len(), |sample, scale| surprise(sample, labels[sample], scale)))
 }
 
 fallible! {

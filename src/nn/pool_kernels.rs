@@ -87,16 +87,29 @@ impl<T: Real> PlaneKernel<T, 1> for Mean {
 
 #[inline(always)]
 fn mean<T: Real, const L: usize>(input: &[[T; L]], window: Window) -> [T; L] {
+    let mut means = scaled_mean(input, window, 1.0);
+    // Only a sum of `f64`s can overflow.
+    if size_of::<T>() == size_of::<f64>() && means.iter().any(|mean| !mean.is_finite()) {
+        let safe = scaled_mean(input, window, 0.5_f64.powi(64));
+        means =
+            array::from_fn(|lane| if means[lane].is_finite() { means[lane] } else { safe[lane] });
+    }
+    array::from_fn(|lane| means[lane].cast())
+}
+
+/// The means, from sums of the values times a power of two.
+#[inline(always)]
+fn scaled_mean<T: Real, const L: usize>(input: &[[T; L]], window: Window, scale: f64) -> [f64; L] {
     let mut sums = [0.0; L];
     window.for_each_pixel(
         #[inline(always)]
         |pixel| {
             for (sum, value) in sums.iter_mut().zip(input[pixel]) {
-                *sum += value.cast::<f64>();
+                *sum += value.cast::<f64>() * scale;
             }
         },
     );
-    array::from_fn(|lane| (sums[lane] / window.area() as f64).cast())
+    array::from_fn(|lane| sums[lane] / (window.area() as f64 * scale))
 }
 
 impl<T: Real> PlaneKernel<T, 1> for MeanGradient {

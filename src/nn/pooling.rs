@@ -47,7 +47,7 @@ fallible! {
         output: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
     errors "If the shapes do not fit, [`Sliding::try_output_size`] refuses them, the images have no pixels, \
-        or the padding is more than half the window." => NnError,
+        or the padding is more than half the window. Unequal padding need only be less than the window." => NnError,
     checks { const { must_fit(declared::<I>("input"), declared::<O>("output")) } }
     { maxima(input.into(), window, sliding, output.into()) }
 }

@@ -4,52 +4,27 @@
 
 use core::ops::Range;
 
-use super::checks::{Named, expect_images, expect_rank, expect_shape};
-use super::declared::FILTERS;
+use super::Real;
+use super::geometry::{Geometry, Group};
 use super::grid::{
-    CHANNEL, COLUMN, Grid, GridMut, GridView, IMAGE, Matrix, ROW, Walk, grid, matrix, part,
+    CHANNEL, COLUMN, Grid, GridMut, GridView, IMAGE, Matrix, ROW, Walk, grid, matrix, narrowed,
+    part,
 };
-use super::{ArgumentError, Real, Sliding};
 use crate::cpu;
 use crate::layout::arranged::Arranged;
 use crate::layout::{LayoutError, PlainLayout, try_row_major};
 use crate::tensor::{Owned, View};
 
-/// Shapes that fit together.
-pub(super) struct Geometry {
-    pub(super) input: [usize; 4],
-    pub(super) weight: [usize; 4],
-    output: [usize; 4],
-    sliding: Sliding,
-}
-
 impl Geometry {
-    pub(super) fn new(
-        input: Named,
-        weight: Named,
-        sliding: Sliding,
-        output: Named,
-    ) -> Result<Self, ArgumentError> {
-        let input @ [images, channels, height, width] = expect_images(input.0, input.1)?;
-        let weight @ [filters, expected, high, wide] = expect_rank(weight.0, weight.1, FILTERS)?;
-        if channels != expected {
-            return Err(ArgumentError::Channels { input: channels, weight: expected });
-        }
-        let (down, across) = sliding.positions((height, width), (high, wide))?;
-        let shape = [images, filters, down, across];
-        expect_shape(output.0, output.1, &shape)?;
-        Ok(Self { input, weight, output: shape, sliding })
-    }
-
     /// The images of one product: enough to pay for reading the weights, and few enough to stay in
     /// the cache once they are padded.
-    fn group_size(&self) -> usize {
+    fn batch_size(&self) -> usize {
         const PIXELS: usize = 512;
         (PIXELS / (self.output[ROW] * self.output[COLUMN])).min(self.input[IMAGE]).max(1)
     }
 
-    pub(super) fn groups(&self) -> impl Iterator<Item = Range<usize>> {
-        let (images, size) = (self.input[IMAGE], self.group_size());
+    pub(super) fn batches(&self) -> impl Iterator<Item = Range<usize>> {
+        let (images, size) = (self.input[IMAGE], self.batch_size());
         (0..images).step_by(size).map(move |first| first..images.min(first + size))
     }
 
@@ -71,13 +46,18 @@ impl Geometry {
         ]
     }
 
-    /// The weight with a row for each filter, and the columns that match [`unfolded`](Self::unfolded).
+    /// The weight with a row for each filter of a group, and the columns that match [`unfolded`](Self::unfolded).
     pub(super) fn filters<V: Arranged<Layout = Grid>>(
         &self,
         weight: V,
+        group: &Group,
         image: &Grid,
     ) -> V::At<Matrix> {
-        matrix(weight, [0; 4], [Walk::along(0, self.weight[0]).alone(), self.taps(image, (1, 1))])
+        matrix(
+            weight,
+            [group.filters.start, 0, 0, 0],
+            [Walk::along(0, group.filters.len()).alone(), self.taps(image, (1, 1))],
+        )
     }
 
     /// Padded images with a column for each window.
@@ -93,12 +73,17 @@ fn has_channels_last(image: &Grid) -> bool {
     channels > 1 && channel_stride == 1
 }
 
-pub(super) fn images_of<V: Arranged<Layout = Grid>>(view: V, images: &Range<usize>) -> V::At<Grid> {
-    let (_, channels, height, width) = view.arrangement().shape();
-    part(view, [images.start, 0, 0, 0], [images.len(), channels, height, width])
+/// Some channels of some images.
+pub(super) fn planes_of<V: Arranged<Layout = Grid>>(
+    view: V,
+    images: &Range<usize>,
+    channels: &Range<usize>,
+) -> V::At<Grid> {
+    let (_, _, height, width) = view.arrangement().shape();
+    part(view, [images.start, channels.start, 0, 0], [images.len(), channels.len(), height, width])
 }
 
-/// Room for a group of images with zeros around them.
+/// Room for a batch of images with zeros around them.
 pub(super) struct Frame<T> {
     pub(super) padded: Owned<T, Grid>,
     padding: (usize, usize),
@@ -109,7 +94,7 @@ impl<T: Real> Frame<T> {
     /// Keeps the channels first or last, as `like` has them.
     pub(super) fn new(geometry: &Geometry, like: &Grid) -> Result<Self, LayoutError> {
         let (image @ [_, c, height, width], padding) = (geometry.input, geometry.sliding.padding);
-        let (n, h, w) = (geometry.group_size(), height + 2 * padding.0, width + 2 * padding.1);
+        let (n, (h, w)) = (geometry.batch_size(), geometry.sliding.padded((height, width)));
         let strides = if has_channels_last(like) {
             let (per_image, per_row, per_column, _) = try_row_major((n, h, w, c))?.stride();
             [per_image, 1, per_row, per_column]
@@ -126,21 +111,24 @@ impl<T: Real> Frame<T> {
     }
 }
 
-/// Calls `product` with each group of images and its unfolded matrix.
+/// Calls `product` with each batch of images, each group, and their unfolded matrix.
 pub(super) fn for_each_unfolded<T: Real>(
     geometry: &Geometry,
     input: GridView<'_, T>,
-    mut product: impl FnMut(&Range<usize>, View<'_, T, Matrix>),
+    mut product: impl FnMut(&Range<usize>, &Group, View<'_, T, Matrix>),
 ) -> Result<(), LayoutError> {
-    let is_padded = geometry.sliding.padding != (0, 0);
+    let is_padded = [geometry.sliding.padding, geometry.sliding.trailing()] != [(0, 0); 2];
     let mut frame = is_padded.then(|| Frame::new(geometry, input.layout())).transpose()?;
-    for group in geometry.groups() {
-        let mut images = images_of(input, &group);
+    for batch in geometry.batches() {
+        let mut images = narrowed(input, IMAGE, &batch);
         if let Some(frame) = &mut frame {
-            cpu::copy(&images, &mut frame.interior(group.len()));
-            images = images_of(frame.padded.view(), &(0..group.len()));
+            cpu::copy(&images, &mut frame.interior(batch.len()));
+            images = narrowed(frame.padded.view(), IMAGE, &(0..batch.len()));
         }
-        product(&group, geometry.unfolded(images, input.layout()));
+        for group in geometry.groups() {
+            let seen = narrowed(images, CHANNEL, &group.channels);
+            product(&batch, &group, geometry.unfolded(seen, input.layout()));
+        }
     }
     Ok(())
 }

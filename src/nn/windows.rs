@@ -70,10 +70,11 @@ impl Windows {
         let [images, channels, height, width] = expect_images(input.0, input.1)?;
         expect_positive("image's size", (height, width))?;
         let (down, across) = sliding.positions((height, width), window)?;
-        sliding.limit_padding((window.0 / 2, window.1 / 2))?;
+        let most = |taps: usize| if sliding.padding_after.is_some() { taps - 1 } else { taps / 2 };
+        sliding.limit_padding((most(window.0), most(window.1)))?;
         expect_shape(output.0, output.1, &[images, channels, down, across])?;
 
-        let Sliding { stride, padding, dilation } = sliding;
+        let Sliding { stride, padding, dilation, .. } = sliding;
         let clipped = |start: usize, taps: usize, dilation: usize, padding: usize, size: usize| {
             let first = start + padding.saturating_sub(start).next_multiple_of(dilation);
             let end = start + (taps - 1) * dilation + 1;

@@ -23,15 +23,17 @@ impl Case {
         sliding: Sliding,
     ) -> Self {
         let (down, across) = sliding.output_size((h, w), (kh, kw));
+        let seen = c / sliding.groups;
         let (input, weight, bias) =
-            (random.data(&shape), random.data(&[f, c, kh, kw]), random.data(&[f]));
+            (random.data(&shape), random.data(&[f, seen, kh, kw]), random.data(&[f]));
         let grad_output = random.data(&[n, f, down, across]);
         let [mut output, mut grad_input, mut grad_weight] =
             [&grad_output, &input, &weight].map(|like| Data::filled(&like.shape, 0.0));
         for (at, sum) in output.values.iter_mut().enumerate() {
             let (image, filter) = (at / across / down / f, at / across / down % f);
             *sum = bias.values[filter];
-            for tap in 0..c * kh * kw {
+            let first = filter / (f / sliding.groups) * seen;
+            for tap in 0..seen * kh * kw {
                 let row =
                     at / across % down * sliding.stride.0 + tap / kw % kh * sliding.dilation.0;
                 let column = at % across * sliding.stride.1 + tap % kw * sliding.dilation.1;
@@ -39,8 +41,8 @@ impl Case {
                     (row.wrapping_sub(sliding.padding.0), column.wrapping_sub(sliding.padding.1));
                 if row < h && column < w {
                     let (pixel, tap) = (
-                        ((image * c + tap / kw / kh) * h + row) * w + column,
-                        filter * c * kh * kw + tap,
+                        ((image * c + first + tap / kw / kh) * h + row) * w + column,
+                        filter * seen * kh * kw + tap,
                     );
                     *sum += input.values[pixel] * weight.values[tap];
                     grad_input.values[pixel] += grad_output.values[at] * weight.values[tap];
@@ -54,14 +56,23 @@ impl Case {
     }
 
     fn random(random: &mut Random) -> Self {
-        let sliding = Sliding::new()
+        let (channels, filters) = random.pair(1..=9);
+        Self::grouped(random, 1, channels, filters)
+    }
+
+    /// Each group has so many channels and filters.
+    fn grouped(random: &mut Random, groups: usize, channels: usize, filters: usize) -> Self {
+        let mut sliding = Sliding::new()
             .stride(random.pair(1..=3))
             .padding(random.pair(0..=3))
-            .dilation(random.pair(1..=2));
-        let ((h, w), (kh, kw), (c, f)) =
-            (random.pair(5..=11), random.pair(1..=3), random.pair(1..=9));
-        let images = random.within(1..=3);
-        Self::new(random, [images, c, h, w], [f, kh, kw], sliding)
+            .dilation(random.pair(1..=2))
+            .groups(groups);
+        if random.within(0..=1) == 1 {
+            sliding = sliding.padding_after(random.pair(0..=3));
+        }
+        let ((h, w), (kh, kw), images) =
+            (random.pair(5..=11), random.pair(1..=3), random.within(1..=3));
+        Self::new(random, [images, groups * channels, h, w], [groups * filters, kh, kw], sliding)
     }
 
     fn check(&self) {
@@ -95,7 +106,42 @@ fn random_geometries_match_naive_loops() {
 }
 
 #[test]
-fn several_groups_of_images_share_one_frame() {
+fn groups_match_naive_loops() {
+    let mut random = Random(7);
+    for (groups, channels, filters) in
+        [(2, 3, 2), (3, 1, 2), (4, 2, 1), (2, 5, 7), (3, 0, 1), (2, 1, 0)]
+    {
+        (0..2).for_each(|_| Case::grouped(&mut random, groups, channels, filters).check());
+    }
+}
+
+#[test]
+fn depthwise_matches_naive_loops() {
+    let mut random = Random(8);
+    for level in SimdLevel::available() {
+        for groups in [2, 2, 3, 8, 11, 17] {
+            level.force(|| Case::grouped(&mut random, groups, 1, 1).check());
+        }
+    }
+    let padded = Sliding::new().padding((2, 3)).groups(3);
+    for shape in [[0, 3, 2, 2], [2, 3, 0, 2], [2, 3, 2, 0], [2, 3, 1, 1]] {
+        Case::new(&mut random, shape, [3, 3, 5], padded).check();
+    }
+}
+
+#[test]
+fn padding_may_lie_on_one_side_alone() {
+    let (after, before) = (Sliding::new().padding_after((1, 2)), Sliding::new().padding((1, 2)));
+    for sliding in [after, before.padding_after((0, 0))] {
+        assert_eq!(sliding.output_size((4, 5), (2, 3)), (4, 5));
+        let case = Case::new(&mut Random(9), [2, 2, 4, 5], [3, 2, 3], sliding);
+        case.check();
+        case.check_on(&mut Cpu::new(), Order::RowMajor);
+    }
+}
+
+#[test]
+fn several_batches_of_images_share_one_frame() {
     Case::new(&mut Random(2), [5, 2, 14, 13], [2, 3, 2], Sliding::new().padding((1, 2))).check();
 }
 
@@ -117,6 +163,7 @@ fn no_images_channels_filters_or_pixels() {
 fn a_stride_or_dilation_that_is_never_taken_may_be_huge() {
     let sliding = Sliding::new().stride((usize::MAX, 1)).dilation((1, usize::MAX));
     Case::new(&mut Random(5), [2, 2, 3, 3], [2, 2, 1], sliding).check();
+    Case::new(&mut Random(5), [2, 2, 3, 3], [2, 2, 1], sliding.groups(2)).check();
 }
 
 fn check_device(mut device: impl Device) {

@@ -66,7 +66,7 @@ fn batch_norm_keeps_its_precision_around_a_large_mean() {
         &tensor(&[1], &[1.0]),
         &tensor(&[1], &[0.5]),
         None,
-        0.0,
+        1e-20,
         &mut normalised,
     );
     assert_eq!((saved.mean(), saved.inverse_deviation()), (&[1e7][..], &[1.0 / 3.0][..]));
@@ -85,4 +85,23 @@ fn fractal_and_swizzled_tensors_are_arguments_too() {
             .indexed_iter()
             .all(|((i, j), &value)| value == if j == 0 { 0.0 } else { input[(i, j - 1)] })
     );
+}
+
+#[test]
+fn nested_modes_of_any_rank_are_arguments_too() {
+    let value = |(n, c, h, w)| (((n * 19 + c) * 3 + h) * 2 + w) as f32 - 100.0;
+    let input = Owned::from_fn(Nc1hwc0::<f32>::layout((2, 19, 3, 2)), value).unwrap();
+    let mut output = Owned::zeros(*input.layout()).unwrap();
+    nn::relu(&input, &mut output);
+    assert!(output.indexed_iter().all(|(at, &found)| found == value(at).max(0.0)));
+
+    let value = |(a, b, c, d, e)| ((((a * 3 + b) * 2 + c) * 3 + d) * 2 + e) as f64;
+    let input = Owned::from_fn(col_major((2, 3, 2, 3, 2)), value).unwrap();
+    let mut output = input.zeros_like().unwrap();
+    nn::relu(&input, &mut output);
+    assert!(output.indexed_iter().all(|(at, &found)| found == value(at)));
+
+    let labels = View::new(&[2_u8, 0, 1, 9], layout!(((2, 1)):((2, 1)))).unwrap();
+    let logits = tensor(&[2, 3], &[0.0, 0.0, 900.0, 0.0, 900.0, 0.0]);
+    assert_eq!(nn::cross_entropy_labels(&logits, &labels), 0.0);
 }

@@ -3,6 +3,7 @@
 
 mod convolution;
 mod edges;
+mod extremes;
 mod gradients;
 mod operators;
 mod pooling;

@@ -48,8 +48,13 @@ fn max_pool_agrees_with_loops() {
     let mut random = Random(11);
     for (case, shape @ [n, c, h, w]) in shapes(&mut random).into_iter().enumerate() {
         let (size, stride, dilation) = (random.pair(1..=3), random.pair(1..=3), random.pair(1..=2));
-        let padding = (random.within(0..=size.0 / 2), random.within(0..=size.1 / 2));
-        let sliding = Sliding::new().stride(stride).padding(padding).dilation(dilation);
+        let mut padding = (random.within(0..=size.0 / 2), random.within(0..=size.1 / 2));
+        let mut sliding = Sliding::new().stride(stride).padding(padding).dilation(dilation);
+        if case % 2 == 1 {
+            let mut side = || (random.within(0..=size.0 - 1), random.within(0..=size.1 - 1));
+            padding = side();
+            sliding = sliding.padding(padding).padding_after(side());
+        }
         let (down, across) = sliding.output_size((h, w), size);
         let (mut input, grad) = (random.data(&shape), random.data(&[n, c, down, across]));
         // Coarse values make ties.

@@ -58,6 +58,15 @@ fn convolution() {
         refused(&good, 2, plain.dilation((usize::MAX, 1))).contains("larger than the padded image")
     );
     assert!(refused(&good, 2, plain.padding((usize::MAX, 0))).contains("too much"));
+    assert!(refused(&good, 2, plain.padding_after((0, usize::MAX))).contains("too much"));
+    for groups in [0, 2, 3] {
+        let text = format!("3 channels and 2 filters do not make {groups} equal groups");
+        assert_eq!(refused(&good, 2, plain.groups(groups)), text);
+    }
+    assert_eq!(
+        refused(&[3, 3, 3, 3], 3, plain.groups(3)),
+        "the input has 3 channels, but the weight is for 9"
+    );
     assert_eq!(refused(&good, 3, plain), "`bias` must have shape (2), but has (3)");
     assert_eq!(
         refused(&[2, 3, 2, 3], 2, plain),
@@ -147,6 +156,8 @@ fn batch_norm_leaves_the_running_statistics_alone_too() {
     );
     assert_eq!(refused(&[4, 2], 3, 0.1), "`running variance` must have shape (2), but has (3)");
     assert_eq!(refused(&[4, 2], 2, -0.5), "epsilon must be 0 or more, but is -0.5");
+    assert_eq!(refused(&[4, 2], 2, 0.0), "epsilon must be positive in training, but is 0");
+    assert_eq!(refused(&[0, 2], 3, 0.1), "`running variance` must have shape (2), but has (3)");
     assert_eq!(refused(&[4, 3], 2, 0.1), "`gamma` must have shape (3), but has (2)");
 }
 
@@ -169,4 +180,17 @@ fn labels_out_of_range() {
 #[should_panic(expected = "cross_entropy: `targets` must have shape (2,3), but has (3,2)")]
 fn the_plain_form_panics_with_the_same_text() {
     let _ = nn::cross_entropy(&ones(&[2, 3]), &ones(&[3, 2]));
+}
+
+#[test]
+fn groups_on_a_device_and_unequal_padding_as_wide_as_a_pool() {
+    let (input, weight) = (ones(&[1, 2, 3, 3]), ones(&[2, 1, 1, 1]));
+    let text = refusal("conv2d_on", &[1, 2, 3, 3], |out| {
+        nn::conv2d_on(&mut Cpu::new(), &input, &weight, nn::NoBias, Sliding::new().groups(2), out)
+    });
+    assert!(text.starts_with("a launch computes one group, not 2"), "{text}");
+    let text = refusal("max_pool2d", &[1, 2, 1, 4], |out| {
+        nn::try_max_pool2d(&input, (3, 3), Sliding::new().padding_after((0, 3)), out)
+    });
+    assert_eq!(text, "padding of (0, 3) is too much: the most is (2, 2)");
 }
