@@ -118,7 +118,17 @@ mod x86 {
         #[inline(always)]
         fn load_bf16(self, elements: &[bf16]) -> Floats<Self> {
             let avx2 = self.0.avx2;
-            cast(avx2._mm256_slli_epi32::<16>(avx2._mm256_cvtepu16_epi32(read(elements))))
+            // One shuffle within each half is quicker than widening across them, and shifting.
+            const PLACES: [u32; 8] = {
+                let (mut places, mut lane) = ([0; 8], 0);
+                while lane < 8 {
+                    places[lane] = 0x0100_ffff + 0x0202_0000 * lane as u32;
+                    lane += 1;
+                }
+                places
+            };
+            let twice = avx2._mm256_broadcastsi128_si256(read(elements));
+            cast(avx2._mm256_shuffle_epi8(twice, cast(PLACES)))
         }
         #[inline(always)]
         fn load_i8(self, elements: &[i8]) -> Integers<Self> {

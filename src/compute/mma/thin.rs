@@ -92,7 +92,8 @@ fn add_group<T: Multiplicand, L: Level, const N: usize>(
         let mut column = 0;
         for place in &mut partial[..whole] {
             let (mut sum, end) = (*place, column + lanes);
-            for ([first, last], splat) in group.into_iter().zip(splats) {
+            for (word, &splat) in splats.iter().enumerate() {
+                let [first, last] = group[word];
                 let vector = T::load_across(level, [&first[column..end], &last[column..end]]);
                 sum = T::Sum::add_products(level, splat, vector, sum);
             }
