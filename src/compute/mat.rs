@@ -244,7 +244,12 @@ impl<T, Tag: Copy> Mat<&[T], Tag> {
     }
 }
 
-impl<T, Tag: Copy> Mat<&mut [T], Tag> {
+impl<'a, T, Tag: Copy> Mat<&'a mut [T], Tag> {
+    #[inline(always)]
+    pub fn into_ref(self) -> Mat<&'a [T], Tag> {
+        self.retyped(self.tag)
+    }
+
     #[inline(always)]
     pub fn reborrow(&mut self) -> Mat<&mut [T], Tag> {
         self.retyped(self.tag)

@@ -90,6 +90,21 @@ impl Axes {
         before(mode)..before(mode + 1)
     }
 
+    /// One axis for all the indices of two modes, in place of the faster, if a single stride leads through them.
+    pub fn joined(&self, [slower, faster]: [usize; 2]) -> Option<Axis> {
+        let mut joined = Axis { mode: faster, extent: 1, leaves: SmallVec::new() };
+        for mode in [faster, slower] {
+            let [Axis { extent, leaves, .. }] = &self.axes[self.of_mode(mode)] else { return None };
+            match **leaves {
+                [] if *extent == 1 => {}
+                [Leaf { stride, .. }] => joined.push(Leaf { extent: *extent, stride }),
+                _ => return None,
+            }
+            joined.extent = joined.extent.checked_mul(*extent)?;
+        }
+        (slower != faster && joined.leaves.len() <= 1).then_some(joined)
+    }
+
     pub fn shape(&self) -> Shape {
         (0..self.rank()).map(|mode| size(&self.axes[self.of_mode(mode)])).collect()
     }
@@ -126,6 +141,30 @@ impl Axes {
         }
         self.scramble.is_none().then_some(strides)
     }
+}
+
+/// The extents and strides of the last two modes, if each is one axis of one leaf and there is no swizzle. For a
+/// static layout this is a constant.
+#[inline(always)]
+pub fn last_matrix(layout: &impl Mapping) -> Option<([usize; 2], [isize; 2])> {
+    let (mut extents, mut strides, mut parts, mut side) = ([0; 2], [0; 2], [[0; 2]; 2], None);
+    layout.for_each_part(
+        #[inline(always)]
+        |part| match part {
+            Part::Axis { mode, extent } => {
+                side = (mode + 2).checked_sub(layout.rank());
+                if let Some(side) = side {
+                    (extents[side], parts[side][0]) = (extent, parts[side][0] + 1);
+                }
+            }
+            Part::Leaf { stride, .. } => {
+                if let Some(side) = side {
+                    (strides[side], parts[side][1]) = (stride, parts[side][1] + 1);
+                }
+            }
+        },
+    );
+    (matches!(parts, [[1, 1], [1, 1]]) && layout.scramble().is_none()).then_some((extents, strides))
 }
 
 /// The number of indices that some axes have together. It saturates only beside an axis that has none.

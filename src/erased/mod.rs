@@ -10,5 +10,7 @@
 mod axis;
 mod tensor;
 
-pub use self::axis::{Axes, Axis, Leaf, Run, Shape, run_at, size};
-pub use self::tensor::{Erased, ErasedMut, ErasedTensor, Grid, Slab, SlabMut, SlabRef};
+pub use self::axis::{Axes, Axis, Leaf, Run, Shape, last_matrix, run_at, size};
+pub use self::tensor::{
+    Erased, ErasedMut, ErasedTensor, Grid, Slab, SlabMut, SlabRef, window, window_mut,
+};

@@ -5,9 +5,10 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use bytemuck::Pod;
+use smallvec::SmallVec;
 
-use super::axis::{Axes, Axis, Run, run_at, size};
-use crate::compute::mat::{ElementInfo, Mat};
+use super::axis::{Axes, Axis, Run, last_matrix, run_at, size};
+use crate::compute::mat::{ElementInfo, Mat, MatMut, MatRef};
 use crate::layout::{Layout, Mapping};
 use crate::tensor::{
     CacheHint, Engine, EngineMut, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
@@ -57,6 +58,16 @@ impl<Borrow> ErasedTensor<Borrow> {
     #[inline]
     pub fn axes(&self) -> &Axes {
         &self.axes
+    }
+
+    /// Moves the indices of one mode into a faster one, as [`Axes::joined`] says, and tells whether it could.
+    pub fn join(&mut self, modes @ [slower, _]: [usize; 2]) -> bool {
+        let Some(joined) = self.axes.joined(modes) else { return false };
+        // The choices of indices give the same sums of offsets as before, so the invariants hold.
+        let [emptied, grown] = modes.map(|mode| self.axes.of_mode(mode).start);
+        self.axes.axes[emptied] = Axis { mode: slower, extent: 1, leaves: Default::default() };
+        self.axes.axes[grown] = joined;
+        true
     }
 
     /// All the elements, in `N` dimensions that each take a range of axes.
@@ -196,6 +207,32 @@ impl ErasedMut<'_> {
         // SAFETY: as for `view`, and the grid has each element once (invariant 3).
         self.grid::<T>(modes).map(|grid| unsafe { Tensor::from_parts(engine, grid) })
     }
+}
+
+/// A matrix as one window, if [`last_matrix`] describes it. This is quicker than erasing it.
+#[inline(always)]
+pub fn window<T>(tensor: &Tensor<impl Engine<Element = T>, impl Mapping>) -> Option<MatRef<'_, T>> {
+    let (extent, steps) = window_shape::<T>(tensor.layout())?;
+    // SAFETY: these are the elements of the tensor, which stays borrowed.
+    Some(unsafe { Mat::from_raw(tensor.as_ptr().cast_mut().cast(), extent, steps, ()) })
+}
+
+/// As [`window`], for writing.
+#[inline(always)]
+pub fn window_mut<T>(
+    tensor: &mut Tensor<impl EngineMut<Element = T>, impl Mapping>,
+) -> Option<MatMut<'_, T>> {
+    let (extent, steps) = window_shape::<T>(tensor.layout())?;
+    // SAFETY: these are the elements of the tensor, which are distinct and stay borrowed exclusively.
+    Some(unsafe { Mat::from_raw(tensor.as_mut_ptr().cast(), extent, steps, ()) })
+}
+
+#[inline(always)]
+fn window_shape<T>(layout: &impl Mapping) -> Option<([usize; 2], [isize; 2])> {
+    let (extent, [down, across]) =
+        if layout.rank() == 2 { last_matrix(layout)? } else { return None };
+    let size = size_of::<T>() as isize;
+    Some((extent, [down.wrapping_mul(size), across.wrapping_mul(size)]))
 }
 
 /// The `extent` indices from `start` on, of some axes taken as one.
@@ -338,15 +375,24 @@ impl<Borrow> Slab<'_, Borrow, 2> {
         self,
         mut visit: impl FnMut([usize; 2], Mat<Borrow, &'static ElementInfo>),
     ) {
-        let ([rows, columns], mut row) = (self.extent(), 0);
-        while row < rows && columns > 0 {
-            let (mut column, mut height) = (0, 0);
-            while column < columns {
-                let runs = self.runs_at([row, column]);
-                visit([row, column], self.window(runs));
-                (column, height) = (column + runs[1].length, runs[0].length);
+        /// Finding a run takes divisions, so those of the columns are kept, so many at a time.
+        const KEPT: usize = 16;
+
+        let ([rows, columns], mut column) = (self.extent(), 0);
+        while rows > 0 && column < columns {
+            let (mut runs, mut row) = (SmallVec::<[(usize, Run); KEPT]>::new(), 0);
+            while column < columns && runs.len() < KEPT {
+                let [_, across] = self.runs_at([0, column]);
+                runs.push((column, across));
+                column += across.length;
             }
-            row += height;
+            while row < rows {
+                let [down, _] = self.runs_at([row, 0]);
+                for &(column, across) in &runs {
+                    visit([row, column], self.window([down, across]));
+                }
+                row += down.length;
+            }
         }
     }
 }

@@ -15,10 +15,10 @@ use super::unfolding::{Frame, for_each_unfolded, planes_of};
 use super::{ArgumentError, Bias, NnError, Real, Sliding};
 use crate::cpu;
 use crate::device::{CastFrom, Device, Img2Col, MatrixInput};
+use crate::kernels;
 use crate::layout::fallible::{OperationFailure, fallible};
 use crate::layout::{Mapping, Rearranging, Slicing};
 use crate::tensor::{Engine, EngineMut, Owned, Tensor};
-use crate::kernels;
 
 /// The output's height and width and the number of groups depend on the [`Sliding`], so they wait for run time.
 #[track_caller]

@@ -44,7 +44,9 @@ impl<T: Real> SavedStatistics<T> {
         for (channel, &variance) in variance.iter().enumerate() {
             let mean = saved.mean[channel];
             // Only from a huge mean can the distance overflow.
-            if mean.abs() > T::min_positive_value().sqrt().recip() || (variance + epsilon).is_infinite() {
+            if mean.abs() > T::min_positive_value().sqrt().recip()
+                || (variance + epsilon).is_infinite()
+            {
                 let quarter = variance.cast::<f64>() / 4.0 + epsilon.cast::<f64>() / 4.0;
                 saved.set_centre(channel, Centre::new(mean.cast(), 2.0 * quarter.sqrt()));
             }

@@ -99,3 +99,26 @@ fn a_vector_adds_no_mode() {
     assert_eq!((right.mode_sizes(), right.storage()), ([2, 2], &[21.0, 43.0, 65.0, 87.0][..]));
     assert_eq!((left.mode_sizes(), left.storage()), ([2, 2], &[31.0, 42.0, 75.0, 86.0][..]));
 }
+
+#[test]
+fn nested_inputs_are_gathered_a_tile_at_a_time() {
+    let mut random = Random(8);
+    for (m, k, n) in [(2, 390, 170), (330, 390, 2), (3, 0, 3)] {
+        let lhs = random.tensor::<f32, _>(Nz::<f32>::layout(m, k));
+        let rhs = random.tensor::<f32, _>(Zn::<f32>::layout(k, n));
+        check((1, 1), &lhs, &rhs, &random.tensor::<f32, _>(row_major((m, n))));
+    }
+}
+
+#[test]
+fn batches_that_share_an_input_become_rows_or_columns() {
+    let mut random = Random(9);
+    for ((a, b), (c, d)) in [((2, 3), (1, 1)), ((2, 3), (2, 1)), ((1, 3), (2, 1)), ((1, 1), (2, 3))]
+    {
+        for (m, n) in [(4, 1), (1, 4), (3, 2)] {
+            let lhs = random.tensor::<f32, _>(row_major((a, b, m, 5)));
+            let rhs = random.tensor::<f32, _>(row_major((c, d, 5, n)));
+            check((1, 1), &lhs, &rhs, &random.tensor::<f32, _>(row_major((2, 3, m, n))));
+        }
+    }
+}

@@ -93,7 +93,7 @@ fn small_run_time_shapes_of_whole_vectors_allocate_nothing() {
 
 #[test]
 fn run_time_shapes_reuse_their_buffers() {
-    let square = Random(3).tensor::<f32, _>(row_major((40, 40)));
+    let square = Random(3).tensor::<f32, _>(row_major((43, 43)));
     let mut out = square.clone();
     let mut multiply = || bytes_allocated_by(|| cpu::gemm(1.0, &square, &square, 0.0, &mut out));
     assert!(multiply() > 0);

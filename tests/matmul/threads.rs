@@ -48,3 +48,15 @@ fn many_small_products_are_shared_too() {
     let matrices = inexact(&mut Random(2), row_major(ints!((batches, 2, 2))));
     assert_same_on_any_pool(|| matrices.matmul(&matrices).storage().to_vec());
 }
+
+#[test]
+fn neither_a_thin_last_part_nor_a_part_within_one_block_changes_a_bit() {
+    let mut random = Random(4);
+    let (m, k, n) = (40, 420, 259);
+    let lhs = inexact(&mut random, row_major((m, k)));
+    let transposed = inexact(&mut random, col_major((k, n)));
+    assert_same_on_any_pool(|| lhs.matmul(&transposed).storage().to_vec());
+    let blocks = Layout::new((k, (64_usize, 4_usize)), (64_isize, (1_isize, 64 * k as isize)));
+    let blocked = inexact(&mut random, blocks);
+    assert_same_on_any_pool(|| lhs.matmul(&blocked).storage().to_vec());
+}

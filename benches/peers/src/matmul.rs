@@ -15,6 +15,11 @@ pub const ROWS: &[Row] = &[
     Row::nearby("matmul-4", || small(row_major(ints!((4, 4))))),
     Row::nearby("matmul-7", || small(row_major(ints!((7, 7))))),
     Row::nearby("matmul-12", || small(row_major(ints!((12, 12))))),
+    Row::nearby("matmul-batched-4", || batched(row_major(ints!((1000, 4, 4))))),
+    Row::nearby("matmul-batched-16-run-time", || {
+        batched(row_major((100_usize, 16_usize, 16_usize)))
+    }),
+    Row::nearby("matmul-nz", || fractal(512)),
     Row::nearby("matmul-16-run-time", || plain::<f32>(16, 16, 16)),
     Row::nearby("matmul-8-run-time", || plain::<f32>(8, 8, 8)),
     Row::nearby("matmul-64", || plain::<f32>(64, 64, 64)),
@@ -82,6 +87,37 @@ fn small(square: impl PlainLayout) -> Outcome {
     };
     let gemm = &mut |out: &mut [f32]| row_major_peer([n; 3], &lhs, &rhs, out);
     race(n * n, 1e-5, ours, &mut [("gemm", gemm), ("matrixmultiply", matrixmultiply)])
+}
+
+fn batched(squares: impl PlainLayout) -> Outcome {
+    let (n, size) = (squares.mode_size(1), squares.size());
+    let (lhs, rhs) = (values::<f32>(size, 1), values::<f32>(size, 2));
+    let (a, b) = (View::new(&lhs, squares).unwrap(), View::new(&rhs, squares).unwrap());
+    let gemm = &mut |out: &mut [f32]| {
+        let inputs = lhs.chunks(n * n).zip(rhs.chunks(n * n));
+        for ((lhs, rhs), out) in inputs.zip(out.chunks_mut(n * n)) {
+            row_major_peer([n; 3], lhs, rhs, out);
+        }
+    };
+    race(
+        size,
+        1e-5,
+        &mut |out| cpu::matmul_into(&a, &b, &mut ViewMut::new(out, squares).unwrap()),
+        &mut [("gemm", gemm)],
+    )
+}
+
+/// Our inputs are in the NZ format, and the peer's are row-major.
+fn fractal(n: usize) -> Outcome {
+    let (plain, square) = (values::<f32>(n * n, 1), row_major((n, n)));
+    let mut blocked = Owned::<f32, _>::zeros(Nz::<f32>::layout(n, n)).unwrap();
+    cpu::copy(&View::new(&plain, square).unwrap(), &mut blocked);
+    race(
+        n * n,
+        1e-5,
+        &mut |out| cpu::matmul_into(&blocked, &blocked, &mut ViewMut::new(out, square).unwrap()),
+        &mut [("gemm", &mut |out| row_major_peer([n; 3], &plain, &plain, out))],
+    )
 }
 
 fn plain<T: MatmulElement>(m: usize, k: usize, n: usize) -> Outcome {

@@ -7,8 +7,8 @@ use bytemuck::{Zeroable, bytes_of, cast_slice, cast_slice_mut};
 
 use super::element::{Multiplicand, Word, Words, lanes};
 use super::level::{Level, read};
-use super::pack;
-use super::{Product, Workspace, even_step, pieces};
+use super::pack::{self, Panels};
+use super::{Product, THIN, Workspace, even_step, pieces};
 use crate::compute::mat::{MatMut, MatRef};
 use crate::compute::simd::{LINE, prefetch};
 
@@ -54,27 +54,31 @@ pub(super) fn multiply<T: Multiplicand, L: Level>(
 fn in_panels<T: Multiplicand, L: Level, const V: usize, const LAST: usize>(
     level: L,
     Product { mut sums, lhs, rhs, accumulate }: Product<'_, T>,
-    Workspace { lhs: packed_lhs, rhs: packed_rhs, staging }: &mut Workspace,
+    Workspace { lhs: packed_lhs, rhs: packed_rhs, edge, staging }: &mut Workspace,
 ) {
+    /// A right operand that spans so few bytes is in L1d already.
+    const CACHED: usize = 24 << 10;
+    /// The rows of a right operand in memory that are read side by side.
+    const STREAMS: usize = 16;
+
     let ([rows, columns], width) = (sums.extent(), V * lanes::<T::Sum, L>());
-    let depth_step = block_depth::<T>(lhs.columns());
-    let words = depth_step.div_ceil(T::PER_WORD);
-    let most_columns = block_bytes::<L>() / size_of::<T::Sum>() / words.max(64);
+    let can_stay = T::IS_WORD && rhs.has_rows();
+    let is_streamed = can_stay && rows <= THIN;
+    let stays = is_streamed
+        || (can_stay && rhs.steps()[0].unsigned_abs().saturating_mul(rhs.rows()) <= CACHED);
+    let is_one_stream = rhs.steps()[0].unsigned_abs() <= 4 * LINE;
+    let depth_step =
+        if is_streamed && !is_one_stream { STREAMS } else { block_depth::<T>(lhs.columns()) };
+    let words = depth_step.div_ceil(T::PER_WORD).max(64);
+    let most_columns = block_bytes::<L>() / size_of::<T::Sum>() / words;
     let row_step = if T::IS_WORD && lhs.has_rows() { rows } else { PACKED_ROWS };
-    // An odd pitch spreads the pieces of one row over the sets of the cache.
-    let pitch = words | 1;
 
     for (column, wide) in pieces(columns, even_step(columns, most_columns, width)) {
-        let whole = if LAST == V { wide } else { wide / width * width };
-        let room = packed_rhs.take::<Words<T::Sum, L>>(wide.div_ceil(width) * pitch * V);
-        let (panels, last) = room.split_at_mut(whole.div_ceil(width) * pitch * V);
-        let (panels, last) = (panels.as_chunks_mut::<V>().0, last.as_chunks_mut::<LAST>().0);
+        let whole = wide / width * width;
         for (k, deep) in pieces(lhs.columns(), depth_step) {
             let (left, right) = rhs.slice([k, column], [deep, wide]).split_columns(whole);
-            pack::panels(level, left, (panels, pitch), staging);
-            if whole < wide {
-                pack::panels(level, right, (last, pitch), staging);
-            }
+            let panels = pack::panels::<T, L, V>(level, left, stays, packed_rhs, staging);
+            let last = pack::panels::<T, L, LAST>(level, right, stays, edge, staging);
             for (row, high) in pieces(rows, row_step) {
                 let lhs = pack::rows(level, lhs.slice([row, k], [high, deep]), packed_lhs, staging);
                 let mut sums = sums.reborrow().slice([row, column], [high, wide]);
@@ -84,10 +88,8 @@ fn in_panels<T: Multiplicand, L: Level, const V: usize, const LAST: usize>(
                     let lhs = lhs.slice([done, 0], [height, lhs.columns()]);
                     let (left, right) =
                         sums.reborrow().slice([done, 0], [height, wide]).split_columns(whole);
-                    Strip { sums: left, lhs, panels, pitch, adds }.run(level);
-                    if whole < wide {
-                        Strip { sums: right, lhs, panels: last, pitch, adds }.run(level);
-                    }
+                    Strip { sums: left, lhs, panels: &panels, adds }.run(level);
+                    Strip { sums: right, lhs, panels: &last, adds }.run(level);
                     done += height;
                 }
             }
@@ -97,39 +99,40 @@ fn in_panels<T: Multiplicand, L: Level, const V: usize, const LAST: usize>(
 
 fn strip_height(rows_left: usize) -> usize {
     match rows_left {
-        // Two blocks of four keep more sums in flight than a full one and a low one.
-        4 | 5 | 8 => 4,
-        ROWS.. => ROWS,
-        2 | 3 => 2,
-        _ => 1,
+        // Two blocks of like height keep more sums in flight than a full one and a low one.
+        7 | 8 => 4,
+        5 => 3,
+        _ => rows_left.min(ROWS),
     }
 }
 
 /// The product of a few rows and some panels.
-struct Strip<'a, W: Word, L: Level, const V: usize> {
+struct Strip<'a, W, const V: usize> {
     sums: MatMut<'a, W>,
     lhs: MatRef<'a, W>,
-    panels: &'a [[Words<W, L>; V]],
-    pitch: usize,
+    panels: &'a Panels<'a, W, V>,
     adds: bool,
 }
 
-impl<W: Word, L: Level, const V: usize> Strip<'_, W, L, V> {
-    fn run(self, level: L) {
-        match self.lhs.rows() {
-            ROWS => self.run_rows::<ROWS>(level),
-            4 => self.run_rows::<4>(level),
-            2 => self.run_rows::<2>(level),
-            _ => self.run_rows::<1>(level),
+impl<W: Word, const V: usize> Strip<'_, W, V> {
+    #[inline(always)]
+    fn run(self, level: impl Level) {
+        match self.sums.extent() {
+            [_, 0] => {}
+            [ROWS, _] => self.run_rows::<_, ROWS>(level),
+            [4, _] => self.run_rows::<_, 4>(level),
+            [3, _] => self.run_rows::<_, 3>(level),
+            [2, _] => self.run_rows::<_, 2>(level),
+            _ => self.run_rows::<_, 1>(level),
         }
     }
 
     #[inline(always)]
-    fn run_rows<const R: usize>(self, level: L) {
+    fn run_rows<L: Level, const R: usize>(self, level: L) {
         level.run(
             #[inline(always)]
             move || {
-                let Self { mut sums, lhs, panels, pitch, adds } = self;
+                let Self { mut sums, lhs, panels, adds } = self;
                 let width = V * lanes::<W, L>();
                 assert!(sums.rows() == R && sums.has_rows());
                 let mut factors: [&[W]; R] = [&[]; R];
@@ -143,7 +146,7 @@ impl<W: Word, L: Level, const V: usize> Strip<'_, W, L, V> {
                             prefetch(sums.address([i, 0]).wrapping_add(line * LINE));
                         }
                     }
-                    let panel = &panels[index * pitch..][..lhs.columns()];
+                    let panel = panels.get(index, [lhs.columns(), width]);
                     let block = micro_kernel::<W, L, R, V>(level, factors, panel);
                     if wide == width {
                         for (i, vectors) in block.into_iter().enumerate() {
@@ -167,13 +170,13 @@ impl<W: Word, L: Level, const V: usize> Strip<'_, W, L, V> {
 fn micro_kernel<W: Word, L: Level, const R: usize, const V: usize>(
     level: L,
     rows: [&[W]; R],
-    panel: &[[Words<W, L>; V]],
+    panel: MatRef<'_, W>,
 ) -> [[Words<W, L>; V]; R] {
     let mut sums = [[Zeroable::zeroed(); V]; R];
     // Plain `while` loops keep unoptimised builds usable.
     let mut k = 0;
-    while k < panel.len() {
-        let (vectors, mut i) = (panel[k], 0);
+    while k < panel.rows() {
+        let (vectors, mut i): ([Words<W, L>; V], _) = (read(panel.row(k)), 0);
         while i < R {
             let (factor, mut v) = (W::splat(level, rows[i][k]), 0);
             while v < V {

@@ -14,7 +14,7 @@ mod thin;
 use bytemuck::Zeroable;
 use pulp::Arch;
 
-pub use self::blocked::ROWS;
+pub use self::blocked::{ROWS, block_depth};
 pub use self::element::Multiplicand;
 use self::level::Level;
 pub use self::pack::Buffer;
@@ -29,6 +29,8 @@ pub const THIN: usize = 8;
 pub struct Workspace {
     lhs: Buffer,
     rhs: Buffer,
+    /// The last, narrower panel of the right operand.
+    edge: Buffer,
     /// Holds an operand that must be transposed or gathered before it is widened.
     staging: Buffer,
 }
@@ -58,12 +60,11 @@ pub fn mma<T: Multiplicand>(
     let product = Product { sums, lhs, rhs, accumulate };
     match simd::arch() {
         #[cfg(target_arch = "x86_64")]
+        Arch::V4(avx512) if product.suits_narrow_vectors() => product.run_avx2(*avx512, workspace),
+        #[cfg(target_arch = "x86_64")]
         Arch::V4(avx512) => product.run(avx512, workspace),
         #[cfg(target_arch = "x86_64")]
-        Arch::V3(avx2) => match level::Avx2::new(avx2) {
-            Some(avx2) => product.run(avx2, workspace),
-            None => product.run(pulp::Scalar, workspace),
-        },
+        Arch::V3(avx2) => product.run_avx2(avx2, workspace),
         #[cfg(target_arch = "aarch64")]
         Arch::Neon(neon) => product.run(neon, workspace),
         _ => product.run(pulp::Scalar, workspace),
@@ -82,20 +83,38 @@ impl<T: Multiplicand> Product<'_, T> {
     fn run(self, level: impl Level, workspace: &mut Workspace) {
         /// The depth that repays adding up the lanes of a dot product, for each row.
         const DEPTH_PER_ROW: usize = 16;
-        /// The columns that repay keeping the sums out of registers, for each row.
-        const COLUMNS_PER_ROW: usize = 16;
+        /// More rows of words do better in the registers of the blocked product.
+        const SWEPT_ROWS: usize = 2;
 
         let is_tall = self.sums.rows() > self.sums.columns();
         let flat = self.transposed_if(is_tall);
         let ([rows, columns], depth) = (flat.sums.extent(), flat.lhs.columns());
         let has_columns = flat.rhs.transposed().has_rows() || columns <= THIN;
+        let most_swept = if T::IS_WORD && !is_tall { SWEPT_ROWS } else { THIN };
         if rows <= THIN && has_columns && depth >= DEPTH_PER_ROW * rows {
             thin::dot_columns(level, flat, workspace);
-        } else if rows <= THIN && flat.rhs.has_rows() && columns >= COLUMNS_PER_ROW * rows {
+        } else if rows <= most_swept && flat.rhs.has_rows() && columns > THIN {
             thin::add_rows(level, flat, workspace);
         } else {
             blocked::multiply(level, flat.transposed_if(is_tall), workspace);
         }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    fn run_avx2(self, avx2: pulp::x86::V3, workspace: &mut Workspace) {
+        match level::Avx2::new(avx2) {
+            Some(avx2) => self.run(avx2, workspace),
+            None => self.run(pulp::Scalar, workspace),
+        }
+    }
+
+    /// Whether its few columns fill vectors of 32 bytes but not of 64, so that only those need no packing. It is too
+    /// shallow for dot products, so both round alike.
+    #[cfg(target_arch = "x86_64")]
+    fn suits_narrow_vectors(&self) -> bool {
+        let ([rows, columns], depth) = (self.sums.extent(), self.lhs.columns());
+        let is_small = rows.max(columns).max(depth) <= 32 && rows.min(columns) > 2;
+        is_small && columns * size_of::<T::Sum>() % 64 == 32
     }
 
     fn transposed_if(self, condition: bool) -> Self {

@@ -50,10 +50,9 @@ impl Buffer {
         if matrix.has_rows() {
             return matrix;
         }
-        let (extent, pitch) = (matrix.extent(), odd_pitch::<T>(matrix.columns()));
-        let room = self.take(extent[0] * pitch);
-        copy(matrix, MatMut::new(room, extent, pitch));
-        MatRef::new(room, extent, pitch)
+        let mut dense = self.matrix(matrix.extent());
+        copy(matrix, dense.reborrow());
+        dense.into_ref()
     }
 }
 
@@ -105,11 +104,50 @@ pub fn lines<T: Multiplicand>(rhs: MatRef<'_, T>, word: usize) -> [&[T]; 2] {
     [first, if T::PER_WORD == 1 { first } else { rhs.row((2 * word + 1).min(rhs.rows() - 1)) }]
 }
 
-/// Packs the right operand into row-major panels that are `V` vectors wide and `pitch` rows apart. Zeros fill the last.
-pub fn panels<T: Multiplicand, L: Level, const V: usize>(
+/// The right operand as row-major panels of words, `V` vectors wide.
+pub struct Panels<'a, W, const V: usize> {
+    words: MatRef<'a, W>,
+    /// The rows and the columns from one panel to the next.
+    step: [usize; 2],
+}
+
+impl<'a, W, const V: usize> Panels<'a, W, V> {
+    #[inline(always)]
+    pub fn get(&self, index: usize, extent: [usize; 2]) -> MatRef<'a, W> {
+        assert!(self.words.has_rows());
+        self.words.slice([index * self.step[0], index * self.step[1]], extent)
+    }
+}
+
+/// Packs the right operand, and fills its last panel with zeros. One that `stays`, whose rows must be contiguous
+/// words, is left where it lies if it makes whole panels.
+#[inline(always)]
+pub fn panels<'a, T: Multiplicand, L: Level, const V: usize>(
+    level: L,
+    rhs: MatRef<'a, T>,
+    stays: bool,
+    packed: &'a mut Buffer,
+    staging: &mut Buffer,
+) -> Panels<'a, T::Sum, V> {
+    let width = V * lanes::<T::Sum, L>();
+    if T::IS_WORD && stays && rhs.columns().is_multiple_of(width) {
+        return Panels { words: rhs.erased().typed(), step: [0, width] };
+    }
+    // An odd pitch spreads the pieces of one row over the sets of the cache.
+    let pitch = rhs.rows().div_ceil(T::PER_WORD) | 1;
+    let height = rhs.columns().div_ceil(width) * pitch;
+    let panels = packed.take::<[Widened<T, L>; V]>(height);
+    if height > 0 {
+        pack_panels::<T, L, V>(level, rhs, panels, pitch, staging);
+    }
+    Panels { words: MatRef::new(cast_slice(panels), [height, width], width), step: [pitch, 0] }
+}
+
+fn pack_panels<T: Multiplicand, L: Level, const V: usize>(
     level: L,
     rhs: MatRef<'_, T>,
-    (panels, pitch): (&mut [[Widened<T, L>; V]], usize),
+    panels: &mut [[Widened<T, L>; V]],
+    pitch: usize,
     staging: &mut Buffer,
 ) {
     let ([depth, columns], width) = (rhs.extent(), V * lanes::<T::Sum, L>());
@@ -129,7 +167,7 @@ pub fn panels<T: Multiplicand, L: Level, const V: usize>(
     }
 }
 
-/// [`panels`], for contiguous rows.
+/// [`pack_panels`], for contiguous rows.
 fn widen_panels<T: Multiplicand, L: Level, const V: usize>(
     level: L,
     rhs: MatRef<'_, T>,

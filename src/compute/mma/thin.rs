@@ -14,11 +14,11 @@ use crate::tensor::Number;
 /// Lines that are read side by side: enough streams to keep the memory busy.
 const STREAMS: usize = 8;
 
-/// Adds up multiples of the contiguous rows of `rhs`, in the order of the blocked product.
+/// Adds up multiples of the contiguous rows of `rhs`.
 pub(super) fn add_rows<T: Multiplicand, L: Level>(
     level: L,
     Product { mut sums, lhs, rhs, accumulate }: Product<'_, T>,
-    Workspace { lhs: packed, rhs: partial, staging }: &mut Workspace,
+    Workspace { lhs: packed, rhs: partial, staging, .. }: &mut Workspace,
 ) {
     /// Partial sums that stay in L1d, and the fewest columns that make a stream.
     const SUMS: usize = 4096;
@@ -113,7 +113,7 @@ fn add_group<T: Multiplicand, L: Level, const N: usize>(
 pub(super) fn dot_columns<T: Multiplicand, L: Level>(
     level: L,
     Product { mut sums, lhs, rhs, accumulate }: Product<'_, T>,
-    Workspace { lhs: packed, rhs: gathered, staging }: &mut Workspace,
+    Workspace { lhs: packed, rhs: gathered, staging, .. }: &mut Workspace,
 ) {
     /// A row of so many elements stays in L1d.
     const DEPTH: usize = 4096;
@@ -129,7 +129,10 @@ pub(super) fn dot_columns<T: Multiplicand, L: Level>(
         level.run(
             #[inline(always)]
             move || {
-                if rows == 1 {
+                if [rows, columns] == [1, 1] {
+                    dots.block::<L, 1, 1>(level, [0, 0], 1);
+                    return;
+                } else if rows == 1 {
                     let distance = columns.div_ceil(STREAMS);
                     for column in 0..distance {
                         dots.block::<L, 1, STREAMS>(level, [0, column], distance);

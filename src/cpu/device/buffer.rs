@@ -4,27 +4,15 @@ use std::vec::Vec;
 
 use bytemuck::Pod;
 
-use crate::cpu::matmul::Panels;
 use crate::cpu::scratch::odd_pitch;
 use crate::device::Memory;
 use crate::device::backend::{Block, BufferSpec, Region};
 
 const CACHE_LINE: usize = 64;
 
-/// Where a buffer's values are at the moment.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Form {
-    Rows,
-    /// Widened to `f32` in `panels`, ready for the micro-kernel.
-    Packed,
-    /// Not copied yet: they are this region of another buffer, which is no alias itself.
-    Alias(Region),
-}
-
 /// Memory that outlives a launch. It holds stale values, never uninitialised ones.
 #[derive(Debug, Default)]
 pub(super) struct Store {
-    pub(super) panels: Panels<f32>,
     words: Vec<u64>,
 }
 
@@ -32,28 +20,11 @@ pub(super) struct Store {
 pub(super) struct Buffer {
     pub(super) spec: BufferSpec,
     pub(super) store: Store,
-    pub(super) form: Form,
-    /// The rows and columns beyond which nothing worth keeping has been written.
-    pub(super) live: [usize; 2],
 }
 
 impl Buffer {
     pub(super) fn new(spec: BufferSpec, store: Store) -> Self {
-        Self { spec, store, form: Form::Rows, live: [0; 2] }
-    }
-
-    /// Whether a write to `region` leaves nothing of the old contents, so that the form may change freely.
-    pub(super) fn is_replaced_by(&self, region: &Region) -> bool {
-        let [_, rows, columns] = region.extent;
-        self.spec.batches == 1
-            && region.origin == [0; 3]
-            && self.live[0] <= rows
-            && self.live[1] <= columns
-    }
-
-    pub(super) fn note_write(&mut self, region: &Region) {
-        self.live =
-            [1, 2].map(|axis| self.live[axis - 1].max(region.origin[axis] + region.extent[axis]));
+        Self { spec, store }
     }
 
     /// The elements from one row to the next. In L0C it is an odd number of cache lines, which spreads the rows of a

@@ -2,10 +2,10 @@
 
 use half::{bf16, f16};
 
-use super::blocked::multiply;
-use super::product::Operands;
-use super::real::Widen;
-use super::sum::Finish;
+use super::batches::Operands;
+use super::tiles::{self, Finish, Scaling};
+use crate::compute::mat::{AnyMut, MatRef};
+use crate::compute::real::Real;
 use crate::tensor::Number;
 
 /// An element of the inputs of a matrix product.
@@ -28,33 +28,44 @@ pub trait MatmulElement: Number + Multiplied<<Self as MatmulElement>::Sum> {
 }
 
 /// Seals [`MatmulElement`], and keeps the loops compiled in this crate.
-pub trait Multiplied<Sum>: Widen {
-    /// # Safety
-    /// The inputs must hold `Self`, and the output the type that `finish` was made for.
-    unsafe fn multiply_matrices(operands: &mut Operands, finish: Finish<Sum>);
+pub trait Multiplied<Sum>: Number {
+    /// What an unrolled product is summed in. `f32` is exact for so few products of `i8`s.
+    type Unrolled: Real;
+
+    fn multiply_if_simple(
+        inputs: [MatRef<'_, Self>; 2],
+        out: AnyMut<'_>,
+        scaling: Scaling<Sum>,
+    ) -> bool;
+    fn multiply_matrices(operands: &mut Operands<'_>, finish: Finish<Sum>);
 }
 
 macro_rules! elements {
-    ($($type:ident in $sum:ident to $product:ident,)*) => {$(
+    ($($type:ident in $sum:ident or $unrolled:ident to $product:ident,)*) => {$(
         impl MatmulElement for $type {
             type Sum = $sum;
             type Product = $product;
         }
 
         impl Multiplied<$sum> for $type {
+            type Unrolled = $unrolled;
+
             #[inline(never)]
-            unsafe fn multiply_matrices(operands: &mut Operands, finish: Finish<$sum>) {
-                // SAFETY: the caller's promise.
-                unsafe { multiply::<$type, $sum>(operands, finish) }
+            fn multiply_if_simple(inputs: [MatRef<'_, Self>; 2], out: AnyMut<'_>, scaling: Scaling<$sum>) -> bool {
+                tiles::multiply_if_simple(inputs, out, scaling)
+            }
+            #[inline(never)]
+            fn multiply_matrices(operands: &mut Operands<'_>, finish: Finish<$sum>) {
+                tiles::multiply::<Self>(operands, finish);
             }
         }
     )*};
 }
 
 elements! {
-    f64 in f64 to f64,
-    f32 in f32 to f32,
-    f16 in f32 to f16,
-    bf16 in f32 to bf16,
-    i8 in i32 to i32,
+    f64 in f64 or f64 to f64,
+    f32 in f32 or f32 to f32,
+    f16 in f32 or f32 to f16,
+    bf16 in f32 or f32 to bf16,
+    i8 in i32 or f32 to i32,
 }

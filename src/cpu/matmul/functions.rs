@@ -2,13 +2,13 @@
 
 use num_traits::{One, Zero};
 
+use super::batches::Operands;
 use super::element::MatmulElement;
-use super::operand::{Erased, Operand};
-use super::product::Operands;
 use super::shapes::{cannot_hold, cannot_multiply, product_shape, shape_of};
-use super::small::{Small, SmallLayouts};
-use super::sum::{Finish, Scaling};
+use super::small;
+use super::tiles::{Finish, Scaling};
 use crate::cpu::{OperationError, fallible};
+use crate::erased::{Erased, ErasedMut, window, window_mut};
 use crate::layout::Mapping;
 use crate::layout::extents::{Extents, MatrixProduct, ProductOf};
 use crate::layout::mapping::Addressing;
@@ -40,7 +40,7 @@ fallible! {
     /// Sums are kept in [`T::Sum`](MatmulElement), and [`cast`](Number::cast) to the output's element
     /// at the end. Their order, and so their rounding, can depend on the shapes, the layouts and the
     /// [`SimdLevel`](crate::cpu::SimdLevel), but never on the number of threads. Strided matrices with
-    /// static extents of at most 16 are unrolled, and need no packing or allocation.
+    /// static extents of at most 16 are unrolled, unless they hold `f16`, and need no packing or allocation.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
@@ -132,61 +132,35 @@ fn multiply<T: MatmulElement, U: Number, A: Mapping, B: Mapping, C: Mapping>(
     out: &mut Tensor<impl EngineMut<Element = U>, C>,
 ) -> Result<(), OperationError> {
     let scaling = Scaling { alpha, beta };
-    let (left, right, target) = (lhs.as_ptr(), rhs.as_ptr(), out.as_mut_ptr());
-    let layouts = (lhs.layout(), rhs.layout(), out.layout());
-    // SAFETY: a tensor's elements are readable. Those of `out` are also writable and distinct, and
-    // it is borrowed exclusively until this function returns.
-    let operands = || unsafe {
-        Operands::new(
-            Erased::new(left, layouts.0),
-            Erased::new(right, layouts.1),
-            Erased::new(target, layouts.2),
-        )
-    };
-    let small = move |lhs, rhs, out| Small { layouts, lhs, rhs, out, scaling };
-
     // Three strided matrices are the common case, and need no lists of modes or broadcasting.
-    let mut operands = if let Some([m, k, n]) = matrix_extents(layouts)
-        && let Some([lhs_strides, rhs_strides, out_strides]) = layouts.strides()
+    if let (Some(left), Some(right), Some(target)) = (window(lhs), window(rhs), window_mut(out))
+        && left.columns() == right.rows()
+        && target.extent() == [left.rows(), right.columns()]
     {
-        if const { <(&A, &B, &C)>::ARE_SMALL } {
-            // SAFETY: as above, and the extents were just compared.
-            unsafe { small(left, right, target).run() };
+        if const { small::suits::<T, (A, B)>() } {
+            // Asked for again inside the dispatched code, static extents and strides become constants.
+            small::multiply::<T, U, (A, B)>(
+                scaling,
+                #[inline(always)]
+                move || Some(([window(lhs)?, window(rhs)?], window_mut(out)?)),
+            );
             return Ok(());
         }
-        // The invariants of `Operands` hold for the same reasons.
-        Operands {
-            lhs: Operand::strided(left, (m, k), lhs_strides),
-            rhs: Operand::strided(right, (k, n), rhs_strides),
-            out: Operand::strided(target, (m, n), out_strides),
+        if T::multiply_if_simple([left, right], target.erased(), scaling) {
+            return Ok(());
         }
-    } else {
-        operands()?
-    };
-    if const { <(&A, &B, &C)>::ARE_SMALL && (A::SHAPE.modes() > 2 || B::SHAPE.modes() > 2) }
-        && layouts.strides().is_some()
-    {
-        let operands = &operands;
-        operands.for_each_batch(&|batch| {
-            let (lhs, rhs, out) = operands.origins(batch);
-            // SAFETY: by the invariants of `Operands`, and each batch is visited once.
-            unsafe { small(lhs, rhs, out).run() };
-        });
-        return Ok(());
     }
-    // SAFETY: these are the tensors' element types.
-    unsafe { T::multiply_matrices(&mut operands, Finish::new::<U>(scaling)) };
+    let out_layout = out.layout().clone();
+    let mut operands = Operands::new([Erased::new(lhs), Erased::new(rhs)], ErasedMut::new(out))?;
+    let is_unrolled =
+        const { small::suits::<T, (A, B)>() && (A::SHAPE.modes() > 2 || B::SHAPE.modes() > 2) }
+            && small::multiply_batches::<T, U, A, B>(
+                &mut operands,
+                (lhs.layout(), rhs.layout(), &out_layout),
+                scaling,
+            );
+    if !is_unrolled {
+        T::multiply_matrices(&mut operands, Finish::new::<U>(scaling));
+    }
     Ok(())
-}
-
-/// The rows, depth and columns of the product, if all three are matrices that fit together.
-#[inline(always)]
-fn matrix_extents(
-    (lhs, rhs, out): (&impl Mapping, &impl Mapping, &impl Mapping),
-) -> Option<[usize; 3]> {
-    if lhs.rank() != 2 || rhs.rank() != 2 || out.rank() != 2 {
-        return None;
-    }
-    let [m, k, n] = [lhs.mode_size(0), lhs.mode_size(1), rhs.mode_size(1)];
-    (rhs.mode_size(0) == k && out.mode_size(0) == m && out.mode_size(1) == n).then_some([m, k, n])
 }

@@ -1,12 +1,9 @@
 //! Which shapes multiply, and to what: as in NumPy's `matmul`.
 
-use smallvec::SmallVec;
-
 use crate::cpu::OperationError;
 pub(super) use crate::cpu::ops::shapes::{differ as cannot_hold, shape_of};
+use crate::erased::Shape;
 use crate::tuple::outline::Outline;
-
-pub(super) type Shape = SmallVec<[usize; 4]>;
 
 /// The batch extents, the one extent that reaches the product, and the inner extent.
 type Split<'a> = (&'a [usize], Option<usize>, usize);
