@@ -23,6 +23,8 @@ pub use crate::layout::{
     ResultLayouts as _, Slicing as _, Squeezing as _, Striding as _,
 };
 
+#[cfg(feature = "fp8")]
+pub use crate::tensor::Fp8 as _;
 #[cfg(feature = "alloc")]
 pub use crate::tensor::Owned;
 

@@ -24,7 +24,7 @@ pub trait Number:
     + Send
     + Sync
 {
-    /// Converts to another number type.
+    /// Converts to another number type. `Fp8` has the rules of the 8-bit floats.
     ///
     /// | To | Rule |
     /// |---|---|
@@ -40,8 +40,32 @@ pub trait Number:
     /// ```
     #[must_use]
     #[inline(always)]
-    fn cast<U: Number>(self) -> U {
-        self.convert()
+    fn cast<U: Castable>(self) -> U {
+        U::from_number(self)
+    }
+}
+
+/// What a cast takes and gives: a [`Number`] or, with the `fp8` feature, an 8-bit float (`Fp8`).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a number that tensors can cast",
+    note = "use `f64`, `f32`, `f16`, `bf16`, an fp8 type, or an integer of 8 to 64 bits"
+)]
+pub trait Castable: sealed::Conversion {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Number> Castable for T {}
+
+impl<T: Number> sealed::Conversion for T {
+    const IS_NUMBER: bool = true;
+    type Exact = T;
+
+    #[inline(always)]
+    fn to_number(self) -> T {
+        self
+    }
+    #[inline(always)]
+    fn from_number<N: Number>(number: N) -> T {
+        number.convert()
     }
 }
 
@@ -72,6 +96,17 @@ pub(crate) mod sealed {
         U16,
         U32,
         U64,
+    }
+
+    /// A cast is a detour through a [`Number`].
+    pub trait Conversion: bytemuck::Pod + Send + Sync {
+        /// Whether `Exact` is `Self`.
+        const IS_NUMBER: bool;
+        /// A type that has every value of this one.
+        type Exact: Number;
+
+        fn to_number(self) -> Self::Exact;
+        fn from_number<N: Number>(number: N) -> Self;
     }
 
     /// What the backends need of a number. Unsafe code believes that `KIND` names `Self`.
@@ -270,4 +305,16 @@ fn integer_to_odd(value: u64) -> f32 {
     let dropped = (u64::BITS - value.leading_zeros()).saturating_sub(f32::MANTISSA_DIGITS);
     let inexact = value & ((1 << dropped) - 1) != 0;
     (((value >> dropped) | u64::from(inexact)) << dropped) as f32
+}
+
+/// As [`narrow_to_odd`], for any number.
+#[cfg(feature = "fp8")]
+#[inline(always)]
+pub(super) fn to_odd_f32<N: Number>(number: N) -> f32 {
+    match N::KIND {
+        Kind::F64 | Kind::I32 | Kind::U32 => narrow_to_odd(number.cast()),
+        Kind::I64 => integer_to_odd(number.cast::<i64>().unsigned_abs()).copysign(number.cast()),
+        Kind::U64 => integer_to_odd(number.cast()),
+        _ => number.cast(),
+    }
 }

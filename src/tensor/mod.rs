@@ -19,6 +19,8 @@ mod dynamic;
 pub(crate) mod element;
 pub(crate) mod engine;
 pub(crate) mod formats;
+#[cfg(feature = "fp8")]
+mod fp8;
 #[cfg(feature = "alloc")]
 mod heap;
 mod image_formats;
@@ -43,7 +45,7 @@ pub use coordinates::{
 };
 #[cfg(feature = "alloc")]
 pub use dynamic::{DynTileIter, DynTiles};
-pub use element::{Float, Number};
+pub use element::{Castable, Float, Number};
 pub use engine::{
     BorrowingEngine, Engine, EngineMut, OwningEngine, Relocatable, ViewEngine, ViewMutEngine,
 };
@@ -51,6 +53,8 @@ pub use formats::{
     Accumulated, BatchedLayout, BlockScale, Dn, DnExt, FractalElement, MatrixFormat, MatrixLayout,
     Nd, NdExt, Nn, Nz, ScaleADn, ScaleANd, ScaleBDn, ScaleBNd, Zn, Zz,
 };
+#[cfg(feature = "fp8")]
+pub use fp8::Fp8;
 #[cfg(feature = "alloc")]
 pub use heap::{HeapEngine, Owned};
 pub use image_formats::{ImageFormat, ImageLayout, Nc1hwc0, Ncdhw, Nchw, Ndc1hwc0, Nhwc};

@@ -5,6 +5,8 @@ mod casts;
 mod consecutive;
 mod elementwise;
 mod formats;
+#[cfg(feature = "fp8")]
+mod fp8;
 mod hazards;
 mod interface;
 mod reductions;

@@ -5,7 +5,7 @@ use super::typed::{self, Sink};
 use super::{CopyElement, allocate, fallible, formulas, or_panic};
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
-use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
+use crate::tensor::{Castable, Engine, EngineMut, Owned, Tensor};
 
 fallible! {
     /// `out[c] = source[c]` for each coordinate `c`.
@@ -35,7 +35,8 @@ fallible! {
 }
 
 fallible! {
-    /// [`copy`], with each element converted by [`Number::cast`] on the way.
+    /// [`copy`], with each element converted by [`Number::cast`](crate::tensor::Number::cast) on the way. Either side
+    /// may be an 8-bit float.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
@@ -44,7 +45,7 @@ fallible! {
     /// assert_eq!(out.storage(), [0, 2, 255]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    pub fn cast_into / try_cast_into [T: Number, U: Number, A: Mapping, O: Mapping] (
+    pub fn cast_into / try_cast_into [T: Castable, U: Castable, A: Mapping, O: Mapping] (
         source: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = U>, O>,
     ) -> (),
@@ -97,7 +98,7 @@ pub fn fill<T: CopyElement>(
     or_panic(typed::map("fill", &mut Sink::new(target), (), formulas::constant(value)));
 }
 
-impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
+impl<T: Castable, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     /// [`cast_into`], into a new row-major tensor.
     ///
     /// # Panics
@@ -110,7 +111,7 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     /// ```
     #[must_use]
     #[track_caller]
-    pub fn cast<U: Number>(&self) -> Owned<U, Dense<L>> {
+    pub fn cast<U: Castable>(&self) -> Owned<U, Dense<L>> {
         or_panic(allocate("cast", self.layout().dense(), |sink| typed::cast("cast", sink, self)))
     }
 }

@@ -15,7 +15,8 @@ use crate::cpu::parallel::TASK_BYTES;
 use crate::cpu::veil::Veil;
 use crate::erased::Erased;
 use crate::layout::Mapping;
-use crate::tensor::{Engine, EngineMut, Float, Number, Tensor};
+use crate::tensor::element::sealed::Arithmetic;
+use crate::tensor::{Castable, Engine, EngineMut, Float, Number, Tensor};
 
 /// A static shape of up to this many elements is looped over in line, with no plan at all.
 const MOST_INLINED: usize = 64;
@@ -79,14 +80,22 @@ pub fn copy<T: CopyElement>(
 }
 
 #[inline(always)]
-pub fn cast<T: Number, U: Number>(
+pub fn cast<T: Castable, U: Castable>(
     operation: &'static str,
     sink: &mut Sink<'_, U, impl Mapping>,
     source: &Tensor<impl Engine<Element = T>, impl Mapping>,
 ) -> Outcome {
+    #[inline(always)]
+    fn cast_one<T: Castable, U: Castable>((value,): (T,)) -> U {
+        value.to_number().cast()
+    }
+    if const { !(T::IS_NUMBER && U::IS_NUMBER) } {
+        return map(operation, sink, (source,), cast_one);
+    }
+    let is_copy = T::Exact::KIND == U::Exact::KIND;
     let kernel: &dyn Kernel =
-        if T::KIND == U::KIND { &Identity } else { &Cast::<T, U>(PhantomData) };
-    run(operation, sink, (source,), kernel, Some(|_, (value,): (T,)| value.cast()))
+        if is_copy { &Identity } else { &Cast::<T::Exact, U::Exact>(PhantomData) };
+    run(operation, sink, (source,), kernel, Some(|_, values| cast_one(values)))
 }
 
 #[inline(always)]
