@@ -6,11 +6,13 @@
 //! ```
 //!
 //! Files may be in C or Fortran order. Two `f16` files are multiplied as they are; any other pair of `f16`, `f32` and
-//! `f64` is converted to `f32`. The product is `f32`.
+//! `f64` is converted to `f32`. The product is `f32`. A value that `f32` cannot hold to its usual precision, in a
+//! file or in the product, is refused.
 
 use std::error::Error;
+use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -27,10 +29,18 @@ fn main() -> ExitCode {
     match run(&paths) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            _ = writeln!(io::stderr(), "error: {error}");
             ExitCode::FAILURE
         }
     }
+}
+
+/// Prints a line. A reader that has seen enough, such as `head`, does not stop the work.
+fn say(line: fmt::Arguments<'_>) -> io::Result<()> {
+    writeln!(io::stdout(), "{line}").or_else(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    })
 }
 
 /// Does what the command line asks.
@@ -49,7 +59,7 @@ pub fn run(paths: &[PathBuf]) -> Result<()> {
     if let [_, _, path] = paths {
         save(path, &product, [a.rows, b.columns])
             .map_err(|error| format!("{}: {error}", path.display()))?;
-        println!("saved the product to {}", path.display());
+        say(format_args!("saved the product to {}", path.display()))?;
     }
     Ok(())
 }
@@ -64,11 +74,11 @@ fn multiply<T: MatrixInput<Accumulator = f32> + Number>(
     let layout = try_row_major((m, n))?;
     let (mut on_cpu, mut on_npu) =
         (Owned::<f32, _>::zeros(layout)?, Owned::<f32, _>::zeros(layout)?);
-    let reference = Reference::new(a, b);
-    println!(
+    let reference = Reference::new(a, b)?;
+    say(format_args!(
         "{m}×{k} by {k}×{n}, in {}",
         std::any::type_name::<T>().rsplit("::").next().unwrap_or_default()
-    );
+    ))?;
 
     let (mut cpu, mut best) = (Cpu::new(), Duration::MAX);
     for _ in 0..5 {
@@ -78,21 +88,21 @@ fn multiply<T: MatrixInput<Accumulator = f32> + Number>(
     }
     let speed = 2e-9 * m as f64 * n as f64 * k as f64 / best.as_secs_f64().max(1e-9);
     let product: Vec<f32> = (0..m * n).map(|at| on_cpu[(at / n, at % n)]).collect();
-    println!(
+    say(format_args!(
         "CPU: largest error {:.2e}, {speed:.1} GFLOP/s",
         reference.check(product.iter().copied())?
-    );
+    ))?;
 
     let mut npu = Npu::default();
     let profile = kernels::matmul(&mut npu, lhs.view(), rhs.view(), on_npu.view_mut())?;
     let error = reference.check((0..m * n).map(|at| on_npu[(at / n, at % n)]))?;
-    println!("NPU: largest error {error:.2e}, no fault found, peak use per core:");
+    say(format_args!("NPU: largest error {error:.2e}, no fault found, peak use per core:"))?;
     for &memory in Memory::ALL.iter().filter(|&&memory| memory != Memory::Global) {
-        println!(
+        say(format_args!(
             "  {memory:<15}{:>7} of {:>6} bytes",
             profile.peak_bytes(memory),
             npu.capacity(memory)
-        );
+        ))?;
     }
     Ok(product)
 }
@@ -161,15 +171,23 @@ impl Matrix {
     }
 }
 
+/// Refuses a value that overflows `f32`, or whose rounding is not small beside `scale`.
+fn check_range(value: f64, scale: f64) -> Result<()> {
+    let rounded = f64::from(value as f32);
+    if value.is_finite() && (rounded - value).abs() > f64::from(f32::EPSILON) * scale {
+        let side = if rounded.is_infinite() { "large" } else { "small" };
+        return Err(format!("{value:e} is too {side} for f32").into());
+    }
+    Ok(())
+}
+
 fn narrowed<T: npyz::Deserialize + Float>(file: NpyFile<impl io::Read>) -> Result<Vec<f32>> {
     // No room is reserved up front, as a damaged header can claim any size.
     let mut values = Vec::new();
     for value in file.data::<T>()? {
-        let value = value?;
-        if value.is_finite() && value.cast::<f32>().is_infinite() {
-            return Err(format!("{:e} is too large for f32", value.cast::<f64>()).into());
-        }
-        values.push(value.cast());
+        let value = value?.cast::<f64>();
+        check_range(value, value.abs())?;
+        values.push(value as f32);
     }
     Ok(values)
 }
@@ -188,12 +206,13 @@ struct Reference {
 }
 
 impl Reference {
-    fn new(a: &Matrix, b: &Matrix) -> Self {
+    /// Refuses a product that `f32` cannot hold.
+    fn new(a: &Matrix, b: &Matrix) -> Result<Self> {
         let mut elements = vec![(0.0, 0.0); a.rows * b.columns];
         let by_rows: Vec<f64> =
             (0..b.rows * b.columns).map(|at| b.at(at / b.columns, at % b.columns)).collect();
         for (i, row) in elements.chunks_mut(b.columns.max(1)).enumerate() {
-            for (k, factors) in by_rows.chunks(b.columns).enumerate() {
+            for (k, factors) in by_rows.chunks(b.columns.max(1)).enumerate() {
                 let x = a.at(i, k);
                 for ((sum, magnitude), y) in row.iter_mut().zip(factors) {
                     *sum += x * y;
@@ -201,7 +220,12 @@ impl Reference {
                 }
             }
         }
-        Self { elements, terms: a.columns }
+        for (at, &(exact, magnitude)) in elements.iter().enumerate() {
+            let (row, column) = (at / b.columns, at % b.columns);
+            check_range(exact, magnitude)
+                .map_err(|error| format!("element ({row}, {column}) of the product: {error}"))?;
+        }
+        Ok(Self { elements, terms: a.columns })
     }
 
     /// Returns the largest error, unless one is beyond what summing in `f32` can explain.
@@ -211,10 +235,11 @@ impl Reference {
             let error = (f64::from(found) - exact).abs();
             let bound = self.terms as f64
                 * (f64::from(f32::EPSILON) * magnitude + f64::from(f32::MIN_POSITIVE));
-            let both_overflow = !found.is_finite() && !(magnitude as f32).is_finite();
             if error <= bound && error.is_finite() {
                 largest = largest.max(error);
-            } else if !both_overflow {
+            } else if exact.is_finite() && !found.is_finite() {
+                return Err(format!("the terms of {exact:e} are too large to sum in f32").into());
+            } else if exact.is_finite() || found.is_finite() {
                 return Err(
                     format!("the kernel gave {found} where the reference has {exact}").into()
                 );

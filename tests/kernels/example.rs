@@ -61,3 +61,32 @@ fn bad_files_get_one_line() {
     }
     assert!(!path("unwritten").exists());
 }
+
+#[test]
+fn values_that_f32_cannot_hold_are_refused() {
+    let multiply = |row: [f64; 3], factor: f64| {
+        let a = npy("row", "<f8", "False", "(1, 3)", row.map(f64::to_le_bytes).as_flattened());
+        let b = npy("column", "<f8", "False", "(3, 1)", [factor.to_le_bytes(); 3].as_flattened());
+        matmul::run(&[a, b]).map_err(|error| error.to_string())
+    };
+    let cases = [
+        ([1.0, 1e-60, 0.0], 1.0, "row.npy: 1e-60 is too small for f32"),
+        ([1.0, 1e-44, 0.0], 1.0, "row.npy: 1e-44 is too small for f32"),
+        ([1.0; 3], -1e39, "column.npy: -1e39 is too large for f32"),
+        (
+            [2_f64.powi(100); 3],
+            2_f64.powi(30),
+            "of the product: 4.0833884030512616e39 is too large for f32",
+        ),
+        ([1e-30; 3], 1e-30, "is too small for f32"),
+        ([1e30, -1e30, 0.0], 1e30, "the terms of 0e0 are too large to sum in f32"),
+    ];
+    for (row, factor, text) in cases {
+        let error = multiply(row, factor).unwrap_err();
+        assert!(error.ends_with(text), "{error}");
+    }
+    for row in [[1.0, -1.0, 1e-30], [2_f64.powi(-100); 3], [f64::INFINITY, 1.0, 0.0], [f64::NAN; 3]]
+    {
+        assert_eq!(multiply(row, 2_f64.powi(-45)), Ok(()), "{row:?}");
+    }
+}
