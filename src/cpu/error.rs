@@ -68,6 +68,10 @@ pub enum OperationError {
     #[error("{operation}: element {index} of the integer divisor is zero")]
     #[non_exhaustive]
     DivisionByZero { operation: &'static str, index: usize },
+    /// An integer sum does not fit its type. If several do not, this is the one farthest from 0.
+    #[error("{operation}: a total of {total} does not fit in {element}")]
+    #[non_exhaustive]
+    SumOverflow { operation: &'static str, total: i128, element: &'static str },
     /// The result has no layout, or cannot be allocated.
     #[error(transparent)]
     Layout(#[from] LayoutError),
@@ -84,6 +88,7 @@ impl OperationError {
             | Self::SizeMismatch { operation, .. }
             | Self::NoSuchAxis { operation, .. }
             | Self::EmptyAxis { operation, .. }
+            | Self::SumOverflow { operation, .. }
             | Self::DivisionByZero { operation, .. } => operation,
             Self::InnerExtents { .. } | Self::NoCommonBatches { .. } => "matmul",
             Self::Layout(error) => error.operation(),

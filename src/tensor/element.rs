@@ -7,7 +7,7 @@ use half::{bf16, f16};
 /// An element that tensors can do arithmetic on: `f64`, `f32`, [`f16`](struct@f16), [`bf16`], and
 /// the signed and unsigned integers of 8 to 64 bits.
 ///
-/// Arithmetic on integer tensors wraps on overflow, in debug and release builds alike.
+/// Elementwise arithmetic on integer tensors wraps on overflow, in debug and release builds alike. A reduction never does.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number that tensors compute with",
     note = "use `f64`, `f32`, `f16`, `bf16`, or an integer of 8 to 64 bits"

@@ -49,7 +49,7 @@ fn nan_wins_in_every_lane_and_at_every_length() {
                 data[place] = if place % 2 == 0 { f32::NAN } else { -f32::NAN };
                 let all = View::new(&data, row_major(length)).unwrap();
                 assert!(all.max().is_nan() && all.min().is_nan());
-                assert_eq!(all.argmax(), place);
+                assert_eq!([all.argmax(), all.argmin()], [place; 2]);
             }
         }
         let mut data = vec![1.0_f32; 11 * 40];
@@ -99,7 +99,6 @@ fn integers_are_exact_and_wrap() {
     assert_eq!(vector(&[large, 2]).sum(), large + 2);
     assert_eq!((vector(&[i64::MAX]) + 1).storage(), [i64::MIN]);
     assert_eq!((vector(&[i64::MIN, -7]) / vector(&[-1, 2])).storage(), [i64::MIN, -3]);
-    assert_eq!(vector(&[200_u8, 100]).sum(), 44);
 }
 
 #[test]
@@ -180,7 +179,9 @@ fn deviation_follows_its_axis_and_ignores_old_output() {
 
     let tiny: Vec<f32> = (0..32 * 40).map(|index| (index / 40) as f32 * 1e-30).collect();
     let tall = shaped(&tiny, &[32, 40]);
-    assert!(tall.std_over(0, 0).iter().all(|deviation| (0.0..1e-28).contains(deviation)));
+    assert!(
+        tall.std_over(0, 0).iter().all(|deviation| (deviation / 9.233_093e-30 - 1.0).abs() < 1e-5)
+    );
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod formats;
 mod fp8;
 mod hazards;
 mod interface;
+mod ranges;
 mod reductions;
 mod resources;
 mod samples;

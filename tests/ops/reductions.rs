@@ -26,6 +26,10 @@ fn argmax(values: &[f64]) -> usize {
     values.iter().position(|&value| value == peak).unwrap()
 }
 
+fn argmin(values: &[f64]) -> usize {
+    argmax(&values.iter().map(|value| -value).collect::<Vec<_>>())
+}
+
 fn variance(values: &[f64]) -> f64 {
     let mean = sum(values) / values.len() as f64;
     values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64
@@ -80,7 +84,15 @@ fn exact_reductions<T: Number>(cases: u64) {
             input.layout
         );
 
+        let places = view.argmin_over(axis);
+        assert!(
+            places.iter().copied().eq(lanes.iter().map(|lane| argmin(lane))),
+            "{}",
+            input.layout
+        );
+
         let all = &groups(&input, &[])[0];
+        assert_eq!(view.argmin(), argmin(all), "{}", input.layout);
         assert_eq!(view.sum(), sum(all).cast(), "{}", input.layout);
         assert_eq!(
             view.min(),

@@ -2,20 +2,13 @@
 
 use core::ops::RangeFull;
 
-use super::CopyElement;
-use super::shapes::{check_axis, shape_of};
-use super::typed::Sink;
-use crate::cpu::OperationError;
-use crate::cpu::plan::Shape;
-use crate::cpu::reduce::strategy::Targets;
 use crate::int::Extent;
 use crate::layout::extents::{Extents, has_axis};
 use crate::layout::mapping::Addressing;
 use crate::layout::results::{Reduced, ReducedAllKeeping, ReducedKeeping};
-use crate::layout::sealed::{TRUSTED, Trusted};
+use crate::layout::sealed::Trusted;
 use crate::layout::verdict::Verdict;
 use crate::layout::{Layout, Mapping, Refusal};
-use crate::tensor::Tensor;
 use crate::tuple::outline::Outline;
 
 /// The axes that a reduction runs over. An axis is a top-level mode.
@@ -124,62 +117,17 @@ macro_rules! must_have_axis {
 }
 pub(super) use must_have_axis;
 
-/// Whether a reduction has a result for no elements.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Empty {
-    Allowed,
-    Refused,
-}
-
-/// The layout of a reduction's result, and where each mode of the input goes in it.
-#[inline]
-pub(super) fn resolve<X: Axes, L: Mapping>(
-    operation: &'static str,
-    input: &L,
-    axes: X,
-    empty: Empty,
-) -> Result<(X::Reduced<L>, Targets), OperationError> {
-    let shape = shape_of(input);
-    let targets = targets(operation, &shape, axes.axis(), X::KEEPS, empty)?;
-    let layout = X::layout::<L>(&reduced_shape(&shape, &targets, X::KEEPS), TRUSTED);
-    Ok((layout.map_err(|refusal| refusal.of(operation))?, targets))
-}
-
-fn reduced_shape(shape: &[usize], targets: &Targets, keeps: bool) -> Shape {
-    let sizes = shape.iter().zip(targets);
-    sizes.filter_map(|(&size, target)| target.map(|_| size).or(keeps.then_some(1))).collect()
-}
-
-/// Runs a reduction of all axes, without allocating its result.
-#[inline]
-pub(super) fn of_all<U: CopyElement + Default>(
-    operation: &'static str,
-    input: &impl Mapping,
-    empty: Empty,
-    reduce: impl FnOnce(&mut Sink<'_, U, Layout<(), ()>>, &Targets) -> Result<(), OperationError>,
-) -> Result<U, OperationError> {
-    let targets = targets(operation, &shape_of(input), None, false, empty)?;
-    let mut result = Tensor::scalar(U::default());
-    reduce(&mut Sink::new(&mut result), &targets)?;
-    Ok(result.storage()[0])
-}
-
-fn targets(
-    operation: &'static str,
-    shape: &[usize],
-    axis: Option<usize>,
-    keeps: bool,
-    empty: Empty,
-) -> Result<Targets, OperationError> {
-    axis.map_or(Ok(()), |axis| check_axis(operation, axis, shape))?;
-    let target = |mode: usize| {
-        let axis = axis.filter(|&axis| axis != mode)?;
-        Some(if keeps || mode < axis { mode } else { mode - 1 })
+/// Fails the build if the static shape of an output is not that of a layout reduced over some [`Axes`].
+macro_rules! must_reduce_to {
+    ($Layout:ty, $Axes:ident => $Output:ty) => {
+        $crate::cpu::ops::axes::must_have_axis!($Layout, $Axes::AXIS);
+        $crate::layout::verdict::refuse!(
+            if !$crate::cpu::ops::axes::lacks_axis(<$Layout>::SHAPE, $Axes::AXIS)
+                && $crate::cpu::ops::shapes::differ($Axes::Reduced::<$Layout>::SHAPE, <$Output>::SHAPE),
+            "the result has shape {}, but the output {}",
+            $Axes::Reduced::<$Layout>::SHAPE,
+            <$Output>::SHAPE,
+        );
     };
-    match (0..shape.len()).find(|&mode| target(mode).is_none() && shape[mode] == 0) {
-        Some(axis) if empty == Empty::Refused => {
-            Err(OperationError::EmptyAxis { operation, axis, shape: shape.to_vec() })
-        }
-        _ => Ok((0..shape.len()).map(target).collect()),
-    }
 }
+pub(super) use must_reduce_to;

@@ -9,6 +9,7 @@ mod formulas;
 mod map;
 mod operators;
 mod reduce;
+mod reduction;
 pub(super) mod shapes;
 mod softmax;
 mod sum_to;

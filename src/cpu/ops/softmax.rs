@@ -1,9 +1,10 @@
 //! Softmax along one axis.
 
 use super::axes::must_have_axis;
-use super::shapes::{check_axis, must_match, shape_of};
-use super::typed::{self, Sink};
+use super::shapes::{check_axis, check_match, must_match, shape_of};
 use super::{allocate, fallible};
+use crate::cpu::softmax::softmax;
+use crate::erased::{Erased, ErasedMut};
 use crate::int::Extent;
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
@@ -30,7 +31,12 @@ fallible! {
     ) -> (),
     errors "If there is no such axis, or the shapes differ.",
     checks { must_have_axis!(A, Some(X::KNOWN)); must_match!(A, O); }
-    { typed::softmax(&mut Sink::new(out), a, axis.get()) }
+    {
+        check_axis("softmax", axis.get(), &shape_of(a.layout()))?;
+        check_match("softmax", a.layout(), out.layout())?;
+        softmax::<T>(&mut ErasedMut::new(out), &Erased::new(a), axis.get());
+        Ok(())
+    }
 }
 
 impl<T: Float, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
@@ -49,7 +55,10 @@ impl<T: Float, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         checks { must_have_axis!(L, Some(X::KNOWN)); }
         {
             check_axis("softmax", axis.get(), &shape_of(self.layout()))?;
-            allocate("softmax", self.layout().dense(), |sink| typed::softmax(sink, self, axis.get()))
+            allocate("softmax", self.layout().dense(), |sink| {
+                softmax::<T>(&mut sink.erased(), &Erased::new(self), axis.get());
+                Ok(())
+            })
         }
     }
 }

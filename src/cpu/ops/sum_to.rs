@@ -1,11 +1,12 @@
 //! Sums that undo a broadcast.
 
+use super::fallible;
+use super::reduction::{Empty, Modes, Reduction};
 use super::shapes::{check_stretch, must_stretch, shape_of};
-use super::typed::{self, Sink};
-use super::{allocate, fallible};
 use crate::cpu::OperationError;
-use crate::cpu::reduce::rules::Sum;
-use crate::cpu::reduce::strategy::Targets;
+use crate::cpu::plan::ModeUse;
+use crate::cpu::reduce::{self, Old};
+use crate::erased::ErasedMut;
 use crate::layout::mapping::Addressing;
 use crate::layout::results::RowMajor;
 use crate::layout::{IntTuple, Mapping, try_row_major};
@@ -26,12 +27,9 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the output's shape does not broadcast to that of the input.",
+    errors "If the output's shape does not broadcast to that of the input, or an integer total does not fit.",
     checks { must_stretch!(O => A); }
-    {
-        let targets = unbroadcast(&shape_of(a.layout()), &shape_of(out.layout()))?;
-        typed::reduce(&mut Sink::new(out), a, &targets, &Sum::TOTAL)
-    }
+    { write_sums(a, out, Old::Replaced) }
 }
 
 fallible! {
@@ -49,12 +47,9 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the output's shape does not broadcast to that of the input.",
+    errors "If the output's shape does not broadcast to that of the input, or an integer total does not fit.",
     checks { must_stretch!(O => A); }
-    {
-        let targets = unbroadcast(&shape_of(a.layout()), &shape_of(out.layout()))?;
-        typed::reduce(&mut Sink::updating(out), a, &targets, &Sum::TOTAL)
-    }
+    { write_sums(a, out, Old::AddedTo) }
 }
 
 impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
@@ -69,19 +64,34 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// ```
         #[must_use]
         pub fn sum_to / try_sum_to [S: IntTuple] (&self, shape: S) -> Owned<T, RowMajor<S>>,
-        errors "If the shape does not broadcast to that of the tensor, or cannot be allocated.",
+        errors "If the shape does not broadcast to that of the tensor or cannot be allocated, or an integer total does not fit.",
         checks { must_stretch!(RowMajor<S> => L); }
         {
             let layout = try_row_major(shape).map_err(|error| error.reason().of("sum_to"))?;
-            let targets = unbroadcast(&shape_of(self.layout()), &shape_of(&layout))?;
-            allocate("sum_to", layout, |sink| typed::reduce(sink, self, &targets, &Sum::TOTAL))
+            let modes = unbroadcast(&shape_of(self.layout()), &shape_of(&layout))?;
+            Reduction::new("sum_to", self, Empty::Allowed, reduce::sum::<T, T>).allocate(&modes, layout)
         }
     }
 }
 
+#[inline]
+fn write_sums<T: Number>(
+    a: &Tensor<impl Engine<Element = T>, impl Mapping>,
+    out: &mut Tensor<impl EngineMut<Element = T>, impl Mapping>,
+    old: Old,
+) -> Result<(), OperationError> {
+    let modes = unbroadcast(&shape_of(a.layout()), &shape_of(out.layout()))?;
+    Reduction::new("sum_to", a, Empty::Allowed, reduce::sum::<T, T>).write(
+        &modes,
+        ErasedMut::new(out),
+        old,
+    )
+}
+
 /// The modes of `output` that those of `input` become, unless `output` stretches along them.
-fn unbroadcast(input: &[usize], output: &[usize]) -> Result<Targets, OperationError> {
+fn unbroadcast(input: &[usize], output: &[usize]) -> Result<Modes, OperationError> {
     check_stretch("sum_to", output, input)?;
     let target = |mode: usize| mode.checked_sub(input.len() - output.len());
-    Ok((0..input.len()).map(|mode| target(mode).filter(|&at| output[at] == input[mode])).collect())
+    let kept = |mode: usize| target(mode).filter(|&at| output[at] == input[mode]);
+    Ok((0..input.len()).map(|mode| kept(mode).map_or(ModeUse::Reduced, ModeUse::Kept)).collect())
 }

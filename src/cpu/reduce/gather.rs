@@ -1,190 +1,303 @@
-//! Presents the elements of some outputs to the kernels, as matrices that suit a direction.
+//! Folds the elements of a tile's lanes, as windows that suit a direction.
 
-use smallvec::smallvec;
+use core::marker::PhantomData;
+use std::sync::OnceLock;
+use std::vec::Vec;
 
-use super::fold::TEAM;
-use super::rules::{Indices, Rule};
-use super::strategy::{
-    self, Direction, FOLDED_ROW_BYTES, LANES, LONGEST_RUN, STAGED_ELEMENTS, STAGED_WHOLE,
-};
-use super::{INDEX, Job, Partial, kernel};
-use crate::cpu::cache::Fetch;
-use crate::cpu::parallel::Share;
-use crate::cpu::plan::{INPUT, Loop, Nest, OPERANDS, Offsets, size, walk};
-use crate::cpu::port::{Area, Matrix, Port};
+use pulp::{Simd, WithSimd};
+use smallvec::SmallVec;
 
-impl<R: Rule> Job<'_, R> {
-    /// Merges a share of `piece`, at each position of `lanes`, into that position's state.
-    pub(super) unsafe fn gather(
-        &self,
-        input: &mut Port<'_>,
-        direction: Direction,
-        partial: &mut Partial<R>,
-        lanes: &[Loop],
-        piece: Nest,
-        share: Share,
-    ) {
-        // The kernel picks its own share of rows that it reads in place.
-        let is_one_matrix = match (direction, &piece.loops[..]) {
-            (Direction::Across, [_]) => input.is_direct(lanes),
-            (Direction::Folded, &[rows]) => input.is_direct(&[lanes[0], rows]),
-            _ => false,
+use super::rules::{Indices, PerLane, Rule};
+use super::strategy::{Direction, STAGED_ELEMENTS, STAGED_WHOLE, Strategy, for_each_part};
+use crate::compute::mat::MatRef;
+use crate::compute::reduce::run_length;
+use crate::compute::simd::{arch, vectorize};
+use crate::cpu::parallel::{self, Share};
+use crate::cpu::plan::{BlockRef, Blocks, INDEX, Nest, Region, Staging};
+use crate::tensor::Number;
+
+/// About how long a row is made by folding.
+const FOLDED_ROW_BYTES: usize = 1024;
+
+/// A box of the input. Its first `lane_dims` dimensions tell the lanes apart, and at least one more follows.
+#[derive(Clone)]
+struct Piece<'a> {
+    block: BlockRef<'a>,
+    lane_dims: usize,
+    /// The flat index of the first element, and its step along each dimension.
+    index: isize,
+    steps: SmallVec<[isize; 6]>,
+}
+
+impl Piece<'_> {
+    fn extents(&self) -> Blocks {
+        self.block.dims().iter().map(|dim| dim.extent).collect()
+    }
+
+    fn narrow(mut self, dim: usize, start: usize, extent: usize) -> Self {
+        self.index += start as isize * self.steps[dim];
+        Self { block: self.block.narrow(dim, start, extent), ..self }
+    }
+
+    /// The dimensions `lanes`, and then `others`. Any that are left out stay at index 0.
+    fn arranged(self, lanes: &[usize], others: impl Iterator<Item = usize>) -> Self {
+        let dims: Blocks = lanes.iter().copied().chain(others).collect();
+        let steps = dims.iter().map(|&dim| self.steps[dim]).collect();
+        Self { block: self.block.arranged(&dims), lane_dims: lanes.len(), steps, ..self }
+    }
+
+    /// A share of each lane's elements, unless that is empty.
+    fn segment(self, share: Share) -> Option<Self> {
+        // Of the dimensions that are long enough, the slowest keeps each part's elements together.
+        let dims = self.block.dims();
+        let dim = (self.lane_dims..dims.len())
+            .max_by_key(|&dim| dims[dim].extent.min(4 * share.parts))?;
+        let range = share.of(dims[dim].extent);
+        (!range.is_empty()).then(|| self.narrow(dim, range.start, range.len()))
+    }
+
+    /// Visits parts of at most `blocks` along the first dimensions, and of 1 along the others.
+    fn for_each_part(&self, mut blocks: Blocks, visit: &mut dyn FnMut(&[usize], Self)) {
+        let extents = self.extents();
+        blocks.resize(extents.len(), 1);
+        for_each_part(&extents, &blocks, &mut |starts, lengths| {
+            let cut = (0..starts.len()).filter(|&dim| lengths[dim] < extents[dim]);
+            visit(
+                starts,
+                cut.fold(self.clone(), |part, dim| part.narrow(dim, starts[dim], lengths[dim])),
+            );
+        });
+    }
+
+    fn indices(&self) -> Indices {
+        Indices { first: self.index, step: self.steps[self.lane_dims] }
+    }
+}
+
+/// The input of one tile.
+pub struct Lanes<'a> {
+    pieces: SmallVec<[Piece<'a>; 1]>,
+    strategy: &'a Strategy,
+    staging: &'a mut Staging,
+    lanes: usize,
+    /// The elements in a lane.
+    pub length: usize,
+}
+
+impl<'a> Lanes<'a> {
+    pub fn new(tile: &Region<'a>, strategy: &'a Strategy, staging: &'a mut Staging) -> Self {
+        let lane_dims = tile.nest().loops.len();
+        let piece = |(number, nest): (usize, &Nest)| {
+            let mut steps = SmallVec::from_elem(0, lane_dims);
+            steps.extend(nest.loops.iter().map(|each| each.strides[INDEX]));
+            Piece { block: tile.piece(number), lane_dims, index: nest.start[INDEX], steps }
         };
-        let (piece, share) = match is_one_matrix {
-            true => (Some(piece), share),
-            false => (strategy::segment(&piece, share), Share::ALL),
+        let pieces = tile.pieces().iter().enumerate().map(piece).collect();
+        let length = tile.pieces().iter().map(Nest::size).sum();
+        Self { pieces, strategy, staging, lanes: tile.nest().size(), length }
+    }
+
+    /// One element of each lane, or none if the lanes are empty.
+    pub fn samples<T: Number>(&mut self) -> PerLane<T::Working> {
+        let Some(Piece { block, lane_dims, .. }) = self.pieces.first() else {
+            return PerLane::new();
         };
-        let Some(piece) = piece else { return };
-        let is_few_and_long = lanes[0].extent < TEAM
-            && piece.loops[0].extent >= TEAM * LONGEST_RUN
-            && input.is_direct(&piece.loops[..1]);
-        // SAFETY: the caller's promise.
-        unsafe {
-            match direction {
-                Direction::Along if is_few_and_long => {
-                    self.in_parts(input, partial, lanes[0], piece)
-                }
-                Direction::Along => self.along(input, partial, lanes[0], &piece),
-                Direction::Across => self.across(input, partial, lanes, &piece, share),
-                Direction::Folded => self.folded(input, partial, lanes[0], piece, share),
-            }
-        }
+        let first = block.clone().arranged(&(0..*lane_dims).collect::<Blocks>());
+        PerLane::from_slice(self.staging.read::<T>(&first, *lane_dims).row(0))
     }
 
-    unsafe fn read<'p>(&self, input: &'p mut Port<'_>, area: Area<'_>) -> Matrix<'p, R::Input> {
-        let fetch = if input.is_direct(area.columns) { self.fetch } else { Fetch::Plain };
-        // SAFETY: the port gives the rule's type, and stays borrowed.
-        unsafe { input.read(area).of(fetch) }
-    }
-
-    /// As [`along`](Self::along), but with the parts of each long run as rows, which can form teams.
-    unsafe fn in_parts(
-        &self,
-        input: &mut Port<'_>,
-        partial: &mut Partial<R>,
-        lanes: Loop,
-        mut piece: Nest,
-    ) {
-        let (run, origin) = (piece.loops[0], piece.start);
-        let whole = run.grouped(LONGEST_RUN);
-        piece.loops[0].extent = LONGEST_RUN;
-        for (lane, state) in partial.states.iter_mut().enumerate() {
-            let mut all = Partial::<R> { states: smallvec![*state], count: partial.count };
-            for (start, rows) in chunks(whole, lanes.advance(origin, lane), LANES) {
-                let mut parts = Partial::new(rows.extent);
-                // SAFETY: these parts lie in the piece, for this lane.
-                unsafe { self.along(input, &mut parts, rows, &Nest::new(start, &piece.loops)) }
-                for (row, &part) in parts.states.iter().enumerate() {
-                    all.absorb(&[part], parts.count, rows.advance([0; OPERANDS], row)[INDEX]);
+    /// The state of each lane, whose elements are `T`s that are cast and multiplied by `scale`.
+    pub fn fold<T: Number, R: Rule>(&mut self, scale: f64) -> PerLane<R::State> {
+        let Strategy { direction, segments, .. } = *self.strategy;
+        let (pieces, lanes) = (&self.pieces, self.lanes);
+        let segment = |index: usize, staging: &mut Staging| {
+            let mut reader =
+                Reader::<T, R> { staging, scale, scaled: Vec::new(), stored: PhantomData };
+            let mut partial = Partial::<R>::new(lanes);
+            let share = Share { index, parts: segments };
+            for piece in pieces.iter().filter_map(|piece| piece.clone().segment(share)) {
+                match direction {
+                    Direction::Along => reader.along(&mut partial, piece),
+                    Direction::Across => reader.across(&mut partial, &piece),
+                    Direction::Folded => reader.folded(&mut partial, piece),
                 }
             }
-            *state = all.states[0];
+            partial
+        };
+        if segments == 1 {
+            return segment(0, self.staging).states;
         }
-        partial.count += piece.size() * whole.extent;
-        (piece.start, piece.loops[0].extent) =
-            (whole.advance(origin, whole.extent), run.extent % LONGEST_RUN);
-        if piece.loops[0].extent > 0 {
-            // SAFETY: it is the rest of the piece.
-            unsafe { self.along(input, partial, lanes, &piece) }
+        let partials: Vec<_> = (0..segments).map(|_| OnceLock::new()).collect();
+        let bytes = lanes.saturating_mul(self.length).saturating_mul(size_of::<T>());
+        parallel::for_each_range(segments, bytes, &|range| {
+            let staging = &mut Staging::new();
+            range.for_each(|index| _ = partials[index].set(segment(index, staging)));
+        });
+        let mut all = Partial::<R>::new(lanes);
+        for partial in partials.iter().filter_map(OnceLock::get) {
+            all.absorb(&partial.states, partial.count, 0);
         }
+        all.states
+    }
+}
+
+/// The states of some lanes, each of which has seen `count` elements.
+struct Partial<R: Rule> {
+    states: PerLane<R::State>,
+    count: usize,
+}
+
+impl<R: Rule> Partial<R> {
+    fn new(lanes: usize) -> Self {
+        Self { states: PerLane::from_elem(R::empty(), lanes), count: 0 }
     }
 
-    unsafe fn along(
-        &self,
-        input: &mut Port<'_>,
-        partial: &mut Partial<R>,
-        lanes: Loop,
-        piece: &Nest,
-    ) {
-        let run = piece.loops[0];
-        let is_free = run.extent <= LONGEST_RUN && input.is_direct(&[run]);
-        let height = if is_free { lanes.extent } else { (STAGED_ELEMENTS / run.extent).max(1) };
-        for (group, states) in partial.states.chunks_mut(height).enumerate() {
-            let (rows, mut count) = (lanes.with_extent(states.len()), partial.count);
-            walk(&piece.loops[1..], lanes.advance(piece.start, group * height), &mut |at| {
-                for (start, part) in chunks(run, at, LONGEST_RUN) {
-                    // SAFETY: the area lies in the piece, for these lanes.
-                    let matrix =
-                        unsafe { self.read(input, Area { start, columns: &[part], rows }) };
-                    kernel::along_rows::<R>(self.arch, states, count, matrix, indices(start, part));
-                    count += part.extent;
-                }
-            });
+    /// Merges in states of `count` further elements, whose indices were `distance` too low.
+    fn absorb(&mut self, others: &[R::State], count: usize, distance: isize) {
+        if count > 0 {
+            let counts = [self.count as f64, count as f64];
+            for (state, &other) in self.states.iter_mut().zip(others) {
+                *state = R::merge(*state, R::shifted(other, distance), counts);
+            }
+            self.count += count;
         }
-        partial.count += piece.size();
+    }
+}
+
+/// Gives a rule its input, from stored `T`s.
+struct Reader<'a, T, R: Rule> {
+    staging: &'a mut Staging,
+    scale: f64,
+    scaled: Vec<R::Input>,
+    stored: PhantomData<T>,
+}
+
+impl<T: Number, R: Rule> Reader<'_, T, R> {
+    fn only_stages(&self) -> bool {
+        size_of::<T::Working>() == size_of::<R::Input>() && self.scale == 1.0
     }
 
-    unsafe fn across(
-        &self,
-        input: &mut Port<'_>,
-        partial: &mut Partial<R>,
-        lanes: &[Loop],
-        piece: &Nest,
-        share: Share,
-    ) {
-        let staged = (STAGED_ELEMENTS / size(lanes)).max(1).next_multiple_of(kernel::ROWS);
-        let all = piece.loops[0].extent;
-        let is_whole = input.is_direct(lanes) || all.saturating_mul(size(lanes)) <= STAGED_WHOLE;
-        let height = if is_whole { all } else { staged };
-        walk(&piece.loops[1..], piece.start, &mut |at| {
-            for (start, rows) in chunks(piece.loops[0], at, height) {
-                let Partial { states, count } = partial;
-                // SAFETY: the area lies in the piece, for these lanes.
-                let matrix = unsafe { self.read(input, Area { start, columns: lanes, rows }) };
-                *count += kernel::down_columns::<R>(
-                    self.arch,
-                    states,
-                    *count,
-                    matrix,
-                    indices(start, rows),
-                    share,
-                );
+    fn reads_in_place(&self, block: &BlockRef<'_>, run: usize) -> bool {
+        self.only_stages() && size_of::<T>() == size_of::<R::Input>() && block.is_matrix(run)
+    }
+
+    fn read<'r>(&'r mut self, block: &'r BlockRef<'_>, run: usize) -> MatRef<'r, R::Input> {
+        let only_stages = self.only_stages();
+        let staged = self.staging.read::<T>(block, run);
+        if only_stages {
+            return staged.erased().typed();
+        }
+        let scale: R::Input = self.scale.cast();
+        self.scaled.clear();
+        for row in 0..staged.rows() {
+            self.scaled
+                .extend(staged.row(row).iter().map(|value| value.cast::<R::Input>() * scale));
+        }
+        MatRef::new(&self.scaled, staged.extent(), staged.columns())
+    }
+
+    /// With a lane in each row.
+    fn along(&mut self, partial: &mut Partial<R>, piece: Piece<'_>) {
+        let others = piece.lane_dims..piece.steps.len();
+        let piece = piece.arranged(&[0], others);
+        let extents = piece.extents();
+        let blocks = match self.reads_in_place(&piece.block.clone().arranged(&[1, 0]), 1) {
+            true => [extents[0], extents[1]],
+            false => [(STAGED_ELEMENTS / extents[1]).max(1), STAGED_ELEMENTS],
+        };
+        piece.for_each_part(Blocks::from_slice(&blocks), &mut |starts, part| {
+            let (indices, block) = (part.indices(), part.block.arranged(&[1, 0]));
+            let from = self.read(&block, 1);
+            let states = &mut partial.states[starts[0]..][..from.rows()];
+            arch().dispatch(MergeRows::<R> { states, count: partial.count, from, indices });
+            // The parts go through all the lanes before they move on along them.
+            if starts[0] + from.rows() == extents[0] {
+                partial.count += from.columns();
             }
         });
     }
 
-    /// Gives each output several states, one for every few steps of the piece's longest loop.
-    unsafe fn folded(
-        &self,
-        input: &mut Port<'_>,
-        partial: &mut Partial<R>,
-        lanes: Loop,
-        mut piece: Nest,
-        share: Share,
-    ) {
-        let place =
-            (0..piece.loops.len()).max_by_key(|&place| piece.loops[place].extent).unwrap_or(0);
-        let long = piece.loops[place];
-        // Each state costs a merge at the end, so there are only as many as the work repays.
-        let most = FOLDED_ROW_BYTES / size_of::<R::Input>() / lanes.extent;
-        let folds = most.min(piece.size() / 64).next_power_of_two();
-        let whole = long.grouped(folds);
-        for (folds, steps) in [(folds, whole), (long.extent % folds, Loop::ONCE)] {
-            if folds > 0 && steps.extent > 0 {
-                piece.loops[place] = steps;
-                let mut part = Nest::new(piece.start, &piece.loops);
-                part.simplify(INPUT);
-                let mut wide = Partial::new(lanes.extent * folds);
-                // SAFETY: whole groups and the remainder together make up the piece.
-                unsafe {
-                    self.across(input, &mut wide, &[lanes, long.with_extent(folds)], &part, share)
+    /// With a lane in each column.
+    fn across(&mut self, partial: &mut Partial<R>, piece: &Piece<'_>) {
+        let (run, lanes) = (piece.lane_dims, partial.states.len());
+        let (matrix, mut blocks): (Blocks, _) = ((0..=run).collect(), piece.extents());
+        blocks.truncate(run + 1);
+        if blocks[run].saturating_mul(lanes) > STAGED_WHOLE
+            && !self.reads_in_place(&piece.block.clone().arranged(&matrix), run)
+        {
+            blocks[run] = (STAGED_ELEMENTS / lanes).max(1).next_multiple_of(8);
+        }
+        piece.for_each_part(blocks, &mut |_, part| {
+            let (indices, block) = (part.indices(), part.block.arranged(&matrix));
+            let from = self.read(&block, run);
+            merge_columns::<R>(&mut partial.states, partial.count, from, indices);
+            partial.count += from.rows();
+        });
+    }
+
+    /// Gives each lane several columns, one for every few steps of the piece's longest dimension.
+    fn folded(&mut self, partial: &mut Partial<R>, piece: Piece<'_>) {
+        let (extents, lanes) = (piece.extents(), partial.states.len());
+        let reduced = piece.lane_dims..extents.len();
+        let long = reduced.clone().max_by_key(|&dim| extents[dim]).unwrap_or(reduced.start);
+        // Each column costs a merge at the end, so there are only as many as the work repays.
+        let most = FOLDED_ROW_BYTES / size_of::<T::Working>() / lanes;
+        let length: usize = extents[reduced.clone()].iter().product();
+        let folds = most.min(length / 64).next_power_of_two();
+        let (step, rest) = (piece.steps[long], extents[long] % folds);
+        let whole = extents[long] - rest;
+        for (start, extent, folds) in [(0, whole, folds), (whole, rest, rest)] {
+            if extent > 0 {
+                let mut part = piece.clone().narrow(long, start, extent);
+                part.block = part.block.grouped(long, folds);
+                part.steps.push(step * folds as isize);
+                let others =
+                    reduced.clone().map(|dim| if dim == long { extents.len() } else { dim });
+                let mut wide = Partial::new(lanes * folds);
+                self.across(&mut wide, &part.arranged(&[0, long], others));
+                for (fold, states) in wide.states.chunks(lanes).enumerate() {
+                    partial.absorb(states, wide.count, fold as isize * step);
                 }
-                for (fold, states) in wide.states.chunks(lanes.extent).enumerate() {
-                    partial.absorb(states, wide.count, long.advance([0; OPERANDS], fold)[INDEX]);
-                }
-                piece.start = steps.advance(piece.start, steps.extent);
             }
         }
     }
 }
 
-/// Cuts a loop from `start` into parts of at most `most` steps.
-fn chunks(whole: Loop, start: Offsets, most: usize) -> impl Iterator<Item = (Offsets, Loop)> {
-    let part =
-        move |done| (whole.advance(start, done), whole.with_extent(most.min(whole.extent - done)));
-    (0..whole.extent).step_by(most).map(part)
+fn merge_columns<R: Rule>(
+    states: &mut [R::State],
+    count: usize,
+    from: MatRef<'_, R::Input>,
+    indices: Indices,
+) {
+    vectorize(
+        arch(),
+        #[inline(always)]
+        move || R::merge_columns(states, count, from, indices),
+    );
 }
 
-fn indices(start: Offsets, along: Loop) -> Indices {
-    Indices { first: start[INDEX], step: along.strides[INDEX] }
+/// Merges each row into its state, which stood for `count` elements. The columns have the `indices`.
+struct MergeRows<'a, R: Rule> {
+    states: &'a mut [R::State],
+    count: usize,
+    from: MatRef<'a, R::Input>,
+    indices: Indices,
+}
+
+impl<R: Rule> WithSimd for MergeRows<'_, R> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for (row, state) in self.states.iter_mut().enumerate() {
+            let (mut count, mut indices) = (self.count, self.indices);
+            for run in self.from.row(row).chunks(run_length::<R::Input>()) {
+                let counts = [count as f64, run.len() as f64];
+                *state = R::merge(*state, R::of_run(simd, run, indices), counts);
+                count += run.len();
+                indices.first =
+                    indices.first.wrapping_add(indices.step.wrapping_mul(run.len() as isize));
+            }
+        }
+    }
 }

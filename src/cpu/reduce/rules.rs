@@ -1,196 +1,317 @@
-//! What each reduction computes. The order of operations is the same at every SIMD level.
+//! How each reduction summarises rows and columns of elements as states, and merges the states.
 
 use core::marker::PhantomData;
-use core::ops::Range;
 
-use num_traits::Zero;
+use num_traits::One;
+use pulp::Simd;
+use smallvec::SmallVec;
 
-use super::fold::{Combining, Fold, TEAM};
-use super::strategy::SHORT_LOOP;
-use crate::cpu::cache::Fetch;
-use crate::cpu::parallel::Share;
-use crate::cpu::port::Matrix;
+use crate::compute::mat::MatRef;
+use crate::compute::reduce::{
+    Order, add_columns, fold_columns, for_each_group, negative_zero, row_blocks, sum, sum_distances,
+};
 use crate::tensor::Number;
-use crate::tensor::element::sealed::Arithmetic;
+use crate::tensor::element::sealed::{Arithmetic, Kind};
 
-/// The indices of evenly spaced elements.
+/// A value for each lane of a tile.
+pub type PerLane<T> = SmallVec<[T; 16]>;
+
+/// The flat indices of evenly spaced elements.
 #[derive(Clone, Copy)]
 pub struct Indices {
     pub first: isize,
     pub step: isize,
 }
 
-/// How far a share of a matrix has been merged into the states of its columns.
-pub struct Progress {
-    pub share: Share,
-    /// The first row that is in no group yet, of any share.
-    pub next_row: usize,
-    /// The elements that each state stands for.
-    pub count: usize,
-}
-
-impl Progress {
-    /// Forms groups of `size` from the rows that are left. Gives the first rows of this share's
-    /// groups, and the gap between the rows of a group, which makes each a long stream of its own.
-    #[inline(always)]
-    pub fn groups(&mut self, height: usize, size: usize) -> (Range<usize>, usize) {
-        let (first, gap) = (self.next_row, (height - self.next_row) / size);
-        // With an odd gap, short rows start at different places in a page, and so in the cache.
-        let gap = if size > 1 && gap > 64 { (gap - 1) | 1 } else { gap };
-        self.next_row += gap * size;
-        let groups = self.share.of(gap);
-        (first + groups.start..first + groups.end, gap)
-    }
-
-    /// The counts with which to merge so many `rows`.
-    #[inline(always)]
-    pub fn merging(&mut self, rows: usize) -> [f64; 2] {
-        self.count += rows;
-        [(self.count - rows) as f64, rows as f64]
-    }
-}
-
-/// Summarises groups of elements as states, and merges the states.
-pub trait Rule: Sync {
+pub trait Rule {
     type Input: Number;
-    type State: Copy + Send + Sync + 'static;
-    type Output: Copy;
-    /// The fewest elements for which [`of_run`](Self::of_run) beats turning the runs on their side.
-    const SHORTEST_RUN: usize = SHORT_LOOP;
-    /// Whether [`of_team`](Self::of_team) is quicker than one run after another.
-    const HAS_TEAMS: bool = false;
+    type State: Copy + Send + Sync;
 
     /// The state of no elements.
     fn empty() -> Self::State;
-    /// The state of a few thousand elements at most, and at least one. Vectorises along them.
-    fn of_run(values: &[Self::Input], indices: Indices, fetch: Fetch) -> Self::State;
-    /// The same for each of a team of runs that are far away.
-    #[inline(always)]
-    fn of_team(
-        runs: [&[Self::Input]; TEAM],
-        indices: Indices,
-        fetch: Fetch,
-    ) -> [Self::State; TEAM] {
-        let mut states = [Self::empty(); TEAM];
-        for (state, run) in states.iter_mut().zip(runs) {
-            *state = Self::of_run(run, indices, fetch);
-        }
-        states
-    }
-    /// The state of a few elements, a power of two. Vectorises across calls.
-    fn of_few<const N: usize>(values: [Self::Input; N], indices: Indices) -> Self::State;
+
     /// Joins two groups, given the number of elements in each. The second is not empty.
     fn merge(a: Self::State, b: Self::State, counts: [f64; 2]) -> Self::State;
-    /// Merges the first rows of `matrix` into the states of its columns, if the rule has a better way
-    /// than a few at a time.
-    #[inline(always)]
-    fn merge_tall(_: &mut [Self::State], _matrix: Matrix<'_, Self::Input>, _: &mut Progress) {}
-    /// The state that the group would have if its indices were `distance` greater.
-    #[inline(always)]
+
+    /// The state that a group would have if its indices were `distance` greater.
     fn shifted(state: Self::State, _distance: isize) -> Self::State {
         state
     }
-    /// Readies whole states of `count` elements for [`finish`](Self::finish). A costly step that is
-    /// not always needed belongs here, as a vectorised loop would take it regardless.
-    #[inline(always)]
-    fn settle(&self, _: &mut [Self::State], _count: f64) {}
-    /// The result, from a settled state. `old` is the output so far, if the reduction updates it.
-    fn finish(state: Self::State, old: Option<Self::Output>) -> Self::Output;
+
+    /// The state of 1 to [`run_length`](crate::compute::reduce::run_length) elements.
+    fn of_run<S: Simd>(simd: S, run: &[Self::Input], indices: Indices) -> Self::State;
+
+    /// Merges each column into its state, which stood for `count` elements. The rows have the `indices`.
+    fn merge_columns(
+        states: &mut [Self::State],
+        count: usize,
+        from: MatRef<'_, Self::Input>,
+        indices: Indices,
+    );
 }
 
-/// The identity of addition, which for floats is `-0.0`.
-#[inline(always)]
-pub fn nothing<T: Number>() -> T {
-    T::zero().neg_wrapping()
-}
+/// The sum of floats, carried in `f64`.
+pub struct FloatSum<T>(PhantomData<T>);
 
-#[inline(always)]
-pub fn adding<T: Number>(term: impl Fn(T) -> T) -> impl Fold<T, Output = T> {
-    Combining { identity: nothing(), term, combine: T::add_wrapping }
-}
-
-#[inline(always)]
-pub fn sum_of_run<T: Number>(values: &[T], fetch: Fetch, term: impl Fn(T) -> T) -> T {
-    let sum = adding(term);
-    if T::IS_FLOAT { sum.of_run(values, fetch) } else { sum.in_any_order(values, fetch) }
-}
-
-/// Adds in pairs. `N` is a power of two.
-#[inline(always)]
-pub fn sum_of_few<T: Number, const N: usize>(values: &[T; N], term: impl Fn(T) -> T) -> T {
-    let mut sums = *values;
-    for sum in &mut sums {
-        *sum = term(*sum);
-    }
-    for round in 1..N.ilog2() + 1 {
-        for index in 0..N >> round {
-            sums[index] = sums[index].add_wrapping(sums[index + (N >> round)]);
-        }
-    }
-    sums[0]
-}
-
-/// Short sums run in `T`, and their total in `f64` if `T` is a float.
-pub struct Sum<T> {
-    is_mean: bool,
-    element: PhantomData<T>,
-}
-
-impl<T> Sum<T> {
-    pub const TOTAL: Self = Self { is_mean: false, element: PhantomData };
-    pub const MEAN: Self = Self { is_mean: true, element: PhantomData };
-}
-
-impl<T: Number> Rule for Sum<T> {
+impl<T: Number> Rule for FloatSum<T> {
     type Input = T;
     type State = T::Total;
-    type Output = T;
-    const SHORTEST_RUN: usize = if T::IS_FLOAT { SHORT_LOOP / 2 } else { SHORT_LOOP };
-    const HAS_TEAMS: bool = true;
 
     fn empty() -> T::Total {
-        nothing()
-    }
-
-    #[inline(always)]
-    fn of_run(values: &[T], _: Indices, fetch: Fetch) -> T::Total {
-        sum_of_run(values, fetch, |value| value).cast()
-    }
-
-    #[inline(always)]
-    fn of_team(runs: [&[T]; TEAM], _: Indices, fetch: Fetch) -> [T::Total; TEAM] {
-        let mut sums = [nothing(); TEAM];
-        adding(|value: T| value).of_team(
-            runs,
-            fetch,
-            #[inline(always)]
-            |member, sum| sums[member] = sum.cast(),
-        );
-        sums
-    }
-
-    #[inline(always)]
-    fn of_few<const N: usize>(values: [T; N], _: Indices) -> T::Total {
-        sum_of_few(&values, |value| value).cast()
+        negative_zero()
     }
 
     #[inline(always)]
     fn merge(a: T::Total, b: T::Total, _: [f64; 2]) -> T::Total {
-        a.add_wrapping(b)
+        a + b
     }
 
     #[inline(always)]
-    fn settle(&self, sums: &mut [T::Total], count: f64) {
-        if count == 0.0 {
-            sums.fill(T::Total::zero());
+    fn of_run<S: Simd>(simd: S, run: &[T], _: Indices) -> T::Total {
+        sum(simd, run)
+    }
+
+    #[inline(always)]
+    fn merge_columns(totals: &mut [T::Total], _: usize, from: MatRef<'_, T>, _: Indices) {
+        add_columns(from, totals, &mut PerLane::from_elem(T::zero(), from.columns()));
+    }
+}
+
+/// The exact sum of integers. A run or a block is added in a type that it cannot overflow.
+pub struct IntegerSum<T>(PhantomData<T>);
+
+impl<T: Number> IntegerSum<T> {
+    #[inline(always)]
+    fn add_run<W: Number>(run: &[T]) -> i128 {
+        let mut sum = W::zero();
+        for value in run {
+            sum = sum.add_wrapping(value.cast());
         }
-        if self.is_mean {
-            sums.iter_mut().for_each(|sum| *sum = sum.div_wrapping(count.cast()));
+        widened(sum)
+    }
+
+    #[inline(always)]
+    fn add_columns<W: Number>(totals: &mut [i128], from: MatRef<'_, T>) {
+        let sums = &mut PerLane::from_elem(W::zero(), from.columns())[..];
+        for block in row_blocks(from) {
+            fold_columns(block, sums, |value, _, _| value.cast(), W::add_wrapping);
+            for (total, sum) in totals.iter_mut().zip(&mut *sums) {
+                *total += widened(core::mem::take(sum));
+            }
+        }
+    }
+}
+
+/// The value of an integer.
+#[inline(always)]
+pub fn widened<T: Number>(integer: T) -> i128 {
+    if T::KIND == Kind::U64 { integer.cast::<u64>().into() } else { integer.cast::<i64>().into() }
+}
+
+impl<T: Number> Rule for IntegerSum<T> {
+    type Input = T;
+    type State = i128;
+
+    fn empty() -> i128 {
+        0
+    }
+
+    #[inline(always)]
+    fn merge(a: i128, b: i128, _: [f64; 2]) -> i128 {
+        a + b
+    }
+
+    #[inline(always)]
+    fn of_run<S: Simd>(_: S, run: &[T], _: Indices) -> i128 {
+        if const { size_of::<T>() < 4 } {
+            Self::add_run::<i32>(run)
+        } else if const { size_of::<T>() == 4 } {
+            Self::add_run::<i64>(run)
+        } else {
+            run.iter().map(|&value| widened(value)).sum()
         }
     }
 
     #[inline(always)]
-    fn finish(sum: T::Total, old: Option<T>) -> T {
-        old.map_or(sum, |old| sum.add_wrapping(old.cast())).cast()
+    fn merge_columns(totals: &mut [i128], _: usize, from: MatRef<'_, T>, _: Indices) {
+        if const { size_of::<T>() < 4 } {
+            Self::add_columns::<i32>(totals, from);
+        } else if const { size_of::<T>() == 4 } {
+            Self::add_columns::<i64>(totals, from);
+        } else {
+            fold_columns(from, totals, |value, _, _| widened(value), |a, b| a + b);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Moments {
+    pub mean: f64,
+    /// The sum of squared distances from the mean.
+    pub squares: f64,
+}
+
+impl Moments {
+    /// From the sum of `count` distances from `origin`, and that of their squares.
+    #[inline(always)]
+    fn around<T: Number>(origin: T, [sum, squares]: [T; 2], count: f64) -> Self {
+        let (sum, squares): (f64, f64) = (sum.cast(), squares.cast());
+        let offset = sum / count;
+        // Rounding may leave less than 0. NaN passes through.
+        let squares = (squares - sum * offset).clamp(0.0, f64::INFINITY);
+        Self { mean: origin.cast::<f64>() + offset, squares }
+    }
+}
+
+/// The moments of floats. Each run or block is measured from a value near its mean, which keeps a large common part out
+/// of the rounding errors. They are merged by Chan's formula.
+pub struct Variance<T>(PhantomData<T>);
+
+impl<T: Number> Rule for Variance<T> {
+    type Input = T;
+    type State = Moments;
+
+    fn empty() -> Moments {
+        Moments { mean: 0.0, squares: 0.0 }
+    }
+
+    #[inline(always)]
+    fn merge(a: Moments, b: Moments, [in_a, in_b]: [f64; 2]) -> Moments {
+        let (gap, share) = (b.mean - a.mean, in_b / (in_a + in_b));
+        let squares = a.squares + b.squares + gap * (in_a * share) * gap;
+        Moments { mean: a.mean + gap * share, squares }
+    }
+
+    #[inline(always)]
+    fn of_run<S: Simd>(simd: S, run: &[T], _: Indices) -> Moments {
+        // For a constant run this is off by so few units in the last place that the sums below are exact.
+        let origin: T = (sum(simd, run).cast::<f64>() / run.len() as f64).cast();
+        Moments::around(origin, sum_distances(simd, run, origin), run.len() as f64)
+    }
+
+    /// A block is read once. Its origin is the mean of its first rows, which bounds what the correction can cancel.
+    #[inline(always)]
+    fn merge_columns(states: &mut [Moments], mut count: usize, from: MatRef<'_, T>, _: Indices) {
+        const SAMPLED_ROWS: usize = 4;
+        let columns = from.columns();
+        let origins = &mut PerLane::from_elem(T::zero(), columns)[..columns];
+        let sums = &mut PerLane::from_elem(T::zero(), columns)[..columns];
+        let squares = &mut PerLane::from_elem(T::zero(), columns)[..columns];
+        for block in row_blocks(from) {
+            let last = block.rows() - 1;
+            let [a, b, c, d] = [0, 1, 2, 3].map(|row| &block.row(last.min(row))[..columns]);
+            let share = T::one() / (SAMPLED_ROWS as u8).cast();
+            for j in 0..columns {
+                origins[j] = a[j] + ((b[j] - a[j]) + (c[j] - a[j]) + (d[j] - a[j])) * share;
+            }
+            let distances = |value: T, _, column: usize| {
+                let distance = value - origins[column];
+                [distance, distance * distance]
+            };
+            let join = |a: [T; 2], b: [T; 2]| [a[0] + b[0], a[1] + b[1]];
+            for_each_group(block, distances, join, |j, group| {
+                [sums[j], squares[j]] = join([sums[j], squares[j]], group);
+            });
+            let counts = [count as f64, block.rows() as f64];
+            for (j, state) in states[..columns].iter_mut().enumerate() {
+                let moments = Moments::around(origins[j], [sums[j], squares[j]], counts[1]);
+                *state = Self::merge(*state, moments, counts);
+            }
+            sums.fill(T::zero());
+            squares.fill(T::zero());
+            count += block.rows();
+        }
+    }
+}
+
+/// The key of the least element, or of the greatest.
+pub struct Extreme<T, const LEAST: bool>(PhantomData<T>);
+
+impl<T: Number, const LEAST: bool> Rule for Extreme<T, LEAST> {
+    type Input = T;
+    type State = T::Key;
+
+    fn empty() -> T::Key {
+        T::Key::LOWEST
+    }
+
+    #[inline(always)]
+    fn merge(a: T::Key, b: T::Key, _: [f64; 2]) -> T::Key {
+        a.max(b)
+    }
+
+    #[inline(always)]
+    fn of_run<S: Simd>(simd: S, run: &[T], _: Indices) -> T::Key {
+        Order::<LEAST>::of_row(simd, run)
+    }
+
+    #[inline(always)]
+    fn merge_columns(keys: &mut [T::Key], _: usize, from: MatRef<'_, T>, _: Indices) {
+        Order::<LEAST>::raise(from, keys);
+    }
+}
+
+/// The key of the least element or of the greatest, and the first index that holds it.
+pub struct ArgExtreme<T, const LEAST: bool>(PhantomData<T>);
+
+impl<T: Number, const LEAST: bool> ArgExtreme<T, LEAST> {
+    /// Gives all NaNs one key, so that the first of them wins.
+    #[inline(always)]
+    fn levelled(key: T::Key) -> T::Key {
+        if T::IS_FLOAT { key.min(T::HIGHEST.sort_key() + T::Key::one()) } else { key }
+    }
+
+    /// Unlike a search that stops early, the minimum of these vectorises.
+    #[inline(always)]
+    fn place_if_best(value: T, place: usize, best: T::Key) -> u32 {
+        place as u32 | u32::from(Order::<LEAST>::key(value) < best).wrapping_neg()
+    }
+}
+
+impl<T: Number, const LEAST: bool> Rule for ArgExtreme<T, LEAST> {
+    type Input = T;
+    type State = (T::Key, isize);
+
+    fn empty() -> Self::State {
+        (T::Key::LOWEST, isize::MAX)
+    }
+
+    #[inline(always)]
+    fn merge(a: Self::State, b: Self::State, _: [f64; 2]) -> Self::State {
+        core::hint::select_unpredictable((b.0 > a.0) | ((b.0 == a.0) & (b.1 < a.1)), b, a)
+    }
+
+    fn shifted((key, index): Self::State, distance: isize) -> Self::State {
+        (key, index + distance)
+    }
+
+    #[inline(always)]
+    fn of_run<S: Simd>(simd: S, run: &[T], indices: Indices) -> Self::State {
+        let best = Self::levelled(Order::<LEAST>::of_row(simd, run));
+        let mut first = u32::MAX;
+        for (place, &value) in (0..run.len() as u32).zip(run) {
+            first = first.min(Self::place_if_best(value, place as usize, best));
+        }
+        (best, indices.first + first as isize * indices.step)
+    }
+
+    #[inline(always)]
+    fn merge_columns(states: &mut [Self::State], _: usize, from: MatRef<'_, T>, indices: Indices) {
+        let (columns, mut done) = (from.columns(), 0);
+        let keys = &mut PerLane::from_elem(T::Key::LOWEST, columns)[..columns];
+        let rows = &mut PerLane::from_elem(u32::MAX, columns)[..columns];
+        for block in row_blocks(from) {
+            keys.fill(T::Key::LOWEST);
+            rows.fill(u32::MAX);
+            Order::<LEAST>::raise(block, keys);
+            keys.iter_mut().for_each(|key| *key = Self::levelled(*key));
+            let place = |value, row, column: usize| Self::place_if_best(value, row, keys[column]);
+            fold_columns(block, rows, place, u32::min);
+            for ((state, &key), &row) in states.iter_mut().zip(&*keys).zip(&*rows) {
+                let index = indices.first + (done + row as usize) as isize * indices.step;
+                *state = Self::merge(*state, (key, index), [0.0; 2]);
+            }
+            done += block.rows();
+        }
     }
 }

@@ -1,72 +1,18 @@
 //! Decides how a reduction walks its input. Only layouts decide, never the number of threads.
 
-use smallvec::SmallVec;
-
-use super::INDEX;
-use crate::cpu::parallel::{Share, TASK_BYTES};
-use crate::cpu::plan::{Axis, Blocks, INPUT, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles};
+use crate::cpu::parallel::TASK_BYTES;
+use crate::cpu::plan::{Blocks, INPUT, Nest, Tiles};
 
 /// A shorter loop does not fill the vectors.
 pub const SHORT_LOOP: usize = 32;
 /// About how many states are updated side by side.
 pub const LANES: usize = 1024;
-/// About how long a row is made by folding.
-pub const FOLDED_ROW_BYTES: usize = 1024;
 /// About how many elements are staged at a time.
 pub const STAGED_ELEMENTS: usize = 4096;
 /// How many are staged at a time, if that keeps short rows whole.
 pub const STAGED_WHOLE: usize = 2 * STAGED_ELEMENTS;
-/// The most elements that are summed before their total is carried on in higher precision.
-pub const LONGEST_RUN: usize = 4096;
 /// The number of tasks that a large reduction with few outputs is cut into.
 const TASKS: usize = 32;
-
-/// The boxes that together hold the elements of one output.
-pub type Pieces = SmallVec<[Nest; 1]>;
-
-/// For each mode of the input, the mode of the output that it becomes, or `None` if it is reduced.
-pub type Targets = SmallVec<[Option<usize>; 6]>;
-
-/// The plan over the kept modes, and the pieces of the reduced ones, largest first.
-pub fn divide<'a>(
-    output: &'a Operand,
-    input: &'a Operand,
-    targets: &[Option<usize>],
-    tracks_index: bool,
-) -> (Plan<'a>, Pieces) {
-    // The flat index over the reduced modes is one more operand, which no memory backs.
-    let mut stride: usize = usize::from(tracks_index);
-    let indices: SmallVec<[Axis; 4]> = (0..targets.len())
-        .map(|mode| {
-            let axis = Axis::straight(mode, input.shape[mode], stride as isize);
-            stride =
-                stride.wrapping_mul(if targets[mode].is_none() { input.shape[mode] } else { 1 });
-            axis
-        })
-        .collect();
-    let (mut kept, mut reduced) = (Plan::default(), Plan::default());
-    for (mode, target) in targets.iter().enumerate() {
-        let mut axes = [[].as_slice(); OPERANDS];
-        axes[INPUT] = input.axes(mode);
-        if let Some(target) = *target {
-            axes[OUTPUT] = output.axes(target);
-            kept.add_mode(input.shape[mode], axes);
-        } else {
-            let mut axes = axes;
-            axes[INDEX] = &indices[mode..=mode];
-            reduced.add_mode(input.shape[mode], axes);
-        }
-    }
-    let mut pieces = Pieces::new();
-    if output.size() > 0 {
-        reduced.for_each_nest(&mut |mut piece| {
-            piece.simplify(INPUT);
-            pieces.push(piece);
-        });
-    }
-    pieces.sort_by_key(|piece| core::cmp::Reverse(piece.size()));
-    (kept, pieces)
-}
 
 /// Which way the vectors lie.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +27,7 @@ pub enum Direction {
 
 pub struct Strategy {
     pub direction: Direction,
-    /// The outputs that are computed together. With `Along`, a tile has one loop.
+    /// The lanes that are computed together. With `Along`, a tile has one loop.
     pub tiles: Tiles,
     /// The parts that each output's elements are cut into, to be reduced independently.
     pub segments: usize,
@@ -89,15 +35,8 @@ pub struct Strategy {
 
 impl Strategy {
     /// Both nests are ordered as the input is, and an output has `count` elements of `size` bytes.
-    pub fn new(
-        outputs: &Nest,
-        piece: Option<&Nest>,
-        count: usize,
-        size: usize,
-        shortest_run: usize,
-    ) -> Self {
-        let direction =
-            piece.map_or(Direction::Across, |piece| direction(outputs, piece, shortest_run));
+    pub fn new(outputs: &Nest, piece: Option<&Nest>, count: usize, size: usize) -> Self {
+        let direction = piece.map_or(Direction::Across, |piece| direction(outputs, piece));
         let output_bytes = count.saturating_mul(size).max(1);
         let first_only = |block: usize| {
             let mut blocks = Blocks::from_elem(1, outputs.loops.len());
@@ -125,12 +64,12 @@ fn are_short_rows(outputs: &Nest, count: usize) -> bool {
     (2..SHORT_LOOP).contains(&count) && outputs.loops[0].strides[INPUT].unsigned_abs() == count
 }
 
-fn direction(outputs: &Nest, piece: &Nest, shortest_run: usize) -> Direction {
+fn direction(outputs: &Nest, piece: &Nest) -> Direction {
     let (kept, reduced) = (outputs.loops[0], piece.loops[0]);
     let reduced_is_fastest = reduced.distance(INPUT) <= kept.distance(INPUT);
     let longest = piece.loops.iter().fold(1, |longest, each| each.extent.max(longest));
     if reduced_is_fastest
-        && (reduced.extent >= shortest_run || piece.size() < LANES && outputs.size() < 8)
+        && (reduced.extent >= SHORT_LOOP || piece.size() < LANES && outputs.size() < 8)
     {
         Direction::Along
     } else if kept.extent < 4 * SHORT_LOOP && kept.extent * longest >= 2 * LANES {
@@ -140,13 +79,21 @@ fn direction(outputs: &Nest, piece: &Nest, shortest_run: usize) -> Direction {
     }
 }
 
-/// A share of `piece`, unless that is empty.
-pub fn segment(piece: &Nest, share: Share) -> Option<Nest> {
-    let mut part = Nest::new(piece.start, &piece.loops);
-    // Of the loops that are long enough, the slowest keeps each part's elements together.
-    let cut = part.loops.iter_mut().max_by_key(|each| each.extent.min(4 * share.parts))?;
-    let range = share.of(cut.extent);
-    part.start = cut.advance(part.start, range.start);
-    cut.extent = range.len();
-    (!range.is_empty()).then_some(part)
+/// Cuts a box into parts of at most `blocks`, and visits the start and the extent of each along every dimension.
+pub fn for_each_part(
+    extents: &[usize],
+    blocks: &[usize],
+    visit: &mut dyn FnMut(&[usize], &[usize]),
+) {
+    let mut starts = Blocks::from_elem(0, extents.len());
+    loop {
+        let extent = |dim: usize| blocks[dim].min(extents[dim] - starts[dim]);
+        visit(&starts, &(0..extents.len()).map(extent).collect::<Blocks>());
+        let Some(dim) = (0..extents.len()).find(|&dim| blocks[dim] < extents[dim] - starts[dim])
+        else {
+            return;
+        };
+        starts[..dim].fill(0);
+        starts[dim] += blocks[dim];
+    }
 }

@@ -1,244 +1,227 @@
-//! The three passes of softmax, over a panel with a lane in each row or in each column.
+//! The three passes of softmax: the peak of each lane, the exponentials and their sum, and the scaling.
 
-use core::mem::MaybeUninit;
+use pulp::{Simd, WithSimd};
+use smallvec::SmallVec;
 
-use pulp::{Arch, Simd, WithSimd};
-
-use super::rows;
-use crate::cpu::cache::Fetch;
-use crate::cpu::exp::{NEGATIVE, exp, write_exponentials};
-use crate::cpu::port::Panel;
-use crate::cpu::reduce::fold::{BLOCK, Combining, Fold, GROUP};
-use crate::cpu::reduce::rules::adding;
-use crate::cpu::simd::vectorize;
-use crate::cpu::veil::Veil;
+use crate::compute::exp::exp_of_negative;
+use crate::compute::mat::{MatMut, MatRef};
+use crate::compute::real::{MOST_LANES, Real, Vector, as_vectors, lanes, map_lanes};
+use crate::compute::reduce::{DEPTH, fold_columns, fold_lanes, join_lanes, run_length};
+use crate::compute::simd::{LINE, arch, prefetch};
 use crate::tensor::Number;
 
-/// What is known of a lane so far.
-#[derive(Clone, Copy)]
-pub struct Lane {
-    peak: f64,
-    sum: f64,
+/// Normalises each row of `from` into `to`.
+pub fn softmax_rows<F: Real>(from: MatRef<'_, F>, to: MatMut<'_, F>) {
+    arch().dispatch(WholeRows { from, to });
 }
 
-impl Lane {
-    pub const EMPTY: Self = Self { peak: f64::NEG_INFINITY, sum: 0.0 };
+struct WholeRows<'a, F> {
+    from: MatRef<'a, F>,
+    to: MatMut<'a, F>,
 }
 
-/// The passes for one working type. Each needs panels of that type and of equal extents, which hold
-/// the given lanes in rows if the flag is set, else in columns.
-#[derive(Clone, Copy)]
-pub struct Passes {
-    /// Raises each lane's peak.
-    pub peak: unsafe fn(Arch, bool, &mut [Lane], Panel),
-    /// Writes `exp(x - peak)` to the first panel, and adds it to the lane's sum.
-    pub exponentials: unsafe fn(Arch, bool, &mut [Lane], Panel, Panel),
-    /// Divides by the sum, in place.
-    pub scale: unsafe fn(Arch, bool, &[Lane], Panel),
-    /// All three at once, from the second panel into the first, if each row is a whole lane.
-    pub whole_rows: unsafe fn(Arch, Panel, Panel),
-}
+impl<F: Real> WithSimd for WholeRows<'_, F> {
+    type Output = ();
 
-impl Passes {
-    pub fn of<T: Number>() -> Self {
-        Self {
-            peak: peak::<T>,
-            exponentials: exponentials::<T>,
-            scale: scale::<T>,
-            whole_rows: rows::normalize::<T>,
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { from, mut to } = self;
+        // Each pass ends in a long chain of steps, which the same pass over the next rows overlaps.
+        const GROUP: usize = 8;
+        let group = (run_length::<F>() / from.columns()).clamp(1, GROUP);
+        let ahead = [from.steps()[0], to.steps()[0]].map(|step| step.wrapping_mul(group as isize));
+        for first in (0..from.rows()).step_by(group) {
+            let values = &mut [F::zero(); GROUP][..group.min(from.rows() - first)];
+            for (row, peak) in (first..).zip(&mut *values) {
+                *peak = peak_of(simd, from.row(row));
+            }
+            for (row, value) in (first..).zip(&mut *values) {
+                let sum = exponentials_of_row(simd, from.row(row), to.row_mut(row), *value, ahead);
+                *value = sum.recip().cast();
+            }
+            for (row, &factor) in (first..).zip(&*values) {
+                scale_row(to.row_mut(row), factor);
+            }
         }
     }
 }
 
-/// How many columns are worked on side by side, with what their lanes need in the working type.
-const BAND: usize = 1024;
-/// How many terms are added in the working type before their sum moves on to `f64`.
-const ROW_TERMS: usize = BLOCK * COLUMN_TERMS;
-const COLUMN_TERMS: usize = 32;
-/// How many bytes early a row of the output is asked for, so that its stores do not wait.
-pub const OUTPUT_AHEAD: isize = 1024;
-
-/// NaN may be passed over, as it will spoil the sum anyway.
+/// NaN may be passed over, as it spoils the sum anyway.
 #[inline(always)]
-pub fn greater<T: Number>(a: T, b: T) -> T {
+fn greater<F: Real>(a: F, b: F) -> F {
     if a > b { a } else { b }
 }
 
 #[inline(always)]
-pub fn peak_of<T: Number>(row: &[T]) -> T {
-    Combining { identity: T::LOWEST, term: |value| value, combine: greater }
-        .of_run(row, Fetch::Plain)
+fn peak_of<F: Real, S: Simd>(simd: S, row: &[F]) -> F {
+    let peaks = fold_lanes(
+        simd,
+        row,
+        F::LOWEST,
+        #[inline(always)]
+        |values| values,
+        #[inline(always)]
+        |a, b| F::greater_or(simd, a, b),
+    );
+    join_lanes::<F, S>(peaks, greater)
+}
+
+/// Writes `exp(x - peak)` and gives the sum. This pass is the slow one, so it prefetches the input and the output that
+/// lie `ahead` bytes on.
+#[inline(always)]
+fn exponentials_of_row<F: Real, S: Simd>(
+    simd: S,
+    from: &[F],
+    to: &mut [F],
+    peak: F,
+    ahead: [isize; 2],
+) -> f64 {
+    let (peak, mut total) = (F::splat(simd, peak), 0.0);
+    for (from, to) in from.chunks(run_length::<F>()).zip(to.chunks_mut(run_length::<F>())) {
+        let next = [
+            from.as_ptr().wrapping_byte_offset(ahead[0]),
+            to.as_ptr().wrapping_byte_offset(ahead[1]),
+        ];
+        let mut sums = F::splat(simd, F::zero());
+        map_lanes(
+            simd,
+            from,
+            to,
+            F::LOWEST,
+            #[inline(always)]
+            |first, mut values| {
+                for line in 0..size_of_val(&values).div_ceil(LINE) {
+                    let offset = first * lanes::<F, S>() + line * LINE / size_of::<F>();
+                    prefetch(next[0].wrapping_add(offset));
+                    prefetch(next[1].wrapping_add(offset));
+                }
+                for value in &mut values {
+                    *value = F::sub_lanes(simd, *value, peak);
+                }
+                let results @ [a, b, c, d] = exp_of_negative::<F, S, 4>(simd, values);
+                let all = F::add_lanes(simd, F::add_lanes(simd, a, b), F::add_lanes(simd, c, d));
+                sums = F::add_lanes(simd, sums, all);
+                results
+            },
+        );
+        total += F::sum_of_lanes(simd, sums).cast::<f64>();
+    }
+    total
 }
 
 #[inline(always)]
-fn per_column<T: Number>(lanes: &[Lane], value: impl Fn(&Lane) -> f64) -> [T; BAND] {
-    let mut values = [T::zero(); BAND];
-    values.iter_mut().zip(lanes).for_each(|(place, lane)| *place = value(lane).cast());
-    values
+fn scale_row<F: Real>(row: &mut [F], factor: F) {
+    for value in row {
+        *value *= factor;
+    }
 }
 
-unsafe fn peak<T: Number>(arch: Arch, in_rows: bool, lanes: &mut [Lane], from: Panel) {
-    vectorize(
-        arch,
-        #[inline(always)]
-        move || {
-            // SAFETY: only rows of the panel are asked for.
-            let row = |row: usize| unsafe { from.of::<T>(Fetch::Plain).row(row) };
-            if in_rows {
-                for (index, lane) in lanes[..from.height].iter_mut().enumerate() {
-                    lane.peak = greater(lane.peak, peak_of(row(index)).cast());
+/// What is known so far of some lanes, which are the rows of the windows that follow, or else their columns.
+#[derive(Clone)]
+pub struct Normalizers<F> {
+    in_rows: bool,
+    /// Padded to whole blocks of vectors.
+    peaks: SmallVec<[F; 64]>,
+    sums: SmallVec<[f64; 16]>,
+}
+
+pub enum Pass<'a, F> {
+    /// Raises each lane's peak.
+    Peaks(MatRef<'a, F>),
+    /// Writes `exp(x - peak)`, and adds it to the lane's sum.
+    Exponentials(MatRef<'a, F>, MatMut<'a, F>),
+    /// Divides by the lane's sum, in place.
+    Scaling(MatMut<'a, F>),
+}
+
+impl<F: Real> Normalizers<F> {
+    pub fn new(lanes: usize, in_rows: bool) -> Self {
+        let peaks = SmallVec::from_elem(F::LOWEST, lanes.next_multiple_of(4 * MOST_LANES));
+        Self { in_rows, peaks, sums: SmallVec::from_elem(0.0, lanes) }
+    }
+
+    pub fn run(&mut self, pass: Pass<'_, F>) {
+        arch().dispatch(Passing(self, pass));
+    }
+
+    #[inline(always)]
+    fn along_rows<S: Simd>(&mut self, simd: S, mut pass: Pass<'_, F>) {
+        for (row, (peak, sum)) in self.peaks.iter_mut().zip(&mut self.sums).enumerate() {
+            match &mut pass {
+                Pass::Peaks(from) => *peak = greater(*peak, peak_of(simd, from.row(row))),
+                Pass::Exponentials(from, to) => {
+                    *sum +=
+                        exponentials_of_row(simd, from.row(row), to.row_mut(row), *peak, [0; 2]);
                 }
-                return;
+                Pass::Scaling(to) => scale_row(to.row_mut(row), sum.recip().cast()),
             }
-            let veil = Veil::new();
-            for (band, lanes) in lanes.chunks_mut(BAND).enumerate() {
-                let mut peaks = per_column::<T>(lanes, |lane| lane.peak);
-                for index in 0..from.height {
-                    for (peak, &value) in peaks.iter_mut().zip(&row(index)[band * BAND..]) {
-                        *peak = greater(veil.over(*peak), value);
+        }
+    }
+
+    #[inline(always)]
+    fn down_columns<S: Simd>(&mut self, simd: S, pass: Pass<'_, F>) {
+        match pass {
+            Pass::Peaks(from) => fold_columns(from, &mut self.peaks, |value, _, _| value, greater),
+            Pass::Exponentials(from, to) => self.exponentials_of_columns(simd, from, to),
+            Pass::Scaling(mut to) => {
+                let factors = &mut self.peaks.clone()[..];
+                for (factor, sum) in factors.iter_mut().zip(&self.sums) {
+                    *factor = sum.recip().cast();
+                }
+                for row in 0..to.rows() {
+                    for (value, &factor) in to.row_mut(row).iter_mut().zip(&*factors) {
+                        *value *= factor;
                     }
                 }
-                lanes.iter_mut().zip(&peaks).for_each(|(lane, peak)| lane.peak = peak.cast());
             }
-        },
-    );
+        }
+    }
+
+    #[inline(always)]
+    fn exponentials_of_columns<S: Simd>(
+        &mut self,
+        simd: S,
+        from: MatRef<'_, F>,
+        mut to: MatMut<'_, F>,
+    ) {
+        let (peaks, _) = as_vectors::<F, S>(&self.peaks);
+        let sums = &mut SmallVec::<[F; 64]>::from_elem(F::zero(), self.peaks.len())[..];
+        for row in 0..from.rows() {
+            let vectors: &mut [Vector<F, S>] = bytemuck::cast_slice_mut(sums);
+            map_lanes(
+                simd,
+                from.row(row),
+                to.row_mut(row),
+                F::LOWEST,
+                #[inline(always)]
+                |first, mut values| {
+                    for (value, &peak) in values.iter_mut().zip(&peaks[first..first + 4]) {
+                        *value = F::sub_lanes(simd, *value, peak);
+                    }
+                    let results = exp_of_negative::<F, S, 4>(simd, values);
+                    for (sum, result) in vectors[first..first + 4].iter_mut().zip(results) {
+                        *sum = F::add_lanes(simd, *sum, result);
+                    }
+                    results
+                },
+            );
+            if (row + 1).is_multiple_of(DEPTH) || row + 1 == from.rows() {
+                for (total, sum) in self.sums.iter_mut().zip(&mut *sums) {
+                    *total += core::mem::take(sum).cast::<f64>();
+                }
+            }
+        }
+    }
 }
 
-unsafe fn exponentials<T: Number>(
-    arch: Arch,
-    in_rows: bool,
-    lanes: &mut [Lane],
-    to: Panel,
-    from: Panel,
-) {
-    let element = core::marker::PhantomData::<T>;
-    arch.dispatch(Exponentials { in_rows, lanes, to, from, element });
-}
+struct Passing<'a, 'b, F>(&'a mut Normalizers<F>, Pass<'b, F>);
 
-/// Only [`exponentials`] makes one, so the panels are as [`Passes`] asks.
-struct Exponentials<'a, T> {
-    in_rows: bool,
-    lanes: &'a mut [Lane],
-    to: Panel,
-    from: Panel,
-    element: core::marker::PhantomData<T>,
-}
-
-impl<T: Number> WithSimd for Exponentials<'_, T> {
+impl<F: Real> WithSimd for Passing<'_, '_, F> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self { in_rows, lanes, to, from, .. } = self;
-        // SAFETY: only rows of the panels are asked for, one at a time.
-        let rows =
-            |row: usize| unsafe { (to.row_mut::<T>(row), from.of::<T>(Fetch::Plain).row(row)) };
-        if in_rows {
-            // This pass is the slow one, so the next tile arrives during it.
-            let ahead = from.distance_to(from.height);
-            for (index, lane) in lanes[..from.height].iter_mut().enumerate() {
-                let (to, from) = rows(index);
-                for (to, from) in to.chunks_mut(ROW_TERMS).zip(from.chunks(ROW_TERMS)) {
-                    let peak = lane.peak.cast();
-                    lane.sum += along_row::<T, S>(to, from, peak, ahead).cast::<f64>();
-                }
-            }
-            return;
-        }
-        for (band, lanes) in lanes.chunks_mut(BAND).enumerate() {
-            let peaks = per_column::<T>(lanes, |lane| lane.peak);
-            for first in (0..from.height).step_by(COLUMN_TERMS) {
-                let mut sums = [T::zero(); BAND];
-                for index in first..from.height.min(first + COLUMN_TERMS) {
-                    let (to, from) = rows(index);
-                    let (to, from) = (&mut to[band * BAND..], &from[band * BAND..]);
-                    across_columns::<T, S>(to, from, &peaks, &mut sums);
-                }
-                lanes.iter_mut().zip(&sums).for_each(|(lane, sum)| lane.sum += sum.cast::<f64>());
-            }
-        }
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(lanes, pass) = self;
+        if lanes.in_rows { lanes.along_rows(simd, pass) } else { lanes.down_columns(simd, pass) }
     }
-}
-
-/// Gives the sum of the exponentials, and asks for the input that lies `ahead` bytes on.
-#[inline(always)]
-fn along_row<T: Number, S: Simd>(
-    to: &mut [MaybeUninit<T>],
-    from: &[T],
-    peak: T,
-    ahead: isize,
-) -> T {
-    let sum = adding(|value: T| value);
-    let mut sums = sum.start();
-    let (to_blocks, to) = to[..from.len()].as_chunks_mut::<BLOCK>();
-    let (blocks, from) = from.as_chunks::<BLOCK>();
-    for (to, block) in to_blocks.iter_mut().zip(blocks) {
-        Fetch::Keep.beyond(block, ahead);
-        Fetch::Keep.beyond(to, OUTPUT_AHEAD);
-        let mut values = *block;
-        for value in &mut values {
-            *value -= peak;
-        }
-        let results = exp::<T, S, NEGATIVE, BLOCK>(values);
-        to.write_copy_of_slice(&results);
-        sum.add(&mut sums, &results);
-    }
-    // SAFETY: only indices of `to` are asked for, and all of it is written.
-    let rest = unsafe {
-        write_exponentials::<T, S, NEGATIVE>(to, |index| *from.get_unchecked(index) - peak);
-        to.assume_init_ref()
-    };
-    if const { size_of::<S::u8s>() > size_of::<[T; GROUP]>() } {
-        // Were the compiler to see the lanes joined in groups, it would use no wider vector above.
-        sums = core::hint::black_box(sums);
-    }
-    sum.finish(sums, rest)
-}
-
-#[inline(always)]
-fn across_columns<T: Number, S: Simd>(
-    to: &mut [MaybeUninit<T>],
-    from: &[T],
-    peaks: &[T],
-    sums: &mut [T],
-) {
-    let length = from.len().min(peaks.len());
-    let to = &mut to[..length];
-    // SAFETY: only indices of `to` are asked for, and all of it is written.
-    let written = unsafe {
-        let argument = |index: usize| *from.get_unchecked(index) - *peaks.get_unchecked(index);
-        write_exponentials::<T, S, NEGATIVE>(to, argument);
-        to.assume_init_ref()
-    };
-    for (sum, &value) in sums.iter_mut().zip(written) {
-        *sum += value;
-    }
-}
-
-unsafe fn scale<T: Number>(arch: Arch, in_rows: bool, lanes: &[Lane], panel: Panel) {
-    vectorize(
-        arch,
-        #[inline(always)]
-        move || {
-            // SAFETY: only rows of the panel are asked for, one at a time, and they were written.
-            let row = |row: usize| unsafe { panel.row_mut::<T>(row).assume_init_mut() };
-            if in_rows {
-                for (index, lane) in lanes[..panel.height].iter().enumerate() {
-                    let factor: T = lane.sum.recip().cast();
-                    for value in row(index) {
-                        *value *= factor;
-                    }
-                }
-                return;
-            }
-            for (band, lanes) in lanes.chunks(BAND).enumerate() {
-                let factors = per_column::<T>(lanes, |lane| lane.sum.recip());
-                for index in 0..panel.height {
-                    for (value, &factor) in row(index)[band * BAND..].iter_mut().zip(&factors) {
-                        *value *= factor;
-                    }
-                }
-            }
-        },
-    );
 }

@@ -1,172 +1,173 @@
-//! Runs softmax over any layouts, in three passes: the peak, the exponentials and their sum, the scaling.
+//! Softmax over any layouts. A lane is the elements that sum to one.
+
+#![forbid(unsafe_code)]
 
 mod kernel;
-mod rows;
 
-use pulp::Arch;
-use smallvec::SmallVec;
+use core::marker::PhantomData;
 
-use self::kernel::{Lane, Passes};
-use super::cache::Fetch;
-use super::plan::{Blocks, INPUT, Loop, Nest, OPERANDS, OUTPUT, Operand, Plan, Tiles, walk};
-use super::port::{Area, Port, Widening};
-use super::reduce::strategy::{LANES, SHORT_LOOP, STAGED_ELEMENTS};
-use super::{parallel, simd};
-use crate::tensor::Number;
+use self::kernel::{Normalizers, Pass, softmax_rows};
+use super::plan::{self, BlockMut, BlockRef, Blocks, INPUT, ModeUse, Nest, Region, Staging, Tiles};
+use super::reduce::strategy::{LANES, SHORT_LOOP, STAGED_ELEMENTS, for_each_part};
+use crate::compute::mat::{MatMut, MatRef};
+use crate::compute::real::Real;
+use crate::erased::{Erased, ErasedMut};
+use crate::tensor::Float;
 
-/// The most elements whose exponentials wait in scratch memory. Longer lanes compute them twice.
+/// The most elements whose exponentials wait in a staging buffer. Longer lanes compute them twice.
 const MOST_STAGED: usize = 64 << 10;
-/// About how many elements a tile has if its rows need no staging. The passes of its first and last
-/// rows overlap with no others.
-const UNSTAGED_ELEMENTS: usize = 64 << 10;
+/// Shorter lanes are quicker as columns.
+const SHORTEST_ROW: usize = 24;
 
-/// Normalises `input` along `axis` into `output`.
-///
-/// # Safety
-/// Both have one shape, which has `axis`, and hold floats of type `T`. The input's elements are
-/// readable. The output's are distinct, writable and no part of the input.
-pub(super) unsafe fn run<T: Number>(output: &Operand, input: &Operand, axis: usize) {
-    // SAFETY: the caller's promise, and widening gives the working type.
-    unsafe { run_erased(output, input, axis, Widening::of::<T>(), &Passes::of::<T::Working>()) }
-}
-
-unsafe fn run_erased(
-    output: &Operand,
-    input: &Operand,
-    axis: usize,
-    widening: Option<Widening>,
-    passes: &Passes,
-) {
-    let (mut kept, mut along) = (Plan::default(), Plan::default());
-    for (mode, &extent) in input.shape.iter().enumerate() {
-        let mut axes = [[].as_slice(); OPERANDS];
-        (axes[OUTPUT], axes[INPUT]) = (output.axes(mode), input.axes(mode));
-        if mode == axis { &mut along } else { &mut kept }.add_mode(extent, axes);
+/// Normalises `input` along `axis` into `output`. Both hold `T`, and have one shape.
+pub(super) fn softmax<T: Float>(output: &mut ErasedMut<'_>, input: &Erased<'_>, axis: usize) {
+    if const { size_of::<T>() == 8 } {
+        for_each_tile(output, input, axis, &|job, tiles| job.run::<T, f64>(tiles));
+    } else {
+        for_each_tile(output, input, axis, &|job, tiles| job.run::<T, f32>(tiles));
     }
-    let (mut pieces, mut first) = (0, None);
-    along.for_each_nest(&mut |mut piece| {
-        pieces += 1;
-        piece.simplify(INPUT);
-        first.get_or_insert(piece);
-    });
-    let Some(first) = &first else { return };
-    let (length, arch) = (input.shape[axis], simd::arch());
-    let job = Job { output, input, along, first, pieces, length, widening, passes, arch };
-    // SAFETY: the plan visits each lane once.
-    kept.for_each_nest(&mut |lanes| unsafe { job.run_nest(lanes) });
 }
 
-/// A lane is the elements that sum to one. The methods are unsafe as [`run`] is.
-struct Job<'a> {
-    output: &'a Operand,
-    input: &'a Operand,
-    /// The positions within a lane: how many pieces they form, and the first of those.
-    along: Plan<'a>,
-    pieces: usize,
-    first: &'a Nest,
-    length: usize,
-    widening: Option<Widening>,
-    passes: &'a Passes,
-    arch: Arch,
-}
+type SomeTiles<'a, 'b> = &'a mut dyn Iterator<Item = Region<'b>>;
 
-impl Job<'_> {
-    unsafe fn run_nest(&self, mut lanes: Nest) {
-        lanes.simplify(INPUT);
-        let is_fastest = self.first.loops[0].distance(INPUT) <= lanes.loops[0].distance(INPUT);
-        let in_rows =
-            self.length >= rows::SHORTEST && (is_fastest || lanes.size() < SHORT_LOOP / 2);
-        let is_unstaged = in_rows
-            && self.pieces == 1
-            && self.ports().iter().all(|port| port.is_direct(&self.first.loops));
-        let elements = if is_unstaged { UNSTAGED_ELEMENTS } else { STAGED_ELEMENTS };
-        let together = (elements / self.length).max(1);
+fn for_each_tile(
+    output: &mut ErasedMut<'_>,
+    input: &Erased<'_>,
+    axis: usize,
+    run: &(dyn Fn(Job, SomeTiles<'_, '_>) + Sync),
+) {
+    let mode = |mode| if mode == axis { ModeUse::Along(mode) } else { ModeUse::Kept(mode) };
+    let modes: smallvec::SmallVec<[ModeUse; 6]> = (0..input.axes().rank()).map(mode).collect();
+    plan::for_each_lanes(output, input, &modes, false, &mut |mut all| {
+        let Some(first) = all.pieces().first() else { return };
+        let (lanes, length) = (all.nest(), all.pieces().iter().map(Nest::size).sum::<usize>());
+        let is_fastest = first.loops[0].distance(INPUT) <= lanes.loops[0].distance(INPUT);
+        let in_rows = length >= SHORTEST_ROW && (is_fastest || lanes.size() < SHORT_LOOP / 2);
         let tiles = if in_rows {
             let mut blocks = Blocks::from_elem(1, lanes.loops.len());
-            blocks[0] = together.min(lanes.loops[0].extent);
-            Tiles::new(&lanes, blocks)
+            blocks[0] = (4 * STAGED_ELEMENTS / length).clamp(1, lanes.loops[0].extent);
+            Tiles::new(lanes, blocks)
+        } else if length < SHORT_LOOP {
+            lanes.tiles(INPUT, LANES.min(STAGED_ELEMENTS / length))
         } else {
-            lanes.tiles(INPUT, if self.length < SHORT_LOOP { together.min(LANES) } else { LANES })
+            lanes.tiles(INPUT, LANES)
         };
-        let bytes = (lanes.size() * self.length).saturating_mul(2 * self.input.memory.size);
-        parallel::for_each_range(tiles.count(), bytes, &|range| {
-            let [input, output] = &mut self.ports();
-            input.set_fetch(Fetch::for_reading(self.input.bytes()));
-            for tile in range.map(|index| tiles.get(index)) {
-                // SAFETY: no other task has these lanes.
-                unsafe { self.run_tile(input, output, &tile, in_rows) }
-            }
-        });
+        let bytes = (lanes.size() * length).saturating_mul(2 * input.element().size());
+        all.for_each_tiles(&tiles, bytes, &|tiles| run(Job { in_rows, length }, tiles));
+    });
+}
+
+#[derive(Clone, Copy)]
+struct Job {
+    /// Whether a window has a lane in each row. Otherwise it has one in each column.
+    in_rows: bool,
+    length: usize,
+}
+
+/// Lends the kernels windows of `F`, for blocks of `T`.
+struct Windows<T, F> {
+    input: Staging,
+    output: Staging,
+    elements: PhantomData<(T, F)>,
+}
+
+impl<T: Float, F: Real> Windows<T, F> {
+    fn read(&mut self, from: &BlockRef<'_>, run: usize, visit: impl FnOnce(MatRef<'_, F>)) {
+        visit(self.input.read::<T>(from, run).erased().typed());
     }
 
-    #[inline(always)]
-    fn ports(&self) -> [Port<'_>; 2] {
-        let port = |operand, place| Port::new(self.arch, operand, place, self.widening);
-        [port(&self.input.memory, INPUT), port(&self.output.memory, OUTPUT)]
-    }
-
-    /// A panel has a lane in each row if `in_rows`, else in each column.
-    unsafe fn run_tile(
-        &self,
-        input: &mut Port<'_>,
-        output: &mut Port<'_>,
-        tile: &Nest,
-        in_rows: bool,
+    fn map(
+        &mut self,
+        (from, to, run): (BlockRef<'_>, BlockMut<'_>, usize),
+        visit: impl FnOnce(MatRef<'_, F>, MatMut<'_, F>),
     ) {
-        let (Passes { peak, exponentials, scale, whole_rows }, arch) = (*self.passes, self.arch);
-        let new_lanes = || SmallVec::<[Lane; 16]>::from_elem(Lane::EMPTY, tile.size());
-        let whole = area(tile, self.first, in_rows);
-        let is_direct = input.is_direct(whole.columns) && output.is_direct(whole.columns);
-        let is_one_area = self.pieces == 1 && (in_rows || self.first.loops.len() == 1);
-        // SAFETY: an area lies in the tile's lanes, and its two panels have equal extents and the
-        // working type. `exponentials` fills the output's panel.
-        unsafe {
-            if is_one_area && (is_direct || tile.size() * self.length <= MOST_STAGED) {
-                let (from, to) = (input.read(whole), output.room(whole));
-                if in_rows {
-                    whole_rows(arch, to, from);
-                } else {
+        let from = self.input.read::<T>(&from, run).erased().typed();
+        self.output.write::<T>(to, run, |to| visit(from, to.erased().typed()));
+    }
+}
+
+impl Job {
+    fn run<T: Float, F: Real>(self, tiles: SomeTiles<'_, '_>) {
+        let (input, output) = (Staging::new(), Staging::new());
+        let windows = &mut Windows::<T, F> { input, output, elements: PhantomData };
+        for mut tile in tiles {
+            let size = tile.nest().size();
+            let new_lanes = || Normalizers::<F>::new(size, self.in_rows);
+            if let Some(whole) = self.whole(&mut tile, size_of::<T>() == size_of::<F>()) {
+                windows.map(whole, |from, mut to| {
+                    if self.in_rows {
+                        return softmax_rows(from, to);
+                    }
                     let mut lanes = new_lanes();
-                    peak(arch, false, &mut lanes, from);
-                    exponentials(arch, false, &mut lanes, to, from);
-                    scale(arch, false, &lanes, to);
-                }
-                return output.write(whole);
+                    lanes.run(Pass::Peaks(from));
+                    lanes.run(Pass::Exponentials(from, to.reborrow()));
+                    lanes.run(Pass::Scaling(to));
+                });
+                continue;
             }
             let mut lanes = new_lanes();
-            self.for_each_area(tile, in_rows, &mut |part| {
-                peak(arch, in_rows, &mut lanes, input.read(part));
+            self.for_each_part(&mut tile, &mut |from, _, run| {
+                windows.read(&from, run, |from| lanes.run(Pass::Peaks(from)));
             });
-            self.for_each_area(tile, in_rows, &mut |part| {
-                exponentials(arch, in_rows, &mut lanes, output.room(part), input.read(part));
+            let (mut recount, mut unused) = (lanes.clone(), std::vec::Vec::new());
+            self.for_each_part(&mut tile, &mut |from, _, run| {
+                windows.read(&from, run, |from| {
+                    unused.resize(from.rows() * from.columns(), F::zero());
+                    let to = MatMut::new(&mut unused, from.extent(), from.columns());
+                    lanes.run(Pass::Exponentials(from, to));
+                });
             });
-            let mut recount = lanes.clone();
-            self.for_each_area(tile, in_rows, &mut |part| {
-                let to = output.room(part);
-                exponentials(arch, in_rows, &mut recount, to, input.read(part));
-                scale(arch, in_rows, &lanes, to);
-                output.write(part);
+            self.for_each_part(&mut tile, &mut |from, to, run| {
+                windows.map((from, to, run), |from, mut to| {
+                    recount.run(Pass::Exponentials(from, to.reborrow()));
+                    lanes.run(Pass::Scaling(to));
+                });
             });
         }
     }
 
-    /// Cuts the lanes of `tile` into areas that are small enough to stage.
-    fn for_each_area(&self, tile: &Nest, in_rows: bool, visit: &mut dyn FnMut(Area<'_>)) {
-        self.along.for_each_nest(&mut |mut piece| {
-            piece.simplify(INPUT);
-            let parts = piece.tiles(INPUT, (STAGED_ELEMENTS / tile.size()).max(1));
-            for part in (0..parts.count()).map(|index| parts.get(index)) {
-                let area = area(tile, &part, in_rows);
-                let left_over = if in_rows { &[] } else { &part.loops[1..] };
-                walk(left_over, area.start, &mut |start| visit(Area { start, ..area }));
-            }
-        });
+    /// The dimensions of a piece in the order of a window, and how many of them make a row.
+    fn order(self, tile: &Region<'_>, piece: usize) -> (Blocks, usize) {
+        let (lanes, along) = (tile.nest().loops.len(), tile.pieces()[piece].loops.len());
+        let mut dims: Blocks = (0..lanes + along).collect();
+        if self.in_rows {
+            dims.rotate_left(lanes);
+        }
+        (dims, if self.in_rows { along } else { lanes })
     }
-}
 
-/// The positions `along` in each of `lanes`. Of the nest that gives the rows, one loop counts.
-fn area<'a>(lanes: &'a Nest, along: &'a Nest, in_rows: bool) -> Area<'a> {
-    let start = Loop { extent: 1, strides: along.start }.advance(lanes.start, 1);
-    let (columns, rows) = if in_rows { (along, lanes) } else { (lanes, along) };
-    Area { start, columns: &columns.loops, rows: rows.loops[0] }
+    /// The tile as one window, if it is one piece that is small or needs no staging.
+    fn whole<'t>(
+        self,
+        tile: &'t mut Region<'_>,
+        is_working_type: bool,
+    ) -> Option<(BlockRef<'t>, BlockMut<'t>, usize)> {
+        let [_] = tile.pieces() else { return None };
+        let ((dims, run), size) = (self.order(tile, 0), tile.nest().size() * self.length);
+        let (from, to) = (tile.piece(0).arranged(&dims), tile.output_piece(0).arranged(&dims));
+        let is_direct = || is_working_type && from.is_matrix(run) && to.is_matrix(run);
+        (size <= MOST_STAGED || is_direct()).then_some((from, to, run))
+    }
+
+    /// Cuts the lanes of `tile` into windows that are small enough to stage.
+    fn for_each_part(
+        self,
+        tile: &mut Region<'_>,
+        visit: &mut dyn FnMut(BlockRef<'_>, BlockMut<'_>, usize),
+    ) {
+        let (lanes, wanted) = (tile.nest().loops.len(), STAGED_ELEMENTS / tile.nest().size());
+        for (piece, nest) in tile.pieces().iter().enumerate() {
+            let (dims, run) = self.order(tile, piece);
+            let extents: Blocks = nest.loops.iter().map(|each| each.extent).collect();
+            let mut blocks = Blocks::from_elem(1, extents.len());
+            nest.grow(&mut blocks, INPUT, wanted.max(1));
+            for_each_part(&extents, &blocks, &mut |starts, lengths| {
+                let (mut from, mut to) = (tile.piece(piece), tile.output_piece(piece));
+                for (dim, (&start, &length)) in (lanes..).zip(starts.iter().zip(lengths)) {
+                    (from, to) = (from.narrow(dim, start, length), to.narrow(dim, start, length));
+                }
+                visit(from.arranged(&dims), to.arranged(&dims), run);
+            });
+        }
+    }
 }

@@ -7,9 +7,7 @@
 mod elementwise;
 #[forbid(unsafe_code)]
 mod inputs;
-mod reduce;
 mod sink;
 
 pub use self::elementwise::{arithmetic, cast, copy, exponentials, map, update, update_arithmetic};
-pub use self::reduce::{reduce, reduce_to_index, softmax};
 pub use self::sink::{Sink, allocate};

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use crate::compute::map::{Kernel, Target};
 use crate::compute::mat::{AnyRef, ElementInfo};
 use crate::cpu::ops::CopyElement;
-use crate::cpu::plan::{Operand, Output};
+use crate::cpu::plan::Output;
 use crate::cpu::processor::Processor;
 use crate::cpu::{OperationError, elementwise};
 use crate::erased::{Axes, Erased, ErasedMut};
@@ -38,19 +38,8 @@ impl<'a, T: CopyElement, L: Mapping> Sink<'a, T, L> {
     }
 
     #[inline(always)]
-    pub fn updates(&self) -> bool {
-        self.updates
-    }
-
-    #[inline(always)]
     pub fn layout(&self) -> &'a L {
         self.layout
-    }
-
-    #[inline]
-    pub(super) fn operand(&mut self) -> Operand {
-        self.is_initialized = true;
-        Operand::new(self.origin, self.layout)
     }
 
     /// The tensor, which holds zeros if it is new.
