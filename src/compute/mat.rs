@@ -403,3 +403,56 @@ impl<'a> AnyMut<'a> {
         self.retyped(())
     }
 }
+
+impl<'a> AnyRef<'a> {
+    /// Row-major rows of plain bits, which start `pitch` elements apart.
+    #[inline(always)]
+    pub fn of_bytes(
+        bytes: &'a [u8],
+        tag: &'static ElementInfo,
+        extent: [usize; 2],
+        pitch: usize,
+    ) -> Self {
+        let steps = tag.steps_in(bytes, extent, pitch);
+        Self { origin: bytes.as_ptr().cast_mut(), extent, steps, tag, borrow: PhantomData }
+    }
+}
+
+impl<'a> AnyMut<'a> {
+    /// Row-major rows of plain bits, which start `pitch` elements apart.
+    #[inline(always)]
+    pub fn of_bytes(
+        bytes: &'a mut [u8],
+        tag: &'static ElementInfo,
+        extent: [usize; 2],
+        pitch: usize,
+    ) -> Self {
+        let steps = tag.steps_in(bytes, extent, pitch);
+        Self { origin: bytes.as_mut_ptr(), extent, steps, tag, borrow: PhantomData }
+    }
+}
+
+impl ElementInfo {
+    /// The steps of row-major rows of this type, if `bytes` can hold them.
+    #[inline(always)]
+    fn steps_in(&self, bytes: &[u8], [rows, columns]: [usize; 2], pitch: usize) -> [isize; 2] {
+        assert!(self.is_pod && bytes.as_ptr().addr() & (self.align - 1) == 0);
+        let [columns, pitch] = [columns, pitch].map(|count| count.saturating_mul(self.size));
+        [row_major_steps::<u8>(bytes.len(), [rows, columns], pitch)[0], self.size as isize]
+    }
+}
+
+/// Cuts `extent` into parts of at most `most`, and gives the origin and the extent of each, row by row.
+#[inline]
+pub fn patches(
+    [rows, columns]: [usize; 2],
+    [high, wide]: [usize; 2],
+) -> impl Iterator<Item = ([usize; 2], [usize; 2])> {
+    let first = (rows > 0 && columns > 0).then_some([0, 0]);
+    let after = move |&[i, j]: &[usize; 2]| match () {
+        () if wide < columns - j => Some([i, j + wide]),
+        () => (high < rows - i).then(|| [i + high, 0]),
+    };
+    core::iter::successors(first, after)
+        .map(move |[i, j]| ([i, j], [high.min(rows - i), wide.min(columns - j)]))
+}

@@ -1,0 +1,66 @@
+//! Element-wise formulas, evaluated over a window in one pass.
+//!
+//! A formula is a type, so its loop is compiled for it alone. It works on 32-bit *words*: floats as `f32`, and
+//! integers as `i32` or `u32`. `strips` widens narrower types on the way in, and narrows them on the way out.
+
+mod kernel;
+pub mod operations;
+mod strips;
+
+use core::marker::PhantomData;
+
+use pulp::Simd;
+
+pub use self::kernel::{Kernel, MOST_INPUTS, kernel};
+pub use self::strips::{Along, Strips, copy_of_words, evaluate, reduce};
+
+/// A tree of [`Operation`]s over some inputs.
+pub trait Formula {
+    /// The number of leaves.
+    const INPUTS: usize;
+
+    /// The value for `W` vectors of each input. They advance together, which hides the latency of each step.
+    fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W];
+}
+
+/// The leaves of a formula, from left to right.
+pub trait Inputs<S: Simd, const W: usize> {
+    fn next(&mut self, simd: S) -> [S::f32s; W];
+}
+
+/// A function of `N` words.
+pub trait Operation<const N: usize> {
+    fn apply<S: Simd, const W: usize>(simd: S, arguments: [[S::f32s; W]; N]) -> [S::f32s; W];
+}
+
+/// A leaf. Its `Source` is for whoever finds the operand.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf<Source = ()>(pub Source);
+
+/// `Op` applied to a tuple of formulas.
+#[derive(Clone, Copy, Debug)]
+pub struct Apply<Op, Arguments>(pub PhantomData<Op>, pub Arguments);
+
+impl<Source> Formula for Leaf<Source> {
+    const INPUTS: usize = 1;
+
+    #[inline(always)]
+    fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W] {
+        inputs.next(simd)
+    }
+}
+
+macro_rules! arities {
+    ($($arity:literal: $($argument:ident)*;)*) => {$(
+        impl<Op: Operation<$arity>, $($argument: Formula),*> Formula for Apply<Op, ($($argument,)*)> {
+            const INPUTS: usize = 0 $(+ $argument::INPUTS)*;
+
+            #[inline(always)]
+            fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W] {
+                Op::apply(simd, [$($argument::eval(simd, inputs)),*])
+            }
+        }
+    )*};
+}
+
+arities!(1: A; 2: A B; 3: A B C;);
