@@ -30,6 +30,9 @@
 extern crate alloc;
 #[cfg(any(feature = "std", test))]
 extern crate std;
+// The kernels name the crate as a user does, so that they can be copied as they are.
+#[cfg(feature = "std")]
+extern crate self as tile_algebra;
 
 pub mod int;
 #[forbid(unsafe_code)]
@@ -48,9 +51,16 @@ pub mod tensor;
 mod compute;
 #[cfg(feature = "std")]
 mod erased;
+#[cfg(feature = "std")]
+#[forbid(unsafe_code)]
+mod isa;
 
 #[cfg(feature = "std")]
+#[forbid(unsafe_code)]
 pub mod device;
+#[cfg(any(feature = "cpu", feature = "npu"))]
+#[forbid(unsafe_code)]
+mod exec;
 #[cfg(feature = "std")]
 #[forbid(unsafe_code)]
 pub mod kernels;

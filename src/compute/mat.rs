@@ -456,3 +456,20 @@ pub fn patches(
     core::iter::successors(first, after)
         .map(move |[i, j]| ([i, j], [high.min(rows - i), wide.min(columns - j)]))
 }
+
+impl<Borrow> Mat<Borrow, &'static ElementInfo> {
+    /// The bytes of each row.
+    ///
+    /// # Panics
+    /// Unless the elements are plain bits, and those of a row are adjacent.
+    #[inline]
+    pub fn bytes(self) -> Mat<Borrow>
+    where
+        Borrow: core::ops::Deref<Target = [u8]>,
+    {
+        assert!(self.tag.is_pod && self.has_rows());
+        let (extent, steps) =
+            ([self.extent[0], self.extent[1] * self.tag.size], [self.steps[0], 1]);
+        Mat { extent, steps, ..self.retyped(()) }
+    }
+}

@@ -11,9 +11,9 @@
 pub mod convert;
 pub mod copy;
 pub mod exp;
-pub mod map;
 pub mod formula;
 mod ln;
+pub mod map;
 pub mod mat;
 pub mod mma;
 pub mod real;

@@ -28,6 +28,40 @@ pub(crate) fn for_each_task(count: usize, task: &(dyn Fn(usize) + Sync)) {
     (0..count).for_each(task);
 }
 
+/// Runs `lead` on this thread. If it calls its argument, up to `most` other threads of the caller's pool start on `help`,
+/// at the caller's SIMD level. Until then nothing is woken.
+#[cfg_attr(not(feature = "rayon"), expect(unused_variables, reason = "there is nobody to call"))]
+pub(super) fn with_helpers(most: usize, help: &(dyn Fn() + Sync), lead: &dyn Fn(&dyn Fn())) {
+    #[cfg(not(feature = "rayon"))]
+    lead(&|| {});
+    #[cfg(feature = "rayon")]
+    {
+        use core::sync::atomic::{AtomicUsize, Ordering};
+
+        /// Going to sleep, and being woken, takes about as long as this many pauses.
+        const PAUSES: usize = 2000;
+
+        let (level, busy) = (super::simd::Override::suspend(), AtomicUsize::new(0));
+        rayon::in_place_scope(|scope| {
+            let (uncalled, _restore) =
+                (core::cell::Cell::new(most.min(threads() - 1)), level.resume_here());
+            lead(&|| {
+                for _ in 0..uncalled.take() {
+                    busy.fetch_add(1, Ordering::Relaxed);
+                    scope.spawn(|_| {
+                        let _restore = level.resume_here();
+                        help();
+                        busy.fetch_sub(1, Ordering::Relaxed);
+                    });
+                }
+            });
+            (0..PAUSES)
+                .take_while(|_| busy.load(Ordering::Relaxed) > 0)
+                .for_each(|_| core::hint::spin_loop());
+        });
+    }
+}
+
 /// Work on fewer bytes than this is over before another thread could help.
 pub(super) const TASK_BYTES: usize = 512 << 10;
 

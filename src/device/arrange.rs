@@ -1,13 +1,12 @@
 //! Other ways to see a global view as a matrix.
 
-use super::backend::Offsets;
-use super::global::sealed::{Read, Write};
-use super::global::{Erased, LONGEST_TABLE};
+use super::global::Erasure;
 use super::operand::sealed::{Erase, Fill, Sealed};
 use super::place::GlobalMap;
-use super::state::End;
-use super::{Misuse, Operand, Source, Target};
-use crate::tensor::Global;
+use super::{Input, Misuse, Operand, OutputTile, Source, Target};
+use crate::isa::{Arrangement, GlobalView};
+use crate::layout::Mapping;
+use crate::tensor::{Engine, Global, Tensor};
 
 /// A `(channels, height, width)` view as a feature map: row `y · width + x` holds the channels of a pixel.
 ///
@@ -34,82 +33,83 @@ impl<V> Filters<V> {
     }
 }
 
-fn pixels(mut tensor: Erased<'_>) -> Result<End<'_>, Misuse> {
-    let [channels, down, across] = tensor.take_axes("the rank of a feature map")?;
-    let (height, width) = (down.extent(), across.extent());
-    let count = tabulable("the number of pixels", height.saturating_mul(width))?;
-    let rows = Offsets::of_table(
-        (0..count).map(|pixel| down.at(pixel / width) + across.at(pixel % width)).collect(),
-    );
-    // SAFETY: each row is a sum over two of the tensor's axes, and the columns are the third.
-    Ok(End::Global(
-        unsafe { tensor.arranged([Offsets::POINT, rows, channels]) },
-        Some([height, width]),
-    ))
-}
+/// The operands that can have four modes.
+pub trait Arrangeable: Operand {}
 
-fn filters(mut tensor: Erased<'_>, first: usize, count: usize) -> Result<End<'_>, Misuse> {
-    let [filters, channels, down, across] = tensor.take_axes("the rank of a set of filters")?;
-    let (c0, width, taps) =
-        (tensor.element.c0(), across.extent(), down.extent().saturating_mul(across.extent()));
-    let all = channels.extent().div_ceil(c0).saturating_mul(c0).saturating_mul(taps);
-    let outside = Misuse::Outside { origin: (first, 0), extent: (all, filters.extent()).into() };
-    let count =
-        tabulable("the number of filter rows", count.min(all.checked_sub(first).ok_or(outside)?))?;
-    let offset = |row: usize| {
-        let (channel, tap) = (row / c0 / taps * c0 + row % c0, row / c0 % taps);
-        if channel < channels.extent() {
-            channels.at(channel) + down.at(tap / width) + across.at(tap % width)
-        } else {
-            Offsets::HOLE
+impl<E: Engine, L: Mapping> Arrangeable for Tensor<E, L> {}
+impl<T> Arrangeable for Input<'_, T> {}
+impl<T> Arrangeable for OutputTile<'_, T> {}
+
+/// Checks that the view suits the arrangement, and cuts the rows of filters short at the last.
+pub(super) fn arranged(
+    view: GlobalView<'_>,
+    arrangement: Arrangement,
+) -> Result<GlobalView<'_>, Misuse> {
+    let [outer, channels, height, width] = view.shape();
+    let too_many = |what| Err(Misuse::TooLarge { what, most: 3, found: 4 });
+    let arrangement = match arrangement {
+        Arrangement::Matrices if outer != 1 => return too_many("the rank of a global operand"),
+        Arrangement::Pixels if outer != 1 => return too_many("the rank of a feature map"),
+        Arrangement::Filters { first, count } => {
+            let c0 = view.element.c0();
+            let all =
+                [c0, height, width].into_iter().fold(channels.div_ceil(c0), usize::saturating_mul);
+            let outside = Misuse::Outside { origin: (first, 0), extent: (all, outer).into() };
+            Arrangement::Filters { first, count: count.min(all.checked_sub(first).ok_or(outside)?) }
         }
+        other => other,
     };
-    let rows = Offsets::of_table((first..first + count).map(offset).collect());
-    // SAFETY: each row is a hole or a sum over three of the tensor's axes, and the columns are the fourth.
-    Ok(End::Global(unsafe { tensor.arranged([Offsets::POINT, rows, filters]) }, None))
+    Ok(GlobalView { arrangement, ..view })
 }
 
-fn tabulable(what: &'static str, found: usize) -> Result<usize, Misuse> {
-    if found <= LONGEST_TABLE {
-        Ok(found)
-    } else {
-        Err(Misuse::TooLarge { what, most: LONGEST_TABLE, found })
+fn seen_as(mut erasure: Erasure<'_>, arrangement: Arrangement) -> Erasure<'_> {
+    if let Erasure::Global(operand) = &mut erasure {
+        (operand.arrangement, operand.traits.unit) = (arrangement, [false; 2]);
+    }
+    erasure
+}
+
+impl<V> Sealed for Pixels<V> {}
+
+impl<V: Operand> Operand for Pixels<V> {
+    type Element = V::Element;
+    type Place = GlobalMap;
+}
+
+impl<V: Arrangeable + Erase> Erase for Pixels<V> {
+    fn erase(&self) -> Result<Erasure<'_>, Misuse> {
+        Ok(seen_as(self.0.erase()?, Arrangement::Pixels))
     }
 }
 
-macro_rules! sources {
-    ($($name:ident in $place:ident: |$this:ident| $end:expr;)*) => {$(
-        impl<V> Sealed for $name<V> {}
+impl<V: Arrangeable + Erase, P> Source<P> for Pixels<V> {}
 
-        impl<V: Operand> Operand for $name<V> {
-            type Element = V::Element;
-            type Place = $place;
-        }
-
-        impl<V: Read> Erase for $name<V> {
-            fn erase(&self) -> Result<End<'_>, Misuse> {
-                let $this = self;
-                $end
-            }
-        }
-
-        impl<V: Operand + Read, P> Source<P> for $name<V> {}
-    )*};
-}
-
-sources! {
-    Pixels in GlobalMap: |this| pixels(this.0.erased()?);
-    Filters in Global: |this| filters(this.view.erased()?, this.first, this.count);
-}
-
-impl<V: Write> Fill<()> for Pixels<V> {
-    fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
-        pixels(self.0.erased_mut()?)
+impl<V: Arrangeable + Fill<()>> Fill<()> for Pixels<V> {
+    fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse> {
+        Ok(seen_as(self.0.erase_mut()?, Arrangement::Pixels))
     }
 
     fn filled(self) {}
 }
 
-impl<V: Operand + Write, P> Target<P> for Pixels<V> {
+impl<V: Arrangeable + Fill<()>, P> Target<P> for Pixels<V> {
     type Output = ();
 }
+
+impl<V> Sealed for Filters<V> {}
+
+impl<V: Operand> Operand for Filters<V> {
+    type Element = V::Element;
+    type Place = Global;
+}
+
+impl<V: Arrangeable + Erase> Erase for Filters<V> {
+    fn erase(&self) -> Result<Erasure<'_>, Misuse> {
+        Ok(seen_as(
+            self.view.erase()?,
+            Arrangement::Filters { first: self.first, count: self.count },
+        ))
+    }
+}
+
+impl<V: Arrangeable + Erase, P> Source<P> for Filters<V> {}

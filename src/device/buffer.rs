@@ -2,13 +2,14 @@
 
 use core::marker::PhantomData;
 
-use super::backend::{BufferId, Call};
 use super::example::{kernel_end, kernel_start};
+use super::global::Erasure;
 use super::lower::clamp;
 use super::operand::sealed::{Erase, Fill, Sealed};
 use super::rules::Reads;
-use super::state::{End, Local};
+use super::state::{Local, Part};
 use super::{Core, KernelError, Misuse, Operand, Source, Target, Vector};
+use crate::isa::{BufferId, Call};
 use crate::tensor::Ub;
 
 /// The right to use a buffer. Dropping it hands the buffer back to its ring.
@@ -169,7 +170,8 @@ impl<'c, T, At> Buffer<'c, T, At> {
         extent: (usize, usize),
     ) -> Result<Self, KernelError> {
         let spec = self.core.ask(|state| state.buffer(self.local.buffer).spec)?;
-        let window = self.local.window.or(Some(([0; 3], [spec.batches, spec.rows, spec.columns])));
+        let whole = Part::at_origin([spec.batches, spec.rows, spec.columns], [false; 2]);
+        let window = self.local.window.or(Some(whole));
         let local = narrow(
             self.core,
             Local { window, ..self.local },
@@ -239,6 +241,14 @@ pub(super) enum Cut {
 }
 
 impl Cut {
+    /// Which sides of the part are 1 by construction, given which of the whole are.
+    pub(super) fn unit(self, whole: [bool; 2]) -> [bool; 2] {
+        match self {
+            Self::Window(_, extent) => [0, 1].map(|axis| whole[axis] || extent[axis] == 1),
+            Self::Batch(_) => whole,
+        }
+    }
+
     /// The origin and the extent of the part.
     #[track_caller]
     pub(super) fn of(self, whole: [usize; 3]) -> Result<([usize; 3], [usize; 3]), KernelError> {
@@ -258,12 +268,10 @@ impl Cut {
 
 #[track_caller]
 fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, KernelError> {
-    let whole = core.ask(|state| state.region(local))?;
+    let whole = core.ask(|state| state.part(local))?;
     let (step, extent) = cut.of(whole.extent)?;
-    Ok(Local {
-        window: Some((core::array::from_fn(|axis| whole.origin[axis] + step[axis]), extent)),
-        ..local
-    })
+    let origin = core::array::from_fn(|axis| whole.origin[axis] + step[axis]);
+    Ok(Local { window: Some(Part { origin, extent, unit: cut.unit(whole.unit) }), ..local })
 }
 
 /// A core that has failed has nothing valid left.
@@ -298,14 +306,14 @@ macro_rules! operands {
         }
 
         impl<T, At $(, $pipe)?> Erase for $name<'_, T, At $(, $pipe)?> {
-            fn erase(&self) -> Result<End<'_>, Misuse> {
+            fn erase(&self) -> Result<Erasure<'_>, Misuse> {
                 let $this = self;
-                Ok(End::Local($local))
+                Ok(Erasure::Local($local))
             }
         }
 
         impl<T, At $(, $pipe)?> Fill<()> for $target {
-            fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+            fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse> {
                 Self::erase(self)
             }
 
@@ -339,7 +347,7 @@ impl<T, At, P> Target<P> for Buffer<'_, T, At> {
 }
 
 impl<T, At> Fill<()> for &Buffer<'_, T, At> {
-    fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+    fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse> {
         Self::erase(self)
     }
 

@@ -3,12 +3,12 @@
 use core::cell::RefCell;
 use core::fmt;
 
-use super::backend::{BufferId, BufferSpec, Call, Instruction};
 use super::buffer::Lease;
 use super::example::{kernel_end, kernel_start};
 use super::place::Place;
 use super::state::State;
 use super::{Buffer, Dims, KernelError, LocalTile, Misuse, Pipe, PipeKind, Pipes, Ring, Storable};
+use crate::isa::{BufferId, BufferSpec, Call, Instruction};
 use crate::tensor::Ub;
 
 /// Hides the lifetime of the device's own core, which would make every handle invariant.
@@ -25,10 +25,10 @@ impl Access for RefCell<State<'_>> {
         work: &mut dyn FnMut(&mut State<'_>) -> Result<(), KernelError>,
     ) -> Result<(), KernelError> {
         let state = &mut *self.borrow_mut();
-        if state.failure.is_none() {
-            state.failure = work(state).err();
+        if let Some(failure) = &state.failure {
+            return Err(failure.clone());
         }
-        state.failure.clone().map_or(Ok(()), Err)
+        work(state).inspect_err(|error| state.failure = Some(error.clone()))
     }
 }
 
@@ -97,7 +97,8 @@ impl<'c> Core<'c> {
         self.state.enter(&mut |state| {
             Misuse::within("the depth of a ring", depth, 1, DEEPEST, call)?;
             (0..depth).try_for_each(|slot| {
-                let id = state.allocate(BufferSpec { slot: Some(slot), ..spec }, true, call)?;
+                let spec = BufferSpec { slot: Some(slot), consumer: Some(Consumer::ID), ..spec };
+                let id = state.allocate(spec, true, call)?;
                 state.guard(id, Producer::ID, Consumer::ID);
                 first.get_or_insert(id);
                 Ok(())
@@ -202,6 +203,7 @@ fn spec<T: Storable, At: Place>(
     BufferSpec {
         name,
         slot: None,
+        consumer: None,
         memory: At::MEMORY,
         format: At::FORMAT,
         element: T::TYPE,

@@ -7,7 +7,6 @@ use microfloat::f8e8m0fnu;
 
 #[cfg(feature = "fp8")]
 use super::ScaledInput;
-use super::backend::Call;
 use super::buffer::Lease;
 use super::example::{kernel_end, kernel_start};
 use super::lower::{self, Factors};
@@ -17,6 +16,7 @@ use super::{
     Buffer, Cube, Fix, KernelError, LocalTile, MatrixInput, Multiplies, Pipe, Slot, Source, Sum,
     Target,
 };
+use crate::isa::Call;
 use crate::tensor::{BiasTable, L0A, L0B, L0C};
 #[cfg(feature = "fp8")]
 use crate::tensor::{L0ScaleA, L0ScaleB};

@@ -9,8 +9,7 @@ use super::{ElementType, Quantizer};
 use crate::tensor::{Float, Number};
 
 pub(super) mod sealed {
-    /// Unsafe code believes that `TYPE` names `Self`, and that any bits are a valid `Self`.
-    pub trait Bits: Copy + Send + Sync + 'static {
+    pub trait Bits: bytemuck::Pod + Send + Sync {
         const TYPE: super::ElementType;
 
         fn raw_bits(self) -> u64;

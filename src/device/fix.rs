@@ -1,11 +1,11 @@
 //! The way out of L0C.
 
-use super::backend::Call;
 use super::example::{kernel_end, kernel_start};
 use super::lower::Words;
 use super::pipe::local;
 use super::place::{In, TakesSums};
 use super::{CastFrom, Fix, KernelError, Pipe, QuantizedFrom, Quantizer, Source, Target};
+use crate::isa::Call;
 use crate::tensor::{FixpipeBuffer, L0C};
 
 /// What happens to sums as they leave L0C: an optional ReLU, then a cast or a quantisation.

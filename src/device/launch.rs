@@ -3,17 +3,14 @@
 use core::cell::RefCell;
 use core::fmt::Debug;
 use core::iter::FusedIterator;
-use std::sync::{Mutex, PoisonError};
+use core::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::vec::{self, Vec};
 
-use super::backend::Call;
-use super::backend::{Backend, CoreBackend, SharedOutput, WriteLog};
-use super::global::Erased;
-use super::global::sealed::Write;
+use super::lend::sealed::{Cursor, Loans};
 use super::state::State;
-use super::{Core, Element, Factor, KernelError, Memory, Shared, Tiling};
-use crate::layout::Mapping;
-use crate::tensor::ViewMut;
+use super::{Core, Factor, KernelError, Memory, Misuse, SharedOperands, Tiling};
+use crate::isa::{Backend, Call, CoreBackend, Launch, Writable};
 
 /// Something that runs kernels: `cpu::Cpu` or the simulated `npu::Npu`. It is sealed.
 ///
@@ -58,7 +55,59 @@ pub trait Device:
     /// ```
     #[must_use]
     fn tiling<T: Factor>(&self) -> Tiling {
-        self.default_tiling(T::TYPE)
+        self.default_tiling(T::TYPE, None)
+    }
+
+    /// As [`tiling`](Self::tiling), for `products` products of `m × k` and `k × n`. It has work for every core that
+    /// can help, and deeper slabs where the tiles are thin.
+    ///
+    /// ```
+    /// # #[cfg(feature = "npu")] {
+    /// use tile_algebra::prelude::*;
+    ///
+    /// let tiling = Npu::default().tiling_for::<f16>(1, [1, 4096, 1024]);
+    /// assert!(tiling.m == 1 && 1024 / tiling.n >= 16);
+    /// # }
+    /// ```
+    #[must_use]
+    fn tiling_for<T: Factor>(&self, products: usize, [m, k, n]: [usize; 3]) -> Tiling {
+        self.default_tiling(T::TYPE, Some([products, m, k, n].map(|size| size.max(1))))
+    }
+
+    /// How many cores of a [`launch`](Self::launch) run at the same time. On the CPU they are the pool's threads, so a
+    /// result must not depend on it.
+    ///
+    /// ```
+    /// # #[cfg(feature = "npu")] {
+    /// use tile_algebra::prelude::*;
+    ///
+    /// assert_eq!((Npu::default().cores(), Npu::default().vector_cores()), (32, 64));
+    /// # }
+    /// ```
+    #[must_use]
+    fn cores(&self) -> usize {
+        self.parallel_cores(false)
+    }
+
+    /// As [`cores`](Self::cores), which has an example, for [`launch_vector`](Self::launch_vector).
+    #[must_use]
+    fn vector_cores(&self) -> usize {
+        self.parallel_cores(true)
+    }
+
+    /// Whether the device can copy from one memory to the other, by a [route](super::Route) that compiles.
+    ///
+    /// ```
+    /// # #[cfg(feature = "npu")] {
+    /// use tile_algebra::prelude::*;
+    ///
+    /// assert!(Npu::default().has_route(Memory::L0C, Memory::Ub));
+    /// assert!(!Npu::new(Chip::ascend_2201()).has_route(Memory::L0C, Memory::Ub));
+    /// # }
+    /// ```
+    #[must_use]
+    fn has_route(&self, from: Memory, to: Memory) -> bool {
+        self.copies(from, to)
     }
 
     /// The bytes of an on-chip memory that a kernel should plan for.
@@ -80,13 +129,15 @@ pub trait Device:
     /// Cores are independent. Items are usually the disjoint tiles of an output; see [`Ring`](super::Ring) for an example.
     ///
     /// # Errors
-    /// The first error of the lowest core that has one.
+    /// The first error of the lowest core that has one. A core that leaves some of its items untaken has one, unless
+    /// it got just a `()`.
+    #[track_caller]
     fn launch<Item: Send>(
         &mut self,
         items: impl IntoIterator<Item = Item>,
         kernel: impl Fn(Core<'_>, Items<Item>) -> Result<(), KernelError> + Sync,
     ) -> Result<Self::Report, KernelError> {
-        deal(self, items.into_iter().collect(), false, &kernel)
+        deal(self, items, (), false, Call::here("launch"), |core, items, ()| kernel(core, items))
     }
 
     /// As [`launch`](Self::launch), on the vector cores alone. They have only UB, but an NPU has more of them. See
@@ -94,82 +145,128 @@ pub trait Device:
     ///
     /// # Errors
     /// As for `launch`.
+    #[track_caller]
     fn launch_vector<Item: Send>(
         &mut self,
         items: impl IntoIterator<Item = Item>,
         kernel: impl Fn(Core<'_>, Items<Item>) -> Result<(), KernelError> + Sync,
     ) -> Result<Self::Report, KernelError> {
-        deal(self, items.into_iter().collect(), true, &kernel)
+        deal(self, items, (), true, Call::here("launch_vector"), |core, items, ()| {
+            kernel(core, items)
+        })
     }
 
-    /// As [`launch`](Self::launch), with an output that every core can reach. See [`Shared`] for an example.
+    /// As [`launch`](Self::launch), with [operands](SharedOperands) that every core can reach: inputs that are read
+    /// without a copy on the CPU, and outputs for scattered writes and for sums. See [`Input`](super::Input) and
+    /// [`Shared`](super::Shared) for examples.
     ///
     /// # Errors
-    /// As for `launch`, or if the output is not a matrix or a batch of them.
+    /// As for `launch`, or if an input has more than four modes, or an output more than three.
     #[track_caller]
-    fn launch_shared<Item: Send, T: Element>(
+    fn launch_shared<Item: Send, O: SharedOperands>(
         &mut self,
         items: impl IntoIterator<Item = Item>,
-        output: ViewMut<'_, T, impl Mapping>,
-        kernel: impl Fn(Core<'_>, Items<Item>, Shared<'_, T>) -> Result<(), KernelError> + Sync,
+        operands: O,
+        kernel: impl for<'c> Fn(Core<'c>, Items<Item>, O::Handles<'c>) -> Result<(), KernelError> + Sync,
     ) -> Result<Self::Report, KernelError> {
-        let (mut output, call) = (output, Call::here("launch_shared"));
-        let output = output.erased_mut().and_then(Erased::matrices).map(SharedOutput::new);
-        let output = output.map_err(|misuse| misuse.at(call))?;
-        let (in_order, logs) = (self.runs_cores_in_order(), Mutex::new(Vec::new()));
-        let report = self.launch(items, |core, items| {
-            let log = WriteLog::default();
-            // SAFETY: either every core has a log, or no two run at once. `Shared` stays on this core's thread.
-            kernel(core, items, Shared::new(unsafe { output.lend((!in_order).then_some(&log)) }))?;
-            logs.lock().unwrap_or_else(PoisonError::into_inner).push((core.index, log));
-            Ok(())
-        })?;
-        let mut logs = logs.into_inner().unwrap_or_else(PoisonError::into_inner);
-        logs.sort_by_key(|&(core, _)| core);
-        // SAFETY: the output is still borrowed, and every core has finished.
-        logs.into_iter().for_each(|(_, log)| unsafe { log.apply() });
-        Ok(report)
+        deal(self, items, operands, false, Call::here("launch_shared"), kernel)
+    }
+
+    /// As [`launch_shared`](Self::launch_shared), on the vector cores alone.
+    ///
+    /// ```
+    /// # #[cfg(feature = "npu")] {
+    /// use tile_algebra::prelude::*;
+    ///
+    /// let (x, mut y) = ([4.0_f32, 9.0], [0.0; 2]);
+    /// Npu::default().launch_vector_shared([&mut y], &x[..], |core, mut rows, x| {
+    ///     let Pipes { load, vector, store, .. } = core.pipes();
+    ///     let (input, output) = (core.ring(Ub, "input", (1, 2), 1)?, core.ring(Ub, "output", (1, 2), 1)?);
+    ///     rows.try_for_each(|row| store.copy(vector.sqrt(load.copy(x, input.next())?, output.next())?, row))
+    /// })?;
+    /// assert_eq!(y, [2.0, 3.0]);
+    /// # }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `launch_shared`.
+    #[track_caller]
+    fn launch_vector_shared<Item: Send, O: SharedOperands>(
+        &mut self,
+        items: impl IntoIterator<Item = Item>,
+        operands: O,
+        kernel: impl for<'c> Fn(Core<'c>, Items<Item>, O::Handles<'c>) -> Result<(), KernelError> + Sync,
+    ) -> Result<Self::Report, KernelError> {
+        deal(self, items, operands, true, Call::here("launch_vector_shared"), kernel)
     }
 }
 
-/// The work items that a launch dealt to one core, in their order.
+/// The work items that a launch dealt to one core, in their order. The core must take them all.
 #[derive(Clone, Debug)]
-pub struct Items<Item>(vec::IntoIter<Item>);
+pub struct Items<Item> {
+    rest: vec::IntoIter<Item>,
+    /// The fewest that this or any clone has left.
+    left: Arc<AtomicUsize>,
+}
 
 impl<Item> Iterator for Items<Item> {
     type Item = Item;
 
     fn next(&mut self) -> Option<Item> {
-        self.0.next()
+        let item = self.rest.next()?;
+        self.left.fetch_min(self.rest.len(), Ordering::Relaxed);
+        Some(item)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        self.0.size_hint()
+        self.rest.size_hint()
     }
 }
 
 impl<Item> ExactSizeIterator for Items<Item> {}
 impl<Item> FusedIterator for Items<Item> {}
 
-type Kernel<'a, Item> = dyn Fn(Core<'_>, Items<Item>) -> Result<(), KernelError> + Sync + 'a;
-
-fn deal<D: Backend + ?Sized, Item: Send>(
+fn deal<D: Backend + ?Sized, Item: Send, O: SharedOperands>(
     device: &mut D,
-    items: Vec<Item>,
+    items: impl IntoIterator<Item = Item>,
+    mut operands: O,
     vector_only: bool,
-    kernel: &Kernel<'_, Item>,
+    call: Call,
+    kernel: impl for<'c> Fn(Core<'c>, Items<Item>, O::Handles<'c>) -> Result<(), KernelError> + Sync,
 ) -> Result<D::Outcome, KernelError> {
-    let (total, mut items) = (items.len(), items.into_iter());
-    let count = device.cores_for(total, vector_only);
-    let share = |core: usize| total / count + usize::from(core < total % count);
-    let shares: Vec<Mutex<Vec<Item>>> =
-        (0..count).map(|core| Mutex::new(items.by_ref().take(share(core)).collect())).collect();
-    device.run(count, vector_only, &|index, backend| {
-        let mine = || {
-            core::mem::take(&mut *shares[index].lock().unwrap_or_else(PoisonError::into_inner))
-                .into_iter()
-        };
-        run_core(backend, index, count, vector_only, &|core| kernel(core, Items(mine())))
+    let mut loans = Loans::default();
+    operands.lend(&mut loans).map_err(|misuse| misuse.at(call))?;
+    let outputs: Vec<&(dyn Writable + Sync)> =
+        loans.outputs.iter().map(|output| output as _).collect();
+    let launch = Launch { vector_only, inputs: &loans.inputs, outputs: &outputs };
+
+    let mut items: Vec<Item> = items.into_iter().collect();
+    let (total, count) = (items.len(), device.cores_for(items.len(), &launch));
+    let share = |core: usize| match core {
+        0 => core::mem::take(&mut items),
+        _ => items.split_off(total / count * core + core.min(total % count)),
+    };
+    let last_first: Vec<Mutex<Vec<Item>>> = (0..count).rev().map(share).map(Mutex::new).collect();
+    let entries = &loans.entries;
+    device.run(count, &launch, &|index, backend| {
+        let mine = core::mem::take(
+            &mut *last_first[count - 1 - index].lock().unwrap_or_else(PoisonError::into_inner),
+        );
+        let (dealt, left) = (mine.len(), Arc::new(AtomicUsize::new(mine.len())));
+        let mut items = Some(Items { rest: mine.into_iter(), left: left.clone() });
+        run_core(backend, index, count, vector_only, &mut |core| {
+            let mut cursor =
+                Cursor { inputs: launch.inputs, outputs: launch.outputs, entries: entries.iter() };
+            kernel(core, items.take().expect("a core runs once"), O::handles(&mut cursor))
+        })?;
+        match left.load(Ordering::Relaxed) {
+            // Running at all is the work of a single item that holds nothing.
+            left if left > 0 && (dealt > 1 || size_of::<Item>() > 0) => {
+                Err(Misuse::ItemsLeft { core: index, dealt, left }.at(call))
+            }
+            _ => Ok(()),
+        }
     })
 }
 
@@ -178,7 +275,7 @@ fn run_core(
     index: usize,
     count: usize,
     vector_only: bool,
-    kernel: &dyn Fn(Core<'_>) -> Result<(), KernelError>,
+    kernel: &mut dyn FnMut(Core<'_>) -> Result<(), KernelError>,
 ) -> Result<(), KernelError> {
     let state = RefCell::new(State::new(backend, vector_only));
     kernel(Core { state: &state, index, count })?;

@@ -2,14 +2,15 @@
 //!
 //! Empty work issues no instruction, but its flags are set and awaited like any other's.
 
-use std::vec::Vec;
+use smallvec::SmallVec;
 
-use super::backend::{
-    Call, Init, Instruction, Operand, Padding, Product, Quantize, Region, VectorInput, VectorOp,
+use super::state::{End, Local, Part, State};
+use super::{ElementType, Img2Col, KernelError, Misuse, PipeId, Reduction};
+use crate::compute::formula::{Along, MOST_INPUTS};
+use crate::isa::{
+    Arrangement, Call, Endpoint, Init, Instruction, Overlap, Padding, Product, Quantize, Region,
+    Term, VectorOp, VectorWork,
 };
-use super::operand::sealed::Input;
-use super::state::{End, Local, State};
-use super::{Img2Col, KernelError, Misuse, PipeId};
 
 type Issued = Result<(), KernelError>;
 
@@ -29,13 +30,23 @@ pub(super) struct Factors {
     pub(super) scales: Option<(Local, Local)>,
 }
 
+/// An input of a vector operation.
+#[derive(Clone, Copy, Debug)]
+pub enum Argument {
+    Local(Local),
+    /// The bits of one element of this type.
+    Scalar(ElementType, u32),
+}
+
 /// How a vector operation's extent follows from its inputs.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Reach {
+    /// That of the inputs, broadcast against each other.
+    Common,
     /// That of the inputs, broadcast against each other and this.
     AtLeast([usize; 2]),
-    /// That of the input with this axis reduced; the bits are the result for an empty axis.
-    Reduced { axis: usize, identity: u64 },
+    /// The common one, with each line reduced. The bits are the result for an empty line.
+    Reduced { along: Along, reduction: Reduction, identity: u32 },
 }
 
 /// How the columns of a sum are quantised.
@@ -69,44 +80,41 @@ fn expect(what: &'static str, expected: [usize; 3], found: [usize; 3]) -> Result
 }
 
 impl State<'_> {
-    fn source<'a>(&self, end: &'a End<'a>) -> Operand<'a> {
-        match end {
-            End::Global(view, _) => Operand::Global(view),
-            _ => Operand::Local(self.region(end.local())),
-        }
-    }
-
-    /// Checks that `extent` fits the target, and only then waits for the sources and the target.
+    /// Checks that `written` fits the target, and only then waits for the sources and the target.
     fn prepare<'a>(
         &mut self,
         sources: &[Local],
         target: &'a End<'a>,
-        extent: [usize; 3],
+        written: Part,
         call: Call,
-    ) -> Result<Operand<'a>, KernelError> {
-        let operand = match target {
+    ) -> Result<Endpoint<'a>, KernelError> {
+        match target {
+            End::Local(local) => self
+                .prepare_local(sources.iter().copied(), *local, written, call)
+                .map(Endpoint::Local),
             End::Global(view, _) => {
-                expect("the target", extent, view.extent()).map(|()| Operand::Global(view))
+                expect("the target", written.extent, view.extent())
+                    .map_err(|misuse| misuse.at(call))?;
+                sources.iter().try_for_each(|source| self.acquire(source.buffer, call))?;
+                Ok(Endpoint::Global(view))
             }
-            _ => self.room(target.local(), extent).map(Operand::Local),
-        };
-        let operand = operand.map_err(|misuse| misuse.at(call))?;
-        sources.iter().try_for_each(|source| self.acquire(source.buffer, call))?;
-        if let End::Local(local) = target {
-            self.acquire_for(*local, extent, call)?;
         }
-        Ok(operand)
     }
 
+    #[inline]
     fn prepare_local(
         &mut self,
-        sources: &[Local],
+        sources: impl IntoIterator<Item = Local>,
         target: Local,
-        extent: [usize; 3],
+        written: Part,
         call: Call,
     ) -> Result<Region, KernelError> {
-        self.prepare(sources, &End::Local(target), extent, call)?;
-        Ok(Region { extent, ..self.region(target) })
+        let region = self.room(target, written.extent).map_err(|misuse| misuse.at(call))?;
+        for source in sources {
+            self.acquire(source.buffer, call)?;
+        }
+        self.acquire_for(target, written, call)?;
+        Ok(region)
     }
 
     pub(super) fn copy(
@@ -117,7 +125,10 @@ impl State<'_> {
         padding: Option<Padding>,
         call: Call,
     ) -> Issued {
-        let source = self.source(from);
+        let (source, mut unit) = match from {
+            End::Global(view, unit) => (Endpoint::Global(view), *unit),
+            End::Local(local) => (Endpoint::Local(self.region(*local)), self.part(*local).unit),
+        };
         let mut extent = source.extent();
         if let Some(Padding { left, right, .. }) = padding {
             Misuse::within(
@@ -134,19 +145,23 @@ impl State<'_> {
                 usize::MAX - left - right,
                 call,
             )?;
-            extent[2] += left + right;
+            (extent[2], unit[1]) = (extent[2] + left + right, unit[1] && left + right == 0);
         }
         let local = if let End::Local(local) = from { Some(*local) } else { None };
-        let target = self.prepare(local.as_slice(), to, extent, call)?;
+        let target = self.prepare(local.as_slice(), to, Part::at_origin(extent, unit), call)?;
         if let End::Local(Local { buffer, window }) = *to {
-            self.buffer(buffer).map_size =
-                if let (End::Global(_, size), None) = (from, window) { *size } else { None };
+            self.buffer(buffer).map_size = match (from, window) {
+                (End::Global(view, _), None) if view.arrangement == Arrangement::Pixels => {
+                    Some([view.shape()[2], view.shape()[3]])
+                }
+                _ => None,
+            };
         }
         if is_empty(extent) {
             return Ok(());
         }
         if pipe == PipeId::Vector {
-            self.order_vector_work(&[from.local(), to.local()], call)?;
+            self.order_vector_work([from.local(), to.local()], call)?;
         }
         self.issue(Instruction::Copy { pipe, source, target, padding }, call)
     }
@@ -175,7 +190,7 @@ impl State<'_> {
         ];
         let [_, rows, columns] =
             clamp([1, whole[0], whole[1]], origin, extent).map_err(|misuse| misuse.at(call))?;
-        let target = self.prepare_local(&[map], to, [1, rows, columns], call)?;
+        let target = self.prepare_local([map], to, plain([1, rows, columns]), call)?;
         if is_empty(target.extent) {
             Ok(())
         } else {
@@ -200,7 +215,7 @@ impl State<'_> {
         let of_product = product.map(|product| [1, product.lhs.extent[1], product.rhs.extent[2]]);
         let extent = extent.or(of_product).unwrap_or_default();
         let [_, m, n] = extent;
-        let mut sources = Vec::new();
+        let mut sources = SmallVec::<[Local; 5]>::new();
         if let (Some(factors), Some(product)) = (factors, product) {
             check_product(&product, m, n, call)?;
             sources.extend(
@@ -219,7 +234,7 @@ impl State<'_> {
                 Init::Bias(self.region(bias))
             }
         };
-        let target = self.prepare_local(&sources, to, extent, call)?;
+        let target = self.prepare_local(sources, to, plain(extent), call)?;
         let (product, accumulates) =
             (product.filter(|product| product.lhs.extent[2] > 0), matches!(init, Init::Accumulate));
         if is_empty(extent) || (accumulates && product.is_none()) {
@@ -250,7 +265,8 @@ impl State<'_> {
                 (Quantize::PerColumn(self.region(row)), &[from, row][..])
             }
         };
-        let target = self.prepare(sources, to, source.extent, call)?;
+        let target =
+            self.prepare(sources, to, Part::at_origin(source.extent, self.part(from).unit), call)?;
         if is_empty(source.extent) {
             Ok(())
         } else {
@@ -261,50 +277,116 @@ impl State<'_> {
     pub(super) fn vector(
         &mut self,
         mut op: VectorOp,
-        ends: &[&dyn Input],
+        arguments: &[Argument],
         reach: Reach,
         to: Local,
         call: Call,
     ) -> Issued {
-        let mut extent =
-            if let Reach::AtLeast([rows, columns]) = reach { [1, rows, columns] } else { [1; 3] };
-        let (mut inputs, mut locals) = (Vec::new(), Vec::new());
-        for end in ends {
-            let end = end.erase_input().map_err(|misuse| misuse.at(call))?;
-            if let End::Scalar(element, bits) = end {
-                inputs.push(VectorInput::Scalar(element, bits));
-                continue;
+        let locals = arguments.iter().filter_map(|argument| match *argument {
+            Argument::Local(local) => Some(local),
+            Argument::Scalar(..) => None,
+        });
+        let least = match reach {
+            Reach::AtLeast([rows, columns]) => plain([1, rows, columns]),
+            _ => Part::at_origin([1; 3], [true; 2]),
+        };
+        let mut written = self.common(least, locals.clone()).map_err(|misuse| misuse.at(call))?;
+        let mut inputs = SmallVec::<[Term; MOST_INPUTS]>::new();
+        for argument in arguments {
+            inputs.push(match *argument {
+                Argument::Local(local) => Term::Region(self.region(local)),
+                Argument::Scalar(element, bits) => Term::Scalar(element, bits),
+            });
+        }
+        let (mut extent, mut reduced) = ([written.extent[1], written.extent[2]], None);
+        if let Reach::Reduced { along, reduction, identity } = reach {
+            let axis = usize::from(along == Along::Rows);
+            (written.extent[axis + 1], written.unit[axis]) = (1, true);
+            if extent[axis] == 0 {
+                (op, extent[axis]) = (VectorOp::Repeat, 1);
+                inputs = SmallVec::from_slice(&[Term::Scalar(self.region(to).element, identity)]);
+            } else {
+                reduced = Some((along, reduction));
             }
-            let region = self.region(end.local());
-            extent = broadcast(extent, region.extent).map_err(|misuse| misuse.at(call))?;
-            inputs.push(VectorInput::Region(region));
-            locals.push(end.local());
         }
-        if let Reach::Reduced { axis, identity } = reach
-            && core::mem::replace(&mut extent[axis], 1) == 0
-        {
-            (op, inputs) = (
-                VectorOp::Repeat,
-                std::vec![VectorInput::Scalar(self.region(to).element, identity)],
-            );
-        }
-        let target = self.prepare_local(&locals, to, extent, call)?;
-        if is_empty(extent) {
+        let target = self.prepare_local(locals.clone(), to, written, call)?;
+        if is_empty(written.extent) {
             return Ok(());
         }
-        locals.push(to);
-        self.order_vector_work(&locals, call)?;
-        self.issue(Instruction::Vector { op, inputs: &inputs, target }, call)
+        self.order_vector_work(locals.chain([to]), call)?;
+        if let (VectorOp::Fused(fused), [input]) = (op, &inputs[..])
+            && fused.is_leaf
+            && [input.element(), target.element] == [ElementType::F32; 2]
+        {
+            op = VectorOp::Repeat;
+        }
+        let work = VectorWork { op, inputs: &inputs, extent, reduction: reduced };
+        self.issue(Instruction::Vector { work, target }, call)
     }
 
-    fn order_vector_work(&mut self, operands: &[Local], call: Call) -> Issued {
-        if self.overlaps_vector_operations()
-            && operands.iter().any(|local| self.buffer(local.buffer).managed)
+    /// Applies `op` to `from` and as much of `totals` as that covers, in place.
+    pub(super) fn accumulate(
+        &mut self,
+        op: VectorOp,
+        from: Local,
+        totals: Local,
+        call: Call,
+    ) -> Issued {
+        let (extent, valid) = (self.part(from).extent, self.part(totals));
+        self.room(Local { window: Some(valid), ..totals }, extent)
+            .map_err(|misuse| misuse.at(call))?;
+        let part = Local { window: Some(Part { extent, ..valid }), ..totals };
+        self.vector(op, &[Argument::Local(part), Argument::Local(from)], Reach::Common, part, call)
+    }
+
+    /// The extent to which the inputs of a vector operation broadcast, with `least`.
+    #[inline]
+    fn common(
+        &mut self,
+        mut least: Part,
+        inputs: impl Iterator<Item = Local>,
+    ) -> Result<Part, Misuse> {
+        let mut ragged = [None; 2];
+        for input in inputs {
+            let Part { extent, unit, .. } = self.part(input);
+            least.extent = broadcast(least.extent, extent)?;
+            for axis in [0, 1] {
+                least.unit[axis] &= unit[axis];
+                if extent[axis + 1] == 1 && !unit[axis] {
+                    ragged[axis] = Some((input.buffer, extent));
+                }
+            }
+        }
+        match [0, 1]
+            .into_iter()
+            .find_map(|axis| ragged[axis].filter(|_| least.extent[axis + 1] != 1))
+        {
+            None => Ok(least),
+            Some((buffer, extent)) => {
+                let (name, wanted) = (self.buffer(buffer).spec.name, least.extent.into());
+                Err(Misuse::RaggedBroadcast { name, extent: extent.into(), wanted })
+            }
+        }
+    }
+
+    #[inline]
+    fn order_vector_work(
+        &mut self,
+        operands: impl IntoIterator<Item = Local>,
+        call: Call,
+    ) -> Issued {
+        if self.overlap == Overlap::VectorOperations
+            && operands.into_iter().any(|local| self.buffer(local.buffer).managed)
         {
             self.issue(Instruction::Barrier(Some(PipeId::Vector)), call)?;
         }
         Ok(())
     }
+}
+
+/// A result that is 1 by construction only where its buffer is.
+fn plain(extent: [usize; 3]) -> Part {
+    Part::at_origin(extent, [false; 2])
 }
 
 fn check_product(product: &Product, m: usize, n: usize, call: Call) -> Issued {
@@ -322,6 +404,7 @@ fn check_product(product: &Product, m: usize, n: usize, call: Call) -> Issued {
     Ok(())
 }
 
+#[inline]
 fn broadcast(left: [usize; 3], right: [usize; 3]) -> Result<[usize; 3], Misuse> {
     let side = |axis: usize| match (left[axis], right[axis]) {
         (a, b) if a == b || b == 1 => Some(a),

@@ -11,55 +11,59 @@
 //! The examples on [`Ring`], [`Accumulator`], [`Buffer`] and [`Shared`] are complete kernels. Those on single
 //! operations show only a kernel's body, which writes the row `y`.
 #![cfg_attr(
-    not(feature = "npu"),
-    allow(dead_code, unused_imports, reason = "only the simulator uses all of the boundary")
+    not(any(feature = "cpu", feature = "npu")),
+    allow(dead_code, reason = "only a device runs a kernel")
 )]
 
 mod arrange;
-pub(crate) mod backend;
 mod buffer;
+mod check;
 mod context;
 mod cube;
 mod element;
-mod error;
 mod example;
+mod expr;
 mod fix;
 mod global;
+mod input;
 mod launch;
+mod lend;
 mod lower;
-mod names;
 mod operand;
-mod options;
+mod output;
+#[cfg(feature = "fp8")]
+mod packed;
 mod pipe;
 pub mod place;
-mod quantizer;
 mod ring;
 mod route;
 mod rules;
-pub(crate) mod semantics;
 mod shared;
 mod state;
-mod tiling;
 mod vector;
 
 pub use self::arrange::{Filters, Pixels};
 pub use self::buffer::{Buffer, LocalTile, Window};
+pub use self::check::Check;
 pub use self::context::Core;
 pub use self::cube::{Accumulator, Start};
 pub use self::element::{
     Bias, CastFrom, Element, Factor, MatrixInput, Multiplies, QuantizedFrom, ScaledInput, Storable,
     Sum, VectorElement, VectorFloat, VectorInteger,
 };
-pub use self::error::{KernelError, Misuse};
+pub use self::expr::{Expr, IntoExpr, Node};
 pub use self::fix::{Conversion, Epilogue};
+pub use self::input::Input;
 pub use self::launch::{Device, Items};
-pub(crate) use self::names::FormatId;
-pub use self::names::{ElementType, Memory, PipeId};
+pub use self::lend::SharedOperands;
 pub use self::operand::{Operand, Source, Target, VectorInput, VectorTarget};
-pub use self::options::{Comparison, Dims, Img2Col, OutOfRange, Reduction, Rounding};
+pub use self::output::{Output, OutputTile};
 pub use self::pipe::{Cube, Feed, Fix, Load, Pipe, PipeKind, Pipes, Store, Vector};
-pub use self::quantizer::Quantizer;
 pub use self::ring::{Ring, Slot};
 pub use self::route::Route;
 pub use self::shared::Shared;
-pub use self::tiling::Tiling;
+use crate::isa::FormatId;
+pub use crate::isa::{
+    Comparison, Dims, ElementType, Img2Col, KernelError, Memory, Misuse, OutOfRange, PipeId,
+    Quantizer, Reduction, Rounding, Tiling,
+};

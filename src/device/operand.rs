@@ -3,33 +3,36 @@
 use half::{bf16, f16};
 
 use super::element::sealed::Bits;
+use super::global::Erasure;
+use super::lower::Argument;
+use super::pipe::local;
 use super::place::In;
 use super::rules::SameElement;
-use super::state::End;
 use super::{Misuse, Vector};
 use crate::tensor::Ub;
 
 pub(super) mod sealed {
     use crate::device::Misuse;
-    use crate::device::state::End;
+    use crate::device::global::Erasure;
+    use crate::device::lower::Argument;
 
     pub trait Sealed {}
 
     pub trait Erase {
         /// The operand without its types. A global one is writable only if `Self` is a target.
-        fn erase(&self) -> Result<End<'_>, Misuse>;
+        fn erase(&self) -> Result<Erasure<'_>, Misuse>;
     }
 
     pub trait Fill<Output> {
         /// Like [`Erase::erase`], for writing.
-        fn erase_mut(&mut self) -> Result<End<'_>, Misuse>;
+        fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse>;
 
         /// Called once the write has been issued.
         fn filled(self) -> Output;
     }
 
     pub trait Input {
-        fn erase_input(&self) -> Result<End<'_>, Misuse>;
+        fn argument(&self) -> Argument;
     }
 }
 
@@ -79,8 +82,8 @@ pub trait VectorInput<T>: sealed::Input {}
 pub trait VectorTarget<T>: Target<Vector> {}
 
 impl<S: Source<Vector>> sealed::Input for S {
-    fn erase_input(&self) -> Result<End<'_>, Misuse> {
-        self.erase()
+    fn argument(&self) -> Argument {
+        Argument::Local(local(self))
     }
 }
 
@@ -93,8 +96,9 @@ impl<T, D: Target<Vector, Place: In<Ub>>> VectorTarget<T> for D where (): SameEl
 macro_rules! scalars {
     ($($type:ty),*) => {$(
         impl sealed::Input for $type {
-            fn erase_input(&self) -> Result<End<'_>, Misuse> {
-                Ok(End::Scalar(Self::TYPE, self.raw_bits()))
+            #[inline]
+            fn argument(&self) -> Argument {
+                Argument::Scalar(Self::TYPE, self.raw_bits() as u32)
             }
         }
 
@@ -112,7 +116,7 @@ impl<S: Operand> Operand for &S {
 }
 
 impl<S: sealed::Erase> sealed::Erase for &S {
-    fn erase(&self) -> Result<End<'_>, Misuse> {
+    fn erase(&self) -> Result<Erasure<'_>, Misuse> {
         S::erase(self)
     }
 }

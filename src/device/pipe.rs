@@ -2,13 +2,14 @@
 
 use core::marker::PhantomData;
 
-use super::backend::{Call, Flag, Instruction, Padding};
 use super::example::{kernel_end, kernel_start};
+use super::global::Erasure;
 use super::place::L1Nc1hwc0;
-use super::state::{End, State};
+use super::state::{End, Local, State};
 use super::{
     Core, Element, Img2Col, KernelError, MatrixInput, Misuse, PipeId, Route, Source, Target,
 };
+use crate::isa::{Call, Flag, Instruction, Padding};
 use crate::tensor::{Global, L0A, Ub};
 
 mod sealed {
@@ -160,8 +161,9 @@ impl<P: PipeKind> Pipe<'_, P> {
         padding: Option<Padding>,
         call: Call,
     ) -> Result<D::Output, KernelError> {
+        let source = source.erase();
         self.fill(target, call, &mut |state, to| {
-            state.copy(P::ID, &source.erase().map_err(|misuse| misuse.at(call))?, to, padding, call)
+            state.copy(P::ID, &end(&source, call)?, to, padding, call)
         })
     }
 
@@ -172,7 +174,7 @@ impl<P: PipeKind> Pipe<'_, P> {
         call: Call,
         write: &mut Write<'_>,
     ) -> Result<D::Output, KernelError> {
-        write_to(self.core, target.erase_mut(), call, write)?;
+        write_to(self.core, &target.erase_mut(), call, write)?;
         let output = target.filled();
         self.core.state.enter(&mut |_| Ok(())).map(|()| output)
     }
@@ -182,18 +184,22 @@ type Write<'a> = dyn FnMut(&mut State<'_>, &End<'_>) -> Result<(), KernelError> 
 
 fn write_to(
     core: Core<'_>,
-    target: Result<End<'_>, Misuse>,
+    target: &Result<Erasure<'_>, Misuse>,
     call: Call,
     write: &mut Write<'_>,
 ) -> Result<(), KernelError> {
-    core.state.enter(&mut |state| {
-        write(state, target.as_ref().map_err(|misuse| misuse.clone().at(call))?)
-    })
+    core.state.enter(&mut |state| write(state, &end(target, call)?))
+}
+
+#[inline]
+fn end<'a>(operand: &'a Result<Erasure<'_>, Misuse>, call: Call) -> Result<End<'a>, KernelError> {
+    operand.as_ref().map_err(Misuse::clone).and_then(Erasure::end).map_err(|misuse| misuse.at(call))
 }
 
 /// The erased form of an operand that is on the chip, which is always available.
-pub(super) fn local<P>(source: &impl Source<P>) -> super::state::Local {
-    source.erase().map(|end| end.local()).expect("only global views can be refused")
+#[inline]
+pub(super) fn local<P>(source: &impl Source<P>) -> Local {
+    source.erase().expect("only global views can be refused").local()
 }
 
 impl Pipe<'_, Load> {

@@ -3,12 +3,12 @@
 use core::cell::Cell;
 use core::marker::PhantomData;
 
-use super::backend::{BufferId, Call};
 use super::buffer::Lease;
+use super::global::Erasure;
 use super::operand::sealed::{Erase, Fill, Sealed};
 use super::rules::{Fills, ReadsEmptySlots};
-use super::state::End;
 use super::{Core, LocalTile, Misuse, Operand, Source, Target};
+use crate::isa::{BufferId, Call};
 
 /// Buffers that pipe `Producer` fills and pipe `Consumer` reads, in turn. A depth of 2 is double buffering.
 ///
@@ -67,7 +67,7 @@ impl Slots<'_> {
     fn take(&self, call: Call) -> Lease<'_> {
         let mut id = self.first;
         self.core.quietly(&mut |state| {
-            let mut turns = (0..self.depth).map(|step| (self.turn.get() + step) % self.depth);
+            let mut turns = (self.turn.get()..self.depth).chain(0..self.turn.get());
             let Some(turn) = turns.find(|turn| !state.buffer(BufferId(self.first.0 + turn)).taken)
             else {
                 return Err(Misuse::RingExhausted {
@@ -110,8 +110,8 @@ impl<T, At, P, C> Operand for Slot<'_, T, At, P, C> {
 }
 
 impl<T, At, P, C> Erase for Slot<'_, T, At, P, C> {
-    fn erase(&self) -> Result<End<'_>, Misuse> {
-        Ok(End::Local(self.lease.whole()))
+    fn erase(&self) -> Result<Erasure<'_>, Misuse> {
+        Ok(Erasure::Local(self.lease.whole()))
     }
 }
 
@@ -119,7 +119,7 @@ impl<T, At, P, C> Erase for Slot<'_, T, At, P, C> {
 impl<T, At, P, C, Reader: ReadsEmptySlots> Source<Reader> for Slot<'_, T, At, P, C> {}
 
 impl<'r, T, At, P, C> Fill<LocalTile<'r, T, At, C>> for Slot<'r, T, At, P, C> {
-    fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+    fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse> {
         Self::erase(self)
     }
 

@@ -2,17 +2,17 @@
 
 use core::marker::PhantomData;
 
-use super::backend::GlobalView;
 use super::buffer::Cut;
+use super::global::{Erasure, Holder, Traits};
 use super::operand::sealed::{Erase, Fill, Sealed};
-use super::state::End;
 use super::{KernelError, Misuse, Operand, Source, Target, VectorElement};
+use crate::isa::GlobalView;
 use crate::tensor::Global;
 
-/// The output of [`Device::launch_shared`](super::Device::launch_shared), or part of it. Only pipes can touch it.
+/// An output of [`Device::launch_shared`](super::Device::launch_shared), or part of it. Only pipes can touch it.
 ///
-/// Cores may write disjoint parts, or [add](Self::adding) to the same part. Any other contact between cores is a race:
-/// the NPU reports it, and the CPU applies the writes in core order when the launch ends.
+/// Cores may write disjoint parts, or [add](Self::adding) to the same part. Any other contact between cores is a race,
+/// which both devices report.
 ///
 /// ```
 /// # #[cfg(feature = "cpu")] {
@@ -35,12 +35,13 @@ use crate::tensor::Global;
 #[derive(Clone, Debug)]
 pub struct Shared<'c, T> {
     view: GlobalView<'c>,
+    traits: Traits,
     element: PhantomData<T>,
 }
 
 impl<'c, T> Shared<'c, T> {
-    pub(super) fn new(view: GlobalView<'c>) -> Self {
-        Self { view, element: PhantomData }
+    pub(super) fn new(view: GlobalView<'c>, traits: Traits) -> Self {
+        Self { view, traits, element: PhantomData }
     }
 
     /// The part at `origin`, cut short at the edges.
@@ -71,9 +72,7 @@ impl<'c, T> Shared<'c, T> {
     where
         T: VectorElement,
     {
-        let mut view = self.view.clone();
-        view.adds = true;
-        Self::new(view)
+        Self::new(GlobalView { adds: true, ..self.view }, self.traits)
     }
 
     /// The rows and columns.
@@ -86,7 +85,12 @@ impl<'c, T> Shared<'c, T> {
     #[track_caller]
     fn cut(&self, cut: Cut) -> Result<Self, KernelError> {
         let (origin, extent) = cut.of(self.view.extent())?;
-        Ok(Self::new(self.view.window(origin, extent)))
+        let mut view = self.view;
+        for axis in 0..3 {
+            (view.origin[axis + 1], view.sizes[axis + 1]) =
+                (view.origin[axis + 1] + origin[axis], extent[axis]);
+        }
+        Ok(Self::new(view, Traits { unit: cut.unit(self.traits.unit), ..self.traits }))
     }
 }
 
@@ -98,8 +102,8 @@ impl<T> Operand for Shared<'_, T> {
 }
 
 impl<T> Erase for Shared<'_, T> {
-    fn erase(&self) -> Result<End<'_>, Misuse> {
-        Ok(End::Global(self.view.clone(), None))
+    fn erase(&self) -> Result<Erasure<'_>, Misuse> {
+        Ok(Erasure::global(Holder::View(self.view), self.traits))
     }
 }
 
@@ -108,7 +112,7 @@ impl<T, P> Source<P> for Shared<'_, T> {}
 macro_rules! targets {
     ($($target:ty),*) => {$(
         impl<T> Fill<()> for $target {
-            fn erase_mut(&mut self) -> Result<End<'_>, Misuse> {
+            fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse> {
                 Self::erase(self)
             }
 

@@ -3,39 +3,55 @@
 //! A ring's slot goes round one cycle: the producer waits for *free* (except the first time), writes, and sets
 //! *filled*; the consumer waits for *filled* when it first reads, and sets *free* when the tile is dropped.
 
-use std::collections::HashMap;
 use std::vec::Vec;
 
-use super::backend::{
-    BufferId, BufferSpec, Call, CoreBackend, Flag, GlobalView, Instruction, Region,
+use super::{KernelError, Memory, Misuse, PipeId};
+use crate::isa::{
+    BufferId, BufferSpec, Call, CoreBackend, Flag, GlobalView, Instruction, Overlap, Region,
 };
-use super::{ElementType, KernelError, Memory, Misuse, PipeId};
+
+const PIPES: usize = PipeId::ALL.len();
 
 /// The most elements in a buffer. It keeps the devices' size arithmetic from overflowing.
 const MOST_ELEMENTS: usize = 1 << 30;
 
-/// An operand without its types.
+/// One end of a copy.
 #[derive(Debug)]
 pub enum End<'a> {
-    /// Global memory, with the `[height, width]` of the map if its rows are pixels.
-    Global(GlobalView<'a>, Option<[usize; 2]>),
+    /// With whether its rows, and its columns, are 1 by construction.
+    Global(GlobalView<'a>, [bool; 2]),
     Local(Local),
-    Scalar(ElementType, u64),
 }
 
-/// A buffer's valid part, or else a window of it, as `(origin, extent)`.
+/// A buffer's valid part, or else a window of it.
 #[derive(Clone, Copy, Debug)]
 pub struct Local {
     pub(super) buffer: BufferId,
-    pub(super) window: Option<([usize; 3], [usize; 3])>,
+    pub(super) window: Option<Part>,
+}
+
+/// A box of a buffer.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Part {
+    pub(super) origin: [usize; 3],
+    pub(super) extent: [usize; 3],
+    /// Whether the rows, and the columns, are 1 by construction, and not as an edge may happen to be. Only then may a
+    /// vector operation repeat them.
+    pub(super) unit: [bool; 2],
+}
+
+impl Part {
+    pub(super) fn at_origin(extent: [usize; 3], unit: [bool; 2]) -> Self {
+        Self { origin: [0; 3], extent, unit }
+    }
 }
 
 /// What is known of a buffer between instructions.
 #[derive(Debug)]
 pub(super) struct BufferState {
     pub(super) spec: BufferSpec,
-    /// The extent of the last write to the whole buffer.
-    pub(super) extent: [usize; 3],
+    /// The last write to the whole buffer.
+    valid: Part,
     pub(super) map_size: Option<[usize; 2]>,
     /// Whether barriers are issued for it.
     pub(super) managed: bool,
@@ -67,7 +83,8 @@ pub(super) struct State<'d> {
     backend: &'d mut dyn CoreBackend,
     vector_only: bool,
     buffers: Vec<BufferState>,
-    next_flag_ids: HashMap<(PipeId, PipeId), usize>,
+    pub(super) overlap: Overlap,
+    next_flag_ids: [[usize; PIPES]; PIPES],
     /// The first error. It ends the launch even if the kernel drops it.
     pub(super) failure: Option<KernelError>,
 }
@@ -75,10 +92,11 @@ pub(super) struct State<'d> {
 impl<'d> State<'d> {
     pub(super) fn new(backend: &'d mut dyn CoreBackend, vector_only: bool) -> Self {
         Self {
+            overlap: backend.overlap(),
             backend,
             vector_only,
-            buffers: Vec::new(),
-            next_flag_ids: HashMap::new(),
+            buffers: Vec::with_capacity(16),
+            next_flag_ids: Default::default(),
             failure: None,
         }
     }
@@ -93,10 +111,6 @@ impl<'d> State<'d> {
         call: Call,
     ) -> Result<(), KernelError> {
         self.backend.execute(&instruction, call)
-    }
-
-    pub(super) fn overlaps_vector_operations(&self) -> bool {
-        self.backend.overlaps_vector_operations()
     }
 
     pub(super) fn allocate(
@@ -123,7 +137,7 @@ impl<'d> State<'d> {
         let (map_size, cycle, taken) = (None, None, false);
         self.buffers.push(BufferState {
             spec,
-            extent,
+            valid: Part::at_origin(extent, [false; 2]),
             map_size,
             managed,
             taken,
@@ -134,7 +148,7 @@ impl<'d> State<'d> {
     }
 
     pub(super) fn reserve_flag(&mut self, from: PipeId, to: PipeId) -> Flag {
-        let next = self.next_flag_ids.entry((from, to)).or_default();
+        let next = &mut self.next_flag_ids[from as usize][to as usize];
         *next += 1;
         Flag { from, to, id: *next - 1 }
     }
@@ -143,21 +157,31 @@ impl<'d> State<'d> {
     pub(super) fn guard(&mut self, id: BufferId, producer: PipeId, consumer: PipeId) {
         let (filled, free) =
             (self.reserve_flag(producer, consumer), self.reserve_flag(consumer, producer));
-        self.buffer(id).cycle = Some(Cycle { filled, free, phase: Phase::Unused });
+        if self.overlap != Overlap::None {
+            self.buffer(id).cycle = Some(Cycle { filled, free, phase: Phase::Unused });
+        }
     }
 
-    /// The region that an operand stands for, which may be empty.
+    /// The box that an operand stands for, which may be empty.
+    #[inline]
+    pub(super) fn part(&self, local: Local) -> Part {
+        let BufferState { spec, valid, .. } = &self.buffers[local.buffer.0];
+        let part @ Part { unit: [rows, columns], .. } = local.window.unwrap_or(*valid);
+        Part { unit: [rows || spec.rows == 1, columns || spec.columns == 1], ..part }
+    }
+
+    #[inline]
     pub(super) fn region(&self, local: Local) -> Region {
-        let state = &self.buffers[local.buffer.0];
-        let (origin, extent) = local.window.unwrap_or(([0; 3], state.extent));
-        Region { buffer: local.buffer, element: state.spec.element, origin, extent }
+        let (Part { origin, extent, .. }, buffer) = (self.part(local), local.buffer);
+        Region { buffer, element: self.buffers[buffer.0].spec.element, origin, extent }
     }
 
     /// The region that a write of `extent` goes to. Nothing is issued yet.
+    #[inline]
     pub(super) fn room(&self, local: Local, extent: [usize; 3]) -> Result<Region, Misuse> {
         let spec = &self.buffers[local.buffer.0].spec;
-        let (origin, room) =
-            local.window.unwrap_or(([0; 3], [spec.batches, spec.rows, spec.columns]));
+        let whole = ([0; 3], [spec.batches, spec.rows, spec.columns]);
+        let (origin, room) = local.window.map_or(whole, |part| (part.origin, part.extent));
         if extent.iter().zip(room).any(|(&side, room)| side > room) {
             return Err(Misuse::DoesNotFit {
                 name: spec.name,
@@ -169,6 +193,7 @@ impl<'d> State<'d> {
     }
 
     /// Waits until the pipe whose turn it is may touch the buffer.
+    #[inline]
     pub(super) fn acquire(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
         let state = self.buffer(id);
         state.last_call = call;
@@ -183,15 +208,16 @@ impl<'d> State<'d> {
         awaited.map_or(Ok(()), |flag| self.wait(flag, call))
     }
 
-    /// As [`acquire`](Self::acquire), before a write of `extent`.
+    /// As [`acquire`](Self::acquire), before a write.
+    #[inline]
     pub(super) fn acquire_for(
         &mut self,
         local: Local,
-        extent: [usize; 3],
+        written: Part,
         call: Call,
     ) -> Result<(), KernelError> {
         if local.window.is_none() {
-            self.buffer(local.buffer).extent = extent;
+            self.buffer(local.buffer).valid = written;
         }
         self.acquire(local.buffer, call)
     }
@@ -204,9 +230,10 @@ impl<'d> State<'d> {
     /// Hands a slot back to its producer. One that was written goes round the whole cycle, read or not.
     pub(super) fn release(&mut self, id: BufferId) -> Result<(), KernelError> {
         let state = self.buffer(id);
-        state.taken = false;
-        let call = state.last_call;
-        if state.cycle.is_none_or(|cycle| matches!(cycle.phase, Phase::Unused | Phase::Freed)) {
+        let (call, was_taken) = (state.last_call, core::mem::take(&mut state.taken));
+        if !was_taken
+            || state.cycle.is_some_and(|cycle| matches!(cycle.phase, Phase::Unused | Phase::Freed))
+        {
             return Ok(());
         }
         self.publish(id)?;

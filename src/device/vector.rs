@@ -1,18 +1,18 @@
 //! Arithmetic in UB.
 
-use super::backend::{Call, VectorOp};
+use super::LocalTile;
 use super::example::{kernel_end, kernel_start};
-use super::lower::Reach;
-use super::operand::sealed::Input;
+use super::lower::{Argument, Reach};
+use super::pipe::local;
 use super::place::UbNz;
 use super::{
     Comparison, KernelError, OutOfRange, Pipe, Reduction, Rounding, Source, Storable, Target,
     Vector,
 };
 use super::{VectorElement, VectorFloat, VectorInput, VectorInteger, VectorTarget};
+use crate::compute::formula::Along;
+use crate::isa::{Call, VectorOp};
 use crate::tensor::Ub;
-
-const BROADCAST: Reach = Reach::AtLeast([1, 1]);
 
 macro_rules! elementwise {
     ($($(#[$doc:meta])* $name:ident($($input:ident),+): $bound:ident = $op:ident,
@@ -28,7 +28,7 @@ macro_rules! elementwise {
             $($input: impl VectorInput<T>,)+
             target: D,
         ) -> Result<D::Output, KernelError> {
-            self.compute(VectorOp::$op, &[$(&$input),+], BROADCAST, target, Call::here(stringify!($name)))
+            self.compute(VectorOp::$op, &[$($input.argument()),+], Reach::Common, target, Call::here(stringify!($name)))
         }
     )*};
 }
@@ -37,7 +37,12 @@ macro_rules! elementwise {
 ///
 /// An input is a tile or a scalar. Inputs broadcast: a single row, a single column or a scalar is repeated to match
 /// the others, and the result has their common extent. The target may be one of the inputs. Floats compute in `f32`
-/// and round once; integers wrap. The examples of the methods use this one's pipes and rings.
+/// and round once; integers wrap. [`eval`](Self::eval) runs several operations as one. The examples of the methods use
+/// this one's pipes and rings.
+///
+/// An input repeats only along a side that is 1 by construction, since a ragged edge may be 1 by chance. That is a side
+/// that its buffer has as 1, that a window or an [`Input::slice`](super::Input::slice) asked to be 1, that a reduction
+/// made, or that the type of a loaded view fixes, as for the one row of a slice. Results inherit it.
 ///
 /// ```
 /// # #[cfg(feature = "cpu")] {
@@ -118,7 +123,7 @@ impl Pipe<'_, Vector> {
     ) -> Result<D::Output, KernelError> {
         self.compute(
             VectorOp::Repeat,
-            &[&a],
+            &[a.argument()],
             Reach::AtLeast(extent.into()),
             target,
             Call::here("broadcast"),
@@ -154,7 +159,7 @@ impl Pipe<'_, Vector> {
         target: D,
     ) -> Result<D::Output, KernelError> {
         let op = VectorOp::Cast { rounding: Rounding::NearestEven, saturate: U::TYPE.is_integer() };
-        self.compute(op, &[&a], BROADCAST, target, Call::here("cast"))
+        self.compute(op, &[a.argument()], Reach::Common, target, Call::here("cast"))
     }
 
     /// As [`cast`](Self::cast), with the given rules for values that the target's type lacks.
@@ -172,8 +177,8 @@ impl Pipe<'_, Vector> {
     ) -> Result<D::Output, KernelError> {
         self.compute(
             VectorOp::Cast { rounding, saturate: out_of_range == OutOfRange::Saturate },
-            &[&a],
-            BROADCAST,
+            &[a.argument()],
+            Reach::Common,
             target,
             Call::here("cast_with"),
         )
@@ -194,8 +199,8 @@ impl Pipe<'_, Vector> {
     ) -> Result<D::Output, KernelError> {
         self.compute(
             VectorOp::Compare(comparison),
-            &[&a, &b],
-            BROADCAST,
+            &[a.argument(), b.argument()],
+            Reach::Common,
             mask,
             Call::here("compare"),
         )
@@ -214,7 +219,13 @@ impl Pipe<'_, Vector> {
         b: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        self.compute(VectorOp::Select, &[&mask, &a, &b], BROADCAST, target, Call::here("select"))
+        self.compute(
+            VectorOp::Select,
+            &[mask.argument(), a.argument(), b.argument()],
+            Reach::Common,
+            target,
+            Call::here("select"),
+        )
     }
 
     /// Reduces the valid part of each row, giving one column. An empty row gives the reduction's identity.
@@ -229,8 +240,8 @@ impl Pipe<'_, Vector> {
         a: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        let (op, reach) = (VectorOp::ReduceRows(reduction), reduced::<T>(reduction, 2));
-        self.compute(op, &[&a], reach, target, Call::here("reduce_rows"))
+        let (op, reach) = (VectorOp::Repeat, reduced::<T>(Along::Rows, reduction));
+        self.compute(op, &[a.argument()], reach, target, Call::here("reduce_rows"))
     }
 
     /// Reduces the valid part of each column, giving one row. An empty column gives the reduction's identity.
@@ -245,8 +256,37 @@ impl Pipe<'_, Vector> {
         a: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        let (op, reach) = (VectorOp::ReduceColumns(reduction), reduced::<T>(reduction, 1));
-        self.compute(op, &[&a], reach, target, Call::here("reduce_columns"))
+        let (op, reach) = (VectorOp::Repeat, reduced::<T>(Along::Columns, reduction));
+        self.compute(op, &[a.argument()], reach, target, Call::here("reduce_columns"))
+    }
+
+    /// Combines each element of `a` into the same place of `totals`, and leaves the rest of `totals` as it is. So `a`
+    /// may be a ragged edge.
+    #[doc = kernel_start!(f32 => f32; 3)]
+    /// let totals = core.scratch("totals", (1, 3))?;
+    /// vector.broadcast(0.0, (1, 3), &totals)?;
+    /// for chunk in [1.0, 2.0, 3.0, 40.0].chunks(3) {
+    ///     vector.accumulate(Reduction::Sum, load.copy(chunk, input.next())?, &totals)?;
+    /// }
+    /// store.copy(vector.copy(&totals, output.next())?, y)?;
+    #[doc = kernel_end!("[41.0, 2.0, 3.0]")]
+    ///
+    /// # Errors
+    /// Also if `a` is larger than the valid extent of `totals`.
+    #[track_caller]
+    pub fn accumulate<T: VectorElement>(
+        &self,
+        reduction: Reduction,
+        a: impl Source<Vector, Element = T, Place = Ub>,
+        totals: &LocalTile<'_, T>,
+    ) -> Result<(), KernelError> {
+        let op = match reduction {
+            Reduction::Sum => VectorOp::Add,
+            Reduction::Min => VectorOp::Min,
+            Reduction::Max => VectorOp::Max,
+        };
+        let (from, call) = (local(&a), Call::here("accumulate"));
+        self.fill(totals, call, &mut |state, to| state.accumulate(op, from, to.local(), call))
     }
 
     /// Rearranges a row-major tile as NZ, so that it can go through L1 to the cube.
@@ -267,10 +307,10 @@ impl Pipe<'_, Vector> {
         self.transfer(&a, target, None, Call::here("pack"))
     }
 
-    fn compute<D: Target<Vector>>(
+    pub(super) fn compute<D: Target<Vector>>(
         &self,
         op: VectorOp,
-        inputs: &[&dyn Input],
+        inputs: &[Argument],
         reach: Reach,
         target: D,
         call: Call,
@@ -279,11 +319,11 @@ impl Pipe<'_, Vector> {
     }
 }
 
-fn reduced<T: VectorElement>(reduction: Reduction, axis: usize) -> Reach {
+pub(super) fn reduced<T: VectorElement>(along: Along, reduction: Reduction) -> Reach {
     let identity = match reduction {
         Reduction::Sum => T::zero(),
         Reduction::Min => T::HIGHEST,
         Reduction::Max => T::LOWEST,
     };
-    Reach::Reduced { axis, identity: identity.raw_bits() }
+    Reach::Reduced { along, reduction, identity: identity.raw_bits() as u32 }
 }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::axis::{Axes, Axis, Run, last_matrix, run_at, size};
 use crate::compute::mat::{ElementInfo, Mat, MatMut, MatRef};
+use crate::layout::swizzle::Scramble;
 use crate::layout::{Layout, Mapping};
 use crate::tensor::{
     CacheHint, Engine, EngineMut, Tensor, View, ViewEngine, ViewMut, ViewMutEngine,
@@ -118,6 +119,14 @@ impl<'a> Erased<'a> {
     pub fn of_row<T: Pod + Send + Sync>(row: &'a [T]) -> Self {
         let (base, axes) = (row.as_ptr().cast_mut().cast(), Axes::of_row(row.len()));
         Self { base, element: ElementInfo::of_pod::<T>(), axes, borrow: PhantomData }
+    }
+}
+
+impl Erased<'static> {
+    /// The layout alone, over elements that have no size.
+    pub fn of_layout(layout: &impl Mapping) -> Self {
+        let (base, element) = (core::ptr::dangling_mut(), ElementInfo::of::<()>());
+        Self { base, element, axes: Axes::of(layout), borrow: PhantomData }
     }
 }
 
@@ -278,6 +287,19 @@ impl<'a, Borrow, const N: usize> Slab<'a, Borrow, N> {
         self.dimensions.map(|dimension| dimension.extent)
     }
 
+    /// The address of offset 0, the offset that the other axes add, and the swizzle of the sum.
+    pub fn placement(&self) -> (usize, isize, Option<Scramble>) {
+        (self.base.addr(), self.sum, self.all.scramble)
+    }
+
+    /// The run of a dimension from `index` on, which is inside.
+    #[inline]
+    pub fn run(&self, dimension: usize, index: usize) -> Run {
+        let Dimension { axes, start, extent } = self.dimensions[dimension];
+        let run = run_at(axes, start + index);
+        Run { length: run.length.min(extent - index), ..run }
+    }
+
     /// The `extent` indices of a dimension from `start` on.
     ///
     /// # Panics
@@ -340,10 +362,8 @@ impl<Borrow> Slab<'_, Borrow, 2> {
     #[inline]
     fn runs_at(&self, at: [usize; 2]) -> [Run; 2] {
         array::from_fn(|side| {
-            let Dimension { axes, start, extent } = self.dimensions[side];
-            let run = run_at(axes, start + at[side]);
-            let room = if self.all.scramble.is_some() { 1 } else { extent - at[side] };
-            Run { length: run.length.min(room), ..run }
+            let run = self.run(side, at[side]);
+            if self.all.scramble.is_some() { Run { length: 1, ..run } } else { run }
         })
     }
 

@@ -1,11 +1,7 @@
 //! Flash attention: the scores are never all in memory at once.
 
-use super::normalize::RunningSoftmax;
-use super::shapes;
-use crate::device::backend::Call;
-use crate::device::*;
-use crate::layout::{FixedRank, Rearranging, Slicing};
-use crate::tensor::{L0A, L0B, L0C, L1, Ub, View, ViewMut};
+use tile_algebra::device::*;
+use tile_algebra::prelude::*;
 
 /// Which keys a query may look at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,7 +14,8 @@ pub enum Mask {
     Causal,
 }
 
-/// `out[h] = softmax(q[h] · k[h]ᵀ / √d) · v[h]` for each head `h`. With no keys the result is zero.
+/// `out[h] = softmax(q[h] · k[h]ᵀ / √d) · v[h]` for each head `h`. With no keys the result is zero. Keys and values
+/// that no query may see are not read.
 ///
 /// Shapes are `(heads, queries, d)` for `q`, `(heads, keys, d)` for `k`, `(heads, keys, e)` for `v` and
 /// `(heads, queries, e)` for `out`. The softmax runs in `f32`, and its weights are rounded to `T` for the second product.
@@ -47,101 +44,123 @@ pub fn flash_attention<D: Device, T: VectorFloat>(
     k: View<'_, T, impl FixedRank>,
     v: View<'_, T, impl FixedRank>,
     mask: Mask,
-    out: ViewMut<'_, T, impl FixedRank>,
+    mut out: ViewMut<'_, T, impl FixedRank>,
 ) -> Result<D::Report, KernelError> {
-    let call = Call::here("flash_attention");
-    let [keys, d, e] =
-        shapes::attention(call, q.mode_sizes(), k.mode_sizes(), v.mode_sizes(), out.mode_sizes())?;
+    let check = Check::new("flash_attention");
+    let ([heads, queries, d], [k_heads, keys, k_width]) = (q.mode_sizes(), k.mode_sizes());
+    let ([v_heads, values, e], [out_heads, out_rows, out_width]) =
+        (v.mode_sizes(), out.mode_sizes());
+    check.equal("the number of heads of `k`", k_heads, heads)?;
+    check.equal("the number of heads of `v`", v_heads, heads)?;
+    check.equal("the number of heads of `out`", out_heads, heads)?;
+    check.equal("the width of a key", k_width, d)?;
+    check.equal("the number of values", values, keys)?;
+    check.equal("the number of rows of `out`", out_rows, queries)?;
+    check.equal("the width of `out`", out_width, e)?;
     let scale = 1.0 / (d.max(1) as f32).sqrt();
-    let side = tile_side(device, size_of::<T>(), d, e);
+    let (m, n) = tile::<T>(device, [queries, keys], [d, e]);
+    let mut out = Output::new(&mut out);
 
-    device.launch(out.try_tiles_mut((1, side, e.max(1)))?, |core, bands| {
+    device.launch_shared(out.tiles((1, m, e.max(1)))?, (q, k, v), |core, bands, (q, k, v)| {
         let Pipes { load, feed, cube, fix, vector, store, .. } = core.pipes();
-        let (q1, q0) = (core.ring(L1, "q1", (side, d), 1)?, core.ring(L0A, "q0", (side, d), 1)?);
-        let (k1, k0) =
-            (core.ring(L1.zn(), "k1", (d, side), 2)?, core.ring(L0B, "k0", (d, side), 1)?);
-        let (v1, v0) =
-            (core.ring(L1.zn(), "v1", (side, e), 2)?, core.ring(L0B, "v0", (side, e), 1)?);
-        let (s0, s_ub) =
-            (core.ring(L0C, "s0", (side, side), 1)?, core.ring(Ub, "scores", (side, side), 1)?);
-        let (p1, p0) =
-            (core.ring(L1, "p1", (side, side), 1)?, core.ring(L0A, "p0", (side, side), 1)?);
-        let (p, p_nz) =
-            (core.scratch::<T>("p", (side, side))?, core.ring(Ub.nz(), "p nz", (side, side), 1)?);
-        let (o0, o_ub) =
-            (core.ring(L0C, "o0", (side, e), 1)?, core.ring(Ub, "part", (side, e), 1)?);
-        let (total, result) =
-            (core.scratch("total", (side, e))?, core.ring(Ub, "result", (side, e), 1)?);
+        let (q1, q0) = (core.ring(L1, "q1", (m, d), 1)?, core.ring(L0A, "q0", (m, d), 1)?);
+        let (k1, k0) = (core.ring(L1.zn(), "k1", (d, n), 2)?, core.ring(L0B, "k0", (d, n), 1)?);
+        let (v1, v0) = (core.ring(L1.zn(), "v1", (n, e), 2)?, core.ring(L0B, "v0", (n, e), 1)?);
+        let (s0, s_ub) = (core.ring(L0C, "s0", (m, n), 1)?, core.ring(Ub, "scores", (m, n), 1)?);
+        let (p, p_nz) = (core.scratch::<T>("p", (m, n))?, core.ring(Ub.nz(), "p nz", (m, n), 1)?);
+        let (p1, p0) = (core.ring(L1, "p1", (m, n), 1)?, core.ring(L0A, "p0", (m, n), 1)?);
+        let (o0, o_ub) = (core.ring(L0C, "o0", (m, e), 1)?, core.ring(Ub, "part", (m, e), 1)?);
+        let (total, result) = (core.scratch("total", (m, e))?, core.ring(Ub, "result", (m, e), 1)?);
+        let column = |name| core.scratch::<f32>(name, (m, 1));
+        let (max, sum, shrink, part) =
+            (column("max")?, column("sum")?, column("shrink")?, column("new")?);
+        // On the diagonal, a key is hidden if it comes after the query.
+        let side = if mask == Mask::Causal { m } else { 0 };
         let (lead, hidden) =
             (core.scratch::<i16>("lead", (side, side))?, core.scratch("hidden", (side, side))?);
-        let running = RunningSoftmax::new(core, side)?;
-        // On the diagonal, a key is hidden if it comes after the query.
         vector.ramp(0, (-1, 1), (side, side), &lead)?;
         vector.compare(&lead, Comparison::Greater, 0, &hidden)?;
 
-        for ((head, i, _), out) in bands {
-            let rows = out.extent().1;
-            let queries =
-                load.copy(q.batch(head).try_slice((i * side, 0), (side, ..))?, q1.next())?;
-            let queries = feed.copy(queries, q0.next())?;
-            running.reset(rows)?;
-            vector.broadcast(0.0_f32, (rows, e), &total)?;
-            let visible = if mask == Mask::Causal { keys.min((i + 1) * side) } else { keys };
-            for first in (0..visible).step_by(side) {
-                let keys = load.copy(
-                    k.batch(head).try_slice((first, 0), (side, ..))?.transpose(),
-                    k1.next(),
-                )?;
-                let values =
-                    load.copy(v.batch(head).try_slice((first, 0), (side, ..))?, v1.next())?;
-                let extent = (rows, keys.extent().1);
+        for ([head, first_query, _], out) in bands {
+            let rows = out.extent().0;
+            let band = load.copy(q.slice((head, first_query, 0), (1, m, d))?, q1.next())?;
+            let band = feed.copy(band, q0.next())?;
+            // A finite maximum keeps scores of nothing but -∞ from giving ∞ - ∞.
+            vector.broadcast(f32::MIN, (rows, 1), &max)?;
+            vector.broadcast(0.0, (rows, 1), &sum)?;
+            vector.broadcast(0.0, (rows, e), &total)?;
+            // The keys that every query of the band sees, and then those on its diagonal.
+            let (open, end) = match mask {
+                Mask::Causal => (keys.min(first_query), keys.min(first_query + rows)),
+                Mask::None => (keys, keys),
+            };
+            let spans = (0..open).step_by(n).map(|first| (first, n.min(open - first)));
+            for (first, count) in spans.chain((open < end).then_some((open, end - open))) {
+                let keys =
+                    load.copy(k.slice((head, first, 0), (1, count, d))?.transpose(), k1.next())?;
+                let values = load.copy(v.slice((head, first, 0), (1, count, e))?, v1.next())?;
 
-                let mut scores = cube.zeroed(s0.next(), extent);
-                cube.mma(&mut scores, &queries, feed.copy(keys, k0.next())?)?;
+                let mut scores = cube.zeroed(s0.next(), (rows, count));
+                cube.mma(&mut scores, &band, feed.copy(keys, k0.next())?)?;
                 let scores = fix.store(scores.finish(), s_ub.next(), Epilogue::cast())?;
-                vector.mul(&scores, scale, &scores)?;
-                if mask == Mask::Causal && first == i * side {
+                if first == open {
                     vector.select(
-                        hidden.window((0, 0), extent)?,
+                        hidden.window((0, 0), (rows, count))?,
                         f32::NEG_INFINITY,
                         &scores,
                         &scores,
                     )?;
                 }
-                running.absorb(&scores)?;
+                vector.reduce_rows(Reduction::Max, &scores, &part)?;
+                vector.eval(((max.expr() - part.expr().max(&max)) * scale).exp(), &shrink)?;
+                vector.max(&part, &max, &max)?;
+                vector.eval(((scores.expr() - &max) * scale).exp(), &scores)?;
+                vector.reduce_rows(Reduction::Sum, &scores, &part)?;
+                vector.mul_add(&sum, &shrink, &part, &sum)?;
                 vector.cast(scores, &p)?;
 
                 let weights = store.copy(vector.pack(&p, p_nz.next())?, p1.next())?;
-                let mut part = cube.zeroed(o0.next(), (rows, e));
-                cube.mma(&mut part, feed.copy(weights, p0.next())?, feed.copy(values, v0.next())?)?;
-                vector.mul_add(
-                    &total,
-                    &running.shrink,
-                    fix.store(part.finish(), o_ub.next(), Epilogue::cast())?,
-                    &total,
+                let mut product = cube.zeroed(o0.next(), (rows, e));
+                cube.mma(
+                    &mut product,
+                    feed.copy(weights, p0.next())?,
+                    feed.copy(values, v0.next())?,
                 )?;
+                let product = fix.store(product.finish(), o_ub.next(), Epilogue::cast())?;
+                vector.mul_add(&total, &shrink, product, &total)?;
             }
-            // The best key alone adds 1 to the sum, so this only matters when there is none.
-            vector.max(&running.sum, 1.0, &running.sum)?;
-            vector.div(&total, &running.sum, &total)?;
-            store.copy(vector.cast(&total, result.next())?, out)?;
+            // The best key alone adds 1 to the sum, so the maximum only matters when there is none.
+            store.copy(vector.eval(total.expr() / sum.expr().max(1.0), result.next())?, out)?;
         }
         Ok(())
     })
 }
 
-/// The most queries, and keys, per tile for which the buffers above fit.
-fn tile_side(device: &impl Device, element_bytes: usize, d: usize, e: usize) -> usize {
-    let [d, e] = [d, e].map(|width| width.clamp(1, 1 << 16).next_multiple_of(16));
-    let fits = |&side: &usize| {
+/// The most queries, and then the most keys, per tile for which the buffers above fit. There are no fewer keys.
+fn tile<T>(
+    device: &impl Device,
+    [queries, keys]: [usize; 2],
+    widths: [usize; 2],
+) -> (usize, usize) {
+    let ([d, e], bytes) =
+        (widths.map(|width| width.clamp(1, 1 << 16).next_multiple_of(16)), size_of::<T>());
+    let fits = |m: usize, n: usize| {
+        // Buffers of fractals have whole ones, and columns in UB take 32 bytes a row.
+        let tall = m.next_multiple_of(16);
         let needs = [
-            (Memory::L1, (3 * d + 2 * e + side) * element_bytes),
-            (Memory::L0A, (d + side) * element_bytes),
-            (Memory::L0B, (d + e) * element_bytes),
-            (Memory::L0C, (side + e) * 4),
-            (Memory::Ub, side * (7 + 2 * element_bytes) + e * (8 + element_bytes) + 5 * 32),
+            (Memory::L1, (tall * (d + n) + 2 * n * (d + e)) * bytes),
+            (Memory::L0A, tall * (d + n) * bytes),
+            (Memory::L0B, n * (d + e) * bytes),
+            (Memory::L0C, tall * (n + e) * 4),
+            (
+                Memory::Ub,
+                tall * n * bytes + m * (n * (4 + bytes) + e * (8 + bytes) + 3 * tall + 5 * 32),
+            ),
         ];
-        needs.into_iter().all(|(memory, row_bytes)| side * row_bytes <= device.capacity(memory))
+        needs.into_iter().all(|(memory, needed)| needed <= device.capacity(memory))
     };
-    [128, 96, 64, 48, 32].into_iter().find(fits).unwrap_or(16)
+    let m = [96, 64, 48, 32].into_iter().find(|&m| fits(m, m)).unwrap_or(16).min(queries.max(1));
+    let least = m.next_multiple_of(16);
+    let mut wider = (1..=128).rev().map(|sixteens| 16 * sixteens).filter(|&n| n < keys + 16);
+    (m, wider.find(|&n| fits(m, n)).unwrap_or(least).max(least))
 }

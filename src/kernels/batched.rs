@@ -1,11 +1,9 @@
 //! The batched matrix product of a quantised network.
 
+use tile_algebra::device::*;
+use tile_algebra::prelude::*;
+
 use super::matmul::{Operands, Sums};
-use super::shapes::{self, batch_sizes};
-use crate::device::backend::Call;
-use crate::device::*;
-use crate::layout::{FixedRank, Slicing};
-use crate::tensor::{FixpipeBuffer, L1, View, ViewMut};
 
 /// `c[p] = quantize(a[p] · b[p] + bias)` for each batch `p`, with a bias and a [`Quantizer`] per column.
 ///
@@ -35,34 +33,44 @@ pub fn quantized_batched_matmul<D: Device, T: MatrixInput>(
     b: View<'_, T, impl FixedRank>,
     bias: &[T::Accumulator],
     quantizers: &[Quantizer],
-    c: ViewMut<'_, impl QuantizedFrom<T::Accumulator>, impl FixedRank>,
+    mut c: ViewMut<'_, impl QuantizedFrom<T::Accumulator>, impl FixedRank>,
 ) -> Result<D::Report, KernelError> {
-    let call = Call::here("quantized_batched_matmul");
-    let (batches, [m, k, n]) = shapes::batched_product(
-        call,
-        batch_sizes(call, &a)?,
-        batch_sizes(call, &b)?,
-        batch_sizes(call, &c)?,
-    )?;
-    shapes::one_each(call, "the length of the bias", Some(bias), n)?;
-    shapes::one_each(call, "the number of quantizers", Some(quantizers), n)?;
-    let tiling = device.tiling::<T>().fitted([m, n, k], call)?;
-    let (down, across) = (m.div_ceil(tiling.m), n.div_ceil(tiling.n));
-    let tiles = (0..batches * down * across)
-        .map(|tile| (tile / (down * across), tile / across % down, tile % across));
+    let check = Check::new("quantized_batched_matmul");
+    let ([batches, a_sizes @ ..], [of_b, b_sizes @ ..], [of_c, c_sizes @ ..]) =
+        (check.batch(&a)?, check.batch(&b)?, check.batch(&c)?);
+    check.equal("the number of batches of `b`", of_b, batches)?;
+    check.equal("the number of batches of `c`", of_c, batches)?;
+    let sizes @ [_, k, n] = check.product(a_sizes, b_sizes, c_sizes)?;
+    check.equal("the length of the bias", bias.len(), n)?;
+    check.equal("the number of quantizers", quantizers.len(), n)?;
+    let tiling = check.tiling(device.tiling_for::<T>(batches, sizes), sizes)?;
+    let mut c = Output::new(&mut c);
+    let tiles = c.tiles((1, tiling.m, tiling.n))?;
 
-    device.launch_shared(tiles, c, |core, tiles, c| {
-        let Pipes { load, fix, .. } = core.pipes();
-        let (operands, sums) = (Operands::new(core, tiling)?, Sums::new(core, tiling, Some(bias))?);
-        let words1 = core.ring(L1.nd(), "words1", (1, tiling.n), 1)?;
-        let words = core.ring(FixpipeBuffer, "words", (1, tiling.n), 1)?;
-        for (p, i, j) in tiles {
-            let out = c.batch(p)?.window((i * tiling.m, j * tiling.n), (tiling.m, tiling.n))?;
-            let mut sum = sums.start(j, out.extent())?;
-            operands.multiply(&mut sum, a.batch(p), b.batch(p), (i, j))?;
-            let row = load.copy(&quantizers[j * tiling.n..][..out.extent().1], words1.next())?;
-            fix.store(sum.finish(), out, Epilogue::quantize_columns(fix.copy(row, words.next())?))?;
-        }
-        Ok(())
-    })
+    device.launch_shared(
+        tiles,
+        (a, b, bias, quantizers),
+        |core, tiles, (a, b, bias, quantizers)| {
+            let Pipes { load, fix, .. } = core.pipes();
+            let (operands, sums) =
+                (Operands::new(core, tiling)?, Sums::new(core, tiling, Some(bias))?);
+            let words1 = core.ring(L1.nd(), "words1", (1, tiling.n), 1)?;
+            let words = core.ring(FixpipeBuffer, "words", (1, tiling.n), 1)?;
+            for ([p, row, column], out) in tiles {
+                let mut sum = sums.start(column, out.extent())?;
+                let (rows, columns) = (
+                    a.slice((p, row, 0), (1, tiling.m, k))?,
+                    b.slice((p, 0, column), (1, k, tiling.n))?,
+                );
+                operands.multiply(&mut sum, rows, columns, k)?;
+                let row = load.copy(quantizers.slice([column], [tiling.n])?, words1.next())?;
+                fix.store(
+                    sum.finish(),
+                    out,
+                    Epilogue::quantize_columns(fix.copy(row, words.next())?),
+                )?;
+            }
+            Ok(())
+        },
+    )
 }

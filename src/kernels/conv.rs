@@ -2,12 +2,10 @@
 
 use core::ops::Range;
 
+use tile_algebra::device::*;
+use tile_algebra::prelude::*;
+
 use super::matmul::Sums;
-use super::shapes;
-use crate::device::backend::Call;
-use crate::device::*;
-use crate::layout::{FixedRank, Slicing};
-use crate::tensor::{L0A, L0B, L1, View, ViewMut};
 
 /// The 2-D cross-correlation that networks call convolution, with an optional bias per filter.
 ///
@@ -37,79 +35,112 @@ pub fn conv2d<D: Device, T: MatrixInput>(
     filters: View<'_, T, impl FixedRank>,
     bias: Option<&[T::Accumulator]>,
     window: Img2Col,
-    output: ViewMut<'_, impl CastFrom<T::Accumulator>, impl FixedRank>,
+    mut output: ViewMut<'_, impl CastFrom<T::Accumulator>, impl FixedRank>,
 ) -> Result<D::Report, KernelError> {
-    let call = Call::here("conv2d");
-    let ([_, channels, height, width], [_, count, down, across]) =
-        (input.mode_sizes(), output.mode_sizes());
-    shapes::convolution(
-        call,
-        input.mode_sizes(),
-        filters.mode_sizes(),
-        window,
-        output.mode_sizes(),
-    )?;
-    shapes::one_each(call, "the length of the bias", bias, count)?;
-    let (c0, taps) = (32 / size_of::<T>(), window.filter.0 * window.filter.1);
-    let depth = channels.next_multiple_of(c0).saturating_mul(taps);
-    let tiling = device.tiling::<T>().fitted([down.saturating_mul(across), count, depth], call)?;
-    let Tiling { m, n, l0_k, l1_depth, l0_depth, .. } = tiling;
-    let budget = device.capacity(Memory::L1) / 4;
-    let Plan { tile, pixels, strips } =
-        Plan::new(window, (height, width), (down, across), m, budget);
-    let group = (strips * c0).min(channels).max(1);
-    // The pixels under a single very wide window may leave no room for a second buffer.
-    let patch_depth = if pixels > budget / 32 { 1 } else { l1_depth };
+    let check = Check::new("conv2d");
+    let ([images, channels, height, width], [count, filter_channels, high, wide]) =
+        (input.mode_sizes(), filters.mode_sizes());
+    let [output_images, output_channels, down, across] = output.mode_sizes();
+    let positions = check.window(window, (height, width))?;
+    check.equal("the number of channels of the filters", filter_channels, channels)?;
+    check.equal("the height of the filters", high, window.filter.0)?;
+    check.equal("the width of the filters", wide, window.filter.1)?;
+    check.equal("the number of images of the output", output_images, images)?;
+    check.equal("the number of channels of the output", output_channels, count)?;
+    check.equal("the height of the output", down, positions.0)?;
+    check.equal("the width of the output", across, positions.1)?;
+    check.equal("the length of the bias", bias.map_or(count, <[_]>::len), count)?;
 
-    device.launch(output.try_tiles_mut((1, n, tile.0, tile.1))?, |core, tiles| {
+    let c0 = 32 / size_of::<T>();
+    let sizes = [
+        down.saturating_mul(across),
+        channels.next_multiple_of(c0).saturating_mul(high * wide),
+        count,
+    ];
+    let tiling = check.tiling(device.tiling_for::<T>(images, sizes), sizes)?;
+    let Tiling { m, n, l0_k, l1_depth, l0_depth, .. } = tiling;
+    let axes = [
+        Axis {
+            size: height,
+            taps: high,
+            stride: window.stride.0,
+            dilation: window.dilation.0,
+            padding: window.pad_rows.0,
+        },
+        Axis {
+            size: width,
+            taps: wide,
+            stride: window.stride.1,
+            dilation: window.dilation.1,
+            padding: window.pad_columns.0,
+        },
+    ];
+    // The patches and the weights each get this much of L1 for a buffer.
+    let budget = device.capacity(Memory::L1) / (2 * l1_depth + 1);
+    let Plan { tile, taps, pixels } = Plan::new(axes, positions, m, budget / 32);
+    let group = ((budget / 32 / pixels).max(1) * c0).min(channels).max(1);
+    let depth = group.next_multiple_of(c0) * taps[0] * taps[1];
+    let l1_k = ((budget / size_of::<T>() / n.next_multiple_of(16) / l0_k).max(1) * l0_k).min(depth);
+    let mut output = Output::new(&mut output);
+    let mut tiles = output.tiles((1, n, tile[0], tile[1]))?;
+    // Tiles that follow one another then share their weights.
+    tiles.sort_by_key(|&([_, filter, ..], _)| filter);
+
+    device.launch_shared(tiles, (input, filters, bias), |core, tiles, (input, filters, bias)| {
         let Pipes { load, feed, cube, fix, .. } = core.pipes();
-        let (x1, x0) = (
-            core.ring(L1.nc1hwc0(), "x1", (pixels, group), patch_depth)?,
+        let x1 = core.ring(L1.nc1hwc0(), "x1", (pixels, group), l1_depth)?;
+        let w1 = core.ring(L1.zn(), "w1", (l1_k, n), l1_depth)?;
+        let (x0, w0) = (
             core.ring(L0A, "x0", (m, l0_k), l0_depth)?,
-        );
-        let (w1, w0) = (
-            core.ring(L1.zn(), "w1", (l0_k, n), l1_depth)?,
             core.ring(L0B, "w0", (l0_k, n), l0_depth)?,
         );
         let sums = Sums::new(core, tiling, bias)?;
-        for ((image, j, y, x), out) in tiles {
-            let (_, columns, high, wide) = out.extent();
-            let (rows, pad_rows) = under(
-                y * tile.0,
-                high,
-                window.stride.0,
-                window.reach().0,
-                window.pad_rows.0,
-                height,
-            );
-            let (cols, pad_columns) = under(
-                x * tile.1,
-                wide,
-                window.stride.1,
-                window.reach().1,
-                window.pad_columns.0,
-                width,
-            );
-            let seen_channels = if rows.is_empty() || cols.is_empty() { 0 } else { channels };
-
-            let mut sum = sums.start(j, (high * wide, columns))?;
-            for first in (0..seen_channels).step_by(group) {
-                let patch = input.try_slice(
-                    (image, first, rows.start, cols.start),
-                    (1, group, rows.len(), cols.len()),
-                )?;
-                let patch = load.copy(Pixels(patch), x1.next())?;
-                let weights = filters.try_slice((j * n, first, 0, 0), (n, group, .., ..))?;
-                for k in (0..patch.extent().1.next_multiple_of(c0) * taps).step_by(l0_k) {
-                    let slab = load.copy(Filters::rows(weights, k, l0_k), w1.next())?;
-                    let lhs = feed.img2col(
-                        &patch,
-                        window.padding(pad_rows, pad_columns),
-                        (0, k),
-                        (m, l0_k),
-                        x0.next(),
+        // The weights that are in L1, after where they come from.
+        let mut held = None;
+        for ([image, filter, y, x], out) in tiles {
+            let outputs = out.extent();
+            let mut sum = sums.start(filter, (outputs.0 * outputs.1, n.min(count - filter)))?;
+            let first_taps = (0..high)
+                .step_by(taps[0])
+                .flat_map(|i| (0..wide).step_by(taps[1]).map(move |j| (i, j)));
+            for (i, j) in first_taps {
+                let (rows, pad_rows) = axes[0].under(y, outputs.0, i, taps[0]);
+                let (columns, pad_columns) = axes[1].under(x, outputs.1, j, taps[1]);
+                let pass = Img2Col::new(taps.into())
+                    .stride(window.stride)
+                    .dilation(window.dilation)
+                    .padding(pad_rows, pad_columns);
+                let seen_channels =
+                    if rows.is_empty() || columns.is_empty() { 0 } else { channels };
+                for channel in (0..seen_channels).step_by(group) {
+                    let patch = input.slice(
+                        (image, channel, rows.start, columns.start),
+                        (1, group, rows.len(), columns.len()),
                     )?;
-                    cube.mma(&mut sum, lhs, feed.copy(slab, w0.next())?)?;
+                    let patch = load.copy(Pixels(patch), x1.next())?;
+                    let weights =
+                        filters.slice((filter, channel, i, j), (n, group, taps[0], taps[1]))?;
+                    for slab in
+                        (0..patch.extent().1.next_multiple_of(c0) * taps[0] * taps[1]).step_by(l1_k)
+                    {
+                        let source = [filter, channel, i, j, slab];
+                        let (_, weights) = &*match held.take().filter(|&(of, _)| of == source) {
+                            Some(same) => held.insert(same),
+                            None => held.insert((
+                                source,
+                                load.copy(Filters::rows(weights, slab, l1_k), w1.next())?,
+                            )),
+                        };
+                        for k in (0..weights.extent().0).step_by(l0_k) {
+                            let lhs =
+                                feed.img2col(&patch, pass, (0, slab + k), (m, l0_k), x0.next())?;
+                            cube.mma(
+                                &mut sum,
+                                lhs,
+                                feed.copy(weights.window((k, 0), (l0_k, n))?, w0.next())?,
+                            )?;
+                        }
+                    }
                 }
             }
             fix.store(sum.finish(), Pixels(out), Epilogue::cast())?;
@@ -118,46 +149,73 @@ pub fn conv2d<D: Device, T: MatrixInput>(
     })
 }
 
-/// Along one axis, the pixels under `count` windows from window `first` on, and the padding before and after them.
-fn under(
-    first: usize,
-    count: usize,
-    stride: usize,
-    reach: usize,
-    padding: usize,
+/// A convolution along its rows, or its columns.
+#[derive(Clone, Copy)]
+struct Axis {
     size: usize,
-) -> (Range<usize>, (usize, usize)) {
-    let (start, end) = (first * stride, (first + count - 1) * stride + reach);
-    let [low, high] = [start, end].map(|padded| padded.saturating_sub(padding).min(size));
-    (low..high, (padding.saturating_sub(start), end.saturating_sub(padding + size)))
+    taps: usize,
+    stride: usize,
+    dilation: usize,
+    /// Before the first pixel.
+    padding: usize,
 }
 
-/// How much of the output a tile covers, and how much of the input a buffer holds.
+impl Axis {
+    /// From the first pixel to the last under `taps` taps of so many windows, padding included.
+    fn reach(self, windows: usize, taps: usize) -> usize {
+        (windows - 1) * self.stride + (taps - 1) * self.dilation + 1
+    }
+
+    /// The pixels under some taps of some windows, and the padding before and after them.
+    fn under(
+        self,
+        first: usize,
+        windows: usize,
+        first_tap: usize,
+        taps: usize,
+    ) -> (Range<usize>, (usize, usize)) {
+        let start = first * self.stride + first_tap * self.dilation;
+        let end = start + self.reach(windows, taps);
+        let [low, high] =
+            [start, end].map(|padded| padded.saturating_sub(self.padding).min(self.size));
+        (
+            low..high,
+            (self.padding.saturating_sub(start), end.saturating_sub(self.padding + self.size)),
+        )
+    }
+
+    /// The taps to take at a time, and the most pixels under them. They go one by one if the gaps between them hold
+    /// more pixels than the windows share.
+    fn pass(self, windows: usize) -> (usize, usize) {
+        let pixels = |taps| self.reach(windows, taps).min(self.size).max(1);
+        let taps = if pixels(self.taps) <= self.taps * pixels(1) { self.taps } else { 1 };
+        (taps, pixels(taps))
+    }
+}
+
+/// How much of the output a tile covers, how much of the filter a pass covers, and the most pixels under both.
 struct Plan {
-    tile: (usize, usize),
+    tile: [usize; 2],
+    taps: [usize; 2],
     pixels: usize,
-    /// Strips of 32 bytes of channels.
-    strips: usize,
 }
 
 impl Plan {
-    /// The largest tile of at most `m` outputs for which one strip of its input fits in `bytes`.
-    fn new(
-        window: Img2Col,
-        size: (usize, usize),
-        outputs: (usize, usize),
-        m: usize,
-        bytes: usize,
-    ) -> Self {
-        let pixels = |(high, wide): (usize, usize)| {
-            let rows = size.0.min((high - 1) * window.stride.0 + window.reach().0);
-            rows.saturating_mul(size.1.min((wide - 1) * window.stride.1 + window.reach().1)).max(1)
-        };
-        let wide = outputs.1.min(m);
-        let mut tile = (outputs.0.min(m / wide), wide);
-        while pixels(tile) > bytes / 32 && tile != (1, 1) {
-            tile = if tile.0 > 1 { (tile.0 / 2, tile.1) } else { (1, tile.1 / 2) };
+    /// The largest tile of at most `m` outputs with at most `room` pixels under it.
+    fn new(axes: [Axis; 2], outputs: (usize, usize), m: usize, room: usize) -> Self {
+        let even = |size: usize, most: usize| size.div_ceil(size.div_ceil(most));
+        let wide = even(outputs.1, m);
+        let mut tile = [even(outputs.0, m / wide), wide];
+        loop {
+            let [(down, rows), (across, columns)] = [0, 1].map(|axis| axes[axis].pass(tile[axis]));
+            if rows.saturating_mul(columns) <= room {
+                return Self { tile, taps: [down, across], pixels: rows * columns };
+            }
+            tile = match tile {
+                [1, 1] => return Self { tile, taps: [1, 1], pixels: 1 },
+                [1, wide] => [1, wide / 2],
+                [high, wide] => [high / 2, wide],
+            };
         }
-        Self { tile, pixels: pixels(tile), strips: (bytes / 32 / pixels(tile)).max(1) }
     }
 }

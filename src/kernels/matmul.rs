@@ -1,14 +1,10 @@
 //! The tiled matrix product.
 
-use std::collections::BTreeMap;
 use std::vec::Vec;
 
-use super::shapes;
-use crate::device::backend::Call;
-use crate::device::place::{L1Nd, L1Zn};
-use crate::device::*;
-use crate::layout::FixedRank;
-use crate::tensor::{BiasTable, L0A, L0B, L0C, L1, View, ViewMut};
+use tile_algebra::device::place::{L1Nd, L1Zn};
+use tile_algebra::device::*;
+use tile_algebra::prelude::*;
 
 /// `c = a · b`, summed in `f32` (or `i32`, for `i8`) and cast to the type of `c`.
 ///
@@ -36,9 +32,8 @@ pub fn matmul<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: FixedRan
     b: View<'_, T, B>,
     c: ViewMut<'_, impl CastFrom<T::Accumulator>, C>,
 ) -> Result<D::Report, KernelError> {
-    shapes::require_product!(A, B, C);
-    let tiling = device.tiling::<T>();
-    product(Call::here("matmul"), device, a, b, None, c, tiling)
+    const { Check::static_product::<A, B, C>() };
+    product(Check::new("matmul"), device, a, b, None, c, None)
 }
 
 /// As [`matmul`], with the caller's own tiling.
@@ -65,8 +60,8 @@ pub fn matmul_with<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: Fix
     c: ViewMut<'_, impl CastFrom<T::Accumulator>, C>,
     tiling: Tiling,
 ) -> Result<D::Report, KernelError> {
-    shapes::require_product!(A, B, C);
-    product(Call::here("matmul_with"), device, a, b, None, c, tiling)
+    const { Check::static_product::<A, B, C>() };
+    product(Check::new("matmul_with"), device, a, b, None, c, Some(tiling))
 }
 
 /// As [`matmul`], adding `bias[j]` to column `j`.
@@ -93,30 +88,32 @@ pub fn matmul_bias<D: Device, T: MatrixInput, A: FixedRank, B: FixedRank, C: Fix
     bias: &[T::Accumulator],
     c: ViewMut<'_, impl CastFrom<T::Accumulator>, C>,
 ) -> Result<D::Report, KernelError> {
-    shapes::require_product!(A, B, C);
-    let tiling = device.tiling::<T>();
-    product(Call::here("matmul_bias"), device, a, b, Some(bias), c, tiling)
+    const { Check::static_product::<A, B, C>() };
+    product(Check::new("matmul_bias"), device, a, b, Some(bias), c, None)
 }
 
 fn product<D: Device, T: MatrixInput>(
-    call: Call,
+    check: Check,
     device: &mut D,
     a: View<'_, T, impl FixedRank>,
     b: View<'_, T, impl FixedRank>,
     bias: Option<&[T::Accumulator]>,
-    c: ViewMut<'_, impl CastFrom<T::Accumulator>, impl FixedRank>,
-    tiling: Tiling,
+    mut c: ViewMut<'_, impl CastFrom<T::Accumulator>, impl FixedRank>,
+    tiling: Option<Tiling>,
 ) -> Result<D::Report, KernelError> {
-    let [m, k, n] = shapes::product(call, a.mode_sizes(), b.mode_sizes(), c.mode_sizes())?;
-    shapes::one_each(call, "the length of the bias", bias, n)?;
-    let tiling = tiling.fitted([m, n, k], call)?;
-    let blocks = in_blocks(c.try_tiles_mut((tiling.m, tiling.n))?, tiling.block_tiles);
+    let sizes @ [_, k, n] = check.product(a.mode_sizes(), b.mode_sizes(), c.mode_sizes())?;
+    check.equal("the length of the bias", bias.map_or(n, <[_]>::len), n)?;
+    let tiling = check.tiling(tiling.unwrap_or_else(|| device.tiling_for::<T>(1, sizes)), sizes)?;
+    let mut c = Output::new(&mut c);
+    let blocks = in_blocks(c.tiles((tiling.m, tiling.n))?, tiling);
 
-    device.launch(blocks, |core, blocks| {
+    device.launch_shared(blocks, (a, b, bias), |core, blocks, (a, b, bias)| {
         let (operands, sums) = (Operands::new(core, tiling)?, Sums::new(core, tiling, bias)?);
-        for ((i, j), out) in blocks.flatten() {
-            let mut sum = sums.start(j, out.extent())?;
-            operands.multiply(&mut sum, a, b, (i, j))?;
+        for ([row, column], out) in blocks.flatten() {
+            let mut sum = sums.start(column, out.extent())?;
+            let (rows, columns) =
+                (a.slice((row, 0), (tiling.m, k))?, b.slice((0, column), (k, tiling.n))?);
+            operands.multiply(&mut sum, rows, columns, k)?;
             core.pipes().fix.store(sum.finish(), out, Epilogue::cast())?;
         }
         Ok(())
@@ -146,20 +143,19 @@ impl<'c, T: MatrixInput> Operands<'c, T> {
         })
     }
 
-    /// Adds tile `(i, j)` of `a · b` to `sum`.
+    /// Adds `a · b` to `sum`. They are one tile high and one tile wide, and their inner extent is `depth`.
     pub(super) fn multiply(
         &self,
         sum: &mut Accumulator<'_, T::Accumulator>,
-        a: View<'_, T, impl FixedRank>,
-        b: View<'_, T, impl FixedRank>,
-        (i, j): (usize, usize),
+        a: Input<'_, T>,
+        b: Input<'_, T>,
+        depth: usize,
     ) -> Result<(), KernelError> {
         let (Pipes { load, feed, cube, .. }, Tiling { m, n, l1_k, l0_k, .. }) =
             (self.pipes, self.tiling);
-        let (a, b) = (a.try_tiles((m, l1_k))?, b.try_tiles((l1_k, n))?);
-        for slab in 0..a.grid().1 {
-            let a = load.copy(a.tile((i, slab)), self.a1.next())?;
-            let b = load.copy(b.tile((slab, j)), self.b1.next())?;
+        for slab in (0..depth).step_by(l1_k) {
+            let a = load.copy(a.slice((0, slab), (m, l1_k))?, self.a1.next())?;
+            let b = load.copy(b.slice((slab, 0), (l1_k, n))?, self.b1.next())?;
             for k in (0..a.extent().1).step_by(l0_k) {
                 let lhs = feed.copy(a.window((0, k), (m, l0_k))?, self.a0.next())?;
                 let rhs = feed.copy(b.window((k, 0), (l0_k, n))?, self.b0.next())?;
@@ -173,13 +169,12 @@ impl<'c, T: MatrixInput> Operands<'c, T> {
 /// The accumulators, and the rings that carry a bias to them if there is one.
 pub(super) struct Sums<'c, S> {
     pipes: Pipes<'c>,
-    width: usize,
     c0: Ring<'c, S, L0C, Cube, Fix>,
     bias: Option<BiasRings<'c, S>>,
 }
 
 struct BiasRings<'c, S> {
-    values: &'c [S],
+    values: Input<'c, S>,
     staged: Ring<'c, S, L1Nd, Load, Feed>,
     table: Ring<'c, S, BiasTable, Feed, Cube>,
 }
@@ -188,37 +183,43 @@ impl<'c, S: Sum> Sums<'c, S> {
     pub(super) fn new(
         core: Core<'c>,
         tiling: Tiling,
-        bias: Option<&'c [S]>,
+        bias: Option<Input<'c, S>>,
     ) -> Result<Self, KernelError> {
         let rings = |values| -> Result<_, KernelError> {
             let staged = core.ring(L1.nd(), "bias1", (1, tiling.n), 1)?;
             Ok(BiasRings { values, staged, table: core.ring(BiasTable, "bias", (1, tiling.n), 1)? })
         };
         let c0 = core.ring(L0C, "c0", (tiling.m, tiling.n), tiling.accumulators)?;
-        Ok(Self { pipes: core.pipes(), width: tiling.n, c0, bias: bias.map(rings).transpose()? })
+        Ok(Self { pipes: core.pipes(), c0, bias: bias.map(rings).transpose()? })
     }
 
-    /// Starts the sum of a tile in column `j` of the grid.
+    /// Starts the sum of a tile whose first column is `column`.
     pub(super) fn start(
         &self,
-        j: usize,
+        column: usize,
         extent: (usize, usize),
     ) -> Result<Accumulator<'_, S>, KernelError> {
         let Pipes { load, feed, cube, .. } = self.pipes;
         let Some(bias) = &self.bias else { return Ok(cube.zeroed(self.c0.next(), extent)) };
-        let row = load.copy(&bias.values[j * self.width..][..extent.1], bias.staged.next())?;
+        let row = load.copy(bias.values.slice([column], [extent.1])?, bias.staged.next())?;
         Ok(cube.biased(self.c0.next(), extent, feed.copy(row, bias.table.next())?))
     }
 }
 
 /// Groups tiles into blocks, so that neighbours, which share operands, go to one core.
 fn in_blocks<Tile>(
-    tiles: impl IntoIterator<Item = ((usize, usize), Tile)>,
-    (down, across): (usize, usize),
-) -> impl Iterator<Item = Vec<((usize, usize), Tile)>> {
-    let mut blocks = BTreeMap::<_, Vec<_>>::new();
-    tiles.into_iter().for_each(|((i, j), tile)| {
-        blocks.entry((i / down, j / across)).or_default().push(((i, j), tile))
-    });
-    blocks.into_values()
+    mut tiles: Vec<([usize; 2], Tile)>,
+    tiling: Tiling,
+) -> Vec<Vec<([usize; 2], Tile)>> {
+    let (down, across) = tiling.block_tiles;
+    let block = |[row, column]: [usize; 2]| (row / tiling.m / down, column / tiling.n / across);
+    tiles.sort_by_key(|&(origin, _)| block(origin));
+    let mut blocks: Vec<Vec<([usize; 2], Tile)>> = Vec::new();
+    for tile in tiles {
+        match blocks.last_mut() {
+            Some(last) if block(last[0].0) == block(tile.0) => last.push(tile),
+            _ => blocks.push([tile].into()),
+        }
+    }
+    blocks
 }

@@ -1,14 +1,14 @@
 //! Kernels written once, for any [`Device`](crate::device::Device).
 //!
-//! Each takes views of any strides and any sizes, and returns the device's report. Their sources are short, and show
-//! how to use the [`device`](crate::device) interface.
+//! Each takes views of any layout and any sizes, and returns the device's report. Their sources are short, and use
+//! only the crate's public interface: copy a file into your own crate, and change it. `batched.rs` and `conv.rs` need `matmul.rs`
+//! beside it.
 
 mod attention;
 mod batched;
 mod conv;
 mod matmul;
 mod normalize;
-mod shapes;
 
 pub use self::attention::{Mask, flash_attention};
 pub use self::batched::quantized_batched_matmul;

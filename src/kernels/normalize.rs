@@ -1,10 +1,9 @@
 //! Row softmax and layer norm. Each passes over a band of rows twice, in chunks, so a row may be longer than UB.
+//!
+//! The second pass runs backwards, from the chunk that is still on the chip. A row of one chunk is thus loaded once.
 
-use super::shapes;
-use crate::device::backend::Call;
-use crate::device::*;
-use crate::layout::FixedRank;
-use crate::tensor::{Ub, View, ViewMut};
+use tile_algebra::device::*;
+use tile_algebra::prelude::*;
 
 /// `y(i, j) = exp(x(i, j)) / Σⱼ exp(x(i, j))`, computed in `f32` and without overflow.
 ///
@@ -26,76 +25,55 @@ use crate::tensor::{Ub, View, ViewMut};
 pub fn softmax<D: Device, T: VectorFloat, X: FixedRank, Y: FixedRank>(
     device: &mut D,
     x: View<'_, T, X>,
-    y: ViewMut<'_, T, Y>,
+    mut y: ViewMut<'_, T, Y>,
 ) -> Result<D::Report, KernelError> {
-    shapes::require_alike!(X, Y);
-    let call = Call::here("softmax");
-    let [_, columns] = shapes::alike(call, x.mode_sizes(), y.mode_sizes())?;
-    let chunk @ (rows, _) = chunk(device.capacity(Memory::Ub), columns);
-    let x = x.try_tiles(chunk)?;
+    const { Check::static_alike::<X, Y>() };
+    let sizes @ [_, columns] = x.mode_sizes();
+    Check::new("softmax").extent("the output", y.mode_sizes::<2>(), sizes)?;
+    let chunk @ (rows, width) = chunk::<T>(device, sizes, 2, 0);
+    let mut y = Output::new(&mut y);
 
-    device.launch_vector(y.try_tiles_mut((rows, columns.max(1)))?, |core, bands| {
+    device.launch_vector_shared(y.tiles((rows, columns.max(1)))?, x, |core, bands, x| {
         let Pipes { load, vector, store, .. } = core.pipes();
         let (input, output) =
             (core.ring(Ub, "input", chunk, 2)?, core.ring(Ub, "output", chunk, 2)?);
-        let wide = core.scratch::<f32>("wide", chunk)?;
-        let running = RunningSoftmax::new(core, rows)?;
-        for ((i, _), band) in bands {
-            running.reset(band.extent().0)?;
-            for j in 0..x.grid().1 {
-                vector.cast(load.copy(x.tile((i, j)), input.next())?, &wide)?;
-                running.absorb(&wide)?;
+        let powers = core.scratch::<f32>("powers", chunk)?;
+        let column = |name| core.scratch::<f32>(name, (rows, 1));
+        let (max, sum, part) = (column("max")?, column("sum")?, column("part")?);
+        for ([row, _], mut band) in bands {
+            let fetch = |first| load.copy(x.slice((row, first), chunk)?, input.next());
+            for first in (0..columns).step_by(width) {
+                let scores = fetch(first)?;
+                vector.eval(scores.expr().reduce_rows(Reduction::Max), &part)?;
+                if first == 0 {
+                    // A finite maximum keeps a chunk of nothing but -∞ from giving ∞ - ∞.
+                    vector.max(&part, f32::MIN, &max)?;
+                    vector.eval((scores.expr() - &max).exp(), &powers)?;
+                    vector.reduce_rows(Reduction::Sum, &powers, &sum)?;
+                    continue;
+                }
+                vector.eval(sum.expr() * (max.expr() - part.expr().max(&max)).exp(), &sum)?;
+                vector.max(&part, &max, &max)?;
+                vector.eval((scores.expr() - &max).exp(), &powers)?;
+                vector.reduce_rows(Reduction::Sum, &powers, &part)?;
+                vector.add(&sum, &part, &sum)?;
             }
-            for ((_, j), out) in band.try_tiles_mut(chunk)? {
-                vector.cast(load.copy(x.tile((i, j)), input.next())?, &wide)?;
-                vector.exp_diff(&wide, &running.max, &wide)?;
-                vector.div(&wide, &running.sum, &wide)?;
-                store.copy(vector.cast(&wide, output.next())?, out)?;
+            vector.div(1.0, &sum, &part)?;
+            for first in (0..columns).step_by(width).rev() {
+                let result = if first + width >= columns {
+                    vector.eval(powers.expr() * &part, output.next())?
+                } else {
+                    vector.eval((fetch(first)?.expr() - &max).exp() * &part, output.next())?
+                };
+                store.copy(result, band.window((0, first), chunk)?)?;
             }
         }
         Ok(())
     })
 }
 
-/// For each row, the greatest score so far and the sum of `exp(score - max)`.
-pub(super) struct RunningSoftmax<'c> {
-    vector: Pipe<'c, Vector>,
-    max: LocalTile<'c, f32>,
-    pub(super) sum: LocalTile<'c, f32>,
-    /// The factor by which the last chunk shrank everything before it.
-    pub(super) shrink: LocalTile<'c, f32>,
-    part: LocalTile<'c, f32>,
-}
-
-impl<'c> RunningSoftmax<'c> {
-    pub(super) fn new(core: Core<'c>, rows: usize) -> Result<Self, KernelError> {
-        let column = |name| core.scratch(name, (rows, 1));
-        let (max, sum, shrink, part) =
-            (column("max")?, column("sum")?, column("shrink")?, column("part")?);
-        Ok(Self { vector: core.pipes().vector, max, sum, shrink, part })
-    }
-
-    pub(super) fn reset(&self, rows: usize) -> Result<(), KernelError> {
-        // A finite start keeps a chunk of nothing but -∞ from giving ∞ - ∞.
-        self.vector.broadcast(f32::MIN, (rows, 1), &self.max)?;
-        self.vector.broadcast(0.0, (rows, 1), &self.sum)
-    }
-
-    /// Takes in more columns, and turns each score into `exp(score - max)`.
-    pub(super) fn absorb(&self, scores: &LocalTile<'_, f32>) -> Result<(), KernelError> {
-        let Self { vector, max, sum, shrink, part } = self;
-        vector.reduce_rows(Reduction::Max, scores, part)?;
-        vector.max(part, max, part)?;
-        vector.exp_diff(max, part, shrink)?;
-        vector.copy(part, max)?;
-        vector.exp_diff(scores, max, scores)?;
-        vector.reduce_rows(Reduction::Sum, scores, part)?;
-        vector.mul_add(sum, shrink, part, sum)
-    }
-}
-
 /// `y(i, j) = (x(i, j) - mean) / sqrt(variance + epsilon) · gamma[j] + beta[j]`, with the mean and the biased variance
-/// of row `i`, computed in `f32`.
+/// of row `i`, computed in `f32`. A row is NaN if `variance + epsilon`, or its reciprocal, overflows that.
 ///
 /// ```
 /// # #[cfg(feature = "cpu")] {
@@ -118,72 +96,83 @@ pub fn layer_norm<D: Device, T: VectorFloat, X: FixedRank, Y: FixedRank>(
     gamma: &[T],
     beta: &[T],
     epsilon: f32,
-    y: ViewMut<'_, T, Y>,
+    mut y: ViewMut<'_, T, Y>,
 ) -> Result<D::Report, KernelError> {
-    shapes::require_alike!(X, Y);
-    let call = Call::here("layer_norm");
-    let [_, columns] = shapes::alike(call, x.mode_sizes(), y.mode_sizes())?;
-    shapes::one_each(call, "the length of gamma", Some(gamma), columns)?;
-    shapes::one_each(call, "the length of beta", Some(beta), columns)?;
-    let chunk @ (rows, width) = chunk(device.capacity(Memory::Ub), columns);
-    let x = x.try_tiles(chunk)?;
+    const { Check::static_alike::<X, Y>() };
+    let (check, sizes @ [_, columns]) = (Check::new("layer_norm"), x.mode_sizes());
+    check.extent("the output", y.mode_sizes::<2>(), sizes)?;
+    check.equal("the length of gamma", gamma.len(), columns)?;
+    check.equal("the length of beta", beta.len(), columns)?;
+    let chunk @ (rows, width) = chunk::<T>(device, sizes, 1, 4);
+    let mut y = Output::new(&mut y);
+    let bands = y.tiles((rows, columns.max(1)))?;
 
-    device.launch_vector(y.try_tiles_mut((rows, columns.max(1)))?, |core, bands| {
+    device.launch_vector_shared(bands, (x, gamma, beta), |core, bands, (x, gamma, beta)| {
         let Pipes { load, vector, store, .. } = core.pipes();
         let (input, output) =
             (core.ring(Ub, "input", chunk, 2)?, core.ring(Ub, "output", chunk, 2)?);
-        let (weights, weight) =
-            (core.ring(Ub, "weights", (1, width), 2)?, core.scratch("weight", (1, width))?);
-        let wide = core.scratch::<f32>("wide", chunk)?;
+        let weights = core.ring(Ub, "weights", (1, width), 2)?;
         let column = |name| core.scratch::<f32>(name, (rows, 1));
-        let (mean, spread, shift, part) =
-            (column("mean")?, column("spread")?, column("shift")?, column("part")?);
-        for ((i, _), band) in bands {
-            let height = band.extent().0;
-            vector.broadcast(0.0, (height, 1), &mean)?;
-            vector.broadcast(0.0, (height, 1), &spread)?;
-            for j in 0..x.grid().1 {
-                vector.cast(load.copy(x.tile((i, j)), input.next())?, &wide)?;
-                let (before, count) = ((j * width) as f32, wide.extent().1 as f32);
-                // The chunk's own mean, and its sum of squares about that.
-                vector.reduce_rows(Reduction::Sum, &wide, &shift)?;
-                vector.div(&shift, count, &shift)?;
-                vector.sub(&wide, &shift, &wide)?;
-                vector.mul(&wide, &wide, &wide)?;
-                vector.reduce_rows(Reduction::Sum, &wide, &part)?;
-                // Chan's formula merges them into the row's, with no cancellation.
-                vector.sub(&shift, &mean, &shift)?;
-                vector.mul_add(&shift, count / (before + count), &mean, &mean)?;
-                vector.add(&spread, &part, &spread)?;
-                vector.mul(&shift, before * count / (before + count), &part)?;
-                vector.mul_add(&shift, &part, &spread, &spread)?;
+        let (mean, spread, centre, part) =
+            (column("mean")?, column("spread")?, column("centre")?, column("part")?);
+        // The first column of the weights that are on the chip, with gamma and beta from there on.
+        let mut held: Option<(usize, LocalTile<T>, LocalTile<T>)> = None;
+        for ([row, _], mut band) in bands {
+            let fetch = |first| load.copy(x.slice((row, first), chunk)?, input.next());
+            let mut last = None;
+            for first in (0..columns).step_by(width) {
+                drop(last.take());
+                let tile = &*last.insert(fetch(first)?);
+                let (before, count) = (first as f32, tile.extent().1 as f32);
+                let (centre, part) = if first == 0 { (&mean, &spread) } else { (&centre, &part) };
+                // Taking the mean about one of the elements makes that of a constant row exact.
+                let (x, pivot) = (tile.expr(), tile.window((0, 0), (rows, 1))?);
+                vector.eval((x - pivot).reduce_rows(Reduction::Sum), centre)?;
+                vector.eval(centre.expr() / count + pivot, centre)?;
+                vector.eval((x - centre).square().reduce_rows(Reduction::Sum), part)?;
+                if first > 0 {
+                    // Chan's formula merges the chunk into the row, with no cancellation.
+                    let (shift, share) = (centre.expr() - &mean, count / (before + count));
+                    vector.eval(shift.square() * (before * share) + part + &spread, &spread)?;
+                    vector.eval(shift * share + &mean, &mean)?;
+                }
             }
-            vector.mul_add(&spread, 1.0 / columns as f32, epsilon, &spread)?;
-            vector.sqrt(&spread, &spread)?;
-            for ((_, j), out) in band.try_tiles_mut(chunk)? {
-                vector.cast(load.copy(x.tile((i, j)), input.next())?, &wide)?;
-                let these = j * width..j * width + wide.extent().1;
-                vector.sub(&wide, &mean, &wide)?;
-                vector.div(&wide, &spread, &wide)?;
-                vector.cast(load.copy(&gamma[these.clone()], weights.next())?, &weight)?;
-                vector.mul(&wide, &weight, &wide)?;
-                vector.cast(load.copy(&beta[these], weights.next())?, &weight)?;
-                vector.add(&wide, &weight, &wide)?;
-                store.copy(vector.cast(&wide, output.next())?, out)?;
+            vector.eval(spread.expr() / columns as f32 + epsilon, &spread)?;
+            let overflow = (spread.expr() + 1.0 / spread.expr()) * 0.0;
+            vector.eval(1.0 / spread.expr().sqrt() + overflow, &part)?;
+            for first in (0..columns).step_by(width).rev() {
+                let tile = last.take().map_or_else(|| fetch(first), Ok)?;
+                let (_, gamma, beta) = &*match held.take().filter(|&(at, ..)| at == first) {
+                    Some(same) => held.insert(same),
+                    None => {
+                        let fetch =
+                            |row: Input<T>| load.copy(row.slice([first], [width])?, weights.next());
+                        held.insert((first, fetch(gamma)?, fetch(beta)?))
+                    }
+                };
+                let y = ((tile.expr() - &mean) * &part).mul_add(gamma, beta);
+                store.copy(vector.eval(y, output.next())?, band.window((0, first), chunk)?)?;
             }
         }
         Ok(())
     })
 }
 
-/// The rows and columns to work on at a time. UB must hold five such chunks, three of their rows, and four columns
-/// padded to 32 bytes, all as `f32`.
-fn chunk(ub_bytes: usize, columns: usize) -> (usize, usize) {
-    const MOST_ROWS: usize = 64;
-    let widest = (ub_bytes.saturating_sub(4 * 32) / (8 * 4) / 16).max(1) * 16;
-    let width = columns.clamp(1, widest).next_multiple_of(16);
-    let rows =
-        (ub_bytes.saturating_sub(3 * 4 * width) / (5 * 4 * width + 4 * 32)).clamp(1, MOST_ROWS);
-    // Tiles of a fractal format must divide its blocks, or be made of whole ones.
-    (if rows < 16 { 1 << rows.ilog2() } else { rows / 16 * 16 }, width)
+/// The rows and columns to work on at a time. UB must hold four such chunks of `T`, `wide_chunks` of `f32` counting an
+/// expression's own, `wide_rows` rows of `f32`, and six columns padded to 32 bytes.
+fn chunk<T>(
+    device: &impl Device,
+    [rows, columns]: [usize; 2],
+    wide_chunks: usize,
+    wide_rows: usize,
+) -> (usize, usize) {
+    /// Larger bands gain nothing, and leave a processor's first cache.
+    const MOST_ELEMENTS: usize = 8192;
+    const COLUMN_BYTES: usize = 6 * 32;
+    let (ub, element_bytes, row_bytes) =
+        (device.capacity(Memory::Ub), 4 * size_of::<T>() + 4 * wide_chunks, 4 * wide_rows);
+    let widest = (ub.saturating_sub(COLUMN_BYTES) / (element_bytes + row_bytes) / 16).max(1) * 16;
+    let width = columns.div_ceil(columns.div_ceil(widest).max(1)).max(1).next_multiple_of(16);
+    let room = ub.saturating_sub(row_bytes * width) / (element_bytes * width + COLUMN_BYTES);
+    (room.min(MOST_ELEMENTS / width).min(rows.div_ceil(device.vector_cores())).max(1), width)
 }

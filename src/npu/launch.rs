@@ -11,17 +11,16 @@ use super::tables::{PerMemory, PerPipe};
 use super::trace::{Detail, Event, TracedOperand};
 use super::work::Work;
 use super::{Checked, Fault, FaultKind, Flag, Npu, Trace};
-use crate::device::backend::{
-    BufferSpec, Call, CoreBackend, Init, Instruction, Program, Region, Site,
-};
-use crate::device::{KernelError, PipeId, semantics};
+use crate::exec::{self, Buffers, Storage, Workspace};
+use crate::isa::{BufferSpec, Call, CoreBackend, Init, Instruction, Program, Region, Site};
+use crate::isa::{KernelError, Overlap, PipeId};
 
 /// From this many fractals of output on, one multiplication can accumulate onto another with no barrier.
 const PIPELINED_FRACTALS: usize = 10;
 
 /// What the cores of a launch share and add up.
 #[derive(Debug)]
-pub(super) struct Launch<'a> {
+pub(super) struct Simulation<'a> {
     pub(super) npu: &'a Npu,
     pub(super) vector_only: bool,
     others: OtherCores,
@@ -33,9 +32,12 @@ pub(super) struct Launch<'a> {
     pub(super) operations: u64,
     pub(super) syncs: usize,
     pub(super) trace: Option<Trace>,
+    /// Memory that each core hands on to the next.
+    storage: Vec<Storage>,
+    workspace: Workspace,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> Simulation<'a> {
     pub(super) fn new(npu: &'a Npu, vector_only: bool) -> Self {
         Self {
             npu,
@@ -48,6 +50,8 @@ impl<'a> Launch<'a> {
             operations: 0,
             syncs: 0,
             trace: npu.traces.then(|| Trace::new(npu.chip.clock_hz)),
+            storage: Vec::new(),
+            workspace: Workspace::default(),
         }
     }
 
@@ -59,6 +63,7 @@ impl<'a> Launch<'a> {
         let mut core = Core {
             index,
             order: Order::new(self.npu.chip.flag_ids),
+            data: Buffers::reusing(core::mem::take(&mut self.storage)),
             launch: self,
             memories: Memories::default(),
             local: LocalChecker::default(),
@@ -67,13 +72,14 @@ impl<'a> Launch<'a> {
         };
         program(index, &mut core)?;
         core.order.finish().map_err(|kind| core.error(*kind))?;
-        let Core { memories, global, timeline, .. } = core;
+        let Core { memories, data, global, timeline, .. } = core;
+        self.storage = data.into_storage();
         global.finish(index, &mut self.others);
         self.cycles = self.cycles.max(timeline.end());
         for (pipe, &busy) in timeline.busy().iter() {
             self.busy_cycles[pipe] = self.busy_cycles[pipe].max(busy);
         }
-        for (memory, &used) in memories.used().iter() {
+        for (memory, used) in memories.peaks() {
             self.peaks[memory] = self.peaks[memory].max(used);
         }
         Ok(())
@@ -82,8 +88,9 @@ impl<'a> Launch<'a> {
 
 struct Core<'a, 'n> {
     index: usize,
-    launch: &'a mut Launch<'n>,
+    launch: &'a mut Simulation<'n>,
     memories: Memories,
+    data: Buffers<'static>,
     order: Order,
     local: LocalChecker,
     global: GlobalChecker,
@@ -97,9 +104,7 @@ impl CoreBackend for Core<'_, '_> {
             return Err(self.error(*rules::unsupported(&npu.chip, memory.to_string(), site)));
         }
         self.memories.allocate(spec, site, &npu.chip).map_err(|kind| self.error(*kind))?;
-        if npu.moves_data {
-            self.memories.materialize(memory);
-        }
+        self.data.allocate(spec);
         Ok(())
     }
 
@@ -110,6 +115,7 @@ impl CoreBackend for Core<'_, '_> {
             Instruction::Barrier(pipe) => self.sync(Sync::Barrier(pipe), call.site),
             Instruction::Release(buffer) => {
                 self.local.release(&self.memories[buffer]);
+                self.data.release(buffer);
                 Ok(())
             }
             _ => {
@@ -119,8 +125,12 @@ impl CoreBackend for Core<'_, '_> {
         outcome.map_err(|kind| self.error(*kind))
     }
 
-    fn overlaps_vector_operations(&self) -> bool {
-        self.launch.npu.chip.overlaps_vector_operations
+    fn overlap(&self) -> Overlap {
+        if self.launch.npu.chip.overlaps_vector_operations {
+            Overlap::VectorOperations
+        } else {
+            Overlap::Pipes
+        }
     }
 }
 
@@ -172,13 +182,19 @@ impl Core<'_, '_> {
     fn work(&mut self, work: &Work<'_>) -> Checked {
         let (npu, operation) = (self.launch.npu, work.operation);
         rules::check(work, &self.memories, &npu.chip)?;
+        if let Some(expansion) =
+            work.expansion.as_ref().filter(|_| npu.chip.overlaps_vector_operations)
+        {
+            self.memories.borrow_ub(expansion.scratch_bytes, operation.site, &npu.chip)?;
+        }
         if npu.moves_data {
             self.check_bytes(work)?;
-            semantics::execute(work.instruction, &mut self.memories);
+            exec::execute(work.instruction, &mut self.data, &mut self.launch.workspace);
         }
         let cost = cost::charge(work, &self.memories, &npu.chip, &mut self.launch.traffic);
         let (cycle, end) = self.timeline.run(operation.pipe, cost);
-        self.launch.operations += 1;
+        self.launch.operations +=
+            work.expansion.as_ref().map_or(1, |expansion| expansion.steps.len() as u64);
         if let Some(trace) = &mut self.launch.trace {
             trace.record(|| {
                 let reads = work.reads.iter().map(|region| traced(&self.memories, region, false));
@@ -201,8 +217,7 @@ impl Core<'_, '_> {
                 (is_large, is_large && matches!(init, Init::Accumulate))
             }
             _ => {
-                let in_order =
-                    operation.pipe == PipeId::Vector && !self.overlaps_vector_operations();
+                let in_order = operation.pipe == PipeId::Vector && self.overlap() == Overlap::Pipes;
                 (in_order, in_order)
             }
         };

@@ -6,6 +6,7 @@
 mod check;
 mod chip;
 mod cost;
+mod expansion;
 mod fault;
 mod launch;
 mod memory;
@@ -19,11 +20,11 @@ use std::prelude::rust_2024::*;
 pub use self::chip::{Chip, ChipBuilder, ChipError};
 use self::fault::Checked;
 pub use self::fault::{Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
-use self::launch::Launch;
+use self::launch::Simulation;
 pub use self::profile::{Bottleneck, Profile};
 pub use self::trace::Trace;
-use crate::device::backend::{Backend, Program};
-use crate::device::{Device, ElementType, KernelError, Memory, Tiling};
+use crate::device::Device;
+use crate::isa::{self, Backend, ElementType, KernelError, Memory, Program, Tiling};
 
 /// The simulated NPU. By default it is an [Ascend 3510](Chip::ascend_3510) with every check on.
 ///
@@ -86,10 +87,6 @@ impl Npu {
     pub fn chip(&self) -> &Chip {
         &self.chip
     }
-
-    fn cores(&self, vector_only: bool) -> usize {
-        if vector_only { self.chip.vector_cores } else { self.chip.cores }
-    }
 }
 
 impl Default for Npu {
@@ -105,29 +102,34 @@ impl Device for Npu {
 impl Backend for Npu {
     type Outcome = Profile;
 
-    fn cores_for(&self, items: usize, vector_only: bool) -> usize {
-        items.min(self.cores(vector_only))
+    fn parallel_cores(&self, vector_only: bool) -> usize {
+        if vector_only { self.chip.vector_cores } else { self.chip.cores }
+    }
+
+    fn cores_for(&self, items: usize, launch: &isa::Launch<'_>) -> usize {
+        items.min(self.parallel_cores(launch.vector_only))
     }
 
     fn memory_bytes(&self, memory: Memory) -> usize {
         self.chip.capacity(memory)
     }
 
-    fn default_tiling(&self, element: ElementType) -> Tiling {
-        self.chip.tiling(element)
+    fn copies(&self, from: Memory, to: Memory) -> bool {
+        self.chip.has_route(from, to)
     }
 
-    fn runs_cores_in_order(&self) -> bool {
-        true
+    fn default_tiling(&self, element: ElementType, sizes: Option<[usize; 4]>) -> Tiling {
+        sizes
+            .map_or_else(|| self.chip.tiling(element), |sizes| self.chip.tiling_for(element, sizes))
     }
 
     fn run(
         &mut self,
         cores: usize,
-        vector_only: bool,
+        launch: &isa::Launch<'_>,
         program: &Program<'_>,
     ) -> Result<Profile, KernelError> {
-        let mut launch = Launch::new(self, vector_only);
+        let mut launch = Simulation::new(self, launch.vector_only);
         (0..cores).try_for_each(|core| launch.run_core(core, program))?;
         Ok(Profile::new(launch, cores))
     }

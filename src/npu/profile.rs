@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::format;
 use std::prelude::rust_2024::*;
 
-use super::launch::Launch;
+use super::launch::Simulation;
 use super::tables::{PerMemory, PerPipe};
 use super::{Chip, Trace};
-use crate::device::{Memory, PipeId};
+use crate::isa::{Backend, Memory, PipeId};
 
 /// What limits the speed of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,9 +58,9 @@ pub struct Profile {
 
 impl Profile {
     /// A launch takes as long as its slowest core, or as the memory that all cores share needs.
-    pub(super) fn new(launch: Launch<'_>, cores: usize) -> Self {
+    pub(super) fn new(launch: Simulation<'_>, cores: usize) -> Self {
         let chip = launch.npu.chip();
-        let all_cores = launch.npu.cores(launch.vector_only);
+        let all_cores = launch.npu.parallel_cores(launch.vector_only);
         let overhead = chip.launch_overhead.as_secs_f64() * cores as f64 / all_cores as f64;
         let busy_seconds = PerPipe(launch.busy_cycles.0.map(|cycles| cycles / chip.clock_hz));
         let busiest =

@@ -2,7 +2,7 @@
 
 use core::ops::{Index, IndexMut};
 
-use crate::device::{Memory, PipeId};
+use crate::isa::{Memory, PipeId};
 
 macro_rules! table {
     ($table:ident, $key:ident) => {

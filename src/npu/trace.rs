@@ -7,8 +7,8 @@ use std::{format, io};
 use serde_json::{Value, json};
 
 use super::Flag;
-use crate::device::backend::Site;
-use crate::device::{Memory, PipeId};
+use crate::isa::Site;
+use crate::isa::{Memory, PipeId};
 
 /// The instructions of a launch in time, recorded by [`Npu::tracing`](super::Npu::tracing).
 ///

@@ -3,11 +3,10 @@
 use std::prelude::rust_2024::*;
 
 use super::Operation;
-use super::memory::{Footprint, Memories};
-use crate::device::backend::{
-    Call, GlobalView, Init, Instruction, Operand, Pattern, Quantize, Region, VectorInput,
-};
-use crate::device::{FormatId, Memory, PipeId};
+use super::expansion::Expansion;
+use super::memory::{Footprint, Memories, Pattern, Placement};
+use crate::isa::{Call, Endpoint, GlobalView, Init, Instruction, Quantize, Region};
+use crate::isa::{FormatId, Memory, PipeId};
 
 /// What a write does to the padding beyond its extent. It never leaves a value there that a kernel may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +24,7 @@ pub(super) enum Spill {
 #[derive(Debug)]
 pub(super) struct GlobalOperand<'a> {
     pub(super) view: &'a GlobalView<'a>,
+    pub(super) placement: Placement,
     pub(super) footprint: Footprint,
     pub(super) pattern: Pattern,
 }
@@ -42,6 +42,8 @@ pub(super) struct Work<'a> {
     pub(super) global: Option<GlobalOperand<'a>>,
     /// The memories that a copy goes from and to.
     pub(super) route: Option<(Memory, Memory)>,
+    /// The instructions that a fused expression stands for.
+    pub(super) expansion: Option<Expansion>,
 }
 
 impl<'a> Work<'a> {
@@ -51,17 +53,17 @@ impl<'a> Work<'a> {
         call: Call,
         memories: &Memories,
     ) -> Option<Self> {
-        let mut reads = Vec::new();
+        let (mut reads, mut expansion) = (Vec::new(), None);
         let (pipe, source, target) = match *instruction {
             Instruction::Copy { pipe, source, target, .. } => (pipe, Some(source), target),
             Instruction::Img2Col { source, target, .. } => {
-                (PipeId::Feed, Some(Operand::Local(source)), Operand::Local(target))
+                (PipeId::Feed, Some(Endpoint::Local(source)), Endpoint::Local(target))
             }
             Instruction::Fixpipe { source, target, quantize, .. } => {
                 if let Quantize::PerColumn(words) = quantize {
                     reads.push(words);
                 }
-                (PipeId::Fix, Some(Operand::Local(source)), target)
+                (PipeId::Fix, Some(Endpoint::Local(source)), target)
             }
             Instruction::Mma { product, init, target } => {
                 if let Some(product) = product {
@@ -73,14 +75,12 @@ impl<'a> Work<'a> {
                     Init::Accumulate => reads.push(target),
                     Init::Bias(bias) => reads.push(bias),
                 }
-                (PipeId::Cube, None, Operand::Local(target))
+                (PipeId::Cube, None, Endpoint::Local(target))
             }
-            Instruction::Vector { inputs, target, .. } => {
-                reads.extend(inputs.iter().filter_map(|input| match *input {
-                    VectorInput::Region(region) => Some(region),
-                    VectorInput::Scalar(..) => None,
-                }));
-                (PipeId::Vector, None, Operand::Local(target))
+            Instruction::Vector { work, target } => {
+                reads.extend(work.regions());
+                expansion = Expansion::of(&work, &target);
+                (PipeId::Vector, None, Endpoint::Local(target))
             }
             Instruction::SetFlag(_)
             | Instruction::WaitFlag(_)
@@ -88,27 +88,28 @@ impl<'a> Work<'a> {
             | Instruction::Release(_) => return None,
         };
         let memory = |operand| match operand {
-            Operand::Local(region) => memories[region.buffer].spec.memory,
-            Operand::Global(_) => Memory::Global,
+            Endpoint::Local(region) => memories[region.buffer].spec.memory,
+            Endpoint::Global(_) => Memory::Global,
         };
         let route = source.map(|source| (memory(source), memory(target)));
-        let global = match (source, target) {
-            (Some(Operand::Global(view)), _) | (_, Operand::Global(view)) => Some(GlobalOperand {
+        let global = instruction.global().map(|view| {
+            let placement = Placement::of(view);
+            GlobalOperand {
                 view,
-                footprint: Footprint::of(view),
-                pattern: view.pattern(),
-            }),
-            _ => None,
-        };
-        if let Some(Operand::Local(region)) = source {
+                footprint: Footprint::of(&placement),
+                pattern: placement.pattern(),
+                placement,
+            }
+        });
+        if let Some(Endpoint::Local(region)) = source {
             reads.insert(0, region);
         }
-        let write = if let Operand::Local(region) = target { Some(region) } else { None };
+        let write = if let Endpoint::Local(region) = target { Some(region) } else { None };
         let format = write.map(|region| memories[region.buffer].spec.format);
         let spill =
             spill(pipe, memory(target), format, global.as_ref().map(|global| global.pattern));
         let operation = Operation { name: call.operation, pipe, site: call.site };
-        Some(Self { instruction, operation, reads, write, spill, global, route })
+        Some(Self { instruction, operation, reads, write, spill, global, route, expansion })
     }
 }
 

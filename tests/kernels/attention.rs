@@ -81,3 +81,26 @@ fn wide_heads_fit_and_the_2201_is_refused() {
     let error = run(Npu::new(Chip::ascend_2201())).unwrap_err();
     assert!(matches!(error.fault().unwrap().kind, FaultKind::Unsupported { .. }), "{error}");
 }
+
+#[test]
+fn keys_and_values_that_no_query_sees_may_hold_nan() {
+    for used in [5, 32, 100] {
+        let q = Data::<f32, 3>::filled([1, used, 4], Order::RowMajor, 0.0);
+        let cache = Data::<f32, 3>::new([1, 130, 4], Order::RowMajor, |[_, j, _]| {
+            if j < used { j as f32 } else { f32::NAN }
+        });
+        on_both!(npu(), |device| {
+            let mut out = Data::<f32, 3>::output(q.shape, Order::RowMajor);
+            flash_attention(
+                device,
+                q.view(),
+                cache.view(),
+                cache.view(),
+                Mask::Causal,
+                out.view_mut(),
+            )
+            .unwrap();
+            out.assert_close(1e-6, |[_, i, _]| i as f64 / 2.0);
+        });
+    }
+}

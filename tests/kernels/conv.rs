@@ -105,3 +105,24 @@ fn inputs_that_outgrow_l1() {
         1e-5,
     );
 }
+
+#[test]
+fn taps_that_are_far_apart_go_one_by_one() {
+    for (case, dilation) in [(9, 1), (1, 40), (13, 36)].into_iter().enumerate() {
+        let window = SAME.dilation(dilation).padding((dilation.0, dilation.0), (dilation.1, 2));
+        check::<f32>([1, 3, 15, 83], 2, window, case, 1.0, 1e-5);
+    }
+}
+
+#[test]
+fn dilation_costs_little() {
+    let x = Data::<f32, 4>::filled([1, 32, 97, 97], Order::RowMajor, 0.0);
+    let (w, mut y) = (Data::filled([32, 32, 3, 3], Order::RowMajor, 0.0), x.clone());
+    let [plain, dilated @ ..] = [1, 12, 24, 36].map(|d| {
+        let window = SAME.dilation((d, d)).padding((d, d), (d, d));
+        conv2d(&mut Npu::default().timing_only(), x.view(), w.view(), None, window, y.view_mut())
+            .unwrap()
+            .estimated_time()
+    });
+    assert!(dilated.iter().all(|&time| time < 3 * plain), "{plain:?} and {dilated:?}");
+}

@@ -7,13 +7,18 @@ mod support;
 mod attention;
 mod authoring;
 mod conv;
+mod copied;
+mod elision;
 mod example;
+mod expressions;
 mod fixpipe;
+mod layouts;
 mod matmul;
 mod misuse;
 #[cfg(feature = "fp8")]
 mod narrow;
 mod normalize;
+mod ragged;
 mod routes;
 mod shared;
 mod vector;

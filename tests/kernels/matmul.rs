@@ -170,3 +170,20 @@ fn default_tiles_do_not_cut_fractals_of_bytes() {
         c.assert_close(0.0, |[i, _]| 3.0 * f64::from(i as i8));
     });
 }
+
+#[test]
+fn a_one_row_product_is_bound_by_memory_on_the_npu() {
+    let a = Owned::<f16, _>::zeros(row_major((1, 4096))).unwrap();
+    let (b, mut c) = (
+        Owned::zeros(row_major((4096, 1024))).unwrap(),
+        Owned::<f16, _>::zeros(row_major((1, 1024))).unwrap(),
+    );
+    let profile = tile_algebra::kernels::matmul(
+        &mut Npu::default().timing_only(),
+        a.view(),
+        b.view(),
+        c.view_mut(),
+    )
+    .unwrap();
+    assert_eq!(profile.bottleneck(), tile_algebra::npu::Bottleneck::GlobalMemory, "{profile}");
+}

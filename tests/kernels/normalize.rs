@@ -6,7 +6,7 @@ use tile_algebra::prelude::*;
 
 use crate::support::*;
 
-/// The small chip takes 112 columns at a time, and the CPU 64 rows.
+/// The small chip takes from 96 to 160 columns at a time.
 fn shapes() -> impl Iterator<Item = [usize; 2]> {
     let square = indices([5, 5]).map(|[i, j]| [SIZES[i], SIZES[j]]);
     square.chain([[2, 111], [3, 112], [2, 113], [3, 1100], [63, 3], [65, 3]])
@@ -112,4 +112,50 @@ fn bands_of_rows_do_not_cut_fractals() {
         softmax(&mut Cpu::new(), nz.view(), y.view_mut()).unwrap();
         assert!(indices(x.shape).all(|[i, j]| y[(i, j)] == plain.get([i, j])));
     }
+}
+
+#[test]
+fn layer_norm_of_a_constant_row_is_beta() {
+    for (value, epsilon) in [(734.4315, 1e-12), (12345.678, 1e-5), (-3e38, 1e-5), (1e-30, 1e-30)] {
+        let x = Data::<f32, 2>::filled([2, 768], Order::RowMajor, value);
+        on_both!(small_npu(), |device| {
+            let mut y = Data::<f32, 2>::output(x.shape, Order::RowMajor);
+            layer_norm(device, x.view(), &[3.0; 768], &[0.5; 768], epsilon, y.view_mut()).unwrap();
+            y.assert_close(0.0, |_| 0.5);
+        });
+    }
+}
+
+#[test]
+fn layer_norm_is_right_or_nan_at_the_ends_of_the_range() {
+    for exponent in (-44..39).step_by(2) {
+        let size = 10_f64.powi(exponent);
+        let x =
+            Data::<f32, 2>::new([1, 300], Order::RowMajor, |[_, j]| [size, -size][j % 2] as f32);
+        on_both!(small_npu(), |device| {
+            let mut y = Data::<f32, 2>::output(x.shape, Order::RowMajor);
+            layer_norm(device, x.view(), &[1.0; 300], &[0.0; 300], 0.0, y.view_mut()).unwrap();
+            let fits = (-18..=16).contains(&exponent);
+            y.assert_close(1e-5, |[_, j]| {
+                if fits || !y.at([0, 0]).is_nan() { [1.0, -1.0][j % 2] } else { f64::NAN }
+            });
+        });
+    }
+}
+
+#[test]
+fn a_row_that_fits_is_loaded_once() {
+    let (x, mut y) = (
+        Data::<f32, 2>::random([3, 4096], Order::RowMajor, 1, 1.0),
+        Data::output([3, 4096], Order::RowMajor),
+    );
+    let npu = &mut Npu::new(Chip::default().builder().vector_cores(1).build().unwrap());
+    let loaded = |profile: tile_algebra::npu::Profile| {
+        profile.bytes(Memory::Global, Memory::Ub) / (4 * 4096)
+    };
+    assert_eq!(loaded(softmax(npu, x.view(), y.view_mut()).unwrap()), 3);
+    assert_eq!(
+        loaded(layer_norm(npu, x.view(), &[1.0; 4096], &[0.0; 4096], 1e-5, y.view_mut()).unwrap()),
+        3 + 2
+    );
 }

@@ -203,3 +203,17 @@ pub fn assert_writes<T: Number>(
 pub fn dot<A: Number, B: Number>(a: &Data<A, 2>, b: &Data<B, 2>, [i, j]: [usize; 2]) -> f64 {
     (0..a.shape[1]).map(|k| a.at([i, k]) * b.at([k, j])).sum()
 }
+
+/// Runs `work` in a pool of so many threads, if the crate uses any.
+pub fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
+    #[cfg(feature = "rayon")]
+    return rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work);
+    #[cfg(not(feature = "rayon"))]
+    (threads, work()).1
+}
+
+#[track_caller]
+pub fn misuse(error: &KernelError) -> tile_algebra::device::Misuse {
+    let KernelError::Misuse { misuse, .. } = error else { panic!("not a misuse: {error}") };
+    misuse.clone()
+}

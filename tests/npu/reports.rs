@@ -335,8 +335,8 @@ fn a_reduction_over_the_padding_of_a_row() {
 fn cores_conflict_only_on_the_same_bytes() {
     let kernel = |step: usize, adding: [bool; 2]| {
         let mut y = Owned::<i32, _>::zeros(row_major((4, 6))).unwrap();
-        let outcome = Npu::default().launch_shared(0..2, y.view_mut(), |core, _, y| {
-            let (Pipes { vector, store, .. }, index) = (core.pipes(), core.index());
+        let outcome = Npu::default().launch_shared(0..2, y.view_mut(), |core, mut items, y| {
+            let (Pipes { vector, store, .. }, index) = (core.pipes(), items.next().unwrap());
             let (ones, mine) =
                 (core.buffer(Ub, "ones", (4, 3))?, y.window((0, index * step), (4, 3))?);
             vector.broadcast(1, (4, 3), &ones).and(core.barrier())?;

@@ -12,7 +12,7 @@ use core::marker::PhantomData;
 use pulp::Simd;
 
 pub use self::kernel::{Kernel, MOST_INPUTS, kernel};
-pub use self::strips::{Along, Strips, copy_of_words, evaluate, reduce};
+pub use self::strips::{Along, Strips, evaluate, reduce};
 
 /// A tree of [`Operation`]s over some inputs.
 pub trait Formula {

@@ -39,7 +39,6 @@ macro_rules! operations {
 }
 
 operations! {
-    Identity[1] = |_, [a]| a;
     Neg[1] = |simd, [a]| simd.neg_f32s(a);
     Abs[1] = |simd, [a]| simd.abs_f32s(a);
     Square[1] = |simd, [a]| simd.mul_f32s(a, a);

@@ -5,8 +5,7 @@ use bytemuck::{Pod, cast_slice_mut};
 use half::{bf16, f16};
 use smallvec::SmallVec;
 
-use super::operations::Identity;
-use super::{Apply, Kernel, Leaf, MOST_INPUTS, kernel};
+use super::{Kernel, Leaf, MOST_INPUTS};
 use crate::compute::convert::convert;
 use crate::compute::copy::copy;
 use crate::compute::mat::{AnyMut, AnyRef, ElementInfo, MatMut, MatRef, patches};
@@ -41,11 +40,6 @@ pub enum Along {
 
 type Words<'a> = SmallVec<[Option<MatRef<'a, f32>>; MOST_INPUTS]>;
 
-/// The kernel that only repeats its input.
-pub fn copy_of_words() -> Kernel {
-    kernel::<Apply<Identity, (Leaf,)>>
-}
-
 /// Sets `target` to a formula of `inputs`, which are as [`Kernel`] describes them but for their types. A float is
 /// rounded once, and an integer keeps its low bits.
 pub fn evaluate(
@@ -75,13 +69,14 @@ pub fn reduce(
         (Along::Columns, _) => [rows, (BAND / rows).max(64)],
     };
     for (origin, part @ [high, wide]) in patches(extent, band) {
-        let (lines, shape) = if along == Along::Rows { (high, [high, 1]) } else { (wide, [1, wide]) };
+        let (lines, shape) =
+            if along == Along::Rows { (high, [high, 1]) } else { (wide, [1, wide]) };
         let staged = if ready.is_some() { 0 } else { high * wide };
         let (values, results) = room(&mut strips.values, staged + lines).split_at_mut(staged);
         let words = ready.unwrap_or_else(|| {
             let mut parts: SmallVec<[_; MOST_INPUTS]> =
                 inputs.iter().map(|input| input.map(|input| input.slice(origin, part))).collect();
-            let kernel = kernel.unwrap_or_else(copy_of_words);
+            let kernel = kernel.unwrap_or(super::kernel::<Leaf>);
             run(kernel, &mut parts, MatMut::new(values, part, wide).erased(), &mut strips.inputs);
             MatRef::new(values, part, wide).erased()
         });
@@ -167,7 +162,8 @@ fn as_words<'a>(input: AnyRef<'a>, strip: &'a mut [f32]) -> MatRef<'a, f32> {
     if is_word(input.element()) {
         return input.bits();
     }
-    let distinct = [0, 1].map(|axis| if input.steps()[axis] == 0 { 1 } else { input.extent()[axis] });
+    let distinct =
+        [0, 1].map(|axis| if input.steps()[axis] == 0 { 1 } else { input.extent()[axis] });
     widen(input.slice([0, 0], distinct), MatMut::new(strip, distinct, distinct[1]));
     MatRef::new(strip, distinct, distinct[1]).broadcast(input.extent())
 }
@@ -194,7 +190,8 @@ fn narrow(from: MatRef<'_, f32>, to: AnyMut<'_>) {
 }
 
 fn truncate<T: Pod>(from: MatRef<'_, f32>, to: MatMut<'_, T>, low_bits: impl Fn(u32) -> T) {
-    let (from, mut to) = if to.has_rows() { (from, to) } else { (from.transposed(), to.transposed()) };
+    let (from, mut to) =
+        if to.has_rows() { (from, to) } else { (from.transposed(), to.transposed()) };
     simd::vectorize_narrow(
         simd::arch(),
         #[inline(always)]

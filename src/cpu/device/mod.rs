@@ -1,22 +1,38 @@
 //! The CPU as a device.
 
-mod buffer;
-mod machine;
+mod core;
+mod shared;
+mod tiling;
 
-use core::fmt;
+use ::core::cell::Cell;
+use ::core::fmt;
+use ::core::sync::atomic::{AtomicUsize, Ordering};
+use std::boxed::Box;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 use std::vec::Vec;
 
-use self::machine::Machine;
+use self::core::CpuCore;
+use self::shared::SharedOutputs;
 use super::parallel;
-use crate::device::backend::{Backend, Program};
-use crate::device::{Device, ElementType, KernelError, Memory, Tiling};
+use crate::device::Device;
+use crate::exec::{Buffers, Storage, Workspace};
+use crate::isa::{Backend, ElementType, KernelError, Launch, Memory, Program, Tiling};
+
+/// More cores than threads let a thread that finishes early take another.
+const CORES_PER_THREAD: usize = 4;
+/// A launch that is over sooner than this gains nothing from waking other threads.
+const SOLO_TIME: Duration = Duration::from_micros(20);
+/// The elements that instructions pass over in about that time.
+const SOLO_ELEMENTS: usize = 1 << 17;
 
 /// Runs kernels on this machine's processor, with SIMD chosen at run time and a share of the cores on each thread of
 /// the caller's rayon pool.
 ///
-/// A copy into L1 packs panels, a copy from there to L0A or L0B costs nothing, and `mma` is the same micro-kernel as
-/// in the crate's own matrix product. Flags are ignored and memories have no limit, so check a kernel on the simulated NPU.
+/// Instructions run with the same loops as the crate's tensor operations. Copies between buffers are skipped where the
+/// values can be read where they lie, as are loads of an [`Input`](crate::device::Input), and the last vector operation
+/// before a store writes straight to global memory. Flags are ignored and memories have no limit, so check a kernel on
+/// the simulated NPU.
 ///
 /// A `Cpu` keeps its buffers between launches: reuse one rather than make one per call.
 ///
@@ -31,7 +47,14 @@ use crate::device::{Device, ElementType, KernelError, Memory, Tiling};
 /// ```
 #[derive(Default)]
 pub struct Cpu {
-    idle: Mutex<Vec<Machine>>,
+    idle: Mutex<Vec<Box<Memories>>>,
+}
+
+/// What one thread keeps from core to core, and from launch to launch.
+#[derive(Default)]
+struct Memories {
+    buffers: Vec<Storage>,
+    workspace: Workspace,
 }
 
 impl Cpu {
@@ -61,51 +84,88 @@ impl Device for Cpu {
 impl Backend for Cpu {
     type Outcome = ();
 
-    fn cores_for(&self, items: usize, _vector_only: bool) -> usize {
-        /// More cores than threads let a thread that finishes early take another.
-        const CORES_PER_THREAD: usize = 4;
-        if items <= 1 { items } else { items.min(CORES_PER_THREAD * parallel::threads()) }
+    fn parallel_cores(&self, _vector_only: bool) -> usize {
+        parallel::threads()
     }
 
-    /// Nothing overflows here; these sizes keep a kernel's tiles in the caches.
-    fn memory_bytes(&self, memory: Memory) -> usize {
-        match memory {
-            Memory::Global => usize::MAX,
-            Memory::L1 | Memory::L0A | Memory::L0B | Memory::L0C => 1 << 20,
-            _ => 256 << 10,
+    fn cores_for(&self, items: usize, launch: &Launch<'_>) -> usize {
+        match items {
+            0 | 1 => items,
+            _ if !launch.outputs.is_empty() => items.min(shared::CORES),
+            _ if parallel::threads() == 1 => 1,
+            _ => items.min(CORES_PER_THREAD * parallel::threads()),
         }
     }
 
-    /// Every type is packed to `f32`. The right operand stays in L2 while the rows of the left stream past it.
-    fn default_tiling(&self, element: ElementType) -> Tiling {
-        // Tiles must not cut the fractals of an operand, which span 32 elements of a byte.
-        let m = if element.bits() <= 8 { 576 } else { 528 };
-        Tiling { l1_depth: 1, l0_depth: 1, ..Tiling::new(m, 256, 256) }
+    fn memory_bytes(&self, memory: Memory) -> usize {
+        tiling::memory_bytes(memory)
     }
 
-    fn runs_cores_in_order(&self) -> bool {
-        false
+    fn copies(&self, _from: Memory, _to: Memory) -> bool {
+        true
+    }
+
+    fn default_tiling(&self, element: ElementType, sizes: Option<[usize; 4]>) -> Tiling {
+        tiling::tiling(element, sizes)
     }
 
     fn run(
         &mut self,
         cores: usize,
-        _vector_only: bool,
+        launch: &Launch<'_>,
         program: &Program<'_>,
     ) -> Result<(), KernelError> {
-        let failures = Mutex::new(Vec::new());
-        parallel::for_each_task(cores, &|core| {
-            let mut machine = lock(&self.idle).pop().unwrap_or_default();
-            if let Err(error) = program(core, &mut machine) {
-                lock(&failures).push((core, error));
+        let (outputs, next, failure) =
+            (SharedOutputs::new(launch.outputs), AtomicUsize::new(0), Mutex::new(None));
+        // Each thread takes the cores that are left, in order.
+        let take_cores = |on_work: Option<&dyn Fn(usize)>, between: &dyn Fn()| {
+            let mut memories = lock(&self.idle).pop().unwrap_or_default();
+            while let index = next.fetch_add(1, Ordering::Relaxed)
+                && index < cores
+            {
+                let mut core = CpuCore {
+                    index,
+                    buffers: Buffers::reusing(::core::mem::take(&mut memories.buffers)),
+                    workspace: &mut memories.workspace,
+                    inputs: launch.inputs,
+                    outputs: &outputs,
+                    partials: Default::default(),
+                    deferred: Default::default(),
+                    on_work,
+                };
+                if let Err(error) = program(index, &mut core) {
+                    next.store(cores, Ordering::Relaxed);
+                    let failure = &mut *lock(&failure);
+                    if failure.as_ref().is_none_or(|&(lowest, _)| index < lowest) {
+                        *failure = Some((index, error));
+                    }
+                }
+                outputs.finish(index, core.partials);
+                memories.buffers = core.buffers.into_storage();
+                between();
             }
-            machine.reset();
-            lock(&self.idle).push(machine);
-        });
-        lock(&failures)
-            .drain(..)
-            .min_by_key(|&(core, _)| core)
-            .map_or(Ok(()), |(_, error)| Err(error))
+            lock(&self.idle).push(memories);
+        };
+        if cores <= 1 || parallel::threads() == 1 {
+            take_cores(None, &|| {});
+        } else {
+            let (start, elements) = (Instant::now(), Cell::new(0_usize));
+            parallel::with_helpers(cores - 1, &|| take_cores(None, &|| {}), &|call_helpers| {
+                // The cores still to come have about as much work as this one.
+                let on_work = |count: usize| {
+                    elements.set(elements.get().saturating_add(count));
+                    if elements.get() >= SOLO_ELEMENTS / cores {
+                        call_helpers();
+                    }
+                };
+                take_cores(Some(&on_work), &|| {
+                    if start.elapsed() > SOLO_TIME && next.load(Ordering::Relaxed) + 1 < cores {
+                        call_helpers();
+                    }
+                });
+            });
+        }
+        lock(&failure).take().map_or(Ok(()), |(_, error)| Err(error))
     }
 }
 

@@ -34,7 +34,7 @@ pub(crate) struct GlobalChecker {
 impl GlobalChecker {
     pub(crate) fn touch(
         &mut self,
-        GlobalOperand { view, footprint, .. }: &GlobalOperand<'_>,
+        GlobalOperand { view, placement, footprint, .. }: &GlobalOperand<'_>,
         writes: bool,
         access: Access,
         order: &Order,
@@ -45,8 +45,8 @@ impl GlobalChecker {
             (true, false) => Touch::Write,
             (true, true) => Touch::Add,
         };
-        let span = footprint.span();
-        if !view.shared {
+        let (span, is_shared) = (footprint.span(), view.shared.is_some());
+        if !is_shared {
             if writes {
                 self.recall_loads(&span, &access, order);
                 let written = self.written.get_or_insert(span.clone());
@@ -59,11 +59,11 @@ impl GlobalChecker {
                 return Ok(());
             }
         }
-        let shadow = if view.shared { &mut self.shared } else { &mut self.unshared };
-        let position = |address| Footprint::position(view, address);
+        let shadow = if is_shared { &mut self.shared } else { &mut self.unshared };
+        let position = |address| Footprint::position(placement, address);
         for run in footprint.runs() {
             shadow.check(&run, touch, &access, order, &position)?;
-            for &(earlier_touch, hazard) in if view.shared { touch.hazards() } else { &[] } {
+            for &(earlier_touch, hazard) in if is_shared { touch.hazards() } else { &[] } {
                 let mut met = others.0[earlier_touch as usize].overlapping(&run);
                 if let Some((range, &(other_core, theirs))) = met.next() {
                     let (position, ours) = (position(range.start.max(run.start)), access.operation);

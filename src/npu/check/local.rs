@@ -6,7 +6,7 @@ use rangemap::RangeMap;
 
 use super::shadow::{Shadow, Touch};
 use super::{Access, Order};
-use crate::device::backend::Region;
+use crate::isa::Region;
 use crate::npu::memory::{Buffer, Window};
 use crate::npu::tables::PerMemory;
 use crate::npu::work::Spill;

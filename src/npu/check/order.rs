@@ -3,8 +3,8 @@
 use std::prelude::rust_2024::*;
 use std::vec;
 
-use crate::device::PipeId;
-use crate::device::backend::Site;
+use crate::isa::PipeId;
+use crate::isa::Site;
 use crate::npu::tables::PerPipe;
 use crate::npu::{Checked, FaultKind, Flag, Remedy};
 

@@ -3,9 +3,9 @@
 use std::format;
 use std::prelude::rust_2024::*;
 
-use crate::device::backend::{Instruction, Pattern, Product, Quantize, Region, Site};
-use crate::device::{FormatId, Memory, PipeId};
-use crate::npu::memory::{BAND, Buffer, Memories, SCALED_FP8_ALIGNMENT};
+use crate::isa::{FormatId, Memory, PipeId};
+use crate::isa::{Instruction, Product, Quantize, Region, Site};
+use crate::npu::memory::{BAND, Buffer, Memories, Pattern, SCALED_FP8_ALIGNMENT};
 use crate::npu::work::{GlobalOperand, Work};
 use crate::npu::{Checked, Chip, FaultKind};
 
@@ -112,7 +112,7 @@ impl Rules<'_> {
     fn global_copy(&self, global: &GlobalOperand<'_>, region: &Region) -> Checked {
         let buffer = self.buffer(region);
         let ([_, rows, columns], bits) = (global.view.extent(), region.element.bits());
-        match (buffer.spec.memory, buffer.spec.format, global.view.strides()) {
+        match (buffer.spec.memory, buffer.spec.format, global.placement.strides()) {
             // One row can go by the converting route instead, which takes any length.
             (Memory::L1, FormatId::Nd, Some([_, pitch, _]))
                 if rows > 1 && global.pattern == Pattern::Nd =>

@@ -4,7 +4,7 @@ use std::format;
 use std::prelude::rust_2024::*;
 
 use super::{Chip, Space};
-use crate::device::{ElementType, Memory};
+use crate::isa::{ElementType, Memory};
 
 const MOST_CORES: usize = 1 << 16;
 const MOST_BYTES: usize = 1 << 28;

@@ -2,6 +2,7 @@
 
 mod builder;
 mod presets;
+mod tiling;
 
 use core::time::Duration;
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use std::prelude::rust_2024::*;
 
 pub use self::builder::{ChipBuilder, ChipError};
 use super::cost::Banks;
-use crate::device::{ElementType, Memory, PipeId, Tiling};
+use crate::isa::{ElementType, Memory, PipeId};
 
 /// The description of an NPU: its cores, memories, copy routes, matrix types and rates.
 ///
@@ -136,27 +137,6 @@ impl Chip {
 
     pub(super) fn pairs(&self, a: PipeId, b: PipeId) -> bool {
         a != b && !self.unpaired_pipes.iter().any(|&pair| pair == (a, b) || pair == (b, a))
-    }
-
-    /// The largest double-buffered tiles, up to 256 × 256, that the memories hold.
-    pub(super) fn tiling(&self, element: ElementType) -> Tiling {
-        // Block scales cover the inner extent in steps of 64, and only types of a byte or less have them.
-        let step = if element.bits() <= 8 { 64 } else { 16 };
-        let depth_in = |memory, lines: usize, buffers: usize| {
-            self.capacity(memory) / (lines * buffers) * 8 / element.bits() / step * step
-        };
-        // A quarter of L1 stays free for scales, bias and quantisation words.
-        let l1_k = |m: usize, n: usize| depth_in(Memory::L1, (m + n) * 4 / 3, 2);
-        let l0_k = |m, n| depth_in(Memory::L0A, m, 2).min(depth_in(Memory::L0B, n, 2));
-        let fits = |m, n| m * n * 4 <= self.capacity(Memory::L0C) && l0_k(m, n).min(l1_k(m, n)) > 0;
-        let (mut m, mut n) = (256, 256);
-        while n > 16 && !fits(m, n) {
-            if m == n { m /= 2 } else { n /= 2 }
-        }
-        let k = l0_k(m, n).min(l1_k(m, n)).clamp(step, 1024);
-        let mut tiling = Tiling::new(m, n, k);
-        tiling.l1_k = k * (l1_k(m, n) / k).clamp(1, 2);
-        tiling
     }
 }
 

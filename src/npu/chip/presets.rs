@@ -5,11 +5,11 @@ use std::prelude::rust_2024::*;
 use std::vec;
 
 use super::{Chip, GlobalMemory, Latencies, Space};
-use crate::device::ElementType::{Bf16, F16, F32, Fp4E2M1, Fp8E4M3, Fp8E5M2, I8, I32, U8};
-use crate::device::Memory::{
+use crate::isa::ElementType::{Bf16, F16, F32, Fp4E2M1, Fp8E4M3, Fp8E5M2, I8, I32, U8};
+use crate::isa::Memory::{
     self, BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub,
 };
-use crate::device::PipeId::{Cube, Feed, Fix, Store, Vector};
+use crate::isa::PipeId::{Cube, Feed, Fix, Store, Vector};
 use crate::npu::cost::Banks;
 
 const KIB: usize = 1024;

@@ -12,10 +12,11 @@ use self::banks::{BLOCK, BLOCKS_PER_STEP};
 pub(super) use self::timeline::{Cost, Timeline};
 pub(super) use self::traffic::Traffic;
 use super::Chip;
-use super::memory::{BAND, Memories};
+use super::expansion::Expansion;
+use super::memory::{BAND, Memories, Pattern};
 use super::work::{GlobalOperand, Work};
-use crate::device::backend::{Instruction, Pattern, Region, VectorOp};
-use crate::device::{FormatId, Memory, PipeId};
+use crate::isa::{FormatId, Memory, PipeId};
+use crate::isa::{Instruction, Region, VectorOp};
 
 /// The bytes per cycle of an img2col whose horizontal stride is not 1.
 const STRIDED_IMG2COL_RATE: f64 = 32.0;
@@ -36,12 +37,15 @@ pub(super) fn charge(
     let (occupancy, latency) = match (&work.global, work.operation.pipe) {
         (Some(global), _) => (pricing.global_copy(global, &local, traffic), latencies.global_copy),
         (None, PipeId::Cube) => (pricing.mma(&local), latencies.cube),
-        (None, PipeId::Vector) => (pricing.vector(&local, traffic), latencies.vector),
+        (None, PipeId::Vector) => match &work.expansion {
+            Some(expansion) => (pricing.expression(expansion), latencies.vector),
+            None => (pricing.vector(&local, traffic), latencies.vector),
+        },
         (None, _) => (pricing.local_copy(&local), latencies.local_copy),
     };
     if let Some(route) = work.route {
         let (element, extent) = match &work.global {
-            Some(global) => (global.view.element(), global.view.extent()),
+            Some(global) => (global.view.element, global.view.extent()),
             None => (local.element, local.extent),
         };
         traffic.add(route, (extent.iter().product::<usize>() * element.bits()).div_ceil(8));
@@ -137,16 +141,32 @@ impl Pricing<'_> {
         let cycles = steps * self.chip.banks.cycles(&reads, &writes);
         traffic.bank_conflict_cycles += (cycles - steps) as u64;
         match self.work.instruction {
-            Instruction::Vector {
-                op:
-                    VectorOp::Exp | VectorOp::Ln | VectorOp::Sqrt | VectorOp::Div | VectorOp::ExpDiff,
-                ..
-            } => {
-                let elements = target.extent.iter().product::<usize>();
-                (cycles as f64).max(elements as f64 / self.chip.slow_vector_rate)
+            Instruction::Vector { work, .. } => {
+                self.arithmetic(work.op, work.extent).max(cycles as f64)
             }
             _ => self.moving(steps * BLOCKS_PER_STEP * BLOCK).max(cycles as f64),
         }
+    }
+
+    /// The least cycles of an operation that is bound by its arithmetic.
+    fn arithmetic(&self, op: VectorOp, [rows, columns]: [usize; 2]) -> f64 {
+        use VectorOp::{Div, Exp, ExpDiff, Ln, Sqrt};
+        if matches!(op, Exp | Ln | Sqrt | Div | ExpDiff) {
+            (rows * columns) as f64 / self.chip.slow_vector_rate
+        } else {
+            0.0
+        }
+    }
+
+    /// Intermediate results have no addresses, and so no bank conflicts. Where vector operations overlap, each must
+    /// wait for the one before.
+    fn expression(&self, Expansion { steps, .. }: &Expansion) -> f64 {
+        let waits = if self.chip.overlaps_vector_operations { steps.len() - 1 } else { 0 };
+        let cycles = steps.iter().map(|&(op, extent)| {
+            let steps = (Expansion::bytes(extent) / BLOCK).div_ceil(BLOCKS_PER_STEP);
+            self.arithmetic(op, extent).max(steps as f64)
+        });
+        cycles.sum::<f64>() + waits as f64 * self.chip.latencies.vector
     }
 
     /// How many 32-byte blocks a region of UB has, and the numbers of those of its first matrix, line by line.

@@ -1,6 +1,6 @@
 //! When each instruction of one core starts and ends.
 
-use crate::device::PipeId;
+use crate::isa::PipeId;
 use crate::npu::tables::PerPipe;
 
 /// What one instruction costs, in cycles.

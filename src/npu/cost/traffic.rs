@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rangemap::RangeSet;
 
-use crate::device::Memory;
+use crate::isa::Memory;
 use crate::npu::Chip;
 use crate::npu::work::GlobalOperand;
 

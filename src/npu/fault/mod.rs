@@ -5,8 +5,8 @@ mod text;
 use core::panic::Location;
 use std::prelude::rust_2024::*;
 
-pub use crate::device::backend::Flag;
-use crate::device::{KernelError, Memory, PipeId};
+pub use crate::isa::Flag;
+use crate::isa::{KernelError, Memory, PipeId};
 
 /// A bug that would hang a real NPU, corrupt its data or be refused by it.
 ///

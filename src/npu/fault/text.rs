@@ -5,7 +5,7 @@ use std::format;
 use std::prelude::rust_2024::*;
 
 use super::{Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
-use crate::device::PipeId;
+use crate::isa::PipeId;
 
 impl Display for Fault {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -3,8 +3,8 @@
 use core::ops::Range;
 use std::prelude::rust_2024::*;
 
-use crate::device::Memory;
-use crate::device::backend::{GlobalView, Run};
+use super::placement::{Placement, Stretch};
+use crate::isa::Memory;
 use crate::npu::Position;
 
 /// `count` runs of `length` bytes, `pitch` bytes apart.
@@ -21,7 +21,7 @@ struct Stripe {
 pub(crate) struct Footprint(Vec<Stripe>);
 
 impl Footprint {
-    pub(crate) fn of(view: &GlobalView<'_>) -> Self {
+    pub(crate) fn of(view: &Placement) -> Self {
         let mut footprint = Self(Vec::new());
         let [batches, rows, columns] = view.extent();
         let lines = view.strides().and_then(|[batch_stride, down, across]| {
@@ -31,7 +31,7 @@ impl Footprint {
                 _ => return None,
             };
             // The stride of a single line may be anything, and 4-bit lines may start inside a byte.
-            let pitch_bits = (pitch as usize).checked_mul(view.element().bits())?;
+            let pitch_bits = (pitch as usize).checked_mul(view.element.bits())?;
             pitch_bits.is_multiple_of(8).then_some((batch_stride, count, length, pitch_bits / 8))
         });
         for batch in 0..batches {
@@ -96,14 +96,14 @@ impl Footprint {
     }
 
     /// The element of `view` that holds the byte at `address`, which the view must cover.
-    pub(crate) fn position(view: &GlobalView<'_>, address: usize) -> Position {
+    pub(crate) fn position(view: &Placement, address: usize) -> Position {
         let [batches, ..] = view.extent();
         let mut found = None;
         for batch in 0..batches {
-            view.for_each_run(batch, |Run { offset, length, mut coordinate, axis }| {
+            view.for_each_run(batch, |Stretch { offset, length, mut coordinate, axis }| {
                 let run = bytes(view, offset, length);
                 if found.is_none() && run.contains(&address) {
-                    coordinate[axis] += (address - run.start) * 8 / view.element().bits();
+                    coordinate[axis] += (address - run.start) * 8 / view.element.bits();
                     found = Some(coordinate);
                 }
             });
@@ -115,11 +115,11 @@ impl Footprint {
 }
 
 /// The addresses of `length` elements from `offset` on. A byte counts even if only half of it does.
-fn bytes(view: &GlobalView<'_>, offset: isize, length: usize) -> Range<usize> {
+fn bytes(view: &Placement, offset: isize, length: usize) -> Range<usize> {
     let end = offset + length as isize;
-    let (start, end) = match view.element().bits() as isize {
+    let (start, end) = match view.element.bits() as isize {
         4 => (offset.div_euclid(2), (end + 1).div_euclid(2)),
         bits => (offset * (bits / 8), end * (bits / 8)),
     };
-    view.address().wrapping_add_signed(start)..view.address().wrapping_add_signed(end)
+    view.address.wrapping_add_signed(start)..view.address.wrapping_add_signed(end)
 }

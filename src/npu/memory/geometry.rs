@@ -7,8 +7,8 @@
 use core::ops::Range;
 use std::prelude::rust_2024::*;
 
-use crate::device::backend::Region;
-use crate::device::{ElementType, FormatId, Memory};
+use crate::isa::Region;
+use crate::isa::{ElementType, FormatId, Memory};
 
 /// The lines of a fractal.
 pub(crate) const BAND: usize = 16;

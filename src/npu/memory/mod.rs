@@ -2,7 +2,8 @@
 
 mod footprint;
 mod geometry;
-mod transfer;
+mod offsets;
+mod placement;
 
 use core::ops::{Index, Range};
 use std::format;
@@ -10,10 +11,11 @@ use std::prelude::rust_2024::*;
 
 pub(super) use self::footprint::Footprint;
 pub(super) use self::geometry::{BAND, Geometry, Window};
+pub(super) use self::placement::{Pattern, Placement};
 use super::tables::PerMemory;
 use super::{Checked, Chip, FaultKind, Position};
-use crate::device::backend::{BufferId, BufferSpec, Region, Site};
-use crate::device::{ElementType, FormatId, Memory};
+use crate::isa::{BufferId, BufferSpec, Region, Site};
+use crate::isa::{ElementType, FormatId, Memory};
 
 /// The alignment of block-scaled fp8 operands in L0A and L0B.
 pub(super) const SCALED_FP8_ALIGNMENT: usize = 1024;
@@ -58,8 +60,8 @@ pub(super) fn name(spec: &BufferSpec) -> String {
 pub(super) struct Memories {
     buffers: Vec<Buffer>,
     used: PerMemory<usize>,
-    /// The contents, in words so that they are aligned for every element type.
-    words: PerMemory<Vec<u64>>,
+    /// The most of UB in use at a time, with the intermediate results of an expression.
+    ub_peak: usize,
 }
 
 impl Memories {
@@ -89,13 +91,28 @@ impl Memories {
         Ok(())
     }
 
-    /// Gives every buffer of `memory` its bytes. A launch that only keeps time never asks.
-    pub(super) fn materialize(&mut self, memory: Memory) {
-        self.words[memory].resize(self.used[memory].div_ceil(8), 0);
+    /// Takes the UB after the last buffer, for the length of one expression.
+    pub(super) fn borrow_ub(&mut self, bytes: usize, site: Site, chip: &Chip) -> Checked {
+        let (memory, buffer) = (Memory::Ub, "the intermediate results of an expression");
+        let (needed, capacity) = (self.used[memory] + bytes, chip.capacity(memory));
+        if needed > capacity {
+            return Err(FaultKind::Overflow {
+                memory,
+                buffer: buffer.into(),
+                bytes,
+                needed,
+                capacity,
+                site,
+            }
+            .into());
+        }
+        self.ub_peak = self.ub_peak.max(needed);
+        Ok(())
     }
 
-    pub(super) fn used(&self) -> &PerMemory<usize> {
-        &self.used
+    /// The most bytes that each memory has held.
+    pub(super) fn peaks(&self) -> impl Iterator<Item = (Memory, usize)> {
+        self.used.iter().map(|(memory, &used)| (memory, used)).chain([(Memory::Ub, self.ub_peak)])
     }
 }
 

@@ -201,10 +201,10 @@ pub fn simulate(programs: &[Vec<Op>]) -> (Option<Fault>, usize) {
             )
         })
     } else {
-        Npu::default().launch_shared(programs, global.view_mut(), |core, _, global| {
+        Npu::default().launch_shared(programs, global.view_mut(), |core, mut programs, global| {
             interpret!(
                 core,
-                &programs[core.index()],
+                programs.next().unwrap(),
                 issued,
                 |at, size, adds| global.window(at, size)?,
                 {

@@ -2,9 +2,11 @@
 
 use std::vec::Vec;
 
+use crate::erased::{Run, SlabRef};
+
 /// The offset, in elements, of each index along one axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Offsets {
+pub(super) enum Offsets {
     Strided {
         extent: usize,
         stride: isize,
@@ -14,61 +16,32 @@ pub enum Offsets {
 }
 
 impl Offsets {
-    pub const HOLE: isize = isize::MIN;
+    pub(super) const HOLE: isize = isize::MIN;
 
-    /// A single index, at offset 0.
-    pub const POINT: Self = Self::Strided { extent: 1, stride: 0 };
-
-    /// The first `extent` indices of a mode with these `(extent, stride)` leaves, fastest first. There are none if that
-    /// takes a table longer than `longest`.
-    pub(crate) fn of_leaves(
-        extent: usize,
-        leaves: impl Iterator<Item = (usize, isize)> + Clone,
-        longest: usize,
-    ) -> Option<Self> {
-        let (mut covered, mut step, mut even) = (1_usize, 0, true);
-        for (count, stride) in leaves.clone().filter(|&(count, _)| count > 1) {
-            if covered == 1 {
-                step = stride;
-            }
-            even &= covered >= extent || step.checked_mul(covered as isize) == Some(stride);
-            covered = covered.saturating_mul(count);
-        }
-        if even {
-            return Some(Self::Strided { extent, stride: step });
-        }
-        let offset = |index| {
-            leaves
-                .clone()
-                .fold((0, index), |(sum, rest), (count, stride)| {
-                    (sum + (rest % count) as isize * stride, rest / count)
-                })
-                .0
-        };
-        (extent <= longest).then(|| Self::Table((0..extent).map(offset).collect()))
+    /// Along one dimension of a box, from its first index, whose own offset is returned too.
+    pub(super) fn along(slab: &SlabRef<'_, 4>, dimension: usize) -> (isize, Self) {
+        let (extent, Run { offset: first, stride, length }) =
+            (slab.extent()[dimension], slab.run(dimension, 0));
+        let table = || (0..extent).map(|index| slab.run(dimension, index).offset - first).collect();
+        (
+            first,
+            if length == extent {
+                Self::Strided { extent, stride }
+            } else {
+                Self::of_table(table())
+            },
+        )
     }
 
     /// The table, or the stride that gives it.
-    pub(crate) fn of_table(table: Vec<isize>) -> Self {
+    pub(super) fn of_table(table: Vec<isize>) -> Self {
         let stride = table.get(1).copied().unwrap_or(0);
         let even = stride != Self::HOLE
             && (0..).zip(&table).all(|(index, &offset)| stride.checked_mul(index) == Some(offset));
         if even { Self::Strided { extent: table.len(), stride } } else { Self::Table(table) }
     }
 
-    /// The offsets of `extent` indices from `first` on, less `origin`.
-    pub(super) fn window(&self, first: usize, extent: usize, origin: isize) -> Self {
-        match *self {
-            Self::Strided { stride, .. } if origin == self.at(first) => {
-                Self::Strided { extent, stride }
-            }
-            _ => Self::of_table(
-                (first..first + extent).map(|index| self.at(index) - origin).collect(),
-            ),
-        }
-    }
-
-    pub(crate) fn extent(&self) -> usize {
+    pub(super) fn extent(&self) -> usize {
         match self {
             Self::Strided { extent, .. } => *extent,
             Self::Table(table) => table.len(),
@@ -76,7 +49,7 @@ impl Offsets {
     }
 
     #[inline]
-    pub(crate) fn at(&self, index: usize) -> isize {
+    pub(super) fn at(&self, index: usize) -> isize {
         match self {
             Self::Strided { stride, .. } => index as isize * stride,
             Self::Table(table) => table[index],

@@ -1,7 +1,6 @@
 //! How a matrix product is cut up.
 
-use super::backend::Call;
-use super::{KernelError, Misuse};
+use super::{Call, KernelError, Misuse};
 
 /// The tile sizes and ring depths of a matrix kernel.
 ///
@@ -77,9 +76,9 @@ impl Tiling {
         self
     }
 
-    /// Checks the entries, and shrinks tiles that exceed a product of `[m, n, k]`, so that it takes no more memory
+    /// Checks the entries, and shrinks tiles that exceed a product of `[m, k, n]`, so that it takes no more memory
     /// than it needs.
-    pub(crate) fn fitted(self, [m, n, k]: [usize; 3], call: Call) -> Result<Self, KernelError> {
+    pub(crate) fn fitted(self, [m, k, n]: [usize; 3], call: Call) -> Result<Self, KernelError> {
         let entries = [
             ("the tiling's m", self.m),
             ("the tiling's n", self.n),

@@ -2,6 +2,10 @@
 
 use core::fmt;
 
+use half::{bf16, f16};
+
+use crate::compute::mat::ElementInfo;
+
 /// Declares an enum whose variants print as the given names.
 macro_rules! named {
     ($(#[$doc:meta])* $enum:ident { $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)* }) => {
@@ -135,9 +139,23 @@ impl ElementType {
         256 / self.bits()
     }
 
-    /// The bytes that an element takes when it is not packed.
-    pub(crate) const fn unpacked_bytes(self) -> usize {
-        self.bits().div_ceil(8)
+    /// The type of an element in a buffer. Those without arithmetic are plain bits, and fp4 takes a byte.
+    #[inline]
+    pub(crate) fn info(self) -> &'static ElementInfo {
+        match self {
+            Self::F32 => ElementInfo::of_pod::<f32>(),
+            Self::F16 => ElementInfo::of_pod::<f16>(),
+            Self::Bf16 => ElementInfo::of_pod::<bf16>(),
+            Self::I8 => ElementInfo::of_pod::<i8>(),
+            Self::I16 => ElementInfo::of_pod::<i16>(),
+            Self::U16 => ElementInfo::of_pod::<u16>(),
+            Self::I32 => ElementInfo::of_pod::<i32>(),
+            Self::U32 => ElementInfo::of_pod::<u32>(),
+            Self::I64 | Self::U64 => ElementInfo::of_pod::<u64>(),
+            Self::U8 | Self::Fp8E4M3 | Self::Fp8E5M2 | Self::Fp4E2M1 | Self::ScaleE8M0 => {
+                ElementInfo::of_pod::<u8>()
+            }
+        }
     }
 
     pub(crate) const fn is_integer(self) -> bool {

@@ -18,7 +18,7 @@ use core::fmt;
 /// let word = Quantizer::new(0.1).with_offset(-3);
 /// assert_eq!((word.scale(), word.offset()), (0.099975586, -3));
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub struct Quantizer(u64);
 
@@ -68,10 +68,6 @@ impl Quantizer {
     #[must_use]
     pub const fn offset(self) -> i16 {
         ((self.0 << (64 - OFFSET_SHIFT - OFFSET_BITS)) as i64 >> (64 - OFFSET_BITS)) as i16
-    }
-
-    pub(crate) const fn from_bits(word: u64) -> Self {
-        Self(word)
     }
 
     pub(crate) const fn to_bits(self) -> u64 {

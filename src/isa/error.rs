@@ -8,9 +8,25 @@ use std::boxed::Box;
 use std::string::ToString;
 use std::sync::Arc;
 
-use super::backend::Call;
 use super::{Dims, Memory};
 use crate::layout::LayoutError;
+
+/// The line of the kernel that issued an instruction.
+pub type Site = &'static Location<'static>;
+
+/// The operation that a kernel called, and where.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    pub operation: &'static str,
+    pub site: Site,
+}
+
+impl Call {
+    #[track_caller]
+    pub(crate) fn here(operation: &'static str) -> Self {
+        Self { operation, site: Location::caller() }
+    }
+}
 
 /// Why a kernel was refused or stopped.
 ///
@@ -116,6 +132,27 @@ pub enum Misuse {
     #[error("vector operands must be single matrices that broadcast, but are {left} and {right}")]
     #[non_exhaustive]
     NoBroadcast { left: Dims, right: Dims },
+    /// An input of `extent` would have to repeat to reach `wanted`, along an axis that is 1 only this time.
+    #[error(
+        "the {extent} elements of `{name}` would be repeated to {wanted}, but may be a ragged edge: to add to part of \
+         a tile, use `accumulate` or a window of it; to repeat them, give them a buffer or a window of their own extent"
+    )]
+    #[non_exhaustive]
+    RaggedBroadcast { name: &'static str, extent: Dims, wanted: Dims },
+    /// A `core` returned with `left` of its `dealt` work items not taken.
+    #[error(
+        "core {core} took only {} of its {dealt} work items: a core may get any number, so loop over them all",
+        dealt - left
+    )]
+    #[non_exhaustive]
+    ItemsLeft { core: usize, dealt: usize, left: usize },
+    /// Two cores touch one element of the shared output number `output`, and their order would matter.
+    #[error(
+        "cores collide on element ({row}, {column}) of batch {batch} of shared output {output}: keep to disjoint \
+         parts, use only `adding()`, or make two launches"
+    )]
+    #[non_exhaustive]
+    Collision { output: usize, batch: usize, row: usize, column: usize },
     /// The ring `name` was asked for more slots at once than its `depth`.
     #[error(
         "all {depth} buffers of ring `{name}` are in use: drop a tile first, or make the ring deeper"
@@ -147,6 +184,7 @@ pub enum Misuse {
 }
 
 impl Misuse {
+    #[cold]
     pub(crate) fn at(self, call: Call) -> KernelError {
         KernelError::Misuse { operation: call.operation, misuse: self, site: call.site }
     }

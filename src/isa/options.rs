@@ -2,8 +2,7 @@
 
 use core::fmt;
 
-use super::backend::Call;
-use super::{KernelError, Misuse};
+use super::{Call, KernelError, Misuse};
 use crate::int::Extent;
 
 /// The size of a batch of matrices. It converts from `(rows, columns)` and `(batches, rows, columns)`, static or not,
@@ -65,7 +64,7 @@ pub enum Comparison {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reduction {
-    /// The sum. Floats are added in `f64` and rounded once; integers wrap.
+    /// The sum. Floats are added pairwise in `f32`; integers wrap.
     Sum,
     /// The least, or NaN if there is one.
     Min,
@@ -166,7 +165,12 @@ impl Img2Col {
     }
 
     /// The pixels from a window's first tap to its last.
-    pub(crate) fn reach(&self) -> (usize, usize) {
+    ///
+    /// ```
+    /// assert_eq!(tile_algebra::device::Img2Col::new((3, 3)).dilation((1, 4)).reach(), (3, 9));
+    /// ```
+    #[must_use]
+    pub fn reach(&self) -> (usize, usize) {
         let along = |taps: usize, dilation: usize| {
             taps.saturating_sub(1).saturating_mul(dilation).saturating_add(1)
         };

@@ -1,20 +1,22 @@
 //! What a core can be told to do.
 
-use super::GlobalView;
-use crate::device::{
-    Comparison, ElementType, FormatId, Img2Col, Memory, PipeId, Reduction, Rounding,
+use super::{
+    Comparison, ElementType, FormatId, GlobalView, Img2Col, Memory, PipeId, Reduction, Rounding,
 };
+use crate::compute::formula::{Along, Kernel};
 
 /// A buffer of a core, numbered in order of allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferId(pub usize);
 
-/// An on-chip buffer of `batches` matrices, densely packed. Its element count is at most 2³¹, and may be 0.
+/// An on-chip buffer of `batches` matrices, densely packed. Its element count is at most 2³⁰, and may be 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BufferSpec {
     pub name: &'static str,
     /// The place in a ring, if it belongs to one.
     pub slot: Option<usize>,
+    /// The pipe that reads that ring.
+    pub consumer: Option<PipeId>,
     pub memory: Memory,
     pub format: FormatId,
     pub element: ElementType,
@@ -33,6 +35,11 @@ pub struct Region {
 }
 
 impl Region {
+    /// The rows and columns.
+    pub(crate) fn matrix(&self) -> [usize; 2] {
+        [self.extent[1], self.extent[2]]
+    }
+
     /// The `index`-th matrix of the window.
     pub(crate) fn batch(self, index: usize) -> Self {
         let ([first, row, column], [_, rows, columns]) = (self.origin, self.extent);
@@ -42,16 +49,16 @@ impl Region {
 
 /// One end of a copy.
 #[derive(Clone, Copy, Debug)]
-pub enum Operand<'a> {
+pub enum Endpoint<'a> {
     Local(Region),
     Global(&'a GlobalView<'a>),
 }
 
-impl Operand<'_> {
+impl Endpoint<'_> {
     pub(crate) fn element(&self) -> ElementType {
         match self {
             Self::Local(region) => region.element,
-            Self::Global(view) => view.element(),
+            Self::Global(view) => view.element,
         }
     }
 
@@ -111,16 +118,64 @@ pub enum Quantize {
     PerColumn(Region),
 }
 
-/// An input of a vector operation. A region with one row or one column is repeated to fit the target.
+/// An input of a vector instruction. A region with one row or one column is repeated to fit.
 #[derive(Clone, Copy, Debug)]
-pub enum VectorInput {
+pub enum Term {
     Region(Region),
     /// The bits of one element of this type.
-    Scalar(ElementType, u64),
+    Scalar(ElementType, u32),
 }
 
-/// An operation of the vector unit.
-#[derive(Clone, Copy, Debug, PartialEq)]
+impl Term {
+    pub(crate) fn element(&self) -> ElementType {
+        match *self {
+            Self::Region(Region { element, .. }) | Self::Scalar(element, _) => element,
+        }
+    }
+}
+
+/// A fused expression over floats, which computes in `f32`.
+#[derive(Debug)]
+pub struct Fused {
+    /// Evaluates it in one pass.
+    pub kernel: Kernel,
+    /// Whether it is one operand, and no more.
+    pub is_leaf: bool,
+    /// Lists the steps that it stands for, operands first.
+    pub steps: fn(&mut dyn FnMut(Step)),
+}
+
+/// One step of a [`Fused`] expression, as for a stack machine.
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    /// Pushes the next input.
+    Input,
+    /// Replaces so many values with the result of an operation on them.
+    Apply(VectorOp, usize),
+}
+
+/// A vector instruction: an operation on each element of `extent`, and then perhaps a reduction.
+#[derive(Clone, Copy, Debug)]
+pub struct VectorWork<'a> {
+    pub op: VectorOp,
+    pub inputs: &'a [Term],
+    pub extent: [usize; 2],
+    /// Only after `Repeat` or `Fused`. The target then has one column, or one row.
+    pub reduction: Option<(Along, Reduction)>,
+}
+
+impl<'a> VectorWork<'a> {
+    /// The inputs that are in UB.
+    pub(crate) fn regions(&self) -> impl Iterator<Item = &'a Region> + Clone + use<'a> {
+        self.inputs.iter().filter_map(|input| match input {
+            Term::Region(region) => Some(region),
+            Term::Scalar(..) => None,
+        })
+    }
+}
+
+/// What a vector instruction does to each element.
+#[derive(Clone, Copy, Debug)]
 pub enum VectorOp {
     /// Fill or broadcast: the input itself.
     Repeat,
@@ -158,10 +213,7 @@ pub enum VectorOp {
     Compare(Comparison),
     /// The inputs are a `u8` mask and the values for true and for false.
     Select,
-    /// Each row of the input to one element: the target has one column.
-    ReduceRows(Reduction),
-    /// Each column of the input to one element: the target has one row.
-    ReduceColumns(Reduction),
+    Fused(&'static Fused),
 }
 
 /// One instruction. Its routes, formats and types are legal on the 3510, and its extents agree.
@@ -170,8 +222,8 @@ pub enum Instruction<'a> {
     /// `target(b, r, c) = source(b, r, c)`. The types are equal, except that the bias table widens to `f32`.
     Copy {
         pipe: PipeId,
-        source: Operand<'a>,
-        target: Operand<'a>,
+        source: Endpoint<'a>,
+        target: Endpoint<'a>,
         padding: Option<Padding>,
     },
     /// On the feed pipe: the block at `origin` of the unfolded `source`, a map of `size` pixels, into L0A.
@@ -191,14 +243,13 @@ pub enum Instruction<'a> {
     /// On the fix pipe: out of L0C, converting to the target's type.
     Fixpipe {
         source: Region,
-        target: Operand<'a>,
+        target: Endpoint<'a>,
         relu: bool,
         quantize: Quantize,
     },
-    /// On the vector pipe, over single matrices in UB. An input may be the target.
+    /// On the vector pipe, over single matrices in UB, of which none is empty. An input may be the target.
     Vector {
-        op: VectorOp,
-        inputs: &'a [VectorInput],
+        work: VectorWork<'a>,
         target: Region,
     },
     /// Neither the pair of pipes nor the id has been checked.
@@ -208,4 +259,16 @@ pub enum Instruction<'a> {
     Barrier(Option<PipeId>),
     /// A ring took the buffer back, so its contents are dead. This is a hint, not work for any pipe.
     Release(BufferId),
+}
+
+impl<'a> Instruction<'a> {
+    /// The operand in global memory. No instruction has two.
+    pub(crate) fn global(&self) -> Option<&'a GlobalView<'a>> {
+        match *self {
+            Self::Copy { source: Endpoint::Global(view), .. }
+            | Self::Copy { target: Endpoint::Global(view), .. }
+            | Self::Fixpipe { target: Endpoint::Global(view), .. } => Some(view),
+            _ => None,
+        }
+    }
 }

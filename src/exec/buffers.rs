@@ -1,0 +1,418 @@
+//! The contents of a core's buffers, as plain matrices. A chip's fractal formats change no value, so none is kept.
+//!
+//! What has not been written since a buffer was made, or freed by its ring, reads as zero.
+
+use core::{array, mem};
+use std::vec::Vec;
+
+use aligned_vec::AVec;
+use smallvec::SmallVec;
+
+use super::copy_any;
+use crate::compute::mat::{AnyMut, AnyRef, ElementInfo};
+use crate::isa::{BufferId, BufferSpec, FormatId, Memory, Region};
+
+const LINE: usize = 64;
+
+/// Bytes that start on a cache line. They grow on demand, and hold stale values.
+#[derive(Debug)]
+pub(crate) struct Storage(AVec<u8>);
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self(AVec::new(LINE))
+    }
+}
+
+impl Storage {
+    fn grow(&mut self, length: usize) {
+        if self.0.len() < length {
+            assert!(length < isize::MAX as usize / 2, "{length} bytes exceed the address space");
+            self.0.resize(length, 0);
+        }
+    }
+
+    /// A dense matrix. What it held before stays at its start.
+    pub(crate) fn matrix(
+        &mut self,
+        element: &'static ElementInfo,
+        extent: [usize; 2],
+    ) -> AnyMut<'_> {
+        self.grow((extent[0] * extent[1]).saturating_mul(element.size()));
+        AnyMut::of_bytes(&mut self.0, element, extent, extent[1])
+    }
+}
+
+/// Values that were not copied into a buffer, as they can be read where they lie.
+#[derive(Clone, Copy, Debug)]
+enum Alias<'l> {
+    /// Another buffer's own storage.
+    Local(Region),
+    Global(AnyRef<'l>),
+}
+
+/// Where a buffer's elements lie in its storage.
+#[derive(Clone, Copy, Debug)]
+struct Shape {
+    element: &'static ElementInfo,
+    whole: [usize; 3],
+    /// Whether lines are padded, so that the few that a product reads at a time share no cache sets.
+    padded: bool,
+    column_major: bool,
+}
+
+impl Shape {
+    /// The lines of one matrix, and the elements from each to the next.
+    #[inline]
+    fn lines(&self) -> (usize, usize) {
+        let [_, rows, columns] = self.whole;
+        let (lines, length) = if self.column_major { (columns, rows) } else { (rows, columns) };
+        let per_line = LINE >> self.element.size().trailing_zeros();
+        let pads = self.padded && length >= per_line;
+        (lines, if pads { (length.div_ceil(per_line) | 1) * per_line } else { length })
+    }
+
+    fn bytes(&self) -> usize {
+        let (lines, pitch) = self.lines();
+        (self.whole[0] * lines).saturating_mul(pitch).saturating_mul(self.element.size())
+    }
+
+    /// The first byte of a single matrix, its extent in lines, and their pitch.
+    #[inline]
+    fn locate(
+        &self,
+        [batch, row, column]: [usize; 3],
+        extent: [usize; 2],
+    ) -> (usize, [usize; 2], usize) {
+        let (lines, pitch) = self.lines();
+        let (line, lane, extent) = match self.column_major {
+            true => (column, row, [extent[1], extent[0]]),
+            false => (row, column, extent),
+        };
+        (((batch * lines + line) * pitch + lane) * self.element.size(), extent, pitch)
+    }
+
+    #[inline]
+    fn window<'s>(
+        &self,
+        storage: &'s Storage,
+        origin: [usize; 3],
+        extent: [usize; 2],
+    ) -> AnyRef<'s> {
+        let (start, extent, pitch) = self.locate(origin, extent);
+        let window = AnyRef::of_bytes(&storage.0[start..], self.element, extent, pitch);
+        if self.column_major { window.transposed() } else { window }
+    }
+
+    #[inline]
+    fn window_mut<'s>(
+        &self,
+        storage: &'s mut Storage,
+        origin: [usize; 3],
+        extent: [usize; 2],
+    ) -> AnyMut<'s> {
+        let (start, extent, pitch) = self.locate(origin, extent);
+        let window = AnyMut::of_bytes(&mut storage.0[start..], self.element, extent, pitch);
+        if self.column_major { window.transposed() } else { window }
+    }
+}
+
+#[derive(Debug)]
+struct Buffer<'l> {
+    spec: BufferSpec,
+    shape: Shape,
+    storage: Storage,
+    /// The box from the origin that has values. The rest of the storage is stale.
+    valid: [usize; 3],
+    /// Where the valid box is, if not in the storage.
+    alias: Option<Alias<'l>>,
+    /// How many other buffers are aliases of this one's storage.
+    borrowers: usize,
+}
+
+impl Buffer<'_> {
+    #[inline]
+    fn holds(&self, region: &Region) -> bool {
+        (0..3).all(|axis| region.origin[axis] + region.extent[axis] <= self.valid[axis])
+    }
+
+    /// Whether a write to `region` leaves nothing of the old values.
+    #[inline]
+    fn is_replaced_by(&self, region: &Region) -> bool {
+        region.origin == [0; 3] && (0..3).all(|axis| self.valid[axis] <= region.extent[axis])
+    }
+
+    /// Whether only copies and products read it, which take any strides.
+    fn feeds_cube(&self) -> bool {
+        matches!(self.spec.memory, Memory::L1 | Memory::L0A | Memory::L0B)
+            && matches!(self.spec.format, FormatId::Nz | FormatId::Zn)
+    }
+}
+
+/// The buffers of one core. They may read global memory that is borrowed for `'l`.
+#[derive(Debug, Default)]
+pub(crate) struct Buffers<'l> {
+    list: Vec<Buffer<'l>>,
+    /// Storage for buffers yet to be made, the next one's last.
+    spare: Vec<Storage>,
+    /// The old contents of a buffer that an instruction both reads and writes.
+    snapshot: Storage,
+}
+
+/// The inputs of an instruction, while its target is borrowed.
+pub(super) struct Sources<'s, 'l> {
+    buffers: &'s Buffers<'l>,
+    target: &'s Region,
+    in_place: bool,
+}
+
+impl<'s> Sources<'s, '_> {
+    /// A single matrix, or nothing if it is the target itself.
+    #[inline]
+    pub(super) fn find(&self, region: &Region) -> Option<AnyRef<'s>> {
+        let buffer = &self.buffers.list[region.buffer.0];
+        if region.buffer != self.target.buffer || buffer.alias.is_some() {
+            return Some(self.buffers.window(region));
+        }
+        let old = || buffer.shape.window(&self.buffers.snapshot, region.origin, region.matrix());
+        (!self.in_place || region != self.target).then(old)
+    }
+
+    /// A single matrix, for an instruction that does not run in place.
+    pub(super) fn get(&self, region: &Region) -> AnyRef<'s> {
+        self.find(region).expect("only an instruction that runs in place reads its target")
+    }
+}
+
+impl<'l> Buffers<'l> {
+    /// No buffers, with the storage of [`into_storage`](Self::into_storage) to make them from.
+    pub(crate) fn reusing(mut spare: Vec<Storage>) -> Self {
+        let snapshot = spare.pop().unwrap_or_default();
+        Self { list: Vec::with_capacity(spare.len()), spare, snapshot }
+    }
+
+    /// The memory, in the order in which the same program would ask for it again.
+    pub(crate) fn into_storage(mut self) -> Vec<Storage> {
+        self.spare.extend(self.list.into_iter().rev().map(|buffer| buffer.storage));
+        self.spare.push(self.snapshot);
+        self.spare
+    }
+
+    pub(crate) fn allocate(&mut self, spec: &BufferSpec) {
+        let shape = Shape {
+            element: spec.element.info(),
+            whole: [spec.batches, spec.rows, spec.columns],
+            padded: spec.memory != Memory::Ub,
+            column_major: false,
+        };
+        let storage = self.spare.pop().unwrap_or_default();
+        self.list.push(Buffer {
+            spec: *spec,
+            shape,
+            storage,
+            valid: [0; 3],
+            alias: None,
+            borrowers: 0,
+        });
+    }
+
+    pub(crate) fn spec(&self, id: BufferId) -> &BufferSpec {
+        &self.list[id.0].spec
+    }
+
+    pub(crate) fn release(&mut self, id: BufferId) {
+        self.set_alias(id, None);
+        self.list[id.0].valid = [0; 3];
+    }
+
+    /// Gives every element of `region` a value, so that [`window`](Self::window) can lend it.
+    #[inline]
+    pub(crate) fn prepare(&mut self, region: &Region) {
+        if !self.list[region.buffer.0].holds(region) {
+            self.complete(region.buffer);
+        }
+    }
+
+    /// A single matrix that has been [prepared](Self::prepare).
+    #[inline]
+    pub(crate) fn window(&self, region: &Region) -> AnyRef<'_> {
+        let ([_, row, column], extent) = (region.origin, region.matrix());
+        let (id, origin) = match self.list[region.buffer.0].alias {
+            None => (region.buffer, region.origin),
+            Some(Alias::Global(window)) => return window.slice([row, column], extent),
+            Some(Alias::Local(Region { buffer, origin: [batch, top, left], .. })) => {
+                (buffer, [batch, top + row, left + column])
+            }
+        };
+        self.list[id.0].shape.window(&self.list[id.0].storage, origin, extent)
+    }
+
+    /// Lends a single matrix for writing, beside the `sources` as they were before.
+    pub(super) fn write(
+        &mut self,
+        target: &Region,
+        sources: &[Region],
+        write: impl FnOnce(&Sources<'_, 'l>, AnyMut<'_>),
+    ) {
+        self.update(target, sources.iter(), false, write);
+    }
+
+    /// As [`write`](Self::write). If it is `in_place`, a source that is the target is not lent twice.
+    #[inline]
+    pub(super) fn update<'r>(
+        &mut self,
+        target: &Region,
+        sources: impl Iterator<Item = &'r Region> + Clone,
+        in_place: bool,
+        write: impl FnOnce(&Sources<'_, 'l>, AnyMut<'_>),
+    ) {
+        let id = target.buffer;
+        sources.clone().for_each(|source| self.prepare(source));
+        self.make_writable(target);
+        let Self { list, snapshot, .. } = self;
+        let Buffer { shape, storage, alias, .. } = &mut list[id.0];
+        for source in sources.filter(|source| source.buffer == id && alias.is_none()) {
+            if !in_place || source != target {
+                snapshot.grow(shape.bytes());
+                let (origin, extent) = (source.origin, source.matrix());
+                copy_any(
+                    shape.window(storage, origin, extent),
+                    shape.window_mut(snapshot, origin, extent),
+                );
+            }
+        }
+        let (shape, mut storage) = (*shape, mem::take(storage));
+        let to = shape.window_mut(&mut storage, target.origin, target.matrix());
+        write(&Sources { buffers: self, target, in_place }, to);
+        self.list[id.0].storage = storage;
+        self.set_alias(id, None);
+    }
+
+    /// Lets a matrix operand that is about to be replaced keep the storage order of its source.
+    pub(super) fn prefer_column_major(&mut self, target: &Region, column_major: bool) {
+        let buffer = &self.list[target.buffer.0];
+        if buffer.shape.column_major != column_major
+            && buffer.feeds_cube()
+            && buffer.is_replaced_by(target)
+            && target.extent[0] == 1
+        {
+            self.recall_loans(target.buffer);
+            self.list[target.buffer.0].shape.column_major = column_major;
+        }
+    }
+
+    /// Makes `target` stand for `source`, a window that nothing can change, if that spares a copy.
+    pub(crate) fn alias_global(&mut self, source: AnyRef<'l>, target: &Region) -> bool {
+        self.alias(Alias::Global(source), source.has_rows(), source.transposed().has_rows(), target)
+    }
+
+    /// Puts off a copy until its source is overwritten, if that may spare it. A ring frees its tile before then.
+    pub(crate) fn alias_local(&mut self, source: &Region, target: &Region) -> bool {
+        if source.extent[0] != 1 || source.element != target.element {
+            return false;
+        }
+        self.prepare(source);
+        let [_, row, column] = source.origin;
+        let (root, alias) = match self.list[source.buffer.0].alias {
+            Some(Alias::Global(window)) => {
+                return self.alias_global(window.slice([row, column], source.matrix()), target);
+            }
+            Some(Alias::Local(root @ Region { origin: [batch, top, left], .. })) => {
+                let origin = [batch, top + row, left + column];
+                (root.buffer, Region { origin, extent: source.extent, ..root })
+            }
+            None => (source.buffer, *source),
+        };
+        let has_rows = !self.list[root.0].shape.column_major;
+        root != target.buffer && self.alias(Alias::Local(alias), has_rows, true, target)
+    }
+
+    fn alias(
+        &mut self,
+        alias: Alias<'l>,
+        has_rows: bool,
+        has_columns: bool,
+        target: &Region,
+    ) -> bool {
+        let buffer = &self.list[target.buffer.0];
+        let suits = has_rows || (has_columns && buffer.feeds_cube());
+        if !(suits && target.extent[0] == 1 && buffer.is_replaced_by(target)) {
+            return false;
+        }
+        self.recall_loans(target.buffer);
+        self.set_alias(target.buffer, Some(alias));
+        self.list[target.buffer.0].valid = target.extent;
+        true
+    }
+
+    #[inline]
+    fn set_alias(&mut self, id: BufferId, alias: Option<Alias<'l>>) {
+        if let Some(Alias::Local(old)) = mem::replace(&mut self.list[id.0].alias, alias) {
+            self.list[old.buffer.0].borrowers -= 1;
+        }
+        if let Some(Alias::Local(new)) = alias {
+            self.list[new.buffer.0].borrowers += 1;
+        }
+    }
+
+    /// Readies a buffer's own storage for a write. If that replaces an alias, the alias can still be read meanwhile.
+    #[inline]
+    fn make_writable(&mut self, target: &Region) {
+        let id = target.buffer;
+        self.recall_loans(id);
+        let buffer = &mut self.list[id.0];
+        if buffer.is_replaced_by(target) {
+            buffer.valid = target.extent;
+            buffer.storage.grow(buffer.shape.bytes());
+        } else if buffer.holds(target) {
+            self.own(id);
+        } else {
+            self.complete(id);
+        }
+    }
+
+    /// Makes the copies that were put off, before their source changes.
+    #[inline]
+    fn recall_loans(&mut self, id: BufferId) {
+        if self.list[id.0].borrowers > 0 {
+            let borrows = |buffer: &Buffer<'_>| matches!(buffer.alias, Some(Alias::Local(region)) if region.buffer == id);
+            let all = (0..self.list.len()).filter(|&other| borrows(&self.list[other]));
+            all.collect::<SmallVec<[usize; 8]>>()
+                .into_iter()
+                .for_each(|other| self.own(BufferId(other)));
+        }
+    }
+
+    /// Moves a buffer's values into its own storage, which nobody borrows while it is an alias.
+    fn own(&mut self, id: BufferId) {
+        let Buffer { spec, shape, ref mut storage, valid, alias, .. } = self.list[id.0];
+        storage.grow(shape.bytes());
+        if alias.is_some() {
+            let mut storage = mem::take(storage);
+            let all = Region { buffer: id, element: spec.element, origin: [0; 3], extent: valid };
+            copy_any(self.window(&all), shape.window_mut(&mut storage, [0; 3], all.matrix()));
+            self.list[id.0].storage = storage;
+            self.set_alias(id, None);
+        }
+    }
+
+    /// Zeroes all that has no value yet.
+    #[cold]
+    fn complete(&mut self, id: BufferId) {
+        self.recall_loans(id);
+        self.own(id);
+        let Buffer { shape, storage, valid, .. } = &mut self.list[id.0];
+        let ([batches, rows, columns], zero) = (shape.whole, [0_u64]);
+        let zero = AnyRef::of_bytes(bytemuck::cast_slice(&zero), shape.element, [1, 1], 1);
+        for batch in 0..batches {
+            let kept: [usize; 2] =
+                array::from_fn(|axis| if batch < valid[0] { valid[axis + 1] } else { 0 });
+            let (top, below) =
+                shape.window_mut(storage, [batch, 0, 0], [rows, columns]).split_rows(kept[0]);
+            for stale in [top.split_columns(kept[1]).1, below] {
+                copy_any(zero.broadcast(stale.extent()), stale);
+            }
+        }
+        *valid = shape.whole;
+    }
+}

@@ -1,0 +1,164 @@
+//! Matrix products, and the unfolding of feature maps.
+
+use half::{bf16, f16};
+use smallvec::SmallVec;
+
+use super::buffers::Sources;
+use super::transfer::fill;
+use super::{Buffers, Workspace, copy_any};
+use crate::compute::mat::{AnyMut, AnyRef};
+use crate::compute::mma::mma;
+use crate::isa::{ElementType, Img2Col, Init, Product, Region};
+
+pub(super) fn multiply(
+    product: Option<&Product>,
+    init: Init,
+    target: &Region,
+    buffers: &mut Buffers<'_>,
+    workspace: &mut Workspace,
+) {
+    let mut regions = SmallVec::<[Region; 6]>::new();
+    match init {
+        Init::Zero => {}
+        Init::Accumulate => regions.push(*target),
+        Init::Bias(bias) => regions.push(bias),
+    }
+    if let Some(Product { lhs, rhs, scales }) = product {
+        regions.extend([*lhs, *rhs].into_iter().chain(scales.iter().flat_map(|&(a, b)| [a, b])));
+    }
+    buffers.update(target, regions.iter(), true, |sources, mut sums| {
+        if let Init::Bias(bias) = init {
+            copy_any(sources.get(&bias).broadcast(sums.extent()), sums.reborrow());
+        }
+        match product {
+            Some(product) => {
+                add_product(product, sources, sums, !matches!(init, Init::Zero), workspace)
+            }
+            None if matches!(init, Init::Zero) => fill(0, sums),
+            None => {}
+        }
+    });
+}
+
+fn add_product(
+    product: &Product,
+    sources: &Sources<'_, '_>,
+    sums: AnyMut<'_>,
+    accumulate: bool,
+    workspace: &mut Workspace,
+) {
+    let (lhs, rhs, packed) =
+        (sources.get(&product.lhs), sources.get(&product.rhs), &mut workspace.packed);
+    match product.lhs.element {
+        ElementType::F32 => mma::<f32>(sums.bits(), lhs.bits(), rhs.bits(), accumulate, packed),
+        ElementType::F16 => mma::<f16>(sums.bits(), lhs.bits(), rhs.bits(), accumulate, packed),
+        ElementType::Bf16 => mma::<bf16>(sums.bits(), lhs.bits(), rhs.bits(), accumulate, packed),
+        ElementType::I8 => mma::<i8>(sums.bits(), lhs.bits(), rhs.bits(), accumulate, packed),
+        #[cfg(feature = "fp8")]
+        _ => add_narrow_product(product, sources, sums, accumulate, workspace),
+        #[cfg(not(feature = "fp8"))]
+        other => unreachable!("the typed interface does not multiply {other}"),
+    }
+}
+
+/// The product of fp8 or fp4 factors, with each group of terms scaled if there are scales.
+#[cfg(feature = "fp8")]
+fn add_narrow_product(
+    product: &Product,
+    sources: &Sources<'_, '_>,
+    mut sums: AnyMut<'_>,
+    accumulate: bool,
+    Workspace { packed, staging: [left, right, part], .. }: &mut Workspace,
+) {
+    use super::microfloats::{values, widen};
+    use crate::compute::mat::MatRef;
+
+    /// The elements along `k` that share an MX scale.
+    const GROUP: usize = 32;
+
+    let widened = [(&product.lhs, left), (&product.rhs, right)].map(|(region, storage)| {
+        let mut wide = storage.matrix(ElementType::F32.info(), region.matrix()).bits();
+        widen(region.element, sources.get(region).bits(), wide.reborrow());
+        wide
+    });
+    let [lhs, rhs]: [MatRef<'_, f32>; 2] = widened.each_ref().map(|wide| wide.as_ref());
+    let Some((left, right)) = product.scales else {
+        return mma::<f32>(sums.bits(), lhs, rhs, accumulate, packed);
+    };
+    if !accumulate {
+        fill(0, sums.reborrow());
+    }
+    let (extent @ [rows, columns], mut sums) = (sums.extent(), sums.bits::<f32>());
+    let mut part = part.matrix(ElementType::F32.info(), extent).bits::<f32>();
+    let (left, right) = (sources.get(&left).bits::<u8>(), sources.get(&right).bits::<u8>());
+    let scales = values(ElementType::ScaleE8M0);
+    // Either scale alone may overflow `f32`.
+    let scale = |code: &u8| f64::from(scales[usize::from(*code)]);
+    for group in 0..lhs.columns() / GROUP {
+        let (lhs, rhs) = (
+            lhs.slice([0, group * GROUP], [rows, GROUP]),
+            rhs.slice([group * GROUP, 0], [GROUP, columns]),
+        );
+        mma::<f32>(part.reborrow(), lhs, rhs, false, packed);
+        for row in 0..rows {
+            let (terms, factor) = (part.as_ref().row(row), scale(left.get([row, group])));
+            for (column, (sum, &term)) in sums.row_mut(row).iter_mut().zip(terms).enumerate() {
+                *sum += (f64::from(term) * (factor * scale(right.get([group, column])))) as f32;
+            }
+        }
+    }
+}
+
+/// The bytes of the channels that img2col takes from a pixel at a time.
+const STRIP: usize = 32;
+
+/// Writes the block at `origin` of the unfolded map. `Pipe::img2col` has the law.
+pub(super) fn img2col(
+    map: AnyRef<'_>,
+    [height, width]: [usize; 2],
+    window: &Img2Col,
+    [first_row, first_column]: [usize; 2],
+    to: AnyMut<'_>,
+) {
+    let (first_strip, (filter_height, filter_width)) =
+        (first_column * map.element().size() / STRIP, window.filter);
+    let (taps, output_width) = (filter_height * filter_width, window.positions((height, width)).1);
+    let (map, mut to) = (map.bytes(), to.bytes());
+    let (mut row, length) = (0, to.columns());
+    // The windows of one output row at a time: under each tap their pixels are evenly spaced.
+    while row < to.rows() {
+        let (y, x) = ((first_row + row) / output_width, (first_row + row) % output_width);
+        let count = (output_width - x).min(to.rows() - row);
+        for (strip, start) in (first_strip..).zip((0..length).step_by(STRIP)) {
+            let (channel, tap) = (strip / taps * STRIP, strip % taps);
+            let down = y * window.stride.0 + tap / filter_width * window.dilation.0;
+            let across = x * window.stride.1 + tap % filter_width * window.dilation.1;
+            let down = down.wrapping_sub(window.pad_rows.0);
+            let mut across = across.wrapping_sub(window.pad_columns.0);
+            let line = map.slice(
+                [if down < height { down * width } else { 0 }, channel],
+                [if down < height { width } else { 0 }, STRIP.min(map.columns() - channel)],
+            );
+            let mut to = to.reborrow().slice([row, start], [count, STRIP.min(length - start)]);
+            for position in 0..count {
+                let (pixel, place) = (
+                    if across < line.rows() { line.row(across) } else { &[0; STRIP] },
+                    to.row_mut(position),
+                );
+                match (pixel.first_chunk::<STRIP>(), place.first_chunk_mut()) {
+                    (Some(pixel), Some(place)) => *place = *pixel,
+                    _ => copy_short(pixel, place),
+                }
+                across = across.wrapping_add(window.stride.1);
+            }
+        }
+        row += count;
+    }
+}
+
+/// Channels beyond the last are zero.
+fn copy_short(pixel: &[u8], place: &mut [u8]) {
+    let (channels, beyond) = place.split_at_mut(pixel.len().min(place.len()));
+    channels.copy_from_slice(&pixel[..channels.len()]);
+    beyond.fill(0);
+}

@@ -1,0 +1,74 @@
+//! What each instruction does to data, written once so that devices cannot disagree.
+#![cfg_attr(not(feature = "cpu"), allow(dead_code, reason = "only the CPU elides copies"))]
+
+mod buffers;
+mod cast;
+mod cube;
+mod epilogue;
+#[cfg(feature = "fp8")]
+mod microfloats;
+mod transfer;
+mod vector;
+
+use std::vec::Vec;
+
+pub(crate) use self::buffers::{Buffers, Storage};
+pub(crate) use self::epilogue::for_each_addend;
+use self::transfer::copy_any;
+#[cfg(feature = "cpu")]
+pub(crate) use self::transfer::fill;
+pub(crate) use self::vector::{Adder, run_vector};
+use crate::compute::formula::Strips;
+use crate::compute::mma;
+use crate::isa::{Endpoint, Instruction};
+
+/// Working memory, which grows to its largest use and can serve any number of instructions.
+#[derive(Debug, Default)]
+pub(crate) struct Workspace {
+    strips: Strips,
+    packed: mma::Workspace,
+    /// For the values between the two halves of a cast.
+    wide: Vec<f64>,
+    /// For an epilogue's results, and for operands that are widened before a product.
+    pub(crate) staging: [Storage; 3],
+    adder: Adder,
+}
+
+/// Applies an instruction to the data. Those that only order pipes do nothing.
+pub(crate) fn execute(
+    instruction: &Instruction<'_>,
+    buffers: &mut Buffers<'_>,
+    workspace: &mut Workspace,
+) {
+    match *instruction {
+        Instruction::Copy { source: Endpoint::Global(view), target, padding, .. } => {
+            let Endpoint::Local(target) = target else { unreachable!("no route is that short") };
+            transfer::load(view, padding, &target, buffers);
+        }
+        Instruction::Copy { .. } | Instruction::Fixpipe { .. } => match instruction.global() {
+            Some(view) if view.adds => {
+                let Workspace { staging, adder, .. } = workspace;
+                for_each_addend(instruction, buffers, staging, &mut |batch, origin, added| {
+                    adder.add_at(view, batch, origin, added);
+                });
+            }
+            _ => epilogue::store(instruction, buffers, &mut workspace.staging[0]),
+        },
+        Instruction::Img2Col { source, size, window, origin, target } => {
+            buffers.write(&target, &[source], |sources, to| {
+                cube::img2col(sources.get(&source), size, &window, origin, to);
+            });
+        }
+        Instruction::Mma { product, init, target } => {
+            cube::multiply(product.as_ref(), init, &target, buffers, workspace);
+        }
+        Instruction::Vector { work, target } => {
+            let in_place = vector::can_run_in_place(&work);
+            buffers.update(&target, work.regions(), in_place, |sources, to| {
+                run_vector(&work, &|region| sources.find(region), to, workspace);
+            });
+        }
+        Instruction::Release(id) => buffers.release(id),
+        Instruction::SetFlag(_) | Instruction::WaitFlag(_) | Instruction::Barrier(_) => {}
+    }
+}

@@ -1,0 +1,173 @@
+//! The operations of the vector unit. Floats compute in `f32` and round once; integers wrap.
+
+use smallvec::SmallVec;
+
+use super::cast::{cast, write_rounded};
+use super::transfer::repeated;
+use super::{Storage, Workspace, copy_any};
+use crate::compute::formula::operations::*;
+use crate::compute::formula::{self, Apply, Kernel, Leaf, MOST_INPUTS, Strips, kernel};
+use crate::compute::mat::{AnyMut, AnyRef};
+use crate::compute::reduce::Fold;
+use crate::isa::{
+    Comparison, ElementType, GlobalView, Reduction, Region, Rounding, Term, VectorOp, VectorWork,
+};
+
+type Unary<Op, A = Leaf> = Apply<Op, (A,)>;
+type Binary<Op, A = Leaf> = Apply<Op, (A, Leaf)>;
+type Ternary<Op> = Apply<Op, (Leaf, Leaf, Leaf)>;
+
+/// Whether an input that is the target can be read as it is written.
+pub(super) fn can_run_in_place(work: &VectorWork<'_>) -> bool {
+    work.reduction.is_none() && !matches!(work.op, VectorOp::Repeat | VectorOp::Cast { .. })
+}
+
+/// Runs `work` into a window with contiguous rows. `find` lends each input, or nothing for the target itself.
+pub(crate) fn run_vector<'s>(
+    work: &VectorWork<'s>,
+    find: &dyn Fn(&Region) -> Option<AnyRef<'s>>,
+    to: AnyMut<'_>,
+    Workspace { strips, wide, .. }: &mut Workspace,
+) {
+    let VectorWork { op, inputs: terms, extent, reduction } = *work;
+    let mut inputs = SmallVec::<[Option<AnyRef<'_>>; MOST_INPUTS]>::new();
+    for term in terms {
+        inputs.push(match term {
+            Term::Region(region) => find(region).map(|input| input.broadcast(extent)),
+            Term::Scalar(element, bits) => Some(repeated(bits, element.info(), extent)),
+        });
+    }
+    if let Some((along, reduction)) = reduction {
+        let fold = match reduction {
+            Reduction::Sum => Fold::Sum,
+            Reduction::Min => Fold::Min,
+            Reduction::Max => Fold::Max,
+        };
+        let kernel = if let VectorOp::Fused(fused) = op { Some(fused.kernel) } else { None };
+        return formula::reduce(kernel, &inputs, extent, (along, fold), to, strips);
+    }
+    match (op, inputs.first().copied().flatten()) {
+        (VectorOp::Repeat, Some(from)) => copy_any(from, to),
+        (VectorOp::Cast { rounding, saturate }, Some(from)) => {
+            cast(from, to, (rounding, saturate), wide)
+        }
+        (VectorOp::Ramp { start, row_step, column_step }, _) => {
+            write_rounded(to, (Rounding::NearestEven, false), wide, |[top, left], mut values| {
+                for row in 0..values.rows() {
+                    let first = i64::from(start) + (top + row) as i64 * i64::from(row_step);
+                    for (column, value) in (left as i64..).zip(values.row_mut(row)) {
+                        *value = (first + column * i64::from(column_step)) as f64;
+                    }
+                }
+            });
+        }
+        _ => {
+            if let VectorOp::Compare(Comparison::Greater | Comparison::GreaterOrEqual) = op {
+                inputs.swap(0, 1);
+            }
+            formula::evaluate(kernel_of(op, terms[0].element()), &mut inputs, to, strips);
+        }
+    }
+}
+
+/// Working memory for atomic adds.
+#[derive(Debug, Default)]
+pub(crate) struct Adder {
+    totals: Storage,
+    strips: Strips,
+}
+
+impl Adder {
+    /// `total += added`, where the rows of `added` are contiguous.
+    pub(crate) fn add(&mut self, element: ElementType, added: AnyRef<'_>, total: AnyMut<'_>) {
+        let (add, inputs) = (kernel_of(VectorOp::Add, element), &mut [None, Some(added)]);
+        if total.has_rows() {
+            return formula::evaluate(add, inputs, total, &mut self.strips);
+        }
+        let mut dense = self.totals.matrix(element.info(), total.extent());
+        copy_any(total.as_ref(), dense.reborrow());
+        formula::evaluate(add, inputs, dense.reborrow(), &mut self.strips);
+        copy_any(dense.as_ref(), total);
+    }
+
+    /// As [`add`](Self::add), to the part at `origin` of one of the matrices of `view`.
+    pub(crate) fn add_at(
+        &mut self,
+        view: &GlobalView<'_>,
+        batch: usize,
+        origin: [usize; 2],
+        added: AnyRef<'_>,
+    ) {
+        let ([outer, batches, ..], [.., top, left]) = (view.sizes, view.origin);
+        let part = GlobalView {
+            origin: [view.origin[0], view.origin[1], top + origin[0], left + origin[1]],
+            sizes: [outer, batches, added.rows(), added.columns()],
+            ..*view
+        };
+        part.write(batch, &mut |at, total| {
+            self.add(view.element, added.slice(at, total.extent()), total)
+        });
+    }
+}
+
+/// The loop of an operation whose first input is an `element`. That of `Greater` takes its inputs the other way round.
+#[inline]
+fn kernel_of(op: VectorOp, element: ElementType) -> Kernel {
+    match (op, element) {
+        (VectorOp::Fused(fused), _) => fused.kernel,
+        (VectorOp::Select, _) => kernel::<Ternary<Select>>,
+        (_, ElementType::F32 | ElementType::F16 | ElementType::Bf16) => on_floats(op),
+        (_, ElementType::U32) => on_integers::<u32>(op),
+        _ => on_integers::<i32>(op),
+    }
+}
+
+fn on_floats(op: VectorOp) -> Kernel {
+    match op {
+        VectorOp::Abs => kernel::<Unary<Abs>>,
+        VectorOp::Exp => kernel::<Unary<Exp>>,
+        VectorOp::Ln => kernel::<Unary<Ln>>,
+        VectorOp::Sqrt => kernel::<Unary<Sqrt>>,
+        VectorOp::Add => kernel::<Binary<Add>>,
+        VectorOp::Sub => kernel::<Binary<Sub>>,
+        VectorOp::Mul => kernel::<Binary<Mul>>,
+        VectorOp::Div => kernel::<Binary<Div>>,
+        VectorOp::Min => kernel::<Binary<Min>>,
+        VectorOp::Max => kernel::<Binary<Max>>,
+        VectorOp::Prelu => kernel::<Binary<Prelu>>,
+        VectorOp::AbsDiff => kernel::<Unary<Abs, Binary<Sub>>>,
+        VectorOp::ExpDiff => kernel::<Unary<Exp, Binary<Sub>>>,
+        VectorOp::MulAdd => kernel::<Ternary<MulAdd>>,
+        VectorOp::Compare(Comparison::Equal) => kernel::<Binary<Equal>>,
+        VectorOp::Compare(Comparison::NotEqual) => kernel::<Binary<NotEqual>>,
+        VectorOp::Compare(Comparison::Less | Comparison::Greater) => kernel::<Binary<Less>>,
+        VectorOp::Compare(_) => kernel::<Binary<LessOrEqual>>,
+        _ => unreachable!("the typed interface has no {op:?} on floats"),
+    }
+}
+
+fn on_integers<T: Integer>(op: VectorOp) -> Kernel {
+    match op {
+        VectorOp::Abs => kernel::<Unary<IntAbs<T>>>,
+        VectorOp::Not => kernel::<Unary<Not>>,
+        VectorOp::Add => kernel::<Binary<IntAdd>>,
+        VectorOp::Sub => kernel::<Binary<IntSub>>,
+        VectorOp::Mul => kernel::<Binary<IntMul>>,
+        VectorOp::Div => kernel::<Binary<IntDiv<T>>>,
+        VectorOp::Min => kernel::<Binary<IntMin<T>>>,
+        VectorOp::Max => kernel::<Binary<IntMax<T>>>,
+        VectorOp::And => kernel::<Binary<And>>,
+        VectorOp::Or => kernel::<Binary<Or>>,
+        VectorOp::Xor => kernel::<Binary<Xor>>,
+        VectorOp::ShiftLeft => kernel::<Binary<ShiftLeft>>,
+        VectorOp::ShiftRight => kernel::<Binary<ShiftRight<T>>>,
+        VectorOp::Prelu => kernel::<Binary<IntPrelu<T>>>,
+        VectorOp::AbsDiff => kernel::<Binary<IntAbsDiff<T>>>,
+        VectorOp::MulAdd => kernel::<Binary<IntAdd, Binary<IntMul>>>,
+        VectorOp::Compare(Comparison::Equal) => kernel::<Binary<IntEqual>>,
+        VectorOp::Compare(Comparison::NotEqual) => kernel::<Binary<IntNotEqual>>,
+        VectorOp::Compare(Comparison::Less | Comparison::Greater) => kernel::<Binary<IntLess<T>>>,
+        VectorOp::Compare(_) => kernel::<Binary<IntLessOrEqual<T>>>,
+        _ => unreachable!("the typed interface has no {op:?} on integers"),
+    }
+}
