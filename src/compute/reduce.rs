@@ -16,7 +16,7 @@ use crate::tensor::element::sealed::{Arithmetic, Kind};
 /// The bytes of a row that go to independent accumulators, one element each.
 const BLOCK_BYTES: usize = 128;
 /// How far ahead a row is prefetched.
-const PREFETCH_BYTES: usize = 1024;
+const PREFETCH_BYTES: usize = 4096;
 /// How many terms an accumulator takes before its sum is carried on in `f64`.
 pub const DEPTH: usize = 32;
 /// The elements of a column that are added in their own type.
@@ -349,8 +349,8 @@ pub fn for_each_group<T: Copy, A: Copy>(
     join: impl Fn(A, A) -> A + Copy,
     mut take: impl FnMut(usize, A),
 ) {
-    let done = for_each_group_of::<_, _, 8>(from, 0, term, join, &mut take);
-    let done = for_each_group_of::<_, _, 4>(from, done, term, join, &mut take);
+    // Eight rows at a pitch of whole pages would fill a set of L1d, and leave no way for the results.
+    let done = for_each_group_of::<_, _, 4>(from, 0, term, join, &mut take);
     let done = for_each_group_of::<_, _, 2>(from, done, term, join, &mut take);
     for_each_group_of::<_, _, 1>(from, done, term, join, &mut take);
 }
@@ -371,6 +371,7 @@ fn for_each_group_of<T: Copy, A: Copy, const N: usize>(
         for (k, row) in rows.iter_mut().enumerate() {
             *row = from.row(top + k * gap);
         }
+        #[expect(clippy::needless_range_loop, reason = "it indexes every row")]
         for column in 0..from.columns() {
             let mut terms = [term(rows[0][column], top, column); N];
             for k in 1..N {
@@ -406,7 +407,8 @@ mod tests {
 
     fn check_whole_numbers<T: Number>(extent @ [rows, columns]: [usize; 2]) {
         let at = |i: usize, j: usize| ((i * 7919 + j * 104_729) % 1009) as i64 - 900;
-        let folds: [(Fold, fn(i64, i64) -> i64); 3] =
+        type Join = fn(i64, i64) -> i64;
+        let folds: [(Fold, Join); 3] =
             [(Fold::Sum, i64::wrapping_add), (Fold::Min, i64::min), (Fold::Max, i64::max)];
         for (fold, join) in folds {
             let of_row = |i| (0..columns).map(|j| at(i, j)).reduce(join).unwrap().cast();

@@ -149,7 +149,7 @@ fn an_integer_total_is_exact_or_refused() {
 #[test]
 fn a_refused_sum_names_its_total_and_writes_nothing() {
     let text = |result: Result<(), OperationError>| result.unwrap_err().to_string();
-    for columns in [3, 2500] {
+    for columns in [3, 2500, 140_000] {
         let mut data = vec![1_u8; 2 * columns];
         (data[columns - 1], data[2 * columns - 1]) = (200, 100);
         let (a, mut out) = (shaped(&data, &[2, columns]), filled(9_u8, &[columns]));

@@ -13,7 +13,7 @@ use crate::compute::mat::MatRef;
 use crate::compute::reduce::run_length;
 use crate::compute::simd::{arch, vectorize};
 use crate::cpu::parallel::{self, Share};
-use crate::cpu::plan::{BlockRef, Blocks, INDEX, Nest, Region, Staging};
+use crate::cpu::plan::{BlockRef, Blocks, INDEX, Nest, OUTPUT, Region, Staging};
 use crate::tensor::Number;
 
 /// About how long a row is made by folding.
@@ -56,14 +56,18 @@ impl Piece<'_> {
         (!range.is_empty()).then(|| self.narrow(dim, range.start, range.len()))
     }
 
-    /// Visits parts of at most `blocks` along the first dimensions, and of 1 along the others.
-    fn for_each_part(&self, mut blocks: Blocks, visit: &mut dyn FnMut(&[usize], Self)) {
+    /// Visits parts of at most `blocks` along the first dimensions, and of 1 along the others. Each comes with its
+    /// start along dimension 0.
+    fn for_each_part(self, mut blocks: Blocks, visit: &mut dyn FnMut(usize, Self)) {
         let extents = self.extents();
         blocks.resize(extents.len(), 1);
+        if blocks == extents {
+            return visit(0, self);
+        }
         for_each_part(&extents, &blocks, &mut |starts, lengths| {
             let cut = (0..starts.len()).filter(|&dim| lengths[dim] < extents[dim]);
             visit(
-                starts,
+                starts[0],
                 cut.fold(self.clone(), |part, dim| part.narrow(dim, starts[dim], lengths[dim])),
             );
         });
@@ -80,6 +84,8 @@ pub struct Lanes<'a> {
     strategy: &'a Strategy,
     staging: &'a mut Staging,
     lanes: usize,
+    /// Tells this tile from the others of its reduction.
+    pub id: isize,
     /// The elements in a lane.
     pub length: usize,
 }
@@ -94,7 +100,14 @@ impl<'a> Lanes<'a> {
         };
         let pieces = tile.pieces().iter().enumerate().map(piece).collect();
         let length = tile.pieces().iter().map(Nest::size).sum();
-        Self { pieces, strategy, staging, lanes: tile.nest().size(), length }
+        Self {
+            pieces,
+            strategy,
+            staging,
+            lanes: tile.nest().size(),
+            id: tile.nest().start[OUTPUT],
+            length,
+        }
     }
 
     /// One element of each lane, or none if the lanes are empty.
@@ -118,7 +131,7 @@ impl<'a> Lanes<'a> {
             for piece in pieces.iter().filter_map(|piece| piece.clone().segment(share)) {
                 match direction {
                     Direction::Along => reader.along(&mut partial, piece),
-                    Direction::Across => reader.across(&mut partial, &piece),
+                    Direction::Across => reader.across(&mut partial, piece),
                     Direction::Folded => reader.folded(&mut partial, piece),
                 }
             }
@@ -201,31 +214,33 @@ impl<T: Number, R: Rule> Reader<'_, T, R> {
         let others = piece.lane_dims..piece.steps.len();
         let piece = piece.arranged(&[0], others);
         let extents = piece.extents();
-        let blocks = match self.reads_in_place(&piece.block.clone().arranged(&[1, 0]), 1) {
+        let is_whole = extents[0].saturating_mul(extents[1]) <= STAGED_ELEMENTS
+            || self.reads_in_place(&piece.block.clone().arranged(&[1, 0]), 1);
+        let blocks = match is_whole {
             true => [extents[0], extents[1]],
             false => [(STAGED_ELEMENTS / extents[1]).max(1), STAGED_ELEMENTS],
         };
-        piece.for_each_part(Blocks::from_slice(&blocks), &mut |starts, part| {
+        piece.for_each_part(Blocks::from_slice(&blocks), &mut |first, part| {
             let (indices, block) = (part.indices(), part.block.arranged(&[1, 0]));
             let from = self.read(&block, 1);
-            let states = &mut partial.states[starts[0]..][..from.rows()];
+            let states = &mut partial.states[first..][..from.rows()];
             arch().dispatch(MergeRows::<R> { states, count: partial.count, from, indices });
             // The parts go through all the lanes before they move on along them.
-            if starts[0] + from.rows() == extents[0] {
+            if first + from.rows() == extents[0] {
                 partial.count += from.columns();
             }
         });
     }
 
     /// With a lane in each column.
-    fn across(&mut self, partial: &mut Partial<R>, piece: &Piece<'_>) {
+    fn across(&mut self, partial: &mut Partial<R>, piece: Piece<'_>) {
         let (run, lanes) = (piece.lane_dims, partial.states.len());
         let (matrix, mut blocks): (Blocks, _) = ((0..=run).collect(), piece.extents());
         blocks.truncate(run + 1);
         if blocks[run].saturating_mul(lanes) > STAGED_WHOLE
             && !self.reads_in_place(&piece.block.clone().arranged(&matrix), run)
         {
-            blocks[run] = (STAGED_ELEMENTS / lanes).max(1).next_multiple_of(8);
+            blocks[run] = (STAGED_ELEMENTS / lanes).max(1).next_multiple_of(4);
         }
         piece.for_each_part(blocks, &mut |_, part| {
             let (indices, block) = (part.indices(), part.block.arranged(&matrix));
@@ -254,7 +269,7 @@ impl<T: Number, R: Rule> Reader<'_, T, R> {
                 let others =
                     reduced.clone().map(|dim| if dim == long { extents.len() } else { dim });
                 let mut wide = Partial::new(lanes * folds);
-                self.across(&mut wide, &part.arranged(&[0, long], others));
+                self.across(&mut wide, part.arranged(&[0, long], others));
                 for (fold, states) in wide.states.chunks(lanes).enumerate() {
                     partial.absorb(states, wide.count, fold as isize * step);
                 }

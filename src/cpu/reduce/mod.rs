@@ -1,11 +1,12 @@
 //! Reductions over any layouts.
 //!
 //! A lane is the elements of one output. `strategy` cuts the lanes into tiles, `gather` folds a tile's elements by one
-//! of the `rules`, and `statistics` makes the results of that.
+//! of the `rules`, and `statistics` and `integers` make the results of that.
 
 #![forbid(unsafe_code)]
 
 mod gather;
+mod integers;
 mod rules;
 mod statistics;
 pub(super) mod strategy;

@@ -2,13 +2,9 @@
 //!
 //! Floats are first reduced as they are. The rare lanes whose states show a loss are then done again with more care.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
-
 use super::gather::Lanes;
-use super::rules::{
-    ArgExtreme, Extreme, FloatSum, IntegerSum, Moments, PerLane, Rule, Variance, widened,
-};
+use super::integers::sum_integers;
+use super::rules::{ArgExtreme, Extreme, FloatSum, Moments, PerLane, Rule, Variance};
 use super::tiles::{Old, Operands};
 use crate::compute::reduce::{DEPTH, Greatest, Order};
 use crate::cpu::OperationError;
@@ -104,54 +100,6 @@ fn sum_floats<T: Number, U: Number>(mut operands: Operands<'_>) -> Outcome {
             (sum.cast::<f64>() + if adds { old / factor } else { start }) * factor
         });
     });
-    Ok(())
-}
-
-/// `total` as a `U`, unless that is an integer type which cannot hold it.
-fn narrowed<U: Number>(total: i128) -> Option<U> {
-    let value: U = match u64::try_from(total) {
-        Ok(total) => total.cast(),
-        Err(_) if U::IS_FLOAT => (total as f64).cast(),
-        Err(_) => i64::try_from(total).ok()?.cast(),
-    };
-    (U::IS_FLOAT || widened(value) == total).then_some(value)
-}
-
-/// A refusal must leave the output alone. So if a total may not fit, and other tiles exist, a first pass only checks.
-fn sum_integers<T: Number, U: Number>(mut operands: Operands<'_>) -> Outcome {
-    let (outputs, adds) = (operands.output.axes().size(), operands.old == Old::AddedTo);
-    let length = (operands.input.axes().size() / outputs.max(1)) as i128;
-    let all_fit = |bound: T| narrowed::<U>(widened(bound).saturating_mul(length)).is_some();
-    let is_harmless =
-        operands.old == Old::Unseen || !adds && all_fit(T::LOWEST) && all_fit(T::HIGHEST);
-    // Reporting the farthest total makes the error independent of the threads.
-    let distance = |total: &i128| (total.unsigned_abs(), *total);
-    let (farthest, is_written) = (Mutex::new(None), AtomicBool::new(false));
-    for writes in [is_harmless, true] {
-        operands.compute::<U>(adds || !is_harmless, &|lanes, results| {
-            let totals = &mut lanes.fold::<T, IntegerSum<T::Working>>(1.0)[..];
-            if adds {
-                totals.iter_mut().zip(&*results).for_each(|(total, &old)| *total += widened(old));
-            }
-            let misfits = totals.iter().copied().filter(|&total| narrowed::<U>(total).is_none());
-            if let Some(misfit) = misfits.max_by_key(distance) {
-                let mut farthest = farthest.lock().unwrap_or_else(PoisonError::into_inner);
-                *farthest = farthest.iter().copied().chain([misfit]).max_by_key(distance);
-            } else if writes || results.len() == outputs {
-                for (result, &total) in results.iter_mut().zip(&*totals) {
-                    *result = narrowed(total).unwrap_or_default();
-                }
-                is_written.store(true, Ordering::Relaxed);
-            }
-        });
-        if let Some(total) = *farthest.lock().unwrap_or_else(PoisonError::into_inner) {
-            let (operation, element) = (operands.operation, U::TYPE_NAME);
-            return Err(OperationError::SumOverflow { operation, total, element });
-        }
-        if is_written.load(Ordering::Relaxed) {
-            break;
-        }
-    }
     Ok(())
 }
 

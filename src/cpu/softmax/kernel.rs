@@ -10,6 +10,11 @@ use crate::compute::reduce::{DEPTH, fold_columns, fold_lanes, join_lanes, run_le
 use crate::compute::simd::{LINE, arch, prefetch};
 use crate::tensor::Number;
 
+/// The bytes of the longest row that L1d holds beside the next one, in both the input and the output.
+const LONGEST_PREFETCHED_ROW: usize = 8192;
+/// How many bytes ahead both are prefetched otherwise.
+const WITHIN_ROW: [isize; 2] = [2048; 2];
+
 /// Normalises each row of `from` into `to`.
 pub fn softmax_rows<F: Real>(from: MatRef<'_, F>, to: MatMut<'_, F>) {
     arch().dispatch(WholeRows { from, to });
@@ -29,7 +34,10 @@ impl<F: Real> WithSimd for WholeRows<'_, F> {
         // Each pass ends in a long chain of steps, which the same pass over the next rows overlaps.
         const GROUP: usize = 8;
         let group = (run_length::<F>() / from.columns()).clamp(1, GROUP);
-        let ahead = [from.steps()[0], to.steps()[0]].map(|step| step.wrapping_mul(group as isize));
+        let ahead = match from.columns() * size_of::<F>() <= LONGEST_PREFETCHED_ROW {
+            true => [from.steps()[0], to.steps()[0]].map(|step| step.wrapping_mul(group as isize)),
+            false => WITHIN_ROW,
+        };
         for first in (0..from.rows()).step_by(group) {
             let values = &mut [F::zero(); GROUP][..group.min(from.rows() - first)];
             for (row, peak) in (first..).zip(&mut *values) {
@@ -150,8 +158,13 @@ impl<F: Real> Normalizers<F> {
             match &mut pass {
                 Pass::Peaks(from) => *peak = greater(*peak, peak_of(simd, from.row(row))),
                 Pass::Exponentials(from, to) => {
-                    *sum +=
-                        exponentials_of_row(simd, from.row(row), to.row_mut(row), *peak, [0; 2]);
+                    *sum += exponentials_of_row(
+                        simd,
+                        from.row(row),
+                        to.row_mut(row),
+                        *peak,
+                        WITHIN_ROW,
+                    );
                 }
                 Pass::Scaling(to) => scale_row(to.row_mut(row), sum.recip().cast()),
             }
