@@ -140,13 +140,20 @@ impl<'a> Lanes<'a> {
         if segments == 1 {
             return segment(0, self.staging).states;
         }
+        let mut all = Partial::<R>::new(lanes);
+        if parallel::threads() == 1 {
+            for index in 0..segments {
+                let partial = segment(index, self.staging);
+                all.absorb(&partial.states, partial.count, 0);
+            }
+            return all.states;
+        }
         let partials: Vec<_> = (0..segments).map(|_| OnceLock::new()).collect();
         let bytes = lanes.saturating_mul(self.length).saturating_mul(size_of::<T>());
         parallel::for_each_range(segments, bytes, &|range| {
             let staging = &mut Staging::new();
             range.for_each(|index| _ = partials[index].set(segment(index, staging)));
         });
-        let mut all = Partial::<R>::new(lanes);
         for partial in partials.iter().filter_map(OnceLock::get) {
             all.absorb(&partial.states, partial.count, 0);
         }

@@ -193,13 +193,15 @@ impl<T: Number> Rule for Variance<T> {
     #[inline(always)]
     fn merge_columns(states: &mut [Moments], mut count: usize, from: MatRef<'_, T>, _: Indices) {
         const SAMPLED_ROWS: usize = 4;
-        let columns = from.columns();
-        let origins = &mut PerLane::from_elem(T::zero(), columns)[..columns];
-        let sums = &mut PerLane::from_elem(T::zero(), columns)[..columns];
-        let squares = &mut PerLane::from_elem(T::zero(), columns)[..columns];
+        let mut workspace = SmallVec::<[T; 64]>::from_elem(T::zero(), 3 * from.columns());
         for block in row_blocks(from) {
-            let last = block.rows() - 1;
-            let [a, b, c, d] = [0, 1, 2, 3].map(|row| &block.row(last.min(row))[..columns]);
+            // Slices of evidently equal lengths need no checks in the loops.
+            let (last, columns) = (block.rows() - 1, block.columns());
+            let (origins, rest) = workspace.split_at_mut(columns);
+            let (sums, rest) = rest.split_at_mut(columns);
+            let squares = &mut rest[..columns];
+            let row = |row: usize| block.row(last.min(row));
+            let (a, b, c, d) = (row(0), row(1), row(2), row(3));
             let share = T::one() / (SAMPLED_ROWS as u8).cast();
             for j in 0..columns {
                 origins[j] = a[j] + ((b[j] - a[j]) + (c[j] - a[j]) + (d[j] - a[j])) * share;
@@ -301,6 +303,7 @@ impl<T: Number, const LEAST: bool> Rule for ArgExtreme<T, LEAST> {
         let keys = &mut PerLane::from_elem(T::Key::LOWEST, columns)[..columns];
         let rows = &mut PerLane::from_elem(u32::MAX, columns)[..columns];
         for block in row_blocks(from) {
+            let keys = &mut keys[..block.columns()];
             keys.fill(T::Key::LOWEST);
             rows.fill(u32::MAX);
             Order::<LEAST>::raise(block, keys);

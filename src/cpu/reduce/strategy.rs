@@ -44,7 +44,11 @@ impl Strategy {
             Tiles::new(outputs, blocks)
         };
         let tiles = match direction {
-            Direction::Along => first_only((TASK_BYTES / output_bytes).clamp(1, LANES)),
+            Direction::Along => {
+                // A tile sweeps the planner out of L2, so large work takes larger ones.
+                let bytes = output_bytes.saturating_mul(outputs.size()) / (TASKS / 2);
+                first_only((bytes.clamp(TASK_BYTES, 2 * TASK_BYTES) / output_bytes).clamp(1, LANES))
+            }
             Direction::Across if outputs.loops[0].extent < SHORT_LOOP => {
                 outputs.tiles(INPUT, LANES)
             }
