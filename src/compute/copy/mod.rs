@@ -13,7 +13,7 @@ use pulp::Arch;
 
 use self::shuffle::{LANE, Shuffle};
 use super::mat::{Mat, MatMut, MatRef};
-use super::simd::{self, vectorize_narrow};
+use super::simd::{self, LINE, vectorize_narrow};
 
 /// `to[i, j] = from[i, j]`, for windows of one extent.
 #[inline]
@@ -129,7 +129,7 @@ impl<'a> Plane<'a> {
             return self.in_parts::<C, 1>();
         }
         let is_transpose = outer.from == cell;
-        if is_transpose && self.is_plain && inner.extent.min(outer.extent) >= N {
+        if is_transpose && self.is_plain && inner.extent >= N && outer.extent >= N.min(8) {
             // AVX-512 has nothing to add, as the moves are bound by the cache.
             #[cfg(target_arch = "x86_64")]
             if let Some(avx2) = simd::avx2(simd::arch()) {
@@ -317,47 +317,86 @@ impl<'a> Plane<'a> {
     }
 
     /// For plain cells that are contiguous along `inner` in the target and along `outer` in the source, with room for
-    /// a vector of squares. The last square in each direction moves back to end at the edge.
+    /// a vector of squares, or for their left halves if `N` is 16.
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     #[inline(never)]
     fn transpose<S: Shuffle, const CELL: usize, const N: usize>(&self, arch: Arch, shuffle: S) {
-        let (plane @ Self { inner, outer, .. }, band) = (*self, N * S::LANES);
-        let (last_row, last_column) = (inner.extent.strict_sub(band), outer.extent.strict_sub(N));
         vectorize_narrow(
             arch,
             #[inline(always)]
-            move || {
-                for row in (0..inner.extent).step_by(band) {
-                    let ((mut from, mut to), mut left) =
-                        (plane.at(row.min(last_row), 0), last_column);
-                    loop {
-                        // SAFETY: these `band` by `N` cells lie in the plane, and by invariant 2 they are integers.
-                        unsafe {
-                            let columns = shuffle.transpose::<CELL, N>(
-                                #[inline(always)]
-                                |row| load(from.offset(row as isize * inner.from)).assume_init(),
-                            );
-                            for (column, &cells) in columns.iter().enumerate() {
-                                store(
-                                    to.offset(column as isize * outer.to),
-                                    MaybeUninit::new(cells),
-                                );
-                            }
-                        }
-                        if left == 0 {
-                            break;
-                        }
-                        let step = left.min(N);
-                        (from, to) = (
-                            from.wrapping_add(step * CELL),
-                            to.wrapping_offset(step as isize * outer.to),
-                        );
-                        left -= step;
-                    }
-                }
+            move || match const { N == 16 } && self.outer.extent < N {
+                true => self.by_squares::<S, CELL, N, { LANE / 2 }>(shuffle),
+                false => self.by_squares::<S, CELL, N, LANE>(shuffle),
             },
         );
     }
+
+    /// Takes `BYTES` of each row at a time. The last square in each direction moves back to end at the edge.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    #[inline(always)]
+    fn by_squares<S: Shuffle, const CELL: usize, const N: usize, const BYTES: usize>(
+        &self,
+        shuffle: S,
+    ) {
+        let (plane @ Self { inner, outer, .. }, height, width) =
+            (*self, N * S::LANES, BYTES / CELL);
+        let (last_row, last_column) =
+            (inner.extent.strict_sub(height), outer.extent.strict_sub(width));
+        // A band writes part of a line in each row of the target, which should still be in L1d for the next band.
+        let is_wide = outer.extent > 2 * LINE / CELL;
+        let block = if is_wide {
+            rows_in_l1d(outer.to.unsigned_abs()).next_multiple_of(LINE / CELL)
+        } else {
+            outer.extent
+        };
+        let mut left = 0;
+        while left < outer.extent {
+            let (first, last) = (left.min(last_column), (left + block - width).min(last_column));
+            let mut row = 0;
+            while row < inner.extent {
+                let ((mut from, mut to), mut rest) =
+                    (plane.at(row.min(last_row), first), last - first);
+                loop {
+                    // SAFETY: these `height` by `width` cells lie in the plane, and by invariant 2 they are integers.
+                    unsafe {
+                        let columns = shuffle.transpose::<CELL, N, BYTES>(
+                            #[inline(always)]
+                            |row| load(from.offset(row as isize * inner.from)).assume_init(),
+                        );
+                        for (column, &cells) in columns[..width].iter().enumerate() {
+                            store(to.offset(column as isize * outer.to), MaybeUninit::new(cells));
+                        }
+                    }
+                    if rest >= width {
+                        (from, to) = (
+                            from.wrapping_add(BYTES),
+                            to.wrapping_offset(width as isize * outer.to),
+                        );
+                        rest -= width;
+                    } else if rest > 0 {
+                        ((from, to), rest) = (plane.at(row.min(last_row), last), 0);
+                    } else {
+                        break;
+                    }
+                }
+                row += height;
+            }
+            left += block;
+        }
+    }
+}
+
+/// How many rows that lie `pitch` bytes apart can each keep a line in L1d, beside those of another operand. Near a
+/// simple fraction of a page they crowd into as few sets as at the fraction itself.
+pub fn rows_in_l1d(pitch: usize) -> usize {
+    const SETS: usize = 64;
+    const WAYS: usize = 6;
+    let exact = SETS >> pitch.trailing_zeros().saturating_sub(LINE.ilog2()).min(SETS.ilog2());
+    let comes_round = |&sets: &usize| {
+        let drift = pitch.wrapping_mul(sets) % (SETS * LINE);
+        pitch >= LINE && drift.min(SETS * LINE - drift) * WAYS < LINE
+    };
+    (1..=8).find(comes_round).unwrap_or(exact) * WAYS
 }
 
 /// `MaybeUninit` carries padding and pointers unchanged.

@@ -17,17 +17,21 @@ pub trait Shuffle: Copy {
     /// Interleaves the cells of each lane: those of the low halves, and those of the high halves.
     fn interleave<const CELL: usize>(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
 
-    /// The `N` columns of `N * LANES` rows.
+    /// The `N` columns of `N * LANES` rows, which end with zeros if they are shorter than a lane.
     #[inline(always)]
-    fn transpose<const CELL: usize, const N: usize>(
+    fn transpose<const CELL: usize, const N: usize, const BYTES: usize>(
         self,
-        row: impl Fn(usize) -> [u8; LANE],
+        row: impl Fn(usize) -> [u8; BYTES],
     ) -> [Self::Vector; N] {
         let mut vectors = [bytemuck::Zeroable::zeroed(); N];
         for (index, vector) in vectors.iter_mut().enumerate() {
             *vector = self.join(
                 #[inline(always)]
-                |lane| row(lane * N + index),
+                |lane| {
+                    let mut padded = [0; LANE];
+                    padded[..BYTES].copy_from_slice(&row(lane * N + index));
+                    padded
+                },
             );
         }
         for _ in 0..N.ilog2() {

@@ -5,13 +5,13 @@ use std::vec::Vec;
 use bytemuck::Pod;
 use half::{bf16, f16};
 
-use super::copy;
+use super::{copy, rows_in_l1d};
 use crate::compute::convert::convert;
 use crate::compute::mat::{MatMut, MatRef};
 use crate::compute::simd::SimdLevel;
 use crate::tensor::Number;
 
-const EXTENTS: [usize; 9] = [0, 1, 2, 3, 4, 7, 16, 33, 70];
+const EXTENTS: [usize; 10] = [0, 1, 2, 3, 4, 7, 11, 16, 33, 70];
 
 /// A window of `data`, in rows or in columns, that lie `gap` apart.
 fn window<T>(data: &mut [T], extent: [usize; 2], gap: usize, is_transposed: bool) -> MatMut<'_, T> {
@@ -59,6 +59,13 @@ fn cells_of_every_size_are_copied() {
     check(|x| [x, !x, x ^ 5], copy, |x| x);
     check(f32::from, copy, |x| x);
     check(f64::from, copy, |x| x);
+}
+
+#[test]
+fn a_pitch_near_a_fraction_of_a_page_has_as_few_sets() {
+    let pitches = [4, 64, 256, 2048, 2052, 2728, 2000, 4092, 4096, 4100, 4160, 12_544];
+    let sets = [64, 64, 16, 2, 2, 3, 64, 1, 1, 1, 64, 16];
+    assert_eq!(pitches.map(rows_in_l1d), sets.map(|sets| 6 * sets));
 }
 
 #[test]

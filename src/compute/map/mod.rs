@@ -1,5 +1,7 @@
 //! The row loops of element-wise operations: generic over elements and closures, and called with their types erased.
 
+#[forbid(unsafe_code)]
+mod prefetch;
 mod target;
 #[forbid(unsafe_code)]
 mod values;
@@ -9,17 +11,15 @@ use core::marker::PhantomData;
 use num_traits::Zero;
 use pulp::{Simd, WithSimd};
 
+pub use self::prefetch::Prefetch;
 pub use self::target::{Each, Streamer, Target};
-pub use self::values::Values;
-use super::convert::{convert, convert_run};
+pub use self::values::{MOST_INPUTS, Values};
+use super::convert::convert_run;
 use super::exp::exp_slice;
 use super::mat::{AnyRef, MatMut, MatRef};
 use super::real::Real;
 use super::simd;
 use crate::tensor::Number;
-
-/// The most inputs that a kernel has.
-pub const MOST_INPUTS: usize = 3;
 
 /// A loop over the rows of some windows. Code that allocates a result believes that it writes every element.
 pub trait Kernel: Sync {
@@ -39,6 +39,40 @@ pub trait Kernel: Sync {
     /// Whether it copies its only input.
     fn is_copy(&self) -> bool {
         false
+    }
+}
+
+/// A [`Kernel`] that is compiled for each SIMD level.
+pub trait RowLoop: Sync {
+    const INPUTS: usize = 1;
+    const UPDATES: bool = false;
+    const HOLDS_LAST: bool = false;
+
+    fn run_rows<S: Simd>(&self, simd: S, target: Target<'_>, inputs: &[AnyRef<'_>]);
+}
+
+impl<L: RowLoop> Kernel for L {
+    fn run(&self, target: Target<'_>, inputs: &[AnyRef<'_>]) {
+        struct Call<'a, L>(&'a L, Target<'a>, &'a [AnyRef<'a>]);
+
+        impl<L: RowLoop> WithSimd for Call<'_, L> {
+            type Output = ();
+
+            #[inline(always)]
+            fn with_simd<S: Simd>(self, simd: S) {
+                self.0.run_rows(simd, self.1, self.2);
+            }
+        }
+
+        simd::dispatch(simd::arch(), Call(self, target, inputs));
+    }
+
+    fn updates(&self) -> bool {
+        L::UPDATES
+    }
+
+    fn holds_last(&self) -> bool {
+        L::HOLDS_LAST
     }
 }
 
@@ -84,122 +118,94 @@ pub struct Apply<U, V, F> {
 }
 
 impl<U: Copy, V: Values, F: Each<U, V>> Apply<U, V, F> {
-    /// Broadcasts mostly come last, and every input that can be held costs a copy of the loops.
-    const HOLDS_LAST: bool = V::COUNT + F::UPDATES as usize >= 2;
-
     #[inline(always)]
     pub fn new(each: F) -> Self {
         Self { each, types: PhantomData }
     }
 }
 
-impl<U: Copy + 'static, V: Values, F: Each<U, V>> Kernel for Apply<U, V, F> {
-    fn run(&self, mut target: Target<'_>, inputs: &[AnyRef<'_>]) {
-        struct Rows<'a, 't, U, V, F>(&'a Apply<U, V, F>, &'a mut Target<'t>, &'a [AnyRef<'a>]);
+impl<U: Copy + 'static, V: Values, F: Each<U, V>> RowLoop for Apply<U, V, F> {
+    const INPUTS: usize = V::COUNT;
+    const UPDATES: bool = F::UPDATES;
+    /// Broadcasts mostly come last, and every input that can be held costs a copy of the loops.
+    const HOLDS_LAST: bool = V::COUNT + F::UPDATES as usize >= 2;
 
-        impl<U: Copy + 'static, V: Values, F: Each<U, V>> WithSimd for Rows<'_, '_, U, V, F> {
-            type Output = ();
-
-            #[inline(always)]
-            fn with_simd<S: Simd>(self, _: S) {
-                let Self(kernel, target, inputs) = self;
-                if const { Apply::<U, V, F>::HOLDS_LAST } && !inputs[V::COUNT - 1].has_rows() {
-                    target.apply::<U, V, F, true>(&kernel.each, inputs);
-                } else {
-                    target.apply::<U, V, F, false>(&kernel.each, inputs);
-                }
-            }
+    #[inline(always)]
+    fn run_rows<S: Simd>(&self, _: S, mut target: Target<'_>, inputs: &[AnyRef<'_>]) {
+        if const { Self::HOLDS_LAST } && !inputs[V::COUNT - 1].has_rows() {
+            target.apply::<U, V, F, true>(&self.each, inputs);
+        } else {
+            target.apply::<U, V, F, false>(&self.each, inputs);
         }
-
-        simd::dispatch(simd::arch(), Rows(self, &mut target, inputs));
-    }
-
-    fn updates(&self) -> bool {
-        F::UPDATES
-    }
-
-    fn holds_last(&self) -> bool {
-        Self::HOLDS_LAST
     }
 }
 
 /// Casts its input from `A` to `U`.
 pub struct Cast<A, U>(pub PhantomData<fn(A) -> U>);
 
-impl<A: Number, U: Number> Kernel for Cast<A, U> {
-    fn run(&self, target: Target<'_>, inputs: &[AnyRef<'_>]) {
-        convert::<A, U>(inputs[0].typed(), target.typed());
+impl<A: Number, U: Number> RowLoop for Cast<A, U> {
+    #[inline(always)]
+    fn run_rows<S: Simd>(&self, simd: S, target: Target<'_>, inputs: &[AnyRef<'_>]) {
+        let (from, mut to) = (inputs[0].typed::<A>(), target.typed::<U>());
+        for row in 0..to.rows() {
+            convert_run(simd, from.row(row), to.row_mut(row));
+        }
     }
 }
 
 /// The exponential of its input, which holds `f32` or `f64`.
-pub struct Exp;
+pub struct Exp<T>(pub PhantomData<T>);
 
-impl Kernel for Exp {
-    fn run(&self, target: Target<'_>, inputs: &[AnyRef<'_>]) {
-        match target.element().is::<f32>() {
-            true => simd::dispatch(simd::arch(), ExpRows::<f32>(inputs[0].typed(), target.typed())),
-            false => {
-                simd::dispatch(simd::arch(), ExpRows::<f64>(inputs[0].typed(), target.typed()))
-            }
+impl<T: Number> RowLoop for Exp<T> {
+    #[inline(always)]
+    fn run_rows<S: Simd>(&self, simd: S, target: Target<'_>, inputs: &[AnyRef<'_>]) {
+        match const { size_of::<T>() == size_of::<f32>() } {
+            true => exp_rows::<f32, S>(simd, inputs[0].typed(), target.typed()),
+            false => exp_rows::<f64, S>(simd, inputs[0].typed(), target.typed()),
         }
     }
 }
 
-struct ExpRows<'a, F>(MatRef<'a, F>, MatMut<'a, F>);
-
-impl<F: Real> WithSimd for ExpRows<'_, F> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        for row in 0..self.1.rows() {
-            exp_slice(simd, self.0.row(row), self.1.row_mut(row));
-        }
+#[inline(always)]
+fn exp_rows<F: Real, S: Simd>(simd: S, from: MatRef<'_, F>, mut to: MatMut<'_, F>) {
+    for row in 0..to.rows() {
+        exp_slice(simd, from.row(row), to.row_mut(row));
     }
 }
 
-/// Runs a kernel for `T::Working` on operands of `T`, converting part of a row at a time.
-pub struct Widened<'a, T>(pub &'a dyn Kernel, pub PhantomData<T>);
+/// Runs a loop for `T::Working` on operands of `T`, converting part of a row at a time.
+pub struct Widened<'a, T, L>(pub &'a L, pub PhantomData<T>);
 
-impl<T: Number> Kernel for Widened<'_, T> {
-    fn run(&self, target: Target<'_>, inputs: &[AnyRef<'_>]) {
-        simd::dispatch(simd::arch(), WidenedRows::<T>(self.0, target.typed(), inputs));
-    }
-
-    fn updates(&self) -> bool {
-        self.0.updates()
-    }
-}
-
-struct WidenedRows<'a, T>(&'a dyn Kernel, MatMut<'a, T>, &'a [AnyRef<'a>]);
-
-impl<T: Number> WithSimd for WidenedRows<'_, T> {
-    type Output = ();
+impl<T: Number, L: RowLoop> RowLoop for Widened<'_, T, L> {
+    const INPUTS: usize = L::INPUTS;
+    const UPDATES: bool = L::UPDATES;
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        const PART: usize = 512;
-        let Self(kernel, mut output, inputs) = self;
+    fn run_rows<S: Simd>(&self, simd: S, target: Target<'_>, inputs: &[AnyRef<'_>]) {
+        const PART: usize = 128;
+        let (mut output, inputs) = (target.typed::<T>(), &inputs[..L::INPUTS]);
         let [results, buffers @ ..] = &mut [[T::Working::zero(); PART]; 1 + MOST_INPUTS];
         for row in 0..output.rows() {
+            let mut rows: [&[T]; MOST_INPUTS] = [&[]; _];
+            for (slice, input) in rows.iter_mut().zip(inputs) {
+                *slice = input.typed().row(row);
+            }
             for (part, output) in output.row_mut(row).chunks_mut(PART).enumerate() {
-                let results = &mut results[..output.len()];
-                if kernel.updates() {
+                let length = output.len();
+                let results = &mut results[..length];
+                if L::UPDATES {
                     convert_run(simd, output, results);
                 }
-                let mut widened = [MatRef::<T::Working>::of_row(&[]).erased(); MOST_INPUTS];
-                for ((input, buffer), widened) in inputs.iter().zip(&mut *buffers).zip(&mut widened)
-                {
-                    let buffer = &mut buffer[..output.len()];
+                for input in 0..L::INPUTS {
                     convert_run(
                         simd,
-                        &input.typed::<T>().row(row)[part * PART..][..output.len()],
-                        buffer,
+                        &rows[input][part * PART..][..length],
+                        &mut buffers[input][..length],
                     );
-                    *widened = MatRef::of_row(buffer).erased();
                 }
-                kernel.run(Target::new(MatMut::of_row(results)), &widened[..inputs.len()]);
+                let widened =
+                    buffers.each_ref().map(|buffer| MatRef::of_row(&buffer[..length]).erased());
+                self.0.run_rows(simd, Target::new(MatMut::of_row(results)), &widened);
                 convert_run(simd, results, output);
             }
         }

@@ -5,10 +5,11 @@ use core::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
+use super::prefetch::Prefetch;
 use super::values::Values;
 use crate::compute::copy::Plane;
 use crate::compute::mat::{AnyRef, ElementInfo, Mat, MatMut};
-use crate::compute::simd::{LINE, prefetch};
+use crate::compute::simd::{self, LINE};
 
 /// A mutable window of any element type, which may be new memory.
 ///
@@ -162,7 +163,7 @@ struct Seam {
 
 impl<'a> Streamer<'a> {
     /// The most that [`write`](Self::write) takes at once.
-    pub const MOST_BYTES: usize = 4096;
+    pub const MOST_BYTES: usize = 8192;
 
     pub fn scope(element: &'static ElementInfo, work: impl FnOnce(&mut Self)) {
         assert!(element.is_plain() && element.align() <= LINE);
@@ -172,7 +173,12 @@ impl<'a> Streamer<'a> {
 
     /// Streams what `fill` writes into a window like `target`, which has contiguous rows.
     #[inline]
-    pub fn write(&mut self, target: Target<'a>, fill: impl FnOnce(Target<'_>)) {
+    pub fn write(
+        &mut self,
+        target: Target<'a>,
+        ahead: &mut [Prefetch],
+        fill: impl FnOnce(Target<'_>),
+    ) {
         let (extent @ [rows, columns], size) = (target.extent(), self.element.size());
         assert!(rows.strict_mul(columns).strict_mul(size) <= Self::MOST_BYTES);
         let (origin, steps) =
@@ -180,15 +186,15 @@ impl<'a> Streamer<'a> {
         // SAFETY: the window fits `results`, which holds valid values, and the two borrows follow one another.
         unsafe {
             fill(Target::from_raw(origin, extent, steps, self.element, true));
-            self.seam.stream(AnyRef::from_raw(origin, extent, steps, self.element), target);
+            self.seam.stream(AnyRef::from_raw(origin, extent, steps, self.element), target, ahead);
         }
     }
 
     /// Streams `source` to `target`. Both have contiguous rows.
-    pub fn copy(&mut self, source: AnyRef<'_>, target: Target<'a>) {
+    pub fn copy(&mut self, source: AnyRef<'_>, target: Target<'a>, ahead: &mut [Prefetch]) {
         assert!(source.element() == self.element);
         // SAFETY: the elements are plain, and the scope has `target` until it drops the seam.
-        unsafe { self.seam.stream(source, target) }
+        unsafe { self.seam.stream(source, target, ahead) }
     }
 }
 
@@ -196,7 +202,12 @@ impl Seam {
     /// # Safety
     /// The source is plain, and nothing touches the target until `self` is dropped.
     #[inline]
-    unsafe fn stream(&mut self, mut source: AnyRef<'_>, Target { mut window, .. }: Target<'_>) {
+    unsafe fn stream(
+        &mut self,
+        mut source: AnyRef<'_>,
+        Target { mut window, .. }: Target<'_>,
+        ahead: &mut [Prefetch],
+    ) {
         /// How many rows early the lines at their ends, which go through the cache, are prefetched.
         const AHEAD: usize = 4;
         let size = source.element().size();
@@ -213,7 +224,7 @@ impl Seam {
             let mut left = window.columns() * size;
             for edge in [0, left].map(|at| window.address([row + AHEAD, 0]).wrapping_add(at)) {
                 if !are_adjacent && !edge.addr().is_multiple_of(LINE) {
-                    prefetch(edge);
+                    simd::prefetch(edge);
                 }
             }
             if to != self.end {
@@ -227,17 +238,16 @@ impl Seam {
                     self.line.0.as_mut_ptr().add(self.length).copy_from_nonoverlapping(from, head);
                     self.length += head;
                     if self.length == LINE {
-                        stream_line(self.line.0.as_ptr(), self.end.sub(LINE - head));
+                        stream_lines(self.line.0.as_ptr(), self.end.sub(LINE - head), 1, ahead);
                         self.length = 0;
                     }
                 } else if head > 0 {
                     to.copy_from_nonoverlapping(from, head);
                 }
                 (from, to, left) = (from.add(head), to.add(head), left - head);
-                while left >= LINE {
-                    stream_line(from, to);
-                    (from, to, left) = (from.add(LINE), to.add(LINE), left - LINE);
-                }
+                stream_lines(from, to, left / LINE, ahead);
+                (from, to, left) =
+                    (from.add(left / LINE * LINE), to.add(left / LINE * LINE), left % LINE);
                 if left > 0 {
                     self.line.0.as_mut_ptr().copy_from_nonoverlapping(from, left);
                     self.length = left;
@@ -274,17 +284,35 @@ impl Drop for Seam {
 }
 
 /// # Safety
-/// A line of plain bytes is readable at `from`. `to` is a writable line that nothing touches before a fence.
+/// So many `lines` of plain bytes are readable at `from`. `to` starts as many writable ones, which nothing touches
+/// before a fence.
 #[inline(always)]
-unsafe fn stream_line(from: *const u8, to: *mut u8) {
-    // SAFETY: the caller's promise, and x86-64 has SSE2.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        for at in (0..LINE).step_by(16) {
-            use core::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
-            _mm_stream_si128(to.add(at).cast(), _mm_loadu_si128(from.add(at).cast()));
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        to.copy_from_nonoverlapping(from, LINE);
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+unsafe fn stream_lines(from: *const u8, to: *mut u8, lines: usize, ahead: &mut [Prefetch]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd::avx2(simd::arch()) {
+        use core::arch::x86_64::{_mm256_loadu_si256, _mm256_stream_si256};
+        return simd::with_avx2(
+            avx2,
+            #[inline(always)]
+            move || {
+                for line in 0..lines {
+                    if (to.addr() / LINE + line).is_multiple_of(Prefetch::LINES) {
+                        ahead.iter_mut().for_each(Prefetch::advance);
+                    }
+                    for at in [line * LINE, line * LINE + LINE / 2] {
+                        // SAFETY: the caller's promise, and the token proves AVX.
+                        unsafe {
+                            _mm256_stream_si256(
+                                to.add(at).cast(),
+                                _mm256_loadu_si256(from.add(at).cast()),
+                            )
+                        }
+                    }
+                }
+            },
+        );
     }
+    // SAFETY: the caller's promise.
+    unsafe { to.copy_from_nonoverlapping(from, lines * LINE) }
 }

@@ -4,6 +4,9 @@ use core::slice;
 
 use crate::compute::mat::{AnyRef, MatRef};
 
+/// The most inputs that a kernel has.
+pub const MOST_INPUTS: usize = 3;
+
 /// One element of each input. If `HOLDS`, the last input has one element for a whole row.
 pub trait Values: Copy + 'static {
     const COUNT: usize;

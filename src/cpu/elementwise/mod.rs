@@ -14,20 +14,20 @@ use smallvec::SmallVec;
 use self::schedule::Schedule;
 pub(super) use self::schedule::are_worth_running;
 use super::plan::{
-    BlockMut, BlockRef, Buffer, INPUT, OUTPUT, Output, Region, Spacing, for_each_region,
+    BlockMut, BlockRef, Blocks, Buffer, INPUT, OUTPUT, Output, Region, Spacing, for_each_region,
 };
 use super::processor::Processor;
-use crate::compute::map::{Kernel, MOST_INPUTS, Streamer, Target};
+use crate::compute::map::{Kernel, MOST_INPUTS, Prefetch, Streamer, Target};
 use crate::compute::mat::AnyRef;
-use crate::compute::simd::{LINE, prefetch_l2};
+use crate::compute::simd::LINE;
 use crate::erased::Erased;
 
 /// A copy that touches no more than this stays in L1d, in whatever order it goes.
 const SMALL_COPY_BYTES: usize = 32 << 10;
 /// About how much of a streamed output is computed at a time. Reads and writes overlap only if it is little.
-const CHUNK_BYTES: usize = 1024;
+const CHUNK_BYTES: usize = 2048;
 /// By how many bytes of output the inputs are prefetched.
-const PREFETCH_BYTES: usize = 2048;
+const PREFETCH_BYTES: usize = 4096;
 
 type Inputs<T> = SmallVec<[T; MOST_INPUTS]>;
 
@@ -83,7 +83,8 @@ impl Job<'_> {
         let Schedule { run, is_staged, .. } = *self.schedule;
         let [results, buffers @ ..] = &mut [(); 1 + MOST_INPUTS].map(|()| Buffer::new());
         let mut staged: [Option<BlockRef<'_>>; MOST_INPUTS] = Default::default();
-        for tile in tiles {
+        let mut tiles = tiles.peekable();
+        while let Some(tile) = tiles.next() {
             let mut inputs = Inputs::new();
             for ((operand, buffer), staged) in
                 (INPUT..tile.operands()).zip(&mut *buffers).zip(&mut staged)
@@ -101,8 +102,14 @@ impl Job<'_> {
             }
             let (element, output) = (tile.element(OUTPUT), tile.into_output());
             if let Some(streamer) = &mut streamer {
+                let next =
+                    self.schedule.leader.zip(tiles.peek()).map(|(leader, next)| next.input(leader));
+                let mut next = next
+                    .filter(|_| !is_staged[INPUT])
+                    .and_then(in_memory_order)
+                    .map(|window| Prefetch::of(&window, element.size()));
                 self.for_each_window(output, &inputs, |target, inputs| {
-                    self.stream(streamer, target, inputs)
+                    self.stream(streamer, target, inputs, &mut next)
                 });
             } else if is_staged[OUTPUT] {
                 let room = match self.kernel.updates() || !element.is_plain() {
@@ -135,50 +142,59 @@ impl Job<'_> {
         });
     }
 
-    /// Computes a matrix a chunk at a time, and prefetches the inputs that are read where they lie.
+    /// Computes a matrix a chunk at a time. Meanwhile it prefetches the inputs that are read along their rows, or else
+    /// what the `next` tile will read across.
     fn stream<'t>(
         &self,
         streamer: &mut Streamer<'t>,
         mut target: Target<'t>,
         inputs: &[AnyRef<'_>],
+        next: &mut Option<Prefetch>,
     ) {
-        let is_far = |input: usize| !self.schedule.is_staged[INPUT + input];
-        if self.kernel.is_copy() && !is_far(0) {
-            return streamer.copy(inputs[0], target);
-        }
         let ([rows, columns], size) = (target.extent(), target.element().size());
-        let (chunk, distance) = (CHUNK_BYTES / size, PREFETCH_BYTES / size);
-        let ahead =
-            if columns >= 2 * distance { [0, distance] } else { [distance.div_ceil(columns), 0] };
-        let (height, mut parts) = ((chunk / columns).max(1), Inputs::from_slice(inputs));
-        for top in (0..rows).step_by(height) {
+        let (chunk, distance) = (CHUNK_BYTES / size, PREFETCH_BYTES);
+        let is_far = |(input, is_staged): &(&AnyRef<'_>, &bool)| {
+            !**is_staged && input.has_rows() && (rows == 1 || input.steps()[0] != 0)
+        };
+        let far = inputs.iter().zip(&self.schedule.is_staged[INPUT..]).filter(is_far);
+        let mut far: Inputs<_> =
+            far.map(|(input, _)| Prefetch::of(input, size).ahead(distance)).collect();
+        let ahead = if far.is_empty() { next.as_mut_slice() } else { &mut far };
+        let height = match self.kernel.is_copy() {
+            true if inputs[0].has_rows() => return streamer.copy(inputs[0], target, ahead),
+            // A transpose takes whole lines of its source.
+            true => (chunk / columns).max(1).next_multiple_of(LINE / size),
+            false => (chunk / columns).max(1),
+        };
+        let (parts, mut top) = (&mut Inputs::from_slice(inputs)[..], 0);
+        while top < rows {
             let (mut band, mut left);
             ((band, target), left) = (target.split_rows(height.min(rows - top)), 0);
             while left < columns {
                 // Cuts fall between lines, and leave no sliver.
                 let is_last = columns - left <= chunk + chunk / 2;
-                let width =
-                    if is_last { columns - left } else { chunk - band.address() % LINE / size };
+                let width = if is_last {
+                    columns - left
+                } else {
+                    chunk - ((band.address() % LINE) >> size.ilog2())
+                };
                 let part;
                 (part, band) = band.split_columns(width);
-                for (index, (window, input)) in parts.iter_mut().zip(inputs).enumerate() {
+                for (window, input) in parts.iter_mut().zip(inputs) {
                     *window = input.slice([top, left], part.extent());
-                    if is_far(index) && input.has_rows() && (rows == 1 || input.steps()[0] != 0) {
-                        prefetch(window, ahead);
-                    }
                 }
-                streamer.write(part, |results| self.kernel.run(results, &parts));
+                streamer.write(part, ahead, |results| self.kernel.run(results, parts));
                 left += width;
             }
+            top += height;
         }
     }
 }
 
-/// Prefetches a window of contiguous rows, moved on by some rows and columns.
-#[inline]
-fn prefetch(window: &AnyRef<'_>, [down, across]: [usize; 2]) {
-    let lines = (window.columns() * window.element().size()).div_ceil(LINE);
-    for start in (0..window.rows()).map(|row| window.address([row + down, across])) {
-        (0..lines).for_each(|line| prefetch_l2(start.wrapping_add(line * LINE)));
-    }
+/// The elements of a block as rows of consecutive ones, if they form such a matrix in any order.
+fn in_memory_order(block: BlockRef<'_>) -> Option<AnyRef<'_>> {
+    let mut order: Blocks = (0..block.dims().len()).collect();
+    order.sort_unstable_by_key(|&dim| block.dims()[dim].stride);
+    let block = block.arranged(&order);
+    (1..=order.len()).rev().find(|&run| block.is_matrix(run)).map(|run| block.window(run, &[]))
 }

@@ -1,6 +1,7 @@
 //! Chooses the tiles of a region, and which operands pass through a staging buffer.
 
-use crate::compute::map::Kernel;
+use crate::compute::copy::rows_in_l1d;
+use crate::compute::map::{Kernel, Streamer};
 use crate::compute::simd::LINE;
 use crate::cpu::plan::{
     Blocks, INPUT, Loops, Nest, OPERANDS, OUTPUT, Region, Tiles, is_dense, size,
@@ -13,14 +14,14 @@ const SHORT_ROW: usize = 32;
 const FEW_ROWS: usize = 64;
 /// From this length on, a run of memory is read or written at full speed.
 const LONG_RUN_BYTES: usize = 2048;
-/// A tile whose staged operands lie in the output's order should fit L1d.
-const SMALL_TILE_BYTES: usize = 16 << 10;
+/// A tile whose staged operands lie in the output's order is about as large as L1d.
+const SMALL_TILE_BYTES: usize = 32 << 10;
 /// A tile that nothing is staged for is only a unit of work for a thread.
 const UNSTAGED_TILE_BYTES: usize = 256 << 10;
 /// In a shorter row, too large a share of the lines is only partly written.
 const STREAMED_ROW_BYTES: usize = 4 * LINE;
-/// Rows that lie a multiple of this apart crowd into a few sets of L1d.
-const CROWDED_PITCH: usize = 1024;
+/// A transpose into rows so crowded that L1d holds fewer does better by way of a staging buffer.
+const LEAST_ROWS_IN_L1D: usize = 12;
 
 /// Whether `count` rows of `length` elements take less time as they are than joined into longer ones.
 #[inline]
@@ -33,6 +34,8 @@ pub struct Schedule {
     /// How many of a tile's fastest loops make up a row.
     pub run: usize,
     pub is_staged: [bool; OPERANDS],
+    /// An input that lies in another order than the output. The tiles follow it, as reads suffer most from jumping about.
+    pub leader: Option<usize>,
     /// Whether the output is written past the cache.
     pub streams: bool,
     /// Whether each tile is copied straight from the input to the output, with no rows and no kernel.
@@ -73,28 +76,35 @@ impl Schedule {
                 && tile[run].extent > 1
                 && (is_short || operands.clone().all(is_free))
         };
-        let run = (1..tile.len()).find(|&run| !joins(run)).unwrap_or(tile.len());
-        let is_staged: [bool; OPERANDS] =
+        let mut run = (1..tile.len()).find(|&run| !joins(run)).unwrap_or(tile.len());
+        let mut is_staged: [bool; OPERANDS] =
             core::array::from_fn(|k| k < operands.end && needs_staging(k, run));
 
         let streams = footprint
             .is_some_and(|bytes| processor.should_stream(bytes, leader.is_some()))
             && !is_staged[OUTPUT]
             && size(&tile[..run]) * size_of(OUTPUT) >= STREAMED_ROW_BYTES;
+        // A few long rows are transposed a strip at a time, straight into the streamer's buffer.
+        let is_strips = tile[0].extent * LINE <= Streamer::MOST_BYTES
+            && tile.get(1).is_some_and(|along| along.strides[INPUT] == 1);
+        if streams && kernel.is_copy() && run == 2 && is_strips && !region.is_swizzled(INPUT) {
+            (run, is_staged) = (1, [false; OPERANDS]);
+        }
         let is_crowded = || {
             let across = tile.iter().min_by_key(|each| each.distance(INPUT)).unwrap_or(&tile[0]);
-            let pitch = across.strides[OUTPUT].unsigned_abs() * size_of(OUTPUT);
-            tile[0].strides[INPUT] != 1
-                && pitch.is_multiple_of(CROWDED_PITCH)
-                && nest.size() * widest > 2 * SMALL_TILE_BYTES
+            let room =
+                rows_in_l1d(across.strides[OUTPUT].unsigned_abs().wrapping_mul(size_of(OUTPUT)));
+            tile[0].strides[INPUT] != 1 && room < across.extent.min(LEAST_ROWS_IN_L1D)
         };
         let copies_tiles = kernel.is_copy() && !streams && (is_staged[OUTPUT] || !is_crowded());
         if leader.is_none() && (copies_tiles || !is_staged.contains(&true)) {
             nest.grow(&mut blocks, OUTPUT, UNSTAGED_TILE_BYTES / widest);
         }
-        // Reads suffer most from jumping about.
-        let tiles = Tiles::new(nest, blocks).following(leader.unwrap_or(OUTPUT));
-        Self { tiles, run, is_staged, streams, copies_tiles }
+        // Streamed rows are best cut between lines.
+        let is_cut = streams && (LINE..nest.loops[0].extent).contains(&blocks[0]);
+        let skew = if is_cut { region.address(OUTPUT) % LINE / size_of(OUTPUT) } else { 0 };
+        let tiles = Tiles::skewed(nest, blocks, skew).following(leader.unwrap_or(OUTPUT));
+        Self { tiles, run, is_staged, leader, streams, copies_tiles }
     }
 }
 
@@ -138,5 +148,12 @@ fn crossed_blocks(region: &Region<'_>, most: usize) -> Blocks {
     if nest.size() <= most {
         return nest.loops.iter().map(|each| each.extent).collect();
     }
-    RUNS.into_iter().map(with_runs).find(|blocks| volume(blocks) <= most).unwrap_or(ones)
+    let mut blocks =
+        RUNS.into_iter().map(with_runs).find(|blocks| volume(blocks) <= most).unwrap_or(ones);
+    // Even tiles each take as long as prefetching the next does.
+    for (block, each) in blocks.iter_mut().zip(&nest.loops).skip(1) {
+        *block =
+            each.extent.div_ceil(each.extent.div_ceil(*block)).next_multiple_of(LINE).min(*block);
+    }
+    blocks
 }

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::Sink;
 use super::inputs::{Inputs, Numbers};
 use crate::compute::map::{
-    Apply, Assign, Cast, Each, Exp, Identity, Kernel, Modify, Values, Widened,
+    Apply, Assign, Cast, Each, Exp, Identity, Kernel, Modify, RowLoop, Values, Widened,
 };
 use crate::cpu::OperationError;
 use crate::cpu::elementwise::are_worth_running;
@@ -185,7 +185,13 @@ pub fn exponentials<T: Float>(
     input: &Tensor<impl Engine<Element = T>, impl Mapping>,
 ) -> Outcome {
     // A loop in line would round differently, as it has no fused multiply-add.
-    widened(operation, sink, (input,), &Exp, None::<fn(Option<T>, (T,)) -> T>)
+    widened(
+        operation,
+        sink,
+        (input,),
+        &Exp::<T::Working>(PhantomData),
+        None::<fn(Option<T>, (T,)) -> T>,
+    )
 }
 
 /// As [`run`], with `kernel` for the working type of `T`.
@@ -194,13 +200,13 @@ fn widened<T: Number, I: Inputs<Values: Numbers<T>>>(
     operation: &'static str,
     sink: &mut Sink<'_, T, impl Mapping>,
     inputs: I,
-    kernel: &dyn Kernel,
+    kernel: &impl RowLoop,
     each: Option<impl Fn(Option<T>, I::Values) -> T>,
 ) -> Outcome {
-    let kernel = if const { size_of::<T>() == size_of::<T::Working>() } {
+    let kernel: &dyn Kernel = if const { size_of::<T>() == size_of::<T::Working>() } {
         kernel
     } else {
-        &Widened::<T>(kernel, PhantomData)
+        &Widened::<T, _>(kernel, PhantomData)
     };
     run(operation, sink, inputs, kernel, each)
 }
