@@ -15,19 +15,15 @@
 //! # Ok::<(), LayoutError>(())
 //! ```
 
-mod cache;
-pub(crate) mod convert;
 mod device;
 mod elementwise;
 pub(crate) mod error;
 pub(crate) mod matmul;
-mod mover;
 mod ops;
 pub(crate) mod parallel;
 mod plan;
 mod processor;
 mod reduce;
-mod scratch;
 mod softmax;
 mod veil;
 

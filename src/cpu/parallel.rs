@@ -1,5 +1,4 @@
 //! The one place where work goes to rayon. Without that feature everything runs in order.
-#![allow(dead_code)]
 
 use core::ops::Range;
 
@@ -92,8 +91,6 @@ pub struct Share {
 }
 
 impl Share {
-    pub const ALL: Self = Self { index: 0, parts: 1 };
-
     /// Its part of `0..count`. The first parts are the longer ones.
     #[inline]
     pub fn of(self, count: usize) -> Range<usize> {

@@ -22,7 +22,7 @@ impl Veil {
 
     /// `value`, bit for bit. The compiler cannot tell, if it is a number that has a masked store.
     #[inline(always)]
-    pub fn over<T: Copy + 'static>(self, mut value: T) -> T {
+    pub fn hide<T: Copy + 'static>(self, mut value: T) -> T {
         macro_rules! among {
             ($($type:ty),* as $bits:ty) => {$(
                 if let Some(number) = <dyn Any>::downcast_mut::<$type>(&mut value) {

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use self::schedule::Schedule;
 pub(super) use self::schedule::are_worth_running;
 use super::plan::{
-    BlockMut, BlockRef, Blocks, Buffer, INPUT, OUTPUT, Output, Region, Spacing, for_each_region,
+    BlockMut, BlockRef, Buffer, Extents, INPUT, OUTPUT, Output, Region, Spacing, for_each_region,
 };
 use super::processor::Processor;
 use crate::compute::map::{Kernel, MOST_INPUTS, Prefetch, Streamer, Target};
@@ -193,7 +193,7 @@ impl Job<'_> {
 
 /// The elements of a block as rows of consecutive ones, if they form such a matrix in any order.
 fn in_memory_order(block: BlockRef<'_>) -> Option<AnyRef<'_>> {
-    let mut order: Blocks = (0..block.dims().len()).collect();
+    let mut order: Extents = (0..block.dims().len()).collect();
     order.sort_unstable_by_key(|&dim| block.dims()[dim].stride);
     let block = block.arranged(&order);
     (1..=order.len()).rev().find(|&run| block.is_matrix(run)).map(|run| block.window(run, &[]))

@@ -4,7 +4,7 @@ use crate::compute::copy::rows_in_l1d;
 use crate::compute::map::{Kernel, Streamer};
 use crate::compute::simd::LINE;
 use crate::cpu::plan::{
-    Blocks, INPUT, Loops, Nest, OPERANDS, OUTPUT, Region, Tiles, is_dense, size,
+    Extents, INPUT, Loops, Nest, OPERANDS, OUTPUT, Region, Tiles, is_dense, size,
 };
 use crate::cpu::processor::Processor;
 
@@ -57,7 +57,7 @@ impl Schedule {
         let mut blocks = match leader {
             Some(_) => crossed_blocks(region, processor.tile_bytes / widest),
             None => {
-                let mut blocks = Blocks::from_elem(1, nest.loops.len());
+                let mut blocks = Extents::from_elem(1, nest.loops.len());
                 nest.grow(&mut blocks, OUTPUT, SMALL_TILE_BYTES / widest);
                 blocks
             }
@@ -119,7 +119,7 @@ fn crosses(nest: &Nest, input: usize, output_size: usize) -> bool {
 }
 
 /// A tile of at `most` so many positions, in which every operand has runs as long as can be.
-fn crossed_blocks(region: &Region<'_>, most: usize) -> Blocks {
+fn crossed_blocks(region: &Region<'_>, most: usize) -> Extents {
     /// The bytes of a run in the output and in the inputs, best first.
     const RUNS: [[usize; 2]; 9] = [
         [4096, 4096],
@@ -133,8 +133,8 @@ fn crossed_blocks(region: &Region<'_>, most: usize) -> Blocks {
         [LINE, LINE],
     ];
     let nest = region.nest();
-    let ones = Blocks::from_elem(1, nest.loops.len());
-    let volume = |blocks: &Blocks| blocks.iter().fold(1, |all, block| block.saturating_mul(all));
+    let ones = Extents::from_elem(1, nest.loops.len());
+    let volume = |blocks: &Extents| blocks.iter().fold(1, |all, block| block.saturating_mul(all));
     let with_runs = |runs: [usize; 2]| {
         let mut blocks = ones.clone();
         for operand in OUTPUT..region.operands() {

@@ -54,9 +54,12 @@ pub fn sqrt<T: Number>((a,): (T,)) -> T {
     if T::KIND == Kind::F64 { a.cast::<f64>().sqrt().cast() } else { a.cast::<f32>().sqrt().cast() }
 }
 
-#[inline(always)]
-pub fn pow<T: Number>(base: T, exponent: T) -> T {
-    match T::KIND {
+pub fn scale<T: Number>(factor: T) -> impl Fn((T,)) -> T {
+    with_right(T::mul_wrapping, factor)
+}
+
+pub fn pow<T: Number>(exponent: T) -> impl Fn((T,)) -> T {
+    move |(base,)| match T::KIND {
         Kind::F64 => base.cast::<f64>().powf(exponent.cast()).cast(),
         _ => base.cast::<f32>().powf(exponent.cast()).cast(),
     }

@@ -1,7 +1,8 @@
-//! The public operations. They reach the engines through `typed`, which holds the unsafe calls.
+//! The public operations. They reach the engines through `typed`.
 
 mod arithmetic;
 mod axes;
+mod binary;
 mod copy;
 mod cow;
 mod fallible;
@@ -14,6 +15,7 @@ pub(super) mod shapes;
 mod softmax;
 mod sum_to;
 mod typed;
+mod unary;
 
 pub use arithmetic::*;
 pub use axes::{Axes, KeepDims};
@@ -23,6 +25,7 @@ pub use map::*;
 pub use reduce::*;
 pub use softmax::*;
 pub use sum_to::*;
+pub use unary::*;
 
 pub(crate) use fallible::{fallible, or_panic};
 use shapes::allocate;

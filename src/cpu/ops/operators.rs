@@ -6,63 +6,18 @@ use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAss
 
 use half::{bf16, f16};
 
-use super::arithmetic::check_divisor;
-use super::shapes::{common, must_broadcast, must_stretch};
-use super::typed;
-use super::{allocate, formulas, or_panic};
+use super::binary::{Addition, Division, Multiplication, Operator, Subtraction};
+use super::shapes::{must_broadcast, must_stretch};
+use super::{formulas, or_panic};
 use crate::cpu::OperationError;
+use crate::layout::Mapping;
 use crate::layout::results::{Broadcast, Dense};
-use crate::layout::{Mapping, ResultLayouts};
-use crate::tensor::element::sealed::Arithmetic;
 use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
 
-/// The check on the right operand of the operators that accept any.
-fn accept<R>(_: &'static str, _: &R) -> Result<(), OperationError> {
-    Ok(())
-}
-
-impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
-    /// A new row-major tensor of `formula` at each element, computed in the working type.
-    #[track_caller]
-    fn computed(
-        &self,
-        operation: &'static str,
-        formula: impl Fn((T::Working,)) -> T::Working + Sync,
-    ) -> Owned<T, Dense<L>> {
-        or_panic(allocate(operation, self.layout().dense(), |sink| {
-            typed::arithmetic(operation, sink, (self,), formula)
-        }))
-    }
-}
-
-/// The allocating form of a binary operator. Its callers make the static check, each in its own body.
-#[inline]
-fn combined<T: Number, A: Mapping, B: Mapping>(
-    operation: &'static str,
-    left: &Tensor<impl Engine<Element = T>, A>,
-    right: &Tensor<impl Engine<Element = T>, B>,
-    combine: impl Fn(T::Working, T::Working) -> T::Working + Sync,
-) -> Result<Owned<T, Broadcast<A, B>>, OperationError> {
-    let (layout, formula) =
-        (common(operation, left.layout(), right.layout())?, formulas::pairwise(combine));
-    allocate(operation, layout, |sink| typed::arithmetic(operation, sink, (left, right), formula))
-}
-
-/// The assigning form of a binary operator.
-#[inline]
-fn updated<T: Number>(
-    operation: &'static str,
-    left: &mut Tensor<impl EngineMut<Element = T>, impl Mapping>,
-    right: &Tensor<impl Engine<Element = T>, impl Mapping>,
-    combine: impl Fn(T::Working, T::Working) -> T::Working + Sync,
-) -> Result<(), OperationError> {
-    typed::update_arithmetic(operation, left, (right,), formulas::in_place(combine))
-}
-
-/// `$result` is what the operator makes of `[6, 8]` and 2.
+/// The table of impls, each of which forwards to an [`Operator`]. `$result` is what the operator makes of `[6, 8]` and 2.
 macro_rules! operators {
     ($(
-        $symbol:literal $combine:ident $result:literal, $check:ident $also:literal:
+        $symbol:literal $Operator:ident $result:literal $also:literal:
         $Trait:ident $method:ident $try_method:ident, $Assign:ident $assign:ident $try_assign:ident;
     )*) => {$(
         impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
@@ -82,8 +37,7 @@ macro_rules! operators {
                 other: &Tensor<impl Engine<Element = T>, B>,
             ) -> Result<Owned<T, Broadcast<L, B>>, OperationError> {
                 must_broadcast!(L, B);
-                $check(stringify!($method), other)?;
-                combined(stringify!($method), self, other, T::Working::$combine)
+                $Operator::allocate(self, other)
             }
         }
 
@@ -105,33 +59,30 @@ macro_rules! operators {
                 other: &Tensor<impl Engine<Element = T>, B>,
             ) -> Result<(), OperationError> {
                 must_stretch!(B => L);
-                $check(stringify!($method), other)?;
-                updated(stringify!($method), self, other, T::Working::$combine)
+                $Operator::update(self, other)
             }
         }
 
-        with_tensor!($Trait $method $combine $check, Tensor<E, L>, Tensor<F, B>);
-        with_tensor!($Trait $method $combine $check, Tensor<E, L>, &Tensor<F, B>);
-        with_tensor!($Trait $method $combine $check, &Tensor<E, L>, Tensor<F, B>);
-        with_tensor!($Trait $method $combine $check, &Tensor<E, L>, &Tensor<F, B>);
-        with_scalar!($Trait $method $combine $check, Tensor<E, L>);
-        with_scalar!($Trait $method $combine $check, &Tensor<E, L>);
-        assigning!($Assign $assign $method $combine $check, Tensor<F, B>);
-        assigning!($Assign $assign $method $combine $check, &Tensor<F, B>);
+        with_tensor!($Trait $method $Operator, Tensor<E, L>, Tensor<F, B>);
+        with_tensor!($Trait $method $Operator, Tensor<E, L>, &Tensor<F, B>);
+        with_tensor!($Trait $method $Operator, &Tensor<E, L>, Tensor<F, B>);
+        with_tensor!($Trait $method $Operator, &Tensor<E, L>, &Tensor<F, B>);
+        with_scalar!($Trait $method $Operator, Tensor<E, L>);
+        with_scalar!($Trait $method $Operator, &Tensor<E, L>);
+        assigning!($Assign $assign $Operator, Tensor<F, B>);
+        assigning!($Assign $assign $Operator, &Tensor<F, B>);
 
         impl<T: Number, E: EngineMut<Element = T>, L: Mapping> $Assign<T> for Tensor<E, L> {
             #[track_caller]
             fn $assign(&mut self, scalar: T) {
-                or_panic($check(stringify!($method), &Tensor::scalar(scalar)));
-                let formula = formulas::in_place_with(T::Working::$combine, scalar.cast());
-                or_panic(typed::update_arithmetic(stringify!($method), self, (), formula));
+                $Operator::update_by_scalar(self, scalar);
             }
         }
     )*};
 }
 
 macro_rules! with_tensor {
-    ($Trait:ident $method:ident $combine:ident $check:ident, $Left:ty, $Right:ty) => {
+    ($Trait:ident $method:ident $Operator:ident, $Left:ty, $Right:ty) => {
         impl<T: Number, E: Engine<Element = T>, L: Mapping, F: Engine<Element = T>, B: Mapping>
             $Trait<$Right> for $Left
         {
@@ -140,61 +91,57 @@ macro_rules! with_tensor {
             #[track_caller]
             fn $method(self, other: $Right) -> Self::Output {
                 must_broadcast!(L, B);
-                or_panic($check(stringify!($method), &other));
-                or_panic(combined(stringify!($method), &self, &other, T::Working::$combine))
+                or_panic($Operator::allocate(&self, &other))
             }
         }
     };
 }
 
 macro_rules! assigning {
-    ($Trait:ident $assign:ident $method:ident $combine:ident $check:ident, $Right:ty) => {
+    ($Trait:ident $assign:ident $Operator:ident, $Right:ty) => {
         impl<T: Number, E: EngineMut<Element = T>, L: Mapping, F: Engine<Element = T>, B: Mapping>
             $Trait<$Right> for Tensor<E, L>
         {
             #[track_caller]
             fn $assign(&mut self, other: $Right) {
                 must_stretch!(B => L);
-                or_panic($check(stringify!($method), &other));
-                or_panic(updated(stringify!($method), self, &other, T::Working::$combine));
+                or_panic($Operator::update(self, &other));
             }
         }
     };
 }
 
 macro_rules! with_scalar {
-    ($Trait:ident $method:ident $combine:ident $check:ident, $Tensor:ty) => {
+    ($Trait:ident $method:ident $Operator:ident, $Tensor:ty) => {
         impl<T: Number, E: Engine<Element = T>, L: Mapping> $Trait<T> for $Tensor {
             type Output = Owned<T, Dense<L>>;
 
             #[track_caller]
             fn $method(self, scalar: T) -> Self::Output {
-                or_panic($check(stringify!($method), &Tensor::scalar(scalar)));
-                self.computed(stringify!($method), formulas::with_right(T::Working::$combine, scalar.cast()))
+                $Operator::scalar_on_right(&self, scalar)
             }
         }
 
         // The orphan rule asks for each scalar type on the left by name.
-        with_scalar!($Trait $method $combine $check, $Tensor, f64 f32 f16 bf16 i8 i16 i32 i64 u8 u16 u32 u64);
+        with_scalar!($Trait $method $Operator, $Tensor, f64 f32 f16 bf16 i8 i16 i32 i64 u8 u16 u32 u64);
     };
-    ($Trait:ident $method:ident $combine:ident $check:ident, $Tensor:ty, $($Scalar:ident)*) => {$(
+    ($Trait:ident $method:ident $Operator:ident, $Tensor:ty, $($Scalar:ident)*) => {$(
         impl<E: Engine<Element = $Scalar>, L: Mapping> $Trait<$Tensor> for $Scalar {
             type Output = Owned<$Scalar, Dense<L>>;
 
             #[track_caller]
             fn $method(self, tensor: $Tensor) -> Self::Output {
-                or_panic($check(stringify!($method), &tensor));
-                tensor.computed(stringify!($method), formulas::with_left(Arithmetic::$combine, self.cast()))
+                $Operator::scalar_on_left(self, &tensor)
             }
         }
     )*};
 }
 
 operators! {
-    "+" add_wrapping "[8, 10]", accept "": Add add try_add, AddAssign add_assign try_add_assign;
-    "-" sub_wrapping "[4, 6]", accept "": Sub sub try_sub, SubAssign sub_assign try_sub_assign;
-    "*" mul_wrapping "[12, 16]", accept "": Mul mul try_mul, MulAssign mul_assign try_mul_assign;
-    "/" div_wrapping "[3, 4]", check_divisor ", or an integer divisor holds a zero":
+    "+" Addition "[8, 10]" "": Add add try_add, AddAssign add_assign try_add_assign;
+    "-" Subtraction "[4, 6]" "": Sub sub try_sub, SubAssign sub_assign try_sub_assign;
+    "*" Multiplication "[12, 16]" "": Mul mul try_mul, MulAssign mul_assign try_mul_assign;
+    "/" Division "[3, 4]" ", or an integer divisor holds a zero":
         Div div try_div, DivAssign div_assign try_div_assign;
 }
 

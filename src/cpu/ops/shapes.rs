@@ -3,7 +3,7 @@
 use super::CopyElement;
 use super::typed::{self, Sink};
 use crate::cpu::OperationError;
-use crate::cpu::plan::Shape;
+use crate::erased::Shape;
 use crate::layout::Mapping;
 use crate::layout::extents::Extents;
 use crate::layout::results::Broadcast;

@@ -222,10 +222,6 @@ impl<'a> BlockRef<'a> {
 }
 
 impl<'a> BlockMut<'a> {
-    pub fn reborrow(&mut self) -> BlockMut<'_> {
-        self.lent()
-    }
-
     pub fn as_ref(&self) -> BlockRef<'_> {
         self.lent()
     }

@@ -3,12 +3,10 @@
 //! A plan lines up the modes of some erased tensors, and cuts their common index space into rectangular loop
 //! [`Nest`]s. A [`Region`] is one nest with the tensors' borrows. It is cut into [`Tiles`] for caches and threads, and
 //! lends each tensor as a block, which gives 2-D windows either in place or through a [`Staging`] buffer.
-#![allow(dead_code, unused_imports)]
 
 mod block;
 #[forbid(unsafe_code)]
 mod nest;
-mod operand;
 #[forbid(unsafe_code)]
 mod refine;
 #[forbid(unsafe_code)]
@@ -17,13 +15,9 @@ mod region;
 mod staging;
 
 pub(super) use block::{BlockMut, BlockRef, Buffer, Output, Spacing};
-pub(super) use nest::{Blocks, Loop, Loops, Nest, OPERANDS, Offsets, Tiles, is_dense, size, walk};
-pub(super) use operand::{Memory, Operand};
-pub(super) use refine::Plan;
+pub(super) use nest::{Extents, Loops, Nest, OPERANDS, Tiles, is_dense, size};
 pub(super) use region::{ModeUse, Region, for_each_lanes, for_each_region};
 pub(super) use staging::Staging;
-
-pub(super) use crate::erased::{Axis, Shape};
 
 /// The place of the output among the operands.
 pub(super) const OUTPUT: usize = 0;

@@ -12,7 +12,7 @@ pub type Offsets = [isize; OPERANDS];
 pub type Loops = SmallVec<[Loop; 6]>;
 
 /// The extent of a tile along each loop.
-pub type Blocks = SmallVec<[usize; 6]>;
+pub type Extents = SmallVec<[usize; 6]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Loop {
@@ -35,11 +35,6 @@ impl Loop {
     #[inline]
     pub fn with_extent(self, extent: usize) -> Self {
         Self { extent, ..self }
-    }
-
-    /// The loop over whole groups of `group` steps.
-    pub fn grouped(self, group: usize) -> Self {
-        Self { extent: self.extent / group, strides: self.advance([0; OPERANDS], group) }
     }
 
     /// Whether `outer` goes on where this loop ends, in `operand`.
@@ -123,8 +118,8 @@ impl Nest {
     }
 
     /// The places of the loops, as `operand` lies in memory.
-    fn order(&self, operand: usize) -> Blocks {
-        let mut order: Blocks = (0..self.loops.len()).collect();
+    fn order(&self, operand: usize) -> Extents {
+        let mut order: Extents = (0..self.loops.len()).collect();
         order.sort_unstable_by_key(|&place| self.loops[place].distance(operand));
         order
     }
@@ -143,7 +138,7 @@ impl Nest {
 
     /// Tiles of about `wanted` neighbouring elements of `operand`, and at most twice that.
     pub fn tiles(&self, operand: usize, wanted: usize) -> Tiles {
-        let mut blocks = Blocks::from_elem(1, self.loops.len());
+        let mut blocks = Extents::from_elem(1, self.loops.len());
         self.grow(&mut blocks, operand, wanted);
         Tiles::new(self, blocks)
     }
@@ -152,7 +147,7 @@ impl Nest {
 /// A nest cut into disjoint boxes of the same extents, smaller at the far edges.
 pub struct Tiles {
     nest: Nest,
-    blocks: Blocks,
+    blocks: Extents,
     /// What the first block of the first loop is short by.
     skew: usize,
     /// The place of each loop that is cut and the tiles along it, in the order that tiles are numbered in.
@@ -160,12 +155,12 @@ pub struct Tiles {
 }
 
 impl Tiles {
-    pub fn new(nest: &Nest, blocks: Blocks) -> Self {
+    pub fn new(nest: &Nest, blocks: Extents) -> Self {
         Self::skewed(nest, blocks, 0)
     }
 
     /// Moves the cuts of the first loop back by `skew`, which is less than its block.
-    pub fn skewed(nest: &Nest, blocks: Blocks, skew: usize) -> Self {
+    pub fn skewed(nest: &Nest, blocks: Extents, skew: usize) -> Self {
         assert!(skew < blocks[0]);
         let count = |place: usize| {
             (nest.loops[place].extent + if place == 0 { skew } else { 0 }).div_ceil(blocks[place])

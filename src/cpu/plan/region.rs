@@ -195,12 +195,6 @@ impl<'a> Region<'a> {
         self.block(&self.nest, INPUT, Some(piece))
     }
 
-    /// The [`piece`](Self::piece) of a [`tile`](Self::tile).
-    pub fn read_tile(&self, tiles: &Tiles, index: usize, piece: usize) -> BlockRef<'a> {
-        assert!(tiles.are_of(&self.nest));
-        self.block(&tiles.get(index), INPUT, Some(piece))
-    }
-
     /// The output, if it has one element at each position.
     pub fn output(&mut self) -> BlockMut<'_> {
         self.block(&self.nest, OUTPUT, None)
@@ -213,12 +207,6 @@ impl<'a> Region<'a> {
     /// As [`piece`](Self::piece), of an output that has whole lanes.
     pub fn output_piece(&mut self, piece: usize) -> BlockMut<'_> {
         self.block(&self.nest, OUTPUT, Some(piece))
-    }
-
-    /// One of some tiles of the nest.
-    pub fn tile(&mut self, tiles: &Tiles, index: usize) -> Region<'_> {
-        assert!(tiles.are_of(&self.nest));
-        self.part(tiles.get(index))
     }
 
     /// The positions of `nest`, which lie in the region. The callers lend each of them once.

@@ -13,7 +13,7 @@ use crate::compute::mat::MatRef;
 use crate::compute::reduce::run_length;
 use crate::compute::simd::{arch, vectorize};
 use crate::cpu::parallel::{self, Share};
-use crate::cpu::plan::{BlockRef, Blocks, INDEX, Nest, OUTPUT, Region, Staging};
+use crate::cpu::plan::{BlockRef, Extents, INDEX, Nest, OUTPUT, Region, Staging};
 use crate::tensor::Number;
 
 /// About how long a row is made by folding.
@@ -30,7 +30,7 @@ struct Piece<'a> {
 }
 
 impl Piece<'_> {
-    fn extents(&self) -> Blocks {
+    fn extents(&self) -> Extents {
         self.block.dims().iter().map(|dim| dim.extent).collect()
     }
 
@@ -41,7 +41,7 @@ impl Piece<'_> {
 
     /// The dimensions `lanes`, and then `others`. Any that are left out stay at index 0.
     fn arranged(self, lanes: &[usize], others: impl Iterator<Item = usize>) -> Self {
-        let dims: Blocks = lanes.iter().copied().chain(others).collect();
+        let dims: Extents = lanes.iter().copied().chain(others).collect();
         let steps = dims.iter().map(|&dim| self.steps[dim]).collect();
         Self { block: self.block.arranged(&dims), lane_dims: lanes.len(), steps, ..self }
     }
@@ -58,7 +58,7 @@ impl Piece<'_> {
 
     /// Visits parts of at most `blocks` along the first dimensions, and of 1 along the others. Each comes with its
     /// start along dimension 0.
-    fn for_each_part(self, mut blocks: Blocks, visit: &mut dyn FnMut(usize, Self)) {
+    fn for_each_part(self, mut blocks: Extents, visit: &mut dyn FnMut(usize, Self)) {
         let extents = self.extents();
         blocks.resize(extents.len(), 1);
         if blocks == extents {
@@ -115,7 +115,7 @@ impl<'a> Lanes<'a> {
         let Some(Piece { block, lane_dims, .. }) = self.pieces.first() else {
             return PerLane::new();
         };
-        let first = block.clone().arranged(&(0..*lane_dims).collect::<Blocks>());
+        let first = block.clone().arranged(&(0..*lane_dims).collect::<Extents>());
         PerLane::from_slice(self.staging.read::<T>(&first, *lane_dims).row(0))
     }
 
@@ -227,7 +227,7 @@ impl<T: Number, R: Rule> Reader<'_, T, R> {
             true => [extents[0], extents[1]],
             false => [(STAGED_ELEMENTS / extents[1]).max(1), STAGED_ELEMENTS],
         };
-        piece.for_each_part(Blocks::from_slice(&blocks), &mut |first, part| {
+        piece.for_each_part(Extents::from_slice(&blocks), &mut |first, part| {
             let (indices, block) = (part.indices(), part.block.arranged(&[1, 0]));
             let from = self.read(&block, 1);
             let states = &mut partial.states[first..][..from.rows()];
@@ -242,7 +242,7 @@ impl<T: Number, R: Rule> Reader<'_, T, R> {
     /// With a lane in each column.
     fn across(&mut self, partial: &mut Partial<R>, piece: Piece<'_>) {
         let (run, lanes) = (piece.lane_dims, partial.states.len());
-        let (matrix, mut blocks): (Blocks, _) = ((0..=run).collect(), piece.extents());
+        let (matrix, mut blocks): (Extents, _) = ((0..=run).collect(), piece.extents());
         blocks.truncate(run + 1);
         if blocks[run].saturating_mul(lanes) > STAGED_WHOLE
             && !self.reads_in_place(&piece.block.clone().arranged(&matrix), run)

@@ -1,7 +1,7 @@
 //! Decides how a reduction walks its input. Only layouts decide, never the number of threads.
 
 use crate::cpu::parallel::TASK_BYTES;
-use crate::cpu::plan::{Blocks, INPUT, Nest, Tiles};
+use crate::cpu::plan::{Extents, INPUT, Nest, Tiles};
 
 /// A shorter loop does not fill the vectors.
 pub const SHORT_LOOP: usize = 32;
@@ -39,7 +39,7 @@ impl Strategy {
         let direction = piece.map_or(Direction::Across, |piece| direction(outputs, piece));
         let output_bytes = count.saturating_mul(size).max(1);
         let first_only = |block: usize| {
-            let mut blocks = Blocks::from_elem(1, outputs.loops.len());
+            let mut blocks = Extents::from_elem(1, outputs.loops.len());
             blocks[0] = block.min(outputs.loops[0].extent);
             Tiles::new(outputs, blocks)
         };
@@ -89,10 +89,10 @@ pub fn for_each_part(
     blocks: &[usize],
     visit: &mut dyn FnMut(&[usize], &[usize]),
 ) {
-    let mut starts = Blocks::from_elem(0, extents.len());
+    let mut starts = Extents::from_elem(0, extents.len());
     loop {
         let extent = |dim: usize| blocks[dim].min(extents[dim] - starts[dim]);
-        visit(&starts, &(0..extents.len()).map(extent).collect::<Blocks>());
+        visit(&starts, &(0..extents.len()).map(extent).collect::<Extents>());
         let Some(dim) = (0..extents.len()).find(|&dim| blocks[dim] < extents[dim] - starts[dim])
         else {
             return;

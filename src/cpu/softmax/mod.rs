@@ -7,7 +7,9 @@ mod kernel;
 use core::marker::PhantomData;
 
 use self::kernel::{Normalizers, Pass, softmax_rows};
-use super::plan::{self, BlockMut, BlockRef, Blocks, INPUT, ModeUse, Nest, Region, Staging, Tiles};
+use super::plan::{
+    self, BlockMut, BlockRef, Extents, INPUT, ModeUse, Nest, Region, Staging, Tiles,
+};
 use super::reduce::strategy::{LANES, SHORT_LOOP, STAGED_ELEMENTS, for_each_part};
 use crate::compute::mat::{MatMut, MatRef};
 use crate::compute::real::Real;
@@ -44,7 +46,7 @@ fn for_each_tile(
         let is_fastest = first.loops[0].distance(INPUT) <= lanes.loops[0].distance(INPUT);
         let in_rows = length >= SHORTEST_ROW && (is_fastest || lanes.size() < SHORT_LOOP / 2);
         let tiles = if in_rows {
-            let mut blocks = Blocks::from_elem(1, lanes.loops.len());
+            let mut blocks = Extents::from_elem(1, lanes.loops.len());
             blocks[0] = (4 * STAGED_ELEMENTS / length).clamp(1, lanes.loops[0].extent);
             Tiles::new(lanes, blocks)
         } else if length < SHORT_LOOP {
@@ -127,9 +129,9 @@ impl Job {
     }
 
     /// The dimensions of a piece in the order of a window, and how many of them make a row.
-    fn order(self, tile: &Region<'_>, piece: usize) -> (Blocks, usize) {
+    fn order(self, tile: &Region<'_>, piece: usize) -> (Extents, usize) {
         let (lanes, along) = (tile.nest().loops.len(), tile.pieces()[piece].loops.len());
-        let mut dims: Blocks = (0..lanes + along).collect();
+        let mut dims: Extents = (0..lanes + along).collect();
         if self.in_rows {
             dims.rotate_left(lanes);
         }
@@ -158,8 +160,8 @@ impl Job {
         let (lanes, wanted) = (tile.nest().loops.len(), STAGED_ELEMENTS / tile.nest().size());
         for (piece, nest) in tile.pieces().iter().enumerate() {
             let (dims, run) = self.order(tile, piece);
-            let extents: Blocks = nest.loops.iter().map(|each| each.extent).collect();
-            let mut blocks = Blocks::from_elem(1, extents.len());
+            let extents: Extents = nest.loops.iter().map(|each| each.extent).collect();
+            let mut blocks = Extents::from_elem(1, extents.len());
             nest.grow(&mut blocks, INPUT, wanted.max(1));
             for_each_part(&extents, &blocks, &mut |starts, lengths| {
                 let (mut from, mut to) = (tile.piece(piece), tile.output_piece(piece));

@@ -126,7 +126,7 @@ fn veiling<U: CopyElement, V>(
     function: impl Fn(U, V) -> U + Sync,
 ) -> impl Fn(U, V) -> U + Sync {
     #[inline(always)]
-    move |old, values| function(veil.over(old), values)
+    move |old, values| function(veil.hide(old), values)
 }
 
 #[inline(always)]
