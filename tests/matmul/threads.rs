@@ -60,3 +60,11 @@ fn neither_a_thin_last_part_nor_a_part_within_one_block_changes_a_bit() {
     let blocked = inexact(&mut random, blocks);
     assert_same_on_any_pool(|| lhs.matmul(&blocked).storage().to_vec());
 }
+
+#[test]
+fn the_width_of_a_gathered_tile_changes_no_bit() {
+    let mut random = Random(5);
+    let lhs = inexact(&mut random, row_major((4, 400)));
+    let blocked = inexact(&mut random, Nz::<f32>::layout(400, 1380));
+    assert_same_on_any_pool(|| lhs.matmul(&blocked).storage().to_vec());
+}

@@ -66,9 +66,7 @@ fn in_panels<T: Multiplicand, L: Level, const V: usize, const LAST: usize>(
     let is_streamed = can_stay && rows <= THIN;
     let stays = is_streamed
         || (can_stay && rhs.steps()[0].unsigned_abs().saturating_mul(rhs.rows()) <= CACHED);
-    let is_one_stream = rhs.steps()[0].unsigned_abs() <= 4 * LINE;
-    let depth_step =
-        if is_streamed && !is_one_stream { STREAMS } else { block_depth::<T>(lhs.columns()) };
+    let depth_step = if is_streamed { STREAMS } else { block_depth::<T>(lhs.columns()) };
     let words = depth_step.div_ceil(T::PER_WORD).max(64);
     let most_columns = block_bytes::<L>() / size_of::<T::Sum>() / words;
     let row_step = if T::IS_WORD && lhs.has_rows() { rows } else { PACKED_ROWS };

@@ -37,8 +37,9 @@ pub struct Workspace {
 
 /// Sets `sums` to `lhs · rhs`, or adds that to them. The rows of `sums` are contiguous.
 ///
-/// An element's rounding depends on the depth, the strides and the SIMD level. It depends on the number of rows or of
-/// columns only up to [`THIN`], so a product keeps its bits when it is cut into parts that are larger than that.
+/// An element's rounding depends on the depth, the SIMD level and the directions in which the operands are contiguous.
+/// It depends on the number of rows or of columns only up to [`THIN`], so a product keeps its bits when it is cut into
+/// parts that are larger than that.
 pub fn mma<T: Multiplicand>(
     mut sums: MatMut<'_, T::Sum>,
     lhs: MatRef<'_, T>,

@@ -2,12 +2,49 @@
 
 use std::vec::Vec;
 
+use bytemuck::cast;
 use half::{bf16, f16};
+use pulp::{Scalar, Scalar512b};
 
-use super::{Multiplicand, THIN, Workspace, mma};
+use super::level::{Floats, Integers, Level};
+use super::{Multiplicand, Product, THIN, Workspace, mma};
 use crate::compute::mat::{MatMut, MatRef};
 use crate::compute::simd::SimdLevel;
 use crate::tensor::Number;
+
+fn each_lane<T>(lane: impl FnMut(usize) -> T) -> [T; 16] {
+    core::array::from_fn(lane)
+}
+
+/// The lanes and the register blocks of AVX-512, on any processor.
+impl Level for Scalar512b {
+    type Simd = Self;
+
+    fn simd(self) -> Self {
+        self
+    }
+    fn load_f16(self, elements: &[f16]) -> Floats<Self> {
+        cast(each_lane(|lane| elements[lane].to_f32()))
+    }
+    fn load_bf16(self, elements: &[bf16]) -> Floats<Self> {
+        cast(each_lane(|lane| elements[lane].to_f32()))
+    }
+    fn load_i8(self, elements: &[i8]) -> Integers<Self> {
+        cast(each_lane(|lane| Scalar.load_i8(&elements[2 * lane..])))
+    }
+    fn zip_i8(self, first: &[i8], second: &[i8]) -> Integers<Self> {
+        cast(each_lane(|lane| Scalar.zip_i8(&first[lane..], &second[lane..])))
+    }
+    fn dot_pairs(
+        self,
+        a: Integers<Self>,
+        b: Integers<Self>,
+        sums: Integers<Self>,
+    ) -> Integers<Self> {
+        let [a, b, sums]: [[i32; 16]; 3] = cast([a, b, sums]);
+        cast(each_lane(|lane| Scalar.dot_pairs(a[lane], b[lane], sums[lane])))
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 enum Order {
@@ -44,13 +81,17 @@ fn check<T: Multiplicand>([m, k, n]: [usize; 3], orders: [Order; 2], workspace: 
         let term = |k| lhs.get([i, k]).cast::<i32>() * rhs.get([k, j]).cast::<i32>();
         expected[i * pitch + j] = (0..k).map(term).sum::<i32>() + if accumulate { 7 } else { 0 };
     }
-    for level in SimdLevel::available() {
+    for level in SimdLevel::available().map(Some).chain((m * k * n > 0).then_some(None)) {
         let mut sums = std::vec![7.cast::<T::Sum>(); expected.len()];
-        level.force(|| mma(MatMut::new(&mut sums, [m, n], pitch), lhs, rhs, accumulate, workspace));
+        let window = MatMut::new(&mut sums, [m, n], pitch);
+        match level {
+            Some(level) => level.force(|| mma(window, lhs, rhs, accumulate, workspace)),
+            None => Product { sums: window, lhs, rhs, accumulate }.run(Scalar512b, workspace),
+        }
         let found = sums.iter().map(|sum| sum.cast::<f64>());
         assert!(
             found.eq(expected.iter().map(|&sum| f64::from(sum))),
-            "{m}×{k}×{n} of {} in {orders:?}, with {level}",
+            "{m}×{k}×{n} of {} in {orders:?}, with {level:?}",
             core::any::type_name::<T>()
         );
     }
@@ -92,7 +133,7 @@ fn thin_products_are_right_in_both_directions() {
 fn blocks_join_along_the_depth_and_the_columns() {
     let workspace = &mut Workspace::default();
     let [plain, transposed] = [Order::Rows, Order::Columns].map(|rhs| [Order::Rows, rhs]);
-    for shape in [[9, 771, 9], [9, 1, 2100], [1, 771, 17], [1, 2, 4200]] {
+    for shape in [[9, 771, 9], [3, 35, 77], [9, 1, 2100], [1, 771, 17], [1, 2, 4200]] {
         check::<f32>(shape, plain, workspace);
         check::<i8>(shape, plain, workspace);
     }
@@ -117,9 +158,12 @@ fn integer_sums_are_exact_and_wrap() {
 #[test]
 fn parts_larger_than_thin_keep_the_bits_of_the_whole() {
     let workspace = &mut Workspace::default();
-    for ([m, k, n], order) in
-        [([19, 9, 29], Order::Rows), ([2, 400, 45], Order::Rows), ([2, 70, 45], Order::Columns)]
-    {
+    for ([m, k, n], order) in [
+        ([19, 9, 29], Order::Rows),
+        ([4, 70, 90], Order::Rows),
+        ([2, 400, 45], Order::Rows),
+        ([2, 70, 45], Order::Columns),
+    ] {
         let (lhs, rhs) = (values::<f32>([m, k], 1, 0.37), values::<f32>([k, n], 2, 0.11));
         let (lhs, rhs) = (window(&lhs, [m, k], Order::Rows), window(&rhs, [k, n], order));
         let (mut whole, mut parts) = (std::vec![0.0; m * n], std::vec![0.0; m * n]);
