@@ -1,11 +1,12 @@
 //! The library's portable kernels on both devices, against `gemm`, `rten` and compositions of them.
 
+use std::mem::MaybeUninit;
+
 use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::SimdOp;
 use rten_tensor::NdTensorView;
 use rten_vecmath::{Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
-use std::mem::MaybeUninit;
 use tile_algebra::device::MatrixInput;
 use tile_algebra::kernels::{self, Mask};
 use tile_algebra::npu::Npu;
@@ -64,13 +65,16 @@ pub const ROWS: &[Row] = &[
 ];
 
 /// Shares the rows of `input` and `out` among the threads, and has `work` write each row of `out`.
-pub fn for_each_row(
+///
+/// # Safety
+/// `work` writes only initialised values.
+pub unsafe fn for_each_row(
     input: &[f32],
     out: &mut [f32],
     width: usize,
     work: impl Fn(&[f32], &mut [MaybeUninit<f32>]) + Sync,
 ) {
-    // SAFETY: the two types have one layout, and every `work` writes only initialised values.
+    // SAFETY: the two types have one layout, and the caller promises that the values stay valid.
     let out = unsafe { &mut *(std::ptr::from_mut(out) as *mut [MaybeUninit<f32>]) };
     input.par_chunks(width).zip(out.par_chunks_mut(width)).for_each(|(row, out)| work(row, out));
 }
@@ -84,7 +88,8 @@ fn softmax(mut device: impl Device, [rows, width]: [usize; 2]) -> Outcome {
         &mut |out| {
             kernels::softmax(&mut device, x, ViewMut::new(out, layout).unwrap()).unwrap();
         },
-        &mut [("rten-vecmath", &mut |out| {
+        // SAFETY: `rten` writes only initialised values.
+        &mut [("rten-vecmath", &mut |out| unsafe {
             for_each_row(&input, out, width, |row, out| {
                 Softmax::new(row, out).dispatch();
             });
@@ -116,7 +121,8 @@ fn layer_norm([rows, width]: [usize; 2]) -> Outcome {
             let y = ViewMut::new(out, layout).unwrap();
             kernels::layer_norm(&mut device, x, &gamma, &beta, EPSILON, y).unwrap();
         },
-        &mut [("rten-vecmath", &mut |out| for_each_row(&input, out, width, normalize))],
+        // SAFETY: `rten` writes only initialised values.
+        &mut [("rten-vecmath", &mut |out| unsafe { for_each_row(&input, out, width, normalize) })],
     )
 }
 

@@ -61,7 +61,8 @@ fn rms_norm([rows, width]: [usize; 2]) -> Outcome {
         &mut |out| {
             rms_norm_kernel(&mut device, x, &gamma, ViewMut::new(out, layout).unwrap()).unwrap();
         },
-        &mut [("rten-vecmath", &mut |out| {
+        // SAFETY: `rten` writes only initialised values.
+        &mut [("rten-vecmath", &mut |out| unsafe {
             for_each_row(&input, out, width, |row, out| {
                 let mean_square = SumSquare::new(row).dispatch() / width as f32;
                 let options = NormalizeOptions {
