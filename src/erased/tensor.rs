@@ -1,6 +1,5 @@
 //! Erased tensors, and the boxes of them that lend windows.
 
-use core::array;
 use core::marker::PhantomData;
 use core::ops::Range;
 
@@ -358,16 +357,14 @@ impl<const N: usize> SlabMut<'_, N> {
 }
 
 impl<Borrow> Slab<'_, Borrow, 2> {
-    /// The run along each dimension from `at`, which is inside. Under a swizzle no two elements make one.
+    /// As [`run`](Self::run), for the side of a window. Under a swizzle no two elements make one.
     #[inline]
-    fn runs_at(&self, at: [usize; 2]) -> [Run; 2] {
-        array::from_fn(|side| {
-            let run = self.run(side, at[side]);
-            if self.all.scramble.is_some() { Run { length: 1, ..run } } else { run }
-        })
+    fn patch_run(&self, side: usize, index: usize) -> Run {
+        let run = self.run(side, index);
+        if self.all.scramble.is_some() { Run { length: 1, ..run } } else { run }
     }
 
-    /// The window of some [`runs_at`](Self::runs_at).
+    /// The window of a [`patch_run`](Self::patch_run) along each dimension.
     #[inline]
     fn window(&self, [down, across]: [Run; 2]) -> Mat<Borrow, &'static ElementInfo> {
         let (sum, size) = (self.sum + down.offset + across.offset, self.element.size() as isize);
@@ -383,7 +380,7 @@ impl<Borrow> Slab<'_, Borrow, 2> {
     #[inline]
     pub fn strided(self) -> Result<Mat<Borrow, &'static ElementInfo>, Self> {
         let extent = self.extent();
-        match (!extent.contains(&0)).then(|| self.runs_at([0, 0])) {
+        match (!extent.contains(&0)).then(|| [self.patch_run(0, 0), self.patch_run(1, 0)]) {
             Some(runs) if runs.map(|run| run.length) == extent => Ok(self.window(runs)),
             _ => Err(self),
         }
@@ -402,12 +399,12 @@ impl<Borrow> Slab<'_, Borrow, 2> {
         while rows > 0 && column < columns {
             let (mut runs, mut row) = (SmallVec::<[(usize, Run); KEPT]>::new(), 0);
             while column < columns && runs.len() < KEPT {
-                let [_, across] = self.runs_at([0, column]);
+                let across = self.patch_run(1, column);
                 runs.push((column, across));
                 column += across.length;
             }
             while row < rows {
-                let [down, _] = self.runs_at([row, 0]);
+                let down = self.patch_run(0, row);
                 for &(column, across) in &runs {
                     visit([row, column], self.window([down, across]));
                 }
