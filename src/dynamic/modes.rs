@@ -1,5 +1,6 @@
 //! Picking, grouping and adding modes. No extent or stride changes.
 
+use alloc::vec::Vec;
 use core::ops::{Bound, Range, RangeBounds};
 
 use super::leaf::Mode;
@@ -141,4 +142,22 @@ pub(super) fn insert(layout: &Mode, position: usize, mode: Mode) -> Outcome<Mode
     let mut modes = layout.modes().to_vec();
     modes.insert(position, mode);
     Ok(Tree::Tuple(modes))
+}
+
+/// Adds the modes that `coordinate` keeps to `kept`, and returns the offset of the others.
+pub(super) fn fix(
+    mode: &Mode,
+    coordinate: &Tree<Option<i128>>,
+    kept: &mut Vec<Mode>,
+) -> Outcome<isize> {
+    match coordinate {
+        Tree::Leaf(None) => {
+            kept.push(mode.clone());
+            Ok(0)
+        }
+        &Tree::Leaf(Some(index)) => Ok(mode.offset(mode.index(index)?)),
+        Tree::Tuple(entries) => {
+            mode.modes_for(entries.len())?.iter().zip(entries).map(|(m, c)| fix(m, c, kept)).sum()
+        }
+    }
 }

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use super::algebra::compose_from;
 use super::leaf::{Leaf, Mode};
+use super::modes::fix;
 use super::tree::{Outcome, Tree, distinct_modes};
 use super::{DynLayout, DynPattern, DynTuple};
 use crate::layout::Refusal;
@@ -135,24 +136,6 @@ impl DynLayout {
         match modes.iter().find(|&&mode| sizes[mode] != 1) {
             Some(&mode) => Err(Refusal::NotSqueezable { mode, size: sizes[mode] }),
             None => Ok(marks),
-        }
-    }
-}
-
-/// Adds the modes that `coordinate` keeps to `kept`, and returns the offset of the others.
-pub(super) fn fix(
-    mode: &Mode,
-    coordinate: &Tree<Option<i128>>,
-    kept: &mut Vec<Mode>,
-) -> Outcome<isize> {
-    match coordinate {
-        Tree::Leaf(None) => {
-            kept.push(mode.clone());
-            Ok(0)
-        }
-        &Tree::Leaf(Some(index)) => Ok(mode.offset(mode.index(index)?)),
-        Tree::Tuple(entries) => {
-            mode.modes_for(entries.len())?.iter().zip(entries).map(|(m, c)| fix(m, c, kept)).sum()
         }
     }
 }
