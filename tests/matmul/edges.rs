@@ -97,13 +97,35 @@ fn half_precision_is_summed_in_f32() {
 }
 
 #[test]
-fn integer_sums_are_exact_and_wrap() {
+fn integer_sums_are_exact() {
     at_every_level(|| {
-        for (m, k, n) in [(2, 3001, 2), (1, 3001, 16), (1, 3001, 1), (1, 140_001, 1)] {
+        for (m, k, n) in [(2, 3001, 2), (1, 3001, 16), (1, 3001, 1), (1, 133_144, 1)] {
             let product = filled(127_i8, row_major((m, k))).matmul(&filled(127, row_major((k, n))));
-            assert!(product.iter().all(|&sum| sum == (k as i32).wrapping_mul(127 * 127)));
+            assert!(product.iter().all(|&sum| sum == k as i32 * 127 * 127));
         }
     });
+}
+
+#[test]
+fn an_integer_total_that_does_not_fit_is_refused() {
+    let (row, column) =
+        (filled(-128_i8, row_major((1, 1 << 17))), filled(-128, row_major((1 << 17, 1))));
+    let refusal = |total: i64| format!("matmul: a total of {total} does not fit in i32");
+    assert_eq!(row.try_matmul(&column).unwrap_err().to_string(), refusal(1 << 31));
+
+    let ten = filled(10_i8, row_major((1, 1)));
+    let gemm = |alpha: i32, beta: i32, old: i64| {
+        let mut out = filled(old, row_major((1, 1)));
+        let result = cpu::try_gemm(alpha, &ten, &ten, beta, &mut out);
+        assert!(result.is_ok() || out[0] == old);
+        result.map(|()| out[0]).map_err(|error| error.to_string())
+    };
+    let most = i64::from(i32::MAX);
+    assert_eq!(gemm(1, 1, most - 100), Ok(most));
+    assert_eq!(gemm(1, 1, most - 99), Err(refusal(most + 1)));
+    assert_eq!(gemm(-(1 << 25), 0, 1 << 40), Err(refusal(-100 << 25)));
+    assert_eq!(gemm(1 << 25, -100, 1 << 25), Ok(0));
+    assert_eq!(gemm(1, 1, 1 << 40), Err(refusal(1 << 40)));
 }
 
 #[test]

@@ -187,7 +187,7 @@ fn the_mean_of_huge_losses_fits() {
 #[test]
 fn the_average_of_huge_pixels_fits() {
     fn check<T: nn::Real>(value: f64) {
-        for shape in [[1, 3, 1, 2], [1, 3, 2, 2]] {
+        for shape in [[1, 3, 1, 1], [1, 3, 2, 2]] {
             let mut output = unwritten::<T>(&shape, Order::RowMajor);
             nn::adaptive_avg_pool2d(
                 &Data::filled(&[1, 3, 4, 6], value).tensor(Order::RowMajor),

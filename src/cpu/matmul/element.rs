@@ -15,7 +15,7 @@ use crate::tensor::Number;
 /// | `f64` | `f64` | `f64` |
 /// | `f32` | `f32` | `f32` |
 /// | [`f16`](struct@f16), [`bf16`] | `f32` | the input's type |
-/// | `i8` | `i32`, exact, and wrapping on overflow | `i32` |
+/// | `i8` | `i32`, exact. A total that does not fit is refused | `i32` |
 #[diagnostic::on_unimplemented(
     message = "matrices of `{Self}` cannot be multiplied",
     note = "cast to `f64`, `f32`, `f16`, `bf16` or `i8` first"

@@ -5,7 +5,7 @@ use num_traits::{One, Zero};
 use super::batches::Operands;
 use super::element::MatmulElement;
 use super::shapes::{cannot_hold, cannot_multiply, product_shape, shape_of};
-use super::small;
+use super::{range, small};
 use super::tiles::{Finish, Scaling};
 use crate::cpu::{OperationError, fallible};
 use crate::erased::{Erased, ErasedMut, window, window_mut};
@@ -55,7 +55,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = T>, B>,
         out: &mut Tensor<impl EngineMut<Element: Number>, O>,
     ) -> (),
-    errors "If the inputs' shapes do not multiply, or `out` does not have the shape of their product.",
+    errors "If the inputs' shapes do not multiply, `out` does not have the shape of their product, or an integer total does not fit.",
     checks { refuse_misfits!(A, B, O); }
     { multiply(One::one(), a, b, Zero::zero(), out) }
 }
@@ -81,7 +81,7 @@ fallible! {
         beta: T::Sum,
         out: &mut Tensor<impl EngineMut<Element: Number>, O>,
     ) -> (),
-    errors "If the inputs' shapes do not multiply, or `out` does not have the shape of their product.",
+    errors "If the inputs' shapes do not multiply, `out` does not have the shape of their product, or an integer total does not fit.",
     checks { refuse_misfits!(A, B, O); }
     { multiply(alpha, a, b, beta, out) }
 }
@@ -105,7 +105,7 @@ impl<T: MatmulElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
             &self,
             b: &Tensor<impl Engine<Element = T>, B>,
         ) -> Owned<T::Product, MatrixProduct<L, B>>,
-        errors "If the shapes do not multiply, or the product cannot be allocated.",
+        errors "If the shapes do not multiply, an integer total does not fit, or the product cannot be allocated.",
         checks { refuse_misfits!(L, B); }
         { allocated_product(self, b) }
     }
@@ -132,6 +132,9 @@ fn multiply<T: MatmulElement, U: Number, A: Mapping, B: Mapping, C: Mapping>(
     out: &mut Tensor<impl EngineMut<Element = U>, C>,
 ) -> Result<(), OperationError> {
     let scaling = Scaling { alpha, beta };
+    if const { !T::IS_FLOAT } {
+        range::check(scaling, lhs, rhs, out, multiply)?;
+    }
     // Three strided matrices are the common case, and need no lists of modes or broadcasting.
     if let (Some(left), Some(right), Some(target)) = (window(lhs), window(rhs), window_mut(out))
         && left.columns() == right.rows()

@@ -7,6 +7,7 @@
 mod batches;
 mod element;
 mod functions;
+mod range;
 mod shapes;
 mod small;
 mod tiles;
