@@ -5,12 +5,13 @@ use num_traits::{One, Zero};
 use super::batches::Operands;
 use super::element::MatmulElement;
 use super::shapes::{cannot_hold, cannot_multiply, product_shape, shape_of};
-use super::{range, small};
 use super::tiles::{Finish, Scaling};
-use crate::cpu::{OperationError, fallible};
+use super::{range, small};
+use crate::cpu::OperationError;
 use crate::erased::{Erased, ErasedMut, window, window_mut};
 use crate::layout::Mapping;
 use crate::layout::extents::{Extents, MatrixProduct, ProductOf};
+use crate::layout::fallible::fallible;
 use crate::layout::mapping::Addressing;
 use crate::layout::verdict::refuse;
 use crate::tensor::{Engine, EngineMut, Number, Owned, Tensor};
@@ -55,7 +56,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = T>, B>,
         out: &mut Tensor<impl EngineMut<Element: Number>, O>,
     ) -> (),
-    errors "If the inputs' shapes do not multiply, `out` does not have the shape of their product, or an integer total does not fit.",
+    errors "If the inputs' shapes do not multiply, `out` does not have the shape of their product, or an integer total does not fit." => OperationError,
     checks { refuse_misfits!(A, B, O); }
     { multiply(One::one(), a, b, Zero::zero(), out) }
 }
@@ -81,7 +82,7 @@ fallible! {
         beta: T::Sum,
         out: &mut Tensor<impl EngineMut<Element: Number>, O>,
     ) -> (),
-    errors "If the inputs' shapes do not multiply, `out` does not have the shape of their product, or an integer total does not fit.",
+    errors "If the inputs' shapes do not multiply, `out` does not have the shape of their product, or an integer total does not fit." => OperationError,
     checks { refuse_misfits!(A, B, O); }
     { multiply(alpha, a, b, beta, out) }
 }
@@ -105,7 +106,7 @@ impl<T: MatmulElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
             &self,
             b: &Tensor<impl Engine<Element = T>, B>,
         ) -> Owned<T::Product, MatrixProduct<L, B>>,
-        errors "If the shapes do not multiply, an integer total does not fit, or the product cannot be allocated.",
+        errors "If the shapes do not multiply, an integer total does not fit, or the product cannot be allocated." => OperationError,
         checks { refuse_misfits!(L, B); }
         { allocated_product(self, b) }
     }

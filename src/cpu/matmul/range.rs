@@ -18,9 +18,9 @@ fn surely_fits<S: Number, U: Number>(
     }
     let [alpha, beta] = [alpha, beta].map(|factor| factor.cast::<f64>().abs());
     let old = match beta {
- 0.0 => 0.0,
- _ => out.max().cast::<f64>().max(-out.min().cast::<f64>()),
-};
+        0.0 => 0.0,
+        _ => out.max().cast::<f64>().max(-out.min().cast::<f64>()),
+    };
     let depth = lhs.mode_size(lhs.rank() - 1) as f64;
     alpha * depth * LARGEST_TERM + beta * old <= S::max_value().cast()
 }
@@ -40,8 +40,15 @@ pub(super) fn check<S: Number, T: Number, U: Number, A: Mapping, B: Mapping, C: 
     let check = |totals: &Wide<C>| {
         let range = S::min_value().cast::<f64>()..=S::max_value().cast();
         let extremes = [totals.min(), totals.max()].into_iter();
-        match extremes.filter(|total| !range.contains(total)).max_by(|a, b| a.abs().total_cmp(&b.abs())) {
-            Some(total) => Err(OperationError::SumOverflow { operation: "matmul", total: total as i128, element: S::TYPE_NAME }),
+        match extremes
+            .filter(|total| !range.contains(total))
+            .max_by(|a, b| a.abs().total_cmp(&b.abs()))
+        {
+            Some(total) => Err(OperationError::SumOverflow {
+                operation: "matmul",
+                total: total as i128,
+                element: S::TYPE_NAME,
+            }),
             None => Ok(()),
         }
     };
@@ -56,7 +63,9 @@ pub(super) fn check<S: Number, T: Number, U: Number, A: Mapping, B: Mapping, C: 
 
 type Wide<L> = Owned<f64, Dense<L>>;
 
-fn widened<L: Mapping>(tensor: &Tensor<impl Engine<Element: Number>, L>) -> Result<Wide<L>, LayoutError> {
+fn widened<L: Mapping>(
+    tensor: &Tensor<impl Engine<Element: Number>, L>,
+) -> Result<Wide<L>, LayoutError> {
     let mut wide = Owned::zeros(tensor.layout().dense())?;
     cpu::cast_into(tensor, &mut wide);
     Ok(wide)

@@ -1,10 +1,12 @@
 //! The named operations on two or three tensors.
 
 use super::binary::{Addition, Division, Multiplication, Operator, Subtraction};
+use super::formulas;
 use super::shapes::must_stretch;
 use super::typed::{self, Sink};
-use super::{fallible, formulas};
+use crate::cpu::OperationError;
 use crate::layout::Mapping;
+use crate::layout::fallible::fallible;
 use crate::tensor::{Engine, EngineMut, Number, Tensor};
 
 fallible! {
@@ -23,7 +25,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = T>, B>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A, B => O); }
     { Addition::write(a, b, out) }
 }
@@ -44,7 +46,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = T>, B>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A, B => O); }
     { Subtraction::write(a, b, out) }
 }
@@ -65,7 +67,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = T>, B>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A, B => O); }
     { Multiplication::write(a, b, out) }
 }
@@ -86,7 +88,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = T>, B>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output, or an integer divisor holds a zero.",
+    errors "If an input does not broadcast to the shape of the output, or an integer divisor holds a zero." => OperationError,
     checks { must_stretch!(A, B => O); }
     { Division::write(a, b, out) }
 }
@@ -109,7 +111,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = T>, B>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A, B => O); }
     {
         let formula = formulas::blend(alpha.cast(), beta.cast());
@@ -134,7 +136,7 @@ fallible! {
         c: &Tensor<impl Engine<Element = T>, C>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A, B, C => O); }
     { typed::arithmetic("mul_add", &mut Sink::new(out), (a, b, c), formulas::mul_add) }
 }

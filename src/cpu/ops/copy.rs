@@ -2,7 +2,9 @@
 
 use super::shapes::{check_match, must_match};
 use super::typed::{self, Sink};
-use super::{CopyElement, allocate, fallible, formulas, or_panic};
+use super::{CopyElement, allocate, formulas, or_panic};
+use crate::cpu::OperationError;
+use crate::layout::fallible::fallible;
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
 use crate::tensor::{Castable, Engine, EngineMut, Owned, Tensor};
@@ -26,7 +28,7 @@ fallible! {
         source: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the shapes differ.",
+    errors "If the shapes differ." => OperationError,
     checks { must_match!(A, O); }
     {
         check_match("copy", source.layout(), out.layout())?;
@@ -49,7 +51,7 @@ fallible! {
         source: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = U>, O>,
     ) -> (),
-    errors "If the shapes differ.",
+    errors "If the shapes differ." => OperationError,
     checks { must_match!(A, O); }
     {
         check_match("cast", source.layout(), out.layout())?;
@@ -72,7 +74,7 @@ fallible! {
         source: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the shapes differ.",
+    errors "If the shapes differ." => OperationError,
     checks { must_match!(A, O); }
     {
         check_match("copy_cloned", source.layout(), out.layout())?;

@@ -4,11 +4,12 @@ use core::fmt;
 
 use super::shapes::shape_of;
 use super::typed;
-use super::{CopyElement, allocate, fallible, or_panic};
+use super::{CopyElement, allocate, or_panic};
 use crate::cpu::OperationError;
 use crate::erased::Axes;
 use crate::int::natural::Natural;
 use crate::layout::computed::computed;
+use crate::layout::fallible::fallible;
 use crate::layout::form::{ShapeTree, outline};
 use crate::layout::list::{AsList, Fold, mode_fold};
 use crate::layout::measure::measured;
@@ -169,7 +170,7 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// ```
         #[must_use]
         pub fn to_shape / try_to_shape [S: IntTuple] (&self, shape: S) -> CowTensor<'_, T, Strided<S>>,
-        errors "If the shape has another size, or a copy cannot be allocated.",
+        errors "If the shape has another size, or a copy cannot be allocated." => OperationError,
         checks {
             refuse!(is_flat(outline::<S>()), "cannot reshape to {}", outline::<S>());
             refuse!(

@@ -3,22 +3,6 @@
 use crate::cpu::OperationError;
 use crate::layout::fallible::{OperationFailure, or_fail};
 
-/// The generator of `try_` twins, with [`OperationError`] as the error.
-macro_rules! fallible {
-    (
-        $(#[$attribute:meta])*
-        pub fn $name:ident / $try_name:ident $generics:tt $parameters:tt -> $Output:ty,
-        errors $errors:expr, $($rest:tt)+
-    ) => {
-        $crate::layout::fallible::fallible! {
-            $(#[$attribute])*
-            pub fn $name / $try_name $generics $parameters -> $Output,
-            errors $errors => $crate::cpu::OperationError, $($rest)+
-        }
-    };
-}
-pub(crate) use fallible;
-
 impl OperationFailure for OperationError {
     /// It names its operation already.
     type Cause = Self;

@@ -2,7 +2,9 @@
 
 use super::shapes::{common, must_broadcast, must_stretch};
 use super::typed::{self, Sink};
-use super::{CopyElement, allocate, fallible, or_panic};
+use super::{CopyElement, allocate, or_panic};
+use crate::cpu::OperationError;
+use crate::layout::fallible::fallible;
 use crate::layout::mapping::Addressing;
 use crate::layout::results::{Broadcast, Dense};
 use crate::layout::{Mapping, ResultLayouts};
@@ -30,7 +32,7 @@ fallible! {
         out: &mut Tensor<impl EngineMut<Element = U>, O>,
         function: impl Fn(T) -> U + Sync,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::map("map", &mut Sink::new(out), (a,), #[inline(always)] move |(a,)| function(a)) }
 }
@@ -52,7 +54,7 @@ fallible! {
         out: &mut Tensor<impl EngineMut<Element = V>, O>,
         function: impl Fn(T, U) -> V + Sync,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A, B => O); }
     {
         typed::map("zip", &mut Sink::new(out), (a, b), #[inline(always)] move |(a, b)| function(a, b))
@@ -78,7 +80,7 @@ fallible! {
         out: &mut Tensor<impl EngineMut<Element = W>, O>,
         function: impl Fn(T, U, V) -> W + Sync,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the output.",
+    errors "If an input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A, B, C => O); }
     {
         let sink = &mut Sink::new(out);
@@ -125,7 +127,7 @@ fallible! {
         a: &Tensor<impl Engine<Element = U>, A>,
         function: impl Fn(T, U) -> T + Sync,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the target.",
+    errors "If an input does not broadcast to the shape of the target." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::update("zip", target, (a,), #[inline(always)] move |old, (a,)| function(old, a)) }
 }
@@ -147,7 +149,7 @@ fallible! {
         b: &Tensor<impl Engine<Element = V>, B>,
         function: impl Fn(T, U, V) -> T + Sync,
     ) -> (),
-    errors "If an input does not broadcast to the shape of the target.",
+    errors "If an input does not broadcast to the shape of the target." => OperationError,
     checks { must_stretch!(A, B => O); }
     {
         typed::update("zip3", target, (a, b), #[inline(always)] move |old, (a, b)| function(old, a, b))
@@ -196,7 +198,7 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
             b: &Tensor<impl Engine<Element = U>, B>,
             function: impl Fn(T, U) -> V + Sync,
         ) -> Owned<V, Broadcast<L, B>>,
-        errors "If the shapes do not broadcast together, or the result cannot be allocated.",
+        errors "If the shapes do not broadcast together, or the result cannot be allocated." => OperationError,
         checks { must_broadcast!(L, B); }
         {
             allocate("zip", common("zip", self.layout(), b.layout())?, |sink| {
@@ -221,7 +223,7 @@ impl<T: CopyElement, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
             c: &Tensor<impl Engine<Element = V>, C>,
             function: impl Fn(T, U, V) -> W + Sync,
         ) -> Owned<W, Broadcast<Broadcast<L, B>, C>>,
-        errors "If the shapes do not broadcast together, or the result cannot be allocated.",
+        errors "If the shapes do not broadcast together, or the result cannot be allocated." => OperationError,
         checks { must_broadcast!(L, B); must_broadcast!(Broadcast<L, B>, C); }
         {
             let first_two = common("zip3", self.layout(), b.layout())?;

@@ -27,7 +27,7 @@ pub use softmax::*;
 pub use sum_to::*;
 pub use unary::*;
 
-pub(crate) use fallible::{fallible, or_panic};
+pub(crate) use fallible::or_panic;
 use shapes::allocate;
 
 /// An element that [`copy`](copy()) and [`map_into`] may move as bytes, and across threads.

@@ -1,10 +1,12 @@
 //! The reductions, each in three forms: into an output, into a new tensor, and to a scalar.
 
 use super::axes::{Axes, must_have_axis, must_reduce_to};
+use super::or_panic;
 use super::reduction::{Empty, Reduction};
-use super::{fallible, or_panic};
+use crate::cpu::OperationError;
 use crate::cpu::reduce;
 use crate::layout::Mapping;
+use crate::layout::fallible::fallible;
 use crate::layout::mapping::Addressing;
 use crate::tensor::{Engine, EngineMut, Float, Number, Owned, Tensor};
 
@@ -37,7 +39,7 @@ macro_rules! reduction {
                 $($option: usize,)?
                 out: &mut Tensor<impl EngineMut<Element = $Output>, O>,
             ) -> (),
-            errors concat!($errors, ", or the output does not have the reduced shape."),
+            errors concat!($errors, ", or the output does not have the reduced shape.") => OperationError,
             checks { must_reduce_to!(A, X => O); }
             { Reduction::new(stringify!($all), a, Empty::$empty, |all| $run(all $(, $option)?)).over_into::<A, X>(axes, out) }
         }
@@ -55,7 +57,7 @@ macro_rules! reduction {
                 #[must_use]
                 pub fn $over / $try_over [X: Axes] (&self, axes: X $(, $option: usize)?)
                     -> Owned<$Output, X::Reduced<L>>,
-                errors concat!($errors, ", or the result cannot be allocated."),
+                errors concat!($errors, ", or the result cannot be allocated.") => OperationError,
                 checks { must_have_axis!(L, X::AXIS); }
                 { Reduction::new(stringify!($all), self, Empty::$empty, |all| $run(all $(, $option)?)).over::<L, X, _>(axes) }
             }
@@ -89,9 +91,8 @@ macro_rules! to_scalar {
     ($(#[$attribute:meta])* pub fn $name:ident / $try_name:ident $parameters:tt -> $Output:ty, errors $errors:literal, $body:block) => {
         fallible! {
             $(#[$attribute])*
-            pub fn $name / $try_name [] $parameters -> $Output,
-            errors $errors,
-            checks {}
+            pub fn $name / $try_name $parameters -> $Output,
+            errors $errors => OperationError,
             $body
         }
     };
@@ -125,7 +126,7 @@ fallible! {
         axes: X,
         out: &mut Tensor<impl EngineMut<Element = U>, O>,
     ) -> (),
-    errors "If there is no such axis, an integer total does not fit, or the output does not have the reduced shape.",
+    errors "If there is no such axis, an integer total does not fit, or the output does not have the reduced shape." => OperationError,
     checks { must_reduce_to!(A, X => O); }
     { Reduction::new("sum_as", a, Empty::Allowed, reduce::sum::<T, U>).over_into::<A, X>(axes, out) }
 }
@@ -142,7 +143,7 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// ```
         #[must_use]
         pub fn sum_as_over / try_sum_as_over [U: Number + From<T>, X: Axes] (&self, axes: X) -> Owned<U, X::Reduced<L>>,
-        errors "If there is no such axis, an integer total does not fit, or the result cannot be allocated.",
+        errors "If there is no such axis, an integer total does not fit, or the result cannot be allocated." => OperationError,
         checks { must_have_axis!(L, X::AXIS); }
         { Reduction::new("sum_as", self, Empty::Allowed, reduce::sum::<T, U>).over::<L, X, U>(axes) }
     }
@@ -159,7 +160,7 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// ```
         #[must_use]
         pub fn sum_as / try_sum_as [U: Number + From<T>] (&self) -> U,
-        errors "If an integer total does not fit.",
+        errors "If an integer total does not fit." => OperationError,
         { Reduction::new("sum_as", self, Empty::Allowed, reduce::sum::<T, U>).over_all() }
     }
 }

@@ -1,11 +1,13 @@
 //! Softmax along one axis.
 
+use super::allocate;
 use super::axes::must_have_axis;
 use super::shapes::{check_axis, check_match, must_match, shape_of};
-use super::{allocate, fallible};
+use crate::cpu::OperationError;
 use crate::cpu::softmax::softmax;
 use crate::erased::{Erased, ErasedMut};
 use crate::int::Extent;
+use crate::layout::fallible::fallible;
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
 use crate::tensor::{Engine, EngineMut, Float, Owned, Tensor};
@@ -29,7 +31,7 @@ fallible! {
         axis: X,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If there is no such axis, or the shapes differ.",
+    errors "If there is no such axis, or the shapes differ." => OperationError,
     checks { must_have_axis!(A, Some(X::KNOWN)); must_match!(A, O); }
     {
         check_axis("softmax", axis.get(), &shape_of(a.layout()))?;
@@ -51,7 +53,7 @@ impl<T: Float, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// ```
         #[must_use]
         pub fn softmax / try_softmax [X: Extent] (&self, axis: X) -> Owned<T, Dense<L>>,
-        errors "If there is no such axis, or the result cannot be allocated.",
+        errors "If there is no such axis, or the result cannot be allocated." => OperationError,
         checks { must_have_axis!(L, Some(X::KNOWN)); }
         {
             check_axis("softmax", axis.get(), &shape_of(self.layout()))?;

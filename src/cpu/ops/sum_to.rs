@@ -1,12 +1,12 @@
 //! Sums that undo a broadcast.
 
-use super::fallible;
 use super::reduction::{Empty, Modes, Reduction};
 use super::shapes::{check_stretch, must_stretch, shape_of};
 use crate::cpu::OperationError;
 use crate::cpu::plan::ModeUse;
 use crate::cpu::reduce::{self, Old};
 use crate::erased::ErasedMut;
+use crate::layout::fallible::fallible;
 use crate::layout::mapping::Addressing;
 use crate::layout::results::RowMajor;
 use crate::layout::{IntTuple, Mapping, try_row_major};
@@ -27,7 +27,7 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the output's shape does not broadcast to that of the input, or an integer total does not fit.",
+    errors "If the output's shape does not broadcast to that of the input, or an integer total does not fit." => OperationError,
     checks { must_stretch!(O => A); }
     { write_sums(a, out, Old::Replaced) }
 }
@@ -47,7 +47,7 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the output's shape does not broadcast to that of the input, or an integer total does not fit.",
+    errors "If the output's shape does not broadcast to that of the input, or an integer total does not fit." => OperationError,
     checks { must_stretch!(O => A); }
     { write_sums(a, out, Old::AddedTo) }
 }
@@ -64,7 +64,7 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// ```
         #[must_use]
         pub fn sum_to / try_sum_to [S: IntTuple] (&self, shape: S) -> Owned<T, RowMajor<S>>,
-        errors "If the shape does not broadcast to that of the tensor or cannot be allocated, or an integer total does not fit.",
+        errors "If the shape does not broadcast to that of the tensor or cannot be allocated, or an integer total does not fit." => OperationError,
         checks { must_stretch!(RowMajor<S> => L); }
         {
             let layout = try_row_major(shape).map_err(|error| error.reason().of("sum_to"))?;

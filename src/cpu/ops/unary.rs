@@ -2,7 +2,9 @@
 
 use super::shapes::must_stretch;
 use super::typed::{self, Sink};
-use super::{allocate, fallible, formulas, or_panic};
+use super::{allocate, formulas, or_panic};
+use crate::cpu::OperationError;
+use crate::layout::fallible::fallible;
 use crate::layout::results::Dense;
 use crate::layout::{Mapping, ResultLayouts};
 use crate::tensor::{Engine, EngineMut, Float, Number, Owned, Tensor};
@@ -21,7 +23,7 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the input does not broadcast to the shape of the output.",
+    errors "If the input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::arithmetic("neg", &mut Sink::new(out), (a,), formulas::negate) }
 }
@@ -41,7 +43,7 @@ fallible! {
         factor: T,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the input does not broadcast to the shape of the output.",
+    errors "If the input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::arithmetic("scale", &mut Sink::new(out), (a,), formulas::scale(factor.cast())) }
 }
@@ -60,7 +62,7 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the input does not broadcast to the shape of the output.",
+    errors "If the input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::arithmetic("square", &mut Sink::new(out), (a,), formulas::square) }
 }
@@ -79,7 +81,7 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the input does not broadcast to the shape of the output.",
+    errors "If the input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::arithmetic("sqrt", &mut Sink::new(out), (a,), formulas::sqrt) }
 }
@@ -99,7 +101,7 @@ fallible! {
         exponent: T,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the input does not broadcast to the shape of the output.",
+    errors "If the input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::arithmetic("pow", &mut Sink::new(out), (a,), formulas::pow(exponent.cast())) }
 }
@@ -118,7 +120,7 @@ fallible! {
         a: &Tensor<impl Engine<Element = T>, A>,
         out: &mut Tensor<impl EngineMut<Element = T>, O>,
     ) -> (),
-    errors "If the input does not broadcast to the shape of the output.",
+    errors "If the input does not broadcast to the shape of the output." => OperationError,
     checks { must_stretch!(A => O); }
     { typed::exponentials("exp", &mut Sink::new(out), a) }
 }
