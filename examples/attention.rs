@@ -1,9 +1,11 @@
 //! Causal flash attention over several heads, on both devices.
 
+use std::io::{self, Write};
+
 use tile_algebra::kernels::{Mask, flash_attention};
 use tile_algebra::prelude::*;
 
-fn main() -> Result<(), KernelError> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (heads, tokens, width) = (4, 300, 64);
     // As a projection leaves them: the heads of a token lie side by side.
     let layout = layout!((heads, tokens, width):(width, { heads * width }, 1));
@@ -32,11 +34,12 @@ fn main() -> Result<(), KernelError> {
 
     let difference =
         on_cpu.iter().zip(on_npu.iter()).map(|(x, y)| (*x - *y).to_f32().abs()).fold(0.0, f32::max);
-    println!(
+    writeln!(
+        io::stdout(),
         "the first token sees only itself: output {}, value {}",
         on_npu[(0, 0, 1)],
         v[(0, 0, 1)]
-    );
-    println!("the devices differ by at most {difference:.1e}\n\n{profile}");
+    )?;
+    writeln!(io::stdout(), "the devices differ by at most {difference:.1e}\n\n{profile}")?;
     Ok(())
 }

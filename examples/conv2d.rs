@@ -1,9 +1,11 @@
 //! A strided, padded convolution from an NHWC image to an NCHW one, on both devices.
 
+use std::io::{self, Write};
+
 use tile_algebra::kernels::conv2d;
 use tile_algebra::prelude::*;
 
-fn main() -> Result<(), KernelError> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (channels, size, count) = (24, 57, 40);
     let window = Img2Col::new((3, 3)).stride((2, 2)).padding((1, 1), (1, 1));
     let (height, width) = window.positions((size, size));
@@ -30,8 +32,9 @@ fn main() -> Result<(), KernelError> {
 
     let difference =
         on_cpu.iter().zip(on_npu.iter()).map(|(x, y)| (x - y).abs()).fold(0.0, f32::max);
-    println!(
+    writeln!(
+        io::stdout(),
         "2×{count}×{height}×{width} outputs; the devices differ by at most {difference:.1e}\n\n{profile}"
-    );
+    )?;
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! A batch of `i8` products with a bias, quantised back to `i8` per column, on both devices.
 
+use std::io::{self, Write};
+
 use tile_algebra::kernels::quantized_batched_matmul;
 use tile_algebra::prelude::*;
 
@@ -26,9 +28,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     )?;
 
     let different = on_cpu.iter().zip(on_npu.iter()).filter(|(x, y)| x != y).count();
-    println!(
+    writeln!(
+        io::stdout(),
         "{different} of {} results differ between the CPU and the NPU\n\n{profile}",
         layout.size()
-    );
+    )?;
     Ok(())
 }

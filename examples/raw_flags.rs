@@ -2,6 +2,8 @@
 //!
 //! This is what `kernels::matmul` gets from its rings. Run it with `cargo run --release --example raw_flags`.
 
+use std::io::{self, Write};
+
 use tile_algebra::device::Start;
 use tile_algebra::prelude::*;
 
@@ -81,13 +83,18 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut c = Owned::zeros(row_major((50, 40)))?;
 
     matmul(&mut Cpu::new(), a.view(), b.view(), c.view_mut())?;
-    println!("CPU: c(49, 39) = {}", c[(49, 39)]);
+    writeln!(io::stdout(), "CPU: c(49, 39) = {}", c[(49, 39)])?;
     let profile = matmul(&mut Npu::default(), a.view(), b.view(), c.view_mut())?;
-    println!("NPU: c(49, 39) = {}, with {} flags and barriers\n", c[(49, 39)], profile.syncs());
+    writeln!(
+        io::stdout(),
+        "NPU: c(49, 39) = {}, with {} flags and barriers\n",
+        c[(49, 39)],
+        profile.syncs()
+    )?;
 
     let mut forgetful = Npu::default().omitting_syncs([FIRST_WAIT]);
     match matmul(&mut forgetful, a.view(), b.view(), c.view_mut()) {
-        Err(report) => println!("Without the feed pipe's first wait:\n{report}"),
+        Err(report) => writeln!(io::stdout(), "Without the feed pipe's first wait:\n{report}")?,
         Ok(_) => return Err("the missing wait went unnoticed".into()),
     }
     Ok(())

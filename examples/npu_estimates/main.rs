@@ -4,6 +4,7 @@
 
 mod rows;
 
+use std::io::{self, Write};
 use std::time::Instant;
 
 use rows::{Add, Outcome, Part, SIDE};
@@ -15,17 +16,18 @@ fn row(
     name: &str,
     published: f64,
     launch: impl FnOnce() -> Outcome,
-) -> Result<(), KernelError> {
+) -> Result<(), Box<dyn std::error::Error>> {
     let start = Instant::now();
     let profile = launch()?;
     let (estimate, took) =
         (profile.estimated_time().as_secs_f64() * 1e6, start.elapsed().as_secs_f64());
     let (part, error) =
         (if part == Part::A2 { "A2" } else { "950PR" }, 100.0 * (estimate / published - 1.0));
-    println!(
+    writeln!(
+        io::stdout(),
         "{part:<7}{name:<24}{published:>10.1}{estimate:>10.1}{error:>+7.1}%{took:>7.2} s  {}",
         profile.bottleneck()
-    );
+    )?;
     Ok(())
 }
 
@@ -46,11 +48,16 @@ fn seconds_to_simulate(k: usize) -> Result<f64, KernelError> {
     })
 }
 
-fn main() -> Result<(), KernelError> {
-    println!(
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    writeln!(
+        io::stdout(),
         "{:<31}{:>10}{:>10}{:>8}{:>9}  bottleneck",
-        "Fitted on (times in µs)", "published", "estimate", "error", "took"
-    );
+        "Fitted on (times in µs)",
+        "published",
+        "estimate",
+        "error",
+        "took"
+    )?;
     for (part, [add, narrow, wide]) in
         [(Part::A2, [6909.6, 564.8, 215.8]), (Part::Pr950, [8924.0, 884.1, 188.5])]
     {
@@ -60,7 +67,7 @@ fn main() -> Result<(), KernelError> {
         row(part, "load, 64 × 1024 tiles", wide, || rows::load(part, (64, 1024)))?;
     }
 
-    println!("\nValidated on");
+    writeln!(io::stdout(), "\nValidated on")?;
     row(Part::Pr950, "matmul, MX fp4", 682.3, || rows::scaled_matmul((SIDE, SIDE)))?;
     for (part, [matmul, square]) in [(Part::Pr950, [2572.0, 208.6]), (Part::A2, [4121.2, 233.5])] {
         row(part, "matmul, f16", matmul, || rows::matmul(part, (SIDE, SIDE)))?;
@@ -71,9 +78,10 @@ fn main() -> Result<(), KernelError> {
     }
 
     let (once, tenfold) = (seconds_to_simulate(4096)?, seconds_to_simulate(40960)?);
-    println!(
+    writeln!(
+        io::stdout(),
         "\nWith every check on, ten times the work takes {:.1} times as long ({once:.3} s, {tenfold:.3} s).",
         tenfold / once
-    );
+    )?;
     Ok(())
 }
