@@ -92,7 +92,7 @@ pub fn map_lanes<F: Real, S: Simd>(
 
 /// `first`, which is shorter than the block, then `next`, and then `padding`.
 #[inline(always)]
-pub fn padded_block<V: Copy, const N: usize>(first: &[V], next: V, padding: V) -> [V; N] {
+fn padded_block<V: Copy, const N: usize>(first: &[V], next: V, padding: V) -> [V; N] {
     let mut block = [padding; N];
     for (k, vector) in block.iter_mut().enumerate() {
         *vector = first.get(k).copied().unwrap_or(if k == first.len() { next } else { padding });

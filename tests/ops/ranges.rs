@@ -204,3 +204,12 @@ fn extremes_of_long_lanes_order_zeros_and_find_the_first() {
         assert_eq!([a.min_over(1)[0], a.max_over(1)[0]].map(f32::to_bits), [1 << 31, 0]);
     });
 }
+
+#[test]
+fn a_lane_in_several_segments_is_rescued_whole() {
+    let data = [f64::MAX, f64::MAX / 2.0].repeat(140_000);
+    let lane = vector(&data);
+    for (found, share) in [(lane.mean(), 0.75), (lane.std(0), 0.25)] {
+        assert!((found / f64::MAX - share).abs() < 1e-13, "{found:e}");
+    }
+}
