@@ -10,6 +10,16 @@ use crate::layout::fallible::fallible;
 use crate::layout::mapping::Addressing;
 use crate::tensor::{Engine, EngineMut, Float, Number, Owned, Tensor};
 
+/// A number type that holds every value of `T`, as it converts [`From`] it. [`sum_as_into`] adds `T`s into one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not hold every `{T}`, so it cannot take their sum",
+    note = "sum into a wider type, and `cast` the result"
+)]
+pub trait SumOf<T>: Number + From<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Number, U: Number + From<T>> SumOf<T> for U {}
+
 /// Declares the forms of a reduction from a row of the table below. The scalar one has a `try_` form if it can fail.
 ///
 /// The example gives its results for `[[1, 4], [3, 2]]`: over axis 0, and over all.
@@ -111,7 +121,7 @@ reduction! {
 }
 
 fallible! {
-    /// [`sum_into`], into a wider type: any that converts [`From`] the input's.
+    /// [`sum_into`], into a wider type: any that is a [`SumOf`] the input's.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
@@ -121,7 +131,7 @@ fallible! {
     /// assert_eq!(out.storage(), [300, 3]);
     /// # Ok::<(), LayoutError>(())
     /// ```
-    pub fn sum_as_into / try_sum_as_into [T: Number, U: Number + From<T>, X: Axes, A: Mapping, O: Mapping] (
+    pub fn sum_as_into / try_sum_as_into [T: Number, U: SumOf<T>, X: Axes, A: Mapping, O: Mapping] (
         a: &Tensor<impl Engine<Element = T>, A>,
         axes: X,
         out: &mut Tensor<impl EngineMut<Element = U>, O>,
@@ -142,7 +152,7 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// # Ok::<(), LayoutError>(())
         /// ```
         #[must_use]
-        pub fn sum_as_over / try_sum_as_over [U: Number + From<T>, X: Axes] (&self, axes: X) -> Owned<U, X::Reduced<L>>,
+        pub fn sum_as_over / try_sum_as_over [U: SumOf<T>, X: Axes] (&self, axes: X) -> Owned<U, X::Reduced<L>>,
         errors "If there is no such axis, an integer total does not fit, or the result cannot be allocated." => OperationError,
         checks { must_have_axis!(L, X::AXIS); }
         { Reduction::new("sum_as", self, Empty::Allowed, reduce::sum::<T, U>).over::<L, X, U>(axes) }
@@ -159,7 +169,7 @@ impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
         /// # Ok::<(), LayoutError>(())
         /// ```
         #[must_use]
-        pub fn sum_as / try_sum_as [U: Number + From<T>] (&self) -> U,
+        pub fn sum_as / try_sum_as [U: SumOf<T>] (&self) -> U,
         errors "If an integer total does not fit." => OperationError,
         { Reduction::new("sum_as", self, Empty::Allowed, reduce::sum::<T, U>).over_all() }
     }
