@@ -2,6 +2,7 @@
 //!
 //! Mixed layouts have run-time rows and static columns. Each loop by hand knows exactly what the layout's type does.
 //! After criterion's report comes a table of ratios, from the fastest of many interleaved rounds.
+#![allow(unsafe_code)]
 
 #[path = "indexing/cases.rs"]
 mod cases;

@@ -35,14 +35,11 @@ extern crate std;
 extern crate self as tile_algebra;
 
 pub mod int;
-#[forbid(unsafe_code)]
 mod tuple;
 
-#[forbid(unsafe_code)]
 pub mod layout;
 
 #[cfg(feature = "alloc")]
-#[forbid(unsafe_code)]
 pub mod dynamic;
 
 pub mod tensor;
@@ -52,27 +49,21 @@ mod compute;
 #[cfg(feature = "std")]
 mod erased;
 #[cfg(feature = "std")]
-#[forbid(unsafe_code)]
 mod isa;
 
 #[cfg(feature = "std")]
-#[forbid(unsafe_code)]
 pub mod device;
 #[cfg(any(feature = "cpu", feature = "npu"))]
-#[forbid(unsafe_code)]
 mod exec;
 #[cfg(feature = "std")]
-#[forbid(unsafe_code)]
 pub mod kernels;
 
 #[cfg(feature = "cpu")]
 pub mod cpu;
 #[cfg(feature = "npu")]
-#[forbid(unsafe_code)]
 pub mod npu;
 
 #[cfg(feature = "nn")]
-#[forbid(unsafe_code)]
 pub mod nn;
 
 pub mod prelude;

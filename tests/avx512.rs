@@ -1,4 +1,5 @@
 //! Shows that a run of the other suites covered AVX-512. `scripts/emulate-avx512.sh` runs it beside them.
+#![allow(unsafe_code)]
 #![cfg(all(feature = "cpu", target_arch = "x86_64"))]
 
 use tile_algebra::prelude::*;

@@ -95,3 +95,9 @@ fn the_constants_of_typenum_are_not_read() {
     let files = files_with("src", &["::USIZE", "::ISIZE", "::to_usize()", "::to_isize()"]);
     assert!(files.is_empty(), "{files:?}");
 }
+
+#[test]
+fn few_files_have_unsafe_code() {
+    let files = files_with("src", &["unsafe"]);
+    assert!(files.len() <= 15, "{files:#?}");
+}

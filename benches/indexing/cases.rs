@@ -1,6 +1,7 @@
 //! The measured loops, each through this crate and by hand with raw pointers.
 //!
 //! The static ones are exported by name, so that `scripts/compare-assembly.py` can find them.
+#![allow(unsafe_code)]
 
 use tile_algebra::{prelude::*, tensor::MatrixLayout};
 

@@ -1,5 +1,4 @@
 //! Casts, by the rules of [`Number::cast`].
-#![forbid(unsafe_code)]
 
 use bytemuck::{cast_slice, cast_slice_mut, pod_read_unaligned};
 use pulp::{Simd, WithSimd};

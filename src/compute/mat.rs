@@ -1,6 +1,7 @@
 //! Borrowed 2-D windows of any strides: the operands of every primitive.
 //!
 //! A window is checked once, when it is made. It is then cut up by value, so mutable parts never overlap.
+#![allow(unsafe_code)]
 
 use core::any::TypeId;
 use core::marker::PhantomData;

@@ -1,4 +1,5 @@
 //! The choice of SIMD instructions, made at run time.
+#![allow(unsafe_code)]
 
 use core::cell::Cell;
 use core::fmt;

@@ -1,4 +1,5 @@
 //! Erased tensors, and the boxes of them that lend windows.
+#![allow(unsafe_code)]
 
 use core::marker::PhantomData;
 use core::ops::Range;

@@ -4,6 +4,7 @@
 //! step. Here each result is again a [`Natural`]. All recursion is on the digits of `Self`, so it ends.
 //!
 //! It relies on each number having one spelling, so a numeral with a leading zero is not a `Natural`.
+#![allow(unsafe_code)]
 
 use super::{
     arithmetic::Int,

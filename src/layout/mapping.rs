@@ -34,7 +34,7 @@ pub struct FormatRule {
     pub c0: usize,
 }
 
-/// The part of [`Mapping`] that unsafe code believes, sealed by being private.
+/// The part of [`Mapping`] that memory safety rests on, sealed by being private.
 ///
 /// An implementation keeps these promises:
 /// 1. Equal calls give equal answers.

@@ -1,4 +1,5 @@
 //! [`Tensor`]: its invariants, the checks that establish them, and the references to elements that rest on them.
+#![allow(unsafe_code)]
 
 #[cfg(feature = "fp8")]
 use super::PackedEngine;

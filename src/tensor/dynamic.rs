@@ -1,4 +1,5 @@
 //! The parts of a view whose layout has a run-time rank: derived views, and disjoint tiles.
+#![allow(unsafe_code)]
 
 use alloc::vec::Vec;
 use core::fmt::{self, Debug};

@@ -1,4 +1,5 @@
 //! The memory that engines are made of. Each type here is sound by itself, whatever layout is put over it.
+#![allow(unsafe_code)]
 
 use super::element::Number;
 use crate::int::natural::Natural;

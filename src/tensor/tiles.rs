@@ -1,4 +1,5 @@
 //! Cutting a view into disjoint tiles.
+#![allow(unsafe_code)]
 
 use super::{
     BorrowingEngine, EngineMut, Location, OwningEngine, Tensor, View, ViewEngine, ViewMut,

@@ -1,4 +1,5 @@
 //! Pointers, shapes and byte strides.
+#![allow(unsafe_code)]
 
 use crate::{ORIGIN, numbered, refusal, seeded, shape_and_strides};
 use proptest::prelude::*;

@@ -1,4 +1,5 @@
 //! The unrolled products of small static shapes.
+#![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout as Request, System};
 use std::cell::Cell;

@@ -1,4 +1,5 @@
 //! The simulator's own cost at ten times the work, counted in heap use, which does not depend on the machine.
+#![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;

@@ -1,4 +1,5 @@
 //! Threads, SIMD levels and memory.
+#![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;

@@ -1,6 +1,6 @@
 //! Copies between windows of any strides, which know only the size of an element.
+#![allow(unsafe_code)]
 
-#[forbid(unsafe_code)]
 mod shuffle;
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,7 @@
 //! The row loops of element-wise operations: generic over elements and closures, and called with their types erased.
 
-#[forbid(unsafe_code)]
 mod prefetch;
 mod target;
-#[forbid(unsafe_code)]
 mod values;
 
 use core::marker::PhantomData;

@@ -1,4 +1,5 @@
 //! The output of a row kernel, and the ways to write it: in place, or past the cache.
+#![allow(unsafe_code)]
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;

@@ -1,4 +1,5 @@
 //! The instructions of each SIMD level that `pulp` has no portable name for.
+#![allow(unsafe_code)]
 
 use bytemuck::{cast, cast_slice, pod_read_unaligned};
 use half::{bf16, f16};

@@ -3,7 +3,6 @@
 //! Kernels only ever see contiguous rows. A region is cut into tiles, and in each tile an operand that is not
 //! contiguous along the rows is staged: copied through a buffer where it is. An output that would push itself out of
 //! the cache is streamed past it.
-#![forbid(unsafe_code)]
 
 mod schedule;
 #[cfg(test)]

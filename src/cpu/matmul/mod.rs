@@ -2,7 +2,6 @@
 //!
 //! `functions` is what users call. `batches` pairs up the matrices and shares them among threads, and `tiles` brings
 //! those of any layout and output type to [`mma`](crate::compute::mma). `small` unrolls tiny static products.
-#![forbid(unsafe_code)]
 
 mod batches;
 mod element;

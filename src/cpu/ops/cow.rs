@@ -1,4 +1,5 @@
 //! Tensors that borrow their elements where they can, and copy them where they must.
+#![allow(unsafe_code)]
 
 use core::fmt;
 

@@ -2,6 +2,7 @@
 //!
 //! This is where the planner's offsets become addresses. It believes that [`region`](super::region), the only maker
 //! of blocks over a tensor, keeps their invariants.
+#![allow(unsafe_code)]
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;

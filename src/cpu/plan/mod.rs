@@ -5,13 +5,9 @@
 //! lends each tensor as a block, which gives 2-D windows either in place or through a [`Staging`] buffer.
 
 mod block;
-#[forbid(unsafe_code)]
 mod nest;
-#[forbid(unsafe_code)]
 mod refine;
-#[forbid(unsafe_code)]
 mod region;
-#[forbid(unsafe_code)]
 mod staging;
 
 pub(super) use block::{BlockMut, BlockRef, Buffer, Output, Spacing};

@@ -3,8 +3,6 @@
 //! A lane is the elements of one output. `strategy` cuts the lanes into tiles, `gather` folds a tile's elements by one
 //! of the `rules`, and `statistics` and `integers` make the results of that.
 
-#![forbid(unsafe_code)]
-
 mod gather;
 mod integers;
 mod rules;

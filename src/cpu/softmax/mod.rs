@@ -1,7 +1,5 @@
 //! Softmax over any layouts. A lane is the elements that sum to one.
 
-#![forbid(unsafe_code)]
-
 mod kernel;
 
 use core::marker::PhantomData;

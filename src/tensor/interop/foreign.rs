@@ -1,4 +1,5 @@
 //! Tensors over memory that someone else vouches for: a caller with a pointer, or `ndarray`.
+#![allow(unsafe_code)]
 
 use super::StridedLayout;
 #[cfg(feature = "cpu")]

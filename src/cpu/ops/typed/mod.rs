@@ -3,9 +3,7 @@
 //! These functions are compiled for each combination of layouts, so they only describe their
 //! operands and pass them on.
 
-#[forbid(unsafe_code)]
 mod elementwise;
-#[forbid(unsafe_code)]
 mod inputs;
 mod sink;
 

@@ -1,4 +1,5 @@
 //! The output of an operation, which may be a tensor that is not initialised yet.
+#![allow(unsafe_code)]
 
 use core::marker::PhantomData;
 
