@@ -14,3 +14,4 @@ mod reductions;
 mod resources;
 mod samples;
 mod short_rows;
+mod views;
