@@ -209,23 +209,25 @@ impl Seam {
         Target { mut window, .. }: Target<'_>,
         ahead: &mut [Prefetch],
     ) {
-        /// How many rows early the lines at their ends, which go through the cache, are prefetched.
+        /// How many rows early the ends of scattered rows are prefetched, to find their pages and any partial lines.
         const AHEAD: usize = 4;
         let size = source.element().size();
         assert!(source.element() == window.element() && source.extent() == window.extent());
         assert!(source.has_rows() && window.has_rows());
         let is_dense = |steps: [isize; 2]| steps[0] == (source.columns() * size) as isize;
-        let are_adjacent = is_dense(window.steps());
-        if are_adjacent && is_dense(source.steps()) {
+        let is_one_run = window.rows() == 1 || is_dense(window.steps());
+        if is_one_run && is_dense(source.steps()) {
             (source, window) = (source.flattened(), window.flattened());
         }
         for row in 0..window.rows() {
             let (mut from, mut to) =
                 (source.address([row, 0]).cast_const(), window.address([row, 0]));
             let mut left = window.columns() * size;
-            for edge in [0, left].map(|at| window.address([row + AHEAD, 0]).wrapping_add(at)) {
-                if !are_adjacent && !edge.addr().is_multiple_of(LINE) {
-                    simd::prefetch(edge);
+            if !is_one_run {
+                let start = window.address([row + AHEAD, 0]);
+                simd::prefetch(start);
+                if !start.wrapping_add(left).addr().is_multiple_of(LINE) {
+                    simd::prefetch(start.wrapping_add(left));
                 }
             }
             if to != self.end {
@@ -239,14 +241,20 @@ impl Seam {
                     self.line.0.as_mut_ptr().add(self.length).copy_from_nonoverlapping(from, head);
                     self.length += head;
                     if self.length == LINE {
-                        stream_lines(self.line.0.as_ptr(), self.end.sub(LINE - head), 1, ahead);
+                        stream_lines(
+                            self.line.0.as_ptr(),
+                            self.end.sub(LINE - head),
+                            1,
+                            is_one_run,
+                            ahead,
+                        );
                         self.length = 0;
                     }
                 } else if head > 0 {
                     to.copy_from_nonoverlapping(from, head);
                 }
                 (from, to, left) = (from.add(head), to.add(head), left - head);
-                stream_lines(from, to, left / LINE, ahead);
+                stream_lines(from, to, left / LINE, is_one_run, ahead);
                 (from, to, left) =
                     (from.add(left / LINE * LINE), to.add(left / LINE * LINE), left % LINE);
                 if left > 0 {
@@ -284,22 +292,36 @@ impl Drop for Seam {
     }
 }
 
+/// If the target `goes_on`, its pages are looked up early, as a streamed store that waits for one holds up all others.
+///
 /// # Safety
 /// So many `lines` of plain bytes are readable at `from`. `to` starts as many writable ones, which nothing touches
 /// before a fence.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-unsafe fn stream_lines(from: *const u8, to: *mut u8, lines: usize, ahead: &mut [Prefetch]) {
+unsafe fn stream_lines(
+    from: *const u8,
+    to: *mut u8,
+    lines: usize,
+    goes_on: bool,
+    ahead: &mut [Prefetch],
+) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = simd::avx2(simd::arch()) {
+        const PAGE: usize = 4096;
         use core::arch::x86_64::{_mm256_loadu_si256, _mm256_stream_si256};
         return simd::with_avx2(
             avx2,
             #[inline(always)]
             move || {
                 for line in 0..lines {
-                    if (to.addr() / LINE + line).is_multiple_of(Prefetch::LINES) {
+                    let address = to.wrapping_add(line * LINE);
+                    if address.addr().is_multiple_of(Prefetch::LINES * LINE) {
                         ahead.iter_mut().for_each(Prefetch::advance);
+                        if goes_on && address.addr().is_multiple_of(PAGE) {
+                            // At the end of a page, the line draws no others into the cache.
+                            simd::prefetch(address.wrapping_add(3 * PAGE - 1));
+                        }
                     }
                     for at in [line * LINE, line * LINE + LINE / 2] {
                         // SAFETY: the caller's promise, and the token proves AVX.

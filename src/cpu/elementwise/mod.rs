@@ -101,11 +101,10 @@ impl Job<'_> {
             }
             let (element, output) = (tile.element(OUTPUT), tile.into_output());
             if let Some(streamer) = &mut streamer {
-                let next =
-                    self.schedule.leader.zip(tiles.peek()).map(|(leader, next)| next.input(leader));
-                let mut next = next
-                    .filter(|_| !is_staged[INPUT])
-                    .and_then(in_memory_order)
+                let next = tiles.peek().filter(|_| self.schedule.prefetches_tiles);
+                // The processor foresees fewer rows by itself.
+                let mut next = (next.and_then(|next| in_memory_order(next.input(INPUT))))
+                    .filter(|window| window.rows() >= Prefetch::LINES)
                     .map(|window| Prefetch::of(&window, element.size()));
                 self.for_each_window(output, &inputs, |target, inputs| {
                     self.stream(streamer, target, inputs, &mut next)

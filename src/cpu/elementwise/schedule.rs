@@ -21,7 +21,7 @@ const UNSTAGED_TILE_BYTES: usize = 256 << 10;
 /// In a shorter row, too large a share of the lines is only partly written.
 const STREAMED_ROW_BYTES: usize = 4 * LINE;
 /// A transpose into rows so crowded that L1d holds fewer does better by way of a staging buffer.
-const LEAST_ROWS_IN_L1D: usize = 12;
+const LEAST_ROWS_IN_L1D: usize = 16;
 
 /// Whether `count` rows of `length` elements take less time as they are than joined into longer ones.
 #[inline]
@@ -34,8 +34,8 @@ pub struct Schedule {
     /// How many of a tile's fastest loops make up a row.
     pub run: usize,
     pub is_staged: [bool; OPERANDS],
-    /// An input that lies in another order than the output. The tiles follow it, as reads suffer most from jumping about.
-    pub leader: Option<usize>,
+    /// Whether the input's next tile is prefetched while one is streamed. In a plain transpose that gains nothing.
+    pub prefetches_tiles: bool,
     /// Whether the output is written past the cache.
     pub streams: bool,
     /// Whether each tile is copied straight from the input to the output, with no rows and no kernel.
@@ -84,6 +84,7 @@ impl Schedule {
             .is_some_and(|bytes| processor.should_stream(bytes, leader.is_some()))
             && !is_staged[OUTPUT]
             && size(&tile[..run]) * size_of(OUTPUT) >= STREAMED_ROW_BYTES;
+        let prefetches_tiles = leader.is_some() && kernel.is_copy() && run > 1;
         // A few long rows are transposed a strip at a time, straight into the streamer's buffer.
         let is_strips = tile[0].extent * LINE <= Streamer::MOST_BYTES
             && tile.get(1).is_some_and(|along| along.strides[INPUT] == 1);
@@ -100,11 +101,9 @@ impl Schedule {
         if leader.is_none() && (copies_tiles || !is_staged.contains(&true)) {
             nest.grow(&mut blocks, OUTPUT, UNSTAGED_TILE_BYTES / widest);
         }
-        // Streamed rows are best cut between lines.
-        let is_cut = streams && (LINE..nest.loops[0].extent).contains(&blocks[0]);
-        let skew = if is_cut { region.address(OUTPUT) % LINE / size_of(OUTPUT) } else { 0 };
-        let tiles = Tiles::skewed(nest, blocks, skew).following(leader.unwrap_or(OUTPUT));
-        Self { tiles, run, is_staged, leader, streams, copies_tiles }
+        // Reads suffer most from jumping about, so the tiles follow an input that crosses the output.
+        let tiles = Tiles::new(nest, blocks).following(leader.unwrap_or(OUTPUT));
+        Self { tiles, run, is_staged, prefetches_tiles, streams, copies_tiles }
     }
 }
 
@@ -150,6 +149,9 @@ fn crossed_blocks(region: &Region<'_>, most: usize) -> Extents {
     }
     let mut blocks =
         RUNS.into_iter().map(with_runs).find(|blocks| volume(blocks) <= most).unwrap_or(ones);
+    for (place, each) in nest.loops.iter().enumerate() {
+        blocks[place] = each.extent.min(blocks[place] * (most / 2 / volume(&blocks)).max(1));
+    }
     // Even tiles each take as long as prefetching the next does.
     for (block, each) in blocks.iter_mut().zip(&nest.loops).skip(1) {
         *block =

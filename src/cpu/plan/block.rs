@@ -47,7 +47,7 @@ impl Memory {
 
     /// The address of the element whose leaves add up to `offset`.
     #[inline]
-    pub fn address(&self, offset: isize) -> *mut u8 {
+    fn address(&self, offset: isize) -> *mut u8 {
         let offset = self.scramble.map_or(offset, |scramble| scramble.apply(offset));
         self.base.wrapping_offset(self.bytes(offset))
     }

@@ -148,28 +148,16 @@ impl Nest {
 pub struct Tiles {
     nest: Nest,
     blocks: Extents,
-    /// What the first block of the first loop is short by.
-    skew: usize,
     /// The place of each loop that is cut and the tiles along it, in the order that tiles are numbered in.
     cuts: SmallVec<[(usize, usize); 6]>,
 }
 
 impl Tiles {
     pub fn new(nest: &Nest, blocks: Extents) -> Self {
-        Self::skewed(nest, blocks, 0)
-    }
-
-    /// Moves the cuts of the first loop back by `skew`, which is less than its block.
-    pub fn skewed(nest: &Nest, blocks: Extents, skew: usize) -> Self {
-        assert!(skew < blocks[0]);
-        let count = |place: usize| {
-            (nest.loops[place].extent + if place == 0 { skew } else { 0 }).div_ceil(blocks[place])
-        };
-        let cuts = (0..blocks.len())
-            .map(|place| (place, count(place)))
-            .filter(|&(_, count)| count > 1)
-            .collect();
-        Self { nest: Nest::new(nest.start, &nest.loops), blocks, skew, cuts }
+        let counts =
+            nest.loops.iter().zip(&blocks).map(|(each, &block)| each.extent.div_ceil(block));
+        let cuts = counts.enumerate().filter(|&(_, count)| count > 1).collect();
+        Self { nest: Nest::new(nest.start, &nest.loops), blocks, cuts }
     }
 
     /// Numbers the tiles as `operand` lies in memory.
@@ -195,12 +183,10 @@ impl Tiles {
     pub fn get(&self, mut index: usize) -> Nest {
         let mut tile = Nest::new(self.nest.start, &self.nest.loops);
         for &(place, count) in &self.cuts {
-            let (each, block) = (&mut tile.loops[place], self.blocks[place]);
-            let end = (index % count + 1) * block - if place == 0 { self.skew } else { 0 };
-            let first = end.saturating_sub(block);
+            let (each, first) = (&mut tile.loops[place], index % count * self.blocks[place]);
             index /= count;
             tile.start = each.advance(tile.start, first);
-            each.extent = end.min(each.extent) - first;
+            each.extent = self.blocks[place].min(each.extent - first);
         }
         assert!(index == 0, "there is no such tile");
         tile

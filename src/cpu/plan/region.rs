@@ -166,11 +166,6 @@ impl<'a> Region<'a> {
         self.memories[operand].is_swizzled()
     }
 
-    /// The address of an operand's first element.
-    pub fn address(&self, operand: usize) -> usize {
-        self.memories[operand].address(self.nest.start[operand]).addr()
-    }
-
     /// An operand at the positions of `nest`, which lie in the region. The callers choose a borrow that they may lend.
     fn block<Borrow>(&self, nest: &Nest, operand: usize, piece: Option<usize>) -> Block<Borrow> {
         assert!(piece.is_some() == self.has_pieces[operand]);
