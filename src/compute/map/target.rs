@@ -131,12 +131,13 @@ pub trait Each<U: Copy, V: Values>: Sync {
     /// # Safety
     /// If it updates, `output` is initialised.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "an iterator would drop that knowledge too")]
     unsafe fn on_row<const HOLDS: bool>(&self, output: &mut [MaybeUninit<U>], inputs: V::Row<'_>) {
         let inputs = V::cut::<HOLDS>(inputs, output.len());
         for index in 0..output.len() {
             // SAFETY: the caller's promise.
             let old =
-                if Self::UPDATES { Some(unsafe { output[index].assume_init() }) } else { None };
+                unsafe { if Self::UPDATES { Some(output[index].assume_init()) } else { None } };
             output[index] = MaybeUninit::new(self.at(old, V::at::<HOLDS>(inputs, index)));
         }
     }
