@@ -101,3 +101,12 @@ fn few_files_have_unsafe_code() {
     let files = files_with("src", &["unsafe"]);
     assert!(files.len() <= 15, "{files:#?}");
 }
+
+/// `println!` panics when its reader has seen enough, as `head` soon has.
+#[test]
+fn programs_survive_a_closed_pipe() {
+    let files = ["src/bin", "examples"]
+        .map(|folder| files_with(folder, &["print!(", "println!("]))
+        .concat();
+    assert!(files.is_empty(), "{files:?}");
+}

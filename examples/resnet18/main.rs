@@ -12,9 +12,12 @@
 
 mod input;
 mod model;
+mod picture;
 mod weights;
 
 use std::ffi::OsString;
+use std::fmt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
@@ -68,10 +71,23 @@ fn main() -> ExitCode {
     match Options::parse(std::env::args_os().skip(1)).and_then(|options| run(&options)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            // A decoder's message may have several lines.
+            _ = writeln!(
+                io::stderr(),
+                "error: {}",
+                error.to_string().trim_end().replace('\n', " ")
+            );
             ExitCode::FAILURE
         }
     }
+}
+
+/// Prints a line. A reader that has seen enough, such as `head`, does not stop the work.
+fn say(line: fmt::Arguments<'_>) -> io::Result<()> {
+    writeln!(io::stdout(), "{line}").or_else(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    })
 }
 
 /// Puts a file's name before an error about it.
@@ -102,9 +118,16 @@ fn run(options: &Options) -> Result<()> {
     let mut classes: Vec<usize> = (0..logits.len()).collect();
     classes.sort_by(|&a, &b| logits[b].total_cmp(&logits[a]));
     for &class in &classes[..5] {
-        println!("class {class:3}  {:5.2}%  logit {:.4}", 100.0 * chances[class], logits[class]);
+        say(format_args!(
+            "class {class:3}  {:5.2}%  logit {:.4}",
+            100.0 * chances[class],
+            logits[class]
+        ))?;
     }
-    println!("{elapsed:.1?} {}", if options.on_npu { "to simulate" } else { "on the CPU" });
+    say(format_args!(
+        "{elapsed:.1?} {}",
+        if options.on_npu { "to simulate" } else { "on the CPU" }
+    ))?;
     if let Some(path) = &options.logits {
         about(path, std::fs::write(path, serde_json::to_string(&logits)?).map_err(Into::into))?;
     }

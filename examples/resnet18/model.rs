@@ -5,7 +5,7 @@ use tile_algebra::npu::{Npu, Profile};
 use tile_algebra::{cpu, prelude::*};
 
 use crate::weights::{Parameter, Weights};
-use crate::{Images, Result};
+use crate::{Images, Result, say};
 
 const FEATURES: usize = 512;
 const CLASSES: usize = 1000;
@@ -54,7 +54,7 @@ impl<'a> ResNet18<'a> {
         let mut logits = vec![0.0; CLASSES];
         let mut output = ViewMut::new(&mut logits, row_major(CLASSES))?;
         match npu {
-            Some(npu) => report("fc", &nn::linear_on(npu, &pooled, &weight, &bias, &mut output)?),
+            Some(npu) => report("fc", &nn::linear_on(npu, &pooled, &weight, &bias, &mut output)?)?,
             None => nn::try_linear(&pooled, &weight, &bias, &mut output)?,
         }
         Ok(logits)
@@ -139,7 +139,7 @@ impl<'a> Layer<'a> {
             Some(npu) => report(
                 &self.name,
                 &nn::conv2d_on(npu, input, &weight, nn::NoBias, sliding, &mut sums)?,
-            ),
+            )?,
             None => nn::try_conv2d(input, &weight, nn::NoBias, sliding, &mut sums)?,
         }
         let [gamma, beta, mean, variance] = self.norm.each_ref().map(Parameter::view);
@@ -165,11 +165,11 @@ fn rectified(mut images: Images) -> Images {
     images
 }
 
-fn report(layer: &str, profile: &Profile) {
+fn report(layer: &str, profile: &Profile) -> Result<()> {
     let (time, cores, bottleneck) =
         (profile.estimated_time(), profile.cores(), profile.bottleneck());
     let operations = profile.operations();
-    println!(
+    Ok(say(format_args!(
         "{layer:21} {time:>8.1?} estimated, {cores:2} cores, {operations:5} operations, bound by {bottleneck}"
-    );
+    ))?)
 }
