@@ -27,12 +27,6 @@ pub fn convert<A: Number, U: Number>(from: MatRef<'_, A>, to: MatMut<'_, U>) {
     if from.has_rows() && to.has_rows() { convert_rows(from, to) } else { convert_blocks(from, to) }
 }
 
-/// Casts each element of `from` into `to`, which is as long.
-#[inline]
-pub fn convert_slice<A: Number, U: Number>(from: &[A], to: &mut [U]) {
-    convert_rows(MatRef::of_row(from), MatMut::of_row(to));
-}
-
 /// For windows whose rows are contiguous.
 fn convert_rows<A: Number, U: Number>(from: MatRef<'_, A>, to: MatMut<'_, U>) {
     struct Rows<'a, A, U>(MatRef<'a, A>, MatMut<'a, U>);
@@ -85,7 +79,7 @@ fn convert_blocks<A: Number, U: Number>(from: MatRef<'_, A>, mut to: MatMut<'_, 
     }
 }
 
-/// [`convert_slice`], for code that already runs within [`simd::dispatch`].
+/// Casts each element of `from` into `to`, which is as long, for code that runs within [`simd::dispatch`].
 #[inline(always)]
 pub fn convert_run<S: Simd, A: Number, U: Number>(simd: S, from: &[A], to: &mut [U]) {
     assert!(from.len() == to.len(), "a cast needs runs of one length");

@@ -234,28 +234,11 @@ pub(crate) fn avx2(arch: Arch) -> Option<pulp::x86::V3> {
     }
 }
 
-/// `arch`, with AVX2 in place of AVX-512.
-#[inline(always)]
-pub(crate) fn narrow(arch: Arch) -> Arch {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(simd) = avx2(arch) {
-        return Arch::V3(simd);
-    }
-    arch
-}
-
 /// As [`vectorize`], with AVX2. A closure that goes to the token directly may be taken for `Fn`, and
 /// is then called through a shim, which lacks the instructions unless it happens to be inlined.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub(crate) fn with_avx2<R>(simd: pulp::x86::V3, work: impl FnOnce() -> R) -> R {
-    simd.vectorize(work)
-}
-
-/// As [`with_avx2`], with AVX-512.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub(crate) fn with_avx512<R>(simd: pulp::x86::V4, work: impl FnOnce() -> R) -> R {
     simd.vectorize(work)
 }
 

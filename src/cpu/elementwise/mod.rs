@@ -150,13 +150,13 @@ impl Job<'_> {
         next: &mut Option<Prefetch>,
     ) {
         let ([rows, columns], size) = (target.extent(), target.element().size());
-        let (chunk, distance) = (CHUNK_BYTES / size, PREFETCH_BYTES);
+        let chunk = CHUNK_BYTES / size;
         let is_far = |(input, is_staged): &(&AnyRef<'_>, &bool)| {
             !**is_staged && input.has_rows() && (rows == 1 || input.steps()[0] != 0)
         };
         let far = inputs.iter().zip(&self.schedule.is_staged[INPUT..]).filter(is_far);
         let mut far: Inputs<_> =
-            far.map(|(input, _)| Prefetch::of(input, size).ahead(distance)).collect();
+            far.map(|(input, _)| Prefetch::of(input, size).ahead(PREFETCH_BYTES)).collect();
         let ahead = if far.is_empty() { next.as_mut_slice() } else { &mut far };
         let height = match self.kernel.is_copy() {
             true if inputs[0].has_rows() => return streamer.copy(inputs[0], target, ahead),

@@ -28,7 +28,7 @@ pub use sum_to::*;
 pub use unary::*;
 
 pub(crate) use fallible::or_panic;
-use shapes::allocate;
+use typed::allocate;
 
 /// An element that [`copy`](copy()) and [`map_into`] may move as bytes, and across threads.
 ///

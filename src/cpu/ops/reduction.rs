@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
+use super::allocate;
 use super::axes::Axes;
-use super::shapes::{allocate, check_axis, check_match};
+use super::shapes::{check_axis, check_match};
 use super::typed::Sink;
 use crate::cpu::OperationError;
 use crate::cpu::plan::ModeUse;

@@ -1,13 +1,10 @@
 //! The rules for shapes: on outlines for the compiler, and on sizes at run time.
 
-use super::CopyElement;
-use super::typed::{self, Sink};
 use crate::cpu::OperationError;
 use crate::erased::Shape;
 use crate::layout::Mapping;
 use crate::layout::extents::Extents;
 use crate::layout::results::Broadcast;
-use crate::tensor::Owned;
 use crate::tuple::outline::Outline;
 
 /// Whether the static parts of two shapes show that they differ.
@@ -142,17 +139,4 @@ pub fn common<A: Mapping, B: Mapping>(
 #[inline(always)]
 fn aligned_size(layout: &impl Mapping, rank: usize, mode: usize) -> usize {
     (mode + layout.rank()).checked_sub(rank).map_or(1, |mode| layout.size_of_mode(mode))
-}
-
-/// [`typed::allocate`], with the operation's name on a failure to allocate.
-#[inline]
-pub fn allocate<T: CopyElement, L: Mapping>(
-    operation: &'static str,
-    layout: L,
-    write: impl FnOnce(&mut Sink<'_, T, L>) -> Result<(), OperationError>,
-) -> Result<Owned<T, L>, OperationError> {
-    typed::allocate(layout, write).map_err(|error| match error {
-        OperationError::Layout(error) => error.reason().of(operation).into(),
-        other => other,
-    })
 }

@@ -117,6 +117,7 @@ impl<'a, T: CopyElement, L: Mapping> Sink<'a, T, L> {
 /// If the layout has gaps, or `write` fails or leaves the tensor unwritten.
 #[inline]
 pub fn allocate<T: CopyElement, L: Mapping>(
+    operation: &'static str,
     layout: L,
     write: impl FnOnce(&mut Sink<'_, T, L>) -> Result<(), OperationError>,
 ) -> Result<Owned<T, L>, OperationError> {
@@ -133,5 +134,6 @@ pub fn allocate<T: CopyElement, L: Mapping>(
         assert!(is_written, "a result has the shape it needs");
     };
     // SAFETY: by invariant 2 every element of the layout is written, and they fill its buffer.
-    Ok(unsafe { Owned::init_with(layout.clone(), initialize) }?)
+    let result = unsafe { Owned::init_with(layout.clone(), initialize) };
+    Ok(result.map_err(|error| error.reason().of(operation))?)
 }
