@@ -24,7 +24,7 @@ use crate::erased::Erased;
 /// A copy that touches no more than this stays in L1d, in whatever order it goes.
 const SMALL_COPY_BYTES: usize = 32 << 10;
 /// About how much of a streamed output is computed at a time. Reads and writes overlap only if it is little.
-const CHUNK_BYTES: usize = 2048;
+const CHUNK_BYTES: usize = 3072;
 /// By how many bytes of output the inputs are prefetched.
 const PREFETCH_BYTES: usize = 4096;
 

@@ -14,8 +14,8 @@ const SHORT_ROW: usize = 32;
 const FEW_ROWS: usize = 64;
 /// From this length on, a run of memory is read or written at full speed.
 const LONG_RUN_BYTES: usize = 2048;
-/// A tile whose staged operands lie in the output's order is about as large as L1d.
-const SMALL_TILE_BYTES: usize = 32 << 10;
+/// A tile whose staged operands lie in the output's order need only repay the cost of starting it.
+const SMALL_TILE_BYTES: usize = 56 << 10;
 /// A tile that nothing is staged for is only a unit of work for a thread.
 const UNSTAGED_TILE_BYTES: usize = 256 << 10;
 /// In a shorter row, too large a share of the lines is only partly written.
