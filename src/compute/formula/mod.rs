@@ -4,6 +4,7 @@
 //! integers as `i32` or `u32`. `strips` widens narrower types on the way in, and narrows them on the way out.
 
 mod kernel;
+mod lookahead;
 pub mod operations;
 mod strips;
 
@@ -11,13 +12,17 @@ use core::marker::PhantomData;
 
 use pulp::Simd;
 
-pub use self::kernel::{Kernel, MOST_INPUTS, kernel};
-pub use self::strips::{Along, Strips, evaluate, reduce};
+pub use self::kernel::{Kernel, MOST_INPUTS, SumKernel, kernel, sum_kernel};
+pub use self::lookahead::{Lookahead, Stream};
+pub use self::strips::{Along, Strips, evaluate, reduce, sum_rows};
 
-/// A tree of [`Operation`]s over some inputs.
+/// A tree of [`Operation`]s over some inputs. The kernel believes that its methods each visit every leaf once.
 pub trait Formula {
     /// The number of leaves.
     const INPUTS: usize;
+
+    /// Calls `step` once for each leaf, and hands it back. The compiler would not always unroll a loop.
+    fn for_each_leaf<Step: FnMut()>(step: Step) -> Step;
 
     /// The value for `W` vectors of each input. They advance together, which hides the latency of each step.
     fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W];
@@ -45,6 +50,12 @@ impl<Source> Formula for Leaf<Source> {
     const INPUTS: usize = 1;
 
     #[inline(always)]
+    fn for_each_leaf<Step: FnMut()>(mut step: Step) -> Step {
+        step();
+        step
+    }
+
+    #[inline(always)]
     fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W] {
         inputs.next(simd)
     }
@@ -54,6 +65,12 @@ macro_rules! arities {
     ($($arity:literal: $($argument:ident)*;)*) => {$(
         impl<Op: Operation<$arity>, $($argument: Formula),*> Formula for Apply<Op, ($($argument,)*)> {
             const INPUTS: usize = 0 $(+ $argument::INPUTS)*;
+
+            #[inline(always)]
+            fn for_each_leaf<Step: FnMut()>(step: Step) -> Step {
+                $(let step = $argument::for_each_leaf(step);)*
+                step
+            }
 
             #[inline(always)]
             fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W] {

@@ -3,9 +3,8 @@
 use aligned_vec::AVec;
 use bytemuck::{Pod, cast_slice_mut};
 use half::{bf16, f16};
-use smallvec::SmallVec;
 
-use super::{Kernel, Leaf, MOST_INPUTS};
+use super::{Kernel, Leaf, Lookahead, MOST_INPUTS, SumKernel};
 use crate::compute::convert::convert;
 use crate::compute::copy::copy;
 use crate::compute::mat::{AnyMut, AnyRef, ElementInfo, MatMut, MatRef, patches};
@@ -16,18 +15,19 @@ use crate::tensor::Number;
 /// The words in a strip.
 const STRIP: usize = 1024;
 /// The words that are reduced at a time, if whole lines allow.
-const BAND: usize = 2048;
+const BAND: usize = 4096;
 
 /// Working memory, which grows to its largest use.
 #[derive(Debug)]
 pub struct Strips {
     inputs: AVec<f32>,
     values: AVec<f32>,
+    pub lookahead: Lookahead,
 }
 
 impl Default for Strips {
     fn default() -> Self {
-        Self { inputs: AVec::new(64), values: AVec::new(64) }
+        Self { inputs: AVec::new(64), values: AVec::new(64), lookahead: Lookahead::default() }
     }
 }
 
@@ -38,17 +38,16 @@ pub enum Along {
     Columns,
 }
 
-type Words<'a> = SmallVec<[Option<MatRef<'a, f32>>; MOST_INPUTS]>;
-
 /// Sets `target` to a formula of `inputs`, which are as [`Kernel`] describes them but for their types. A float is
 /// rounded once, and an integer keeps its low bits.
+#[inline]
 pub fn evaluate(
     kernel: Kernel,
     inputs: &mut [Option<AnyRef<'_>>],
     target: AnyMut<'_>,
     strips: &mut Strips,
 ) {
-    run(kernel, inputs, target, &mut strips.inputs);
+    run(kernel, inputs, target, &mut strips.inputs, &mut strips.lookahead);
 }
 
 /// Sets the column or row `target` to the fold of each line of a formula, which has this `extent`. With no kernel, the
@@ -68,16 +67,19 @@ pub fn reduce(
         (Along::Rows, _) => [(BAND / columns).max(1), columns],
         (Along::Columns, _) => [rows, (BAND / rows).max(64)],
     };
+    let mut parts = [None; MOST_INPUTS];
     for (origin, part @ [high, wide]) in patches(extent, band) {
         let (lines, shape) =
             if along == Along::Rows { (high, [high, 1]) } else { (wide, [1, wide]) };
         let staged = if ready.is_some() { 0 } else { high * wide };
         let (values, results) = room(&mut strips.values, staged + lines).split_at_mut(staged);
         let words = ready.unwrap_or_else(|| {
-            let mut parts: SmallVec<[_; MOST_INPUTS]> =
-                inputs.iter().map(|input| input.map(|input| input.slice(origin, part))).collect();
+            let to = MatMut::new(values, part, wide).erased();
+            for (place, input) in parts.iter_mut().zip(inputs) {
+                *place = input.map(|input| input.slice(origin, part));
+            }
             let kernel = kernel.unwrap_or(super::kernel::<Leaf>);
-            run(kernel, &mut parts, MatMut::new(values, part, wide).erased(), &mut strips.inputs);
+            run(kernel, &mut parts[..inputs.len()], to, &mut strips.inputs, &mut strips.lookahead);
             MatRef::new(values, part, wide).erased()
         });
         if is_float(element) {
@@ -92,6 +94,49 @@ pub fn reduce(
     }
 }
 
+/// As [`reduce`], for the sums of the rows of a formula over floats. They stay in registers.
+pub fn sum_rows(
+    kernel: SumKernel,
+    inputs: &[Option<AnyRef<'_>>],
+    extent @ [_, columns]: [usize; 2],
+    mut target: AnyMut<'_>,
+    Strips { inputs: strips, lookahead, .. }: &mut Strips,
+) {
+    const ROWS: usize = 32;
+    let (strips, wide) = (room(strips, inputs.len() * STRIP), columns.min(STRIP));
+    let patch =
+        if inputs.iter().flatten().all(is_ready) { [ROWS, columns] } else { [STRIP / wide, wide] };
+    for ([first, _], band @ [rows, _]) in patches(extent, [ROWS, columns]) {
+        let mut totals = [-0.0; ROWS];
+        for ([top, left], part) in patches(band, patch) {
+            with_words(inputs, [first + top, left], part, strips, |words| {
+                kernel(words, &mut totals[top..][..part[0]], lookahead);
+            });
+        }
+        let totals = totals.map(|total| total as f32);
+        narrow(
+            MatRef::of_row(&totals[..rows]),
+            target.reborrow().slice([first, 0], [rows, 1]).transposed(),
+        );
+    }
+}
+
+/// Lends a part of each input as a kernel can take it. What it cannot goes through a strip.
+#[inline]
+fn with_words(
+    inputs: &[Option<AnyRef<'_>>],
+    origin: [usize; 2],
+    part: [usize; 2],
+    strips: &mut [f32],
+    borrower: impl FnOnce(&[Option<AnyRef<'_>>]),
+) {
+    let mut words = [None; MOST_INPUTS];
+    for ((input, strip), place) in inputs.iter().zip(strips.chunks_mut(STRIP)).zip(&mut words) {
+        *place = input.map(|input| as_words(input.slice(origin, part), strip));
+    }
+    borrower(&words);
+}
+
 fn fold_lines<T: Number>(along: Along, fold: Fold, words: AnyRef<'_>, results: &mut [f32]) {
     match along {
         Along::Rows => reduce_rows::<T>(fold, words.bits(), cast_slice_mut(results)),
@@ -99,46 +144,59 @@ fn fold_lines<T: Number>(along: Along, fold: Fold, words: AnyRef<'_>, results: &
     }
 }
 
+#[inline]
 fn run(
     kernel: Kernel,
     inputs: &mut [Option<AnyRef<'_>>],
     mut target: AnyMut<'_>,
     strips: &mut AVec<f32>,
+    lookahead: &mut Lookahead,
 ) {
-    // One long row has fewer ends than many short ones.
-    let joins = |window: AnyRef<'_>| {
-        let joined = window.flattened();
-        joined.rows() == 1 && (joined.has_rows() || joined.steps()[1] == 0)
-    };
-    if target.rows() > 1 && joins(target.as_ref()) && inputs.iter().flatten().copied().all(joins) {
-        target = target.flattened();
+    // One long row has fewer ends than many short ones. A column is worth gathering for that.
+    let joins =
+        |window: &AnyRef<'_>| window.flattened().rows() == 1 && has_lanes(&window.flattened());
+    if target.rows() > 1
+        && (target.columns() == 1
+            || (joins(&target.as_ref()) && inputs.iter().flatten().all(joins)))
+    {
         inputs.iter_mut().flatten().for_each(|input| *input = input.flattened());
+        target = target.flattened();
     }
-    if is_word(target.element()) && inputs.iter().flatten().all(|input| is_word(input.element())) {
-        let mut words = Words::new();
-        inputs.iter().for_each(|input| words.push(input.map(AnyRef::bits)));
-        return kernel(&words, target.bits());
+    if is_ready(&target.as_ref()) && inputs.iter().flatten().all(is_ready) {
+        kernel(inputs, &mut target, lookahead);
+    } else {
+        run_in_strips(
+            kernel,
+            inputs,
+            &mut target,
+            room(strips, (inputs.len() + 1) * STRIP),
+            lookahead,
+        );
     }
+}
 
+fn run_in_strips(
+    kernel: Kernel,
+    inputs: &[Option<AnyRef<'_>>],
+    target: &mut AnyMut<'_>,
+    strips: &mut [f32],
+    lookahead: &mut Lookahead,
+) {
     let wide = target.columns().min(STRIP);
-    let strips = room(strips, (inputs.len() + 1) * STRIP);
     for (origin, part) in patches(target.extent(), [STRIP / wide, wide]) {
-        let (results, strips) = strips.split_at_mut(STRIP);
-        let mut words = Words::new();
-        for (input, strip) in inputs.iter().zip(strips.chunks_mut(STRIP)) {
-            words.push(input.map(|input| as_words(input.slice(origin, part), strip)));
-        }
-        let target = target.reborrow().slice(origin, part);
-        if is_word(target.element()) {
-            kernel(&words, target.bits());
-            continue;
-        }
-        let mut results = MatMut::new(results, part, part[1]);
-        if inputs.iter().any(Option::is_none) {
-            widen(target.as_ref(), results.reborrow());
-        }
-        kernel(&words, results.reborrow());
-        narrow(results.as_ref(), target);
+        let ((results, strips), mut target) =
+            (strips.split_at_mut(STRIP), target.reborrow().slice(origin, part));
+        with_words(inputs, origin, part, strips, |words| {
+            if is_ready(&target.as_ref()) {
+                return kernel(words, &mut target, lookahead);
+            }
+            let mut results = MatMut::new(results, part, part[1]);
+            if inputs.iter().any(Option::is_none) {
+                widen(target.as_ref(), results.reborrow());
+            }
+            kernel(words, &mut results.reborrow().erased(), lookahead);
+            narrow(results.as_ref(), target);
+        });
     }
 }
 
@@ -149,8 +207,20 @@ fn room(words: &mut AVec<f32>, length: usize) -> &mut [f32] {
     &mut words[..length]
 }
 
+#[inline]
 fn is_word(element: &ElementInfo) -> bool {
     element.size() == size_of::<f32>()
+}
+
+#[inline]
+fn has_lanes(window: &AnyRef<'_>) -> bool {
+    window.has_rows() || window.steps()[1] == 0
+}
+
+/// Whether a kernel can take the window as it is.
+#[inline]
+fn is_ready(window: &AnyRef<'_>) -> bool {
+    is_word(window.element()) && has_lanes(window)
 }
 
 fn is_float(element: &ElementInfo) -> bool {
@@ -158,18 +228,19 @@ fn is_float(element: &ElementInfo) -> bool {
 }
 
 /// The input itself, or its distinct elements widened into `strip`.
-fn as_words<'a>(input: AnyRef<'a>, strip: &'a mut [f32]) -> MatRef<'a, f32> {
-    if is_word(input.element()) {
-        return input.bits();
+fn as_words<'a>(input: AnyRef<'a>, strip: &'a mut [f32]) -> AnyRef<'a> {
+    if is_ready(&input) {
+        return input;
     }
     let distinct =
         [0, 1].map(|axis| if input.steps()[axis] == 0 { 1 } else { input.extent()[axis] });
     widen(input.slice([0, 0], distinct), MatMut::new(strip, distinct, distinct[1]));
-    MatRef::new(strip, distinct, distinct[1]).broadcast(input.extent())
+    MatRef::new(strip, distinct, distinct[1]).broadcast(input.extent()).erased()
 }
 
 fn widen(from: AnyRef<'_>, to: MatMut<'_, f32>) {
     match from.element() {
+        element if is_word(element) => copy(from.bits(), to),
         element if element.is::<f16>() => convert::<f16, f32>(from.bits(), to),
         element if element.is::<bf16>() => convert::<bf16, f32>(from.bits(), to),
         element if element.is::<i8>() => convert::<i8, i32>(from.bits(), to.erased().bits()),
