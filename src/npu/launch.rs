@@ -222,13 +222,7 @@ impl Core<'_, '_> {
             }
         };
         let access = Access { operation, number: self.order.issue(operation.pipe), leads, follows };
-        for region in &work.reads {
-            self.local.read(&self.memories[region.buffer], region, access, &self.order)?;
-        }
-        if let Some(region) = &work.write {
-            let buffer = &self.memories[region.buffer];
-            self.local.write(buffer, region, work.spill, access, &self.order)?;
-        }
+        self.local.touch(work, &self.memories, access, &self.order)?;
         let Some(global) = &work.global else { return Ok(()) };
         self.global.touch(global, work.write.is_none(), access, &self.order, &self.launch.others)
     }

@@ -357,3 +357,19 @@ fn cores_conflict_only_on_the_same_bytes() {
         assert_eq!(row, [1, 1, 1, 0, 0, 0], "the faulty store wrote nothing");
     }
 }
+
+#[test]
+fn an_operation_in_place_does_not_hide_an_earlier_read() {
+    let outcome = Npu::new(Chip::ascend_2201()).launch([()], |core, _| {
+        let vector = core.pipes().vector;
+        let (a, b) = (core.buffer(Ub, "a", (1, 8))?, core.buffer(Ub, "b", (1, 8))?);
+        vector.broadcast(1.0_f32, (1, 8), a).and(vector.barrier())?;
+        vector.abs(a, b)?; // reader
+        vector.exp(a, a) // writer
+    });
+    let expected = "core 0: write-after-read race on element (0, 0) of `a` in UB
+        first read by `abs` on vector (V) at <reader>
+        then written by `exp` on vector (V) at <writer>, which does not wait for it
+        fix: call `vector.barrier()` between them";
+    assert_reads(outcome, SOURCE, expected);
+}

@@ -1,6 +1,7 @@
 //! Races on global memory, within a core and between cores.
 
 use core::ops::Range;
+use core::slice;
 use std::collections::VecDeque;
 
 use rangemap::RangeMap;
@@ -23,8 +24,8 @@ pub(crate) struct OtherCores([RangeMap<usize, (usize, Operation)>; 3]);
 
 #[derive(Debug, Default)]
 pub(crate) struct GlobalChecker {
-    shared: Shadow,
-    unshared: Shadow,
+    shared: Shadow<RangeMap<usize, Access>>,
+    unshared: Shadow<RangeMap<usize, Access>>,
     /// From the first to the last unshared byte that the core has written.
     written: Option<Range<usize>>,
     /// The latest unshared loads. One enters the shadow only when a write comes near it.
@@ -62,7 +63,7 @@ impl GlobalChecker {
         let shadow = if is_shared { &mut self.shared } else { &mut self.unshared };
         let position = |address| Footprint::position(placement, address);
         for run in footprint.runs() {
-            shadow.check(&run, touch, &access, order, &position)?;
+            shadow.check(slice::from_ref(&run), touch, &access, order, &position)?;
             for &(earlier_touch, hazard) in if is_shared { touch.hazards() } else { &[] } {
                 let mut met = others.0[earlier_touch as usize].overlapping(&run);
                 if let Some((range, &(other_core, theirs))) = met.next() {
@@ -77,7 +78,7 @@ impl GlobalChecker {
                     .into());
                 }
             }
-            shadow.record(run, touch, access);
+            shadow.record(&[run], touch, access);
         }
         Ok(())
     }

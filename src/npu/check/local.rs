@@ -1,15 +1,14 @@
 //! Races and unwritten reads in the on-chip memories of one core.
 
-use core::ops::Range;
+use std::vec::Vec;
 
-use rangemap::RangeMap;
-
+use super::runs::SortedRuns;
 use super::shadow::{Shadow, Touch};
 use super::{Access, Order};
 use crate::isa::Region;
-use crate::npu::memory::{Buffer, Window};
+use crate::npu::memory::{Buffer, Memories};
 use crate::npu::tables::PerMemory;
-use crate::npu::work::Spill;
+use crate::npu::work::{Spill, Work};
 use crate::npu::{Checked, FaultKind, Operation};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,35 +19,55 @@ enum Contents {
 
 #[derive(Debug, Default)]
 pub(crate) struct LocalChecker {
-    shadows: PerMemory<Shadow>,
+    shadows: PerMemory<Shadow<SortedRuns<Access>>>,
     /// Bytes that were never written, or have been released, have no entry.
-    contents: PerMemory<RangeMap<usize, Contents>>,
+    contents: PerMemory<SortedRuns<Contents>>,
 }
 
 impl LocalChecker {
-    pub(crate) fn read(
+    /// Checks the on-chip operands of an instruction, and records them.
+    pub(crate) fn touch(
         &mut self,
-        buffer: &Buffer,
-        region: &Region,
+        work: &Work<'_>,
+        memories: &Memories,
         access: Access,
         order: &Order,
     ) -> Checked {
-        let runs = buffer.runs(&buffer.geometry.window(region));
-        self.touch(buffer, &runs, Touch::Read, access, order)?;
-        let contents = &self.contents[buffer.spec.memory];
-        match runs.iter().find_map(|run| first_undefined(contents, run)) {
-            None => Ok(()),
-            Some((address, padded_by)) => Err(FaultKind::Unwritten {
-                position: buffer.position_of_byte(address),
-                read: access.operation,
-                allocated: buffer.site,
-                padded_by,
+        let mut reads = Vec::with_capacity(work.reads.len());
+        for region in &work.reads {
+            let buffer = &memories[region.buffer];
+            let (memory, runs) =
+                (buffer.spec.memory, buffer.checked_runs(&buffer.geometry.window(region)));
+            self.shadows[memory]
+                .check(&runs, Touch::Read, &access, order, &|byte| buffer.position_of_byte(byte))?;
+            if let Some((byte, contents)) = self.contents[memory].find_other(&runs, Contents::Value)
+            {
+                let padded_by = if let Some(Contents::Padding(operation)) = contents {
+                    Some(operation)
+                } else {
+                    None
+                };
+                let (position, read) = (buffer.position_of_byte(byte), access.operation);
+                return Err(FaultKind::Unwritten {
+                    position,
+                    read,
+                    allocated: buffer.site,
+                    padded_by,
+                }
+                .into());
             }
-            .into()),
+            reads.push((memory, runs));
         }
+        if let Some(region) = &work.write {
+            self.write(&memories[region.buffer], region, work.spill, access, order)?;
+        }
+        reads
+            .iter()
+            .for_each(|(memory, runs)| self.shadows[*memory].record(runs, Touch::Read, access));
+        Ok(())
     }
 
-    pub(crate) fn write(
+    fn write(
         &mut self,
         buffer: &Buffer,
         region: &Region,
@@ -56,7 +75,7 @@ impl LocalChecker {
         access: Access,
         order: &Order,
     ) -> Checked {
-        let geometry = &buffer.geometry;
+        let (geometry, memory) = (&buffer.geometry, buffer.spec.memory);
         let exact = geometry.window(region);
         let (lanes, fractals) = (geometry.whole_lanes(&exact), geometry.whole_fractals(&exact));
         let (written, spoilt) = match spill {
@@ -65,58 +84,23 @@ impl LocalChecker {
             Spill::BlocksOfFractals => (&lanes, &fractals),
             Spill::Fractals => (&fractals, &fractals),
         };
-        self.touch(buffer, &buffer.runs(written), Touch::Write, access, order)?;
+        let mut runs = buffer.checked_runs(written);
+        self.shadows[memory]
+            .check(&runs, Touch::Write, &access, order, &|byte| buffer.position_of_byte(byte))?;
+        self.shadows[memory].record(&runs, Touch::Write, access);
         if *spoilt != exact {
-            self.mark(buffer, spoilt, Contents::Padding(access.operation));
+            self.contents[memory]
+                .set(&buffer.checked_runs(spoilt), Some(Contents::Padding(access.operation)));
+            runs = buffer.checked_runs(&exact);
         }
-        self.mark(buffer, &exact, Contents::Value);
+        self.contents[memory].set(&runs, Some(Contents::Value));
         Ok(())
     }
 
     /// Forgets the contents of a buffer, so that its next user cannot rely on them.
     pub(crate) fn release(&mut self, buffer: &Buffer) {
         if !buffer.bytes.is_empty() {
-            self.contents[buffer.spec.memory].remove(buffer.bytes.clone());
+            self.contents[buffer.spec.memory].set(core::slice::from_ref(&buffer.bytes), None);
         }
-    }
-
-    fn touch(
-        &mut self,
-        buffer: &Buffer,
-        runs: &[Range<usize>],
-        touch: Touch,
-        access: Access,
-        order: &Order,
-    ) -> Checked {
-        let shadow = &mut self.shadows[buffer.spec.memory];
-        for run in runs {
-            shadow
-                .check(run, touch, &access, order, &|address| buffer.position_of_byte(address))?;
-            shadow.record(run.clone(), touch, access);
-        }
-        Ok(())
-    }
-
-    fn mark(&mut self, buffer: &Buffer, window: &Window, contents: Contents) {
-        for run in buffer.runs(window) {
-            self.contents[buffer.spec.memory].insert(run, contents);
-        }
-    }
-}
-
-/// The first of `bytes` without a value, and the operation that left it as padding, if one did.
-fn first_undefined(
-    contents: &RangeMap<usize, Contents>,
-    bytes: &Range<usize>,
-) -> Option<(usize, Option<Operation>)> {
-    // The map merges adjacent equal entries, so whatever follows a value is no value.
-    let address = match contents.get_key_value(&bytes.start) {
-        Some((values, Contents::Value)) if values.end >= bytes.end => return None,
-        Some((values, Contents::Value)) => values.end,
-        _ => bytes.start,
-    };
-    match contents.get(&address) {
-        Some(&Contents::Padding(operation)) => Some((address, Some(operation))),
-        _ => Some((address, None)),
     }
 }

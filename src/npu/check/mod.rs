@@ -4,6 +4,7 @@ mod global;
 mod local;
 mod order;
 pub(super) mod rules;
+mod runs;
 mod shadow;
 
 pub(super) use self::global::{GlobalChecker, OtherCores};

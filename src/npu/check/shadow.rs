@@ -9,6 +9,7 @@ use std::vec::Vec;
 use rangemap::RangeMap;
 
 use super::Order;
+use super::runs::RunMap;
 use crate::npu::tables::PerPipe;
 use crate::npu::{Checked, FaultKind, Hazard, Operation, Position};
 
@@ -63,15 +64,15 @@ impl Touch {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Shadow {
-    reads: PerPipe<RangeMap<usize, Access>>,
+pub(super) struct Shadow<Map> {
+    reads: PerPipe<Map>,
     /// Writes are ordered among themselves, so one map serves all pipes.
-    writes: RangeMap<usize, Access>,
-    adds: PerPipe<RangeMap<usize, Access>>,
+    writes: Map,
+    adds: PerPipe<Map>,
 }
 
-impl Shadow {
-    pub(super) fn maps(&self, touch: Touch) -> &[RangeMap<usize, Access>] {
+impl<Map: RunMap<Access>> Shadow<Map> {
+    pub(super) fn maps(&self, touch: Touch) -> &[Map] {
         match touch {
             Touch::Read => &self.reads.0,
             Touch::Write => core::slice::from_ref(&self.writes),
@@ -79,23 +80,23 @@ impl Shadow {
         }
     }
 
-    /// Reports the race, if any, that `access` has on `bytes`. `position` names the element at an address.
+    /// Reports the race, if any, that `access` has on `runs`. `position` names the element at an address.
     pub(super) fn check(
         &self,
-        bytes: &Range<usize>,
+        runs: &[Range<usize>],
         touch: Touch,
         access: &Access,
         order: &Order,
         position: &dyn Fn(usize) -> Position,
     ) -> Checked {
         for &(earlier_touch, hazard) in touch.hazards() {
-            for map in self.maps(earlier_touch).iter().filter(|map| !map.is_empty()) {
-                let mut met = map.overlapping(bytes);
-                if let Some((range, earlier)) = met.find(|(_, met)| !access.is_after(met, order)) {
+            for map in self.maps(earlier_touch) {
+                if let Some((address, earlier)) = map.find(runs, |met| !access.is_after(met, order))
+                {
                     let (number, earlier, later) =
                         (earlier.number, earlier.operation, access.operation);
-                    let position = position(range.start.max(bytes.start));
-                    let remedy = order.remedy(earlier.pipe, number, later.pipe);
+                    let (position, remedy) =
+                        (position(address), order.remedy(earlier.pipe, number, later.pipe));
                     return Err(FaultKind::Race { hazard, position, earlier, later, remedy }.into());
                 }
             }
@@ -103,14 +104,17 @@ impl Shadow {
         Ok(())
     }
 
-    pub(super) fn record(&mut self, bytes: Range<usize>, touch: Touch, access: Access) {
+    /// A read hides the earlier ones of its pipe, so it is recorded only after the same instruction's write is checked.
+    pub(super) fn record(&mut self, runs: &[Range<usize>], touch: Touch, access: Access) {
         match touch {
-            Touch::Read => self.reads[access.operation.pipe].insert(bytes, access),
-            Touch::Write => self.writes.insert(bytes, access),
-            Touch::Add => self.adds[access.operation.pipe].insert(bytes, access),
+            Touch::Read => self.reads[access.operation.pipe].assign(runs, access),
+            Touch::Write => self.writes.assign(runs, access),
+            Touch::Add => self.adds[access.operation.pipe].assign(runs, access),
         }
     }
+}
 
+impl Shadow<RangeMap<usize, Access>> {
     /// Records a read that may be older than some that are already there, which must stay.
     pub(super) fn record_old_read(&mut self, bytes: Range<usize>, access: Access) {
         let reads = &mut self.reads[access.operation.pipe];

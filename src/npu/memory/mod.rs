@@ -33,6 +33,17 @@ impl Buffer {
         self.geometry.runs(window, self.bytes.start)
     }
 
+    /// As [`runs`](Self::runs), but whole lines take their padding along, which makes fewer. No instruction can touch
+    /// that padding without touching its line.
+    pub(super) fn checked_runs(&self, window: &Window) -> Vec<Range<usize>> {
+        let (_, lanes) = self.geometry.orient(self.spec.rows, self.spec.columns);
+        if window.lanes == (0..lanes) {
+            self.runs(&self.geometry.whole_lanes(window))
+        } else {
+            self.runs(window)
+        }
+    }
+
     pub(super) fn address(&self, region: &Region) -> usize {
         let [batch, row, column] = region.origin;
         let (line, lane) = self.geometry.orient(row, column);
