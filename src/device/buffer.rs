@@ -20,6 +20,7 @@ pub(super) struct Lease<'r> {
 }
 
 impl Lease<'_> {
+    #[inline]
     pub(super) fn whole(&self) -> Local {
         Local { buffer: self.id, window: None }
     }
@@ -170,8 +171,7 @@ impl<'c, T, At> Buffer<'c, T, At> {
         extent: (usize, usize),
     ) -> Result<Self, KernelError> {
         let spec = self.core.ask(|state| state.buffer(self.local.buffer).spec)?;
-        let whole = Part::at_origin([spec.batches, spec.rows, spec.columns], [false; 2]);
-        let window = self.local.window.or(Some(whole));
+        let window = self.local.window.or(Some(Part::whole(&spec)));
         let local = narrow(
             self.core,
             Local { window, ..self.local },
@@ -268,7 +268,7 @@ impl Cut {
 
 #[track_caller]
 fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, KernelError> {
-    let whole = core.ask(|state| state.part(local))?;
+    let whole = core.ask(|state| *state.part(&local))?;
     let (step, extent) = cut.of(whole.extent)?;
     let origin = core::array::from_fn(|axis| whole.origin[axis] + step[axis]);
     Ok(Local { window: Some(Part { origin, extent, unit: cut.unit(whole.unit) }), ..local })
@@ -276,8 +276,7 @@ fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, KernelError> 
 
 /// A core that has failed has nothing valid left.
 fn extent(core: Core<'_>, local: Local) -> (usize, usize) {
-    core.ask(|state| state.region(local).extent)
-        .map_or((0, 0), |[_, rows, columns]| (rows, columns))
+    core.ask(|state| state.part(&local).extent).map_or((0, 0), |[_, rows, columns]| (rows, columns))
 }
 
 impl<T, At, P> Clone for Window<'_, T, At, P> {

@@ -5,6 +5,7 @@ use core::fmt;
 
 use super::buffer::Lease;
 use super::example::{kernel_end, kernel_start};
+use super::lower::VectorCall;
 use super::place::Place;
 use super::state::State;
 use super::{Buffer, Dims, KernelError, LocalTile, Misuse, Pipe, PipeKind, Pipes, Ring, Storable};
@@ -17,6 +18,9 @@ pub(super) trait Access {
         &self,
         work: &mut dyn FnMut(&mut State<'_>) -> Result<(), KernelError>,
     ) -> Result<(), KernelError>;
+
+    /// Enters for a vector operation. They are so many that the step through a closure shows.
+    fn vector(&self, operation: &VectorCall<'_>) -> Result<(), KernelError>;
 }
 
 impl Access for RefCell<State<'_>> {
@@ -24,12 +28,25 @@ impl Access for RefCell<State<'_>> {
         &self,
         work: &mut dyn FnMut(&mut State<'_>) -> Result<(), KernelError>,
     ) -> Result<(), KernelError> {
-        let state = &mut *self.borrow_mut();
-        if let Some(failure) = &state.failure {
-            return Err(failure.clone());
-        }
-        work(state).inspect_err(|error| state.failure = Some(error.clone()))
+        unless_failed(self, work)
     }
+
+    fn vector(&self, operation: &VectorCall<'_>) -> Result<(), KernelError> {
+        unless_failed(self, |state| state.vector(operation))
+    }
+}
+
+#[inline]
+fn unless_failed(
+    state: &RefCell<State<'_>>,
+    work: impl FnOnce(&mut State<'_>) -> Result<(), KernelError>,
+) -> Result<(), KernelError> {
+    let state = &mut *state.borrow_mut();
+    if let Some(failure) = &state.failure {
+        return Err(failure.clone());
+    }
+    let Err(error) = work(state) else { return Ok(()) };
+    Err(state.failure.insert(error).clone())
 }
 
 /// One core of a launch: its memories and its pipes.

@@ -13,7 +13,9 @@ use super::{
     Buffer, ElementType, KernelError, LocalTile, Pipe, Reduction, Vector, VectorFloat,
     VectorTarget, Window,
 };
-use crate::compute::formula::{Along, Apply, Formula, Leaf, MOST_INPUTS, kernel, operations as op};
+use crate::compute::formula::{
+    Along, Apply, Formula, Leaf, MOST_INPUTS, kernel, operations as op, sum_kernel,
+};
 use crate::isa::{Call, Fused, Step, VectorOp};
 use crate::tensor::Ub;
 
@@ -21,7 +23,7 @@ use crate::tensor::Ub;
 ///
 /// Start one with a tile's [`expr`](LocalTile::expr), and go on with `+`, `-`, `*`, `/` and the methods here. The other
 /// operand is an expression, a tile or an `f32`. Tiles may be of any float type. They are widened to `f32`, and only
-/// the result is rounded, so on `f32` tiles an expression gives the bits of its single operations.
+/// the result is rounded, so on `f32` tiles an expression gives the bits of its single operations, but for the order of a sum.
 ///
 /// The CPU makes one pass of it. The NPU checks and costs the instructions that it stands for.
 #[doc = kernel_start!(f32 => f32; 2)]
@@ -71,7 +73,7 @@ mod sealed {
         const IS_LEAF: bool = false;
 
         /// Fills the first of `arguments` with the leaves.
-        fn leaves(&self, arguments: &mut [Argument]);
+        fn leaves<'a>(&'a self, arguments: &mut [&'a Argument]);
         fn steps(visit: &mut dyn FnMut(Step));
     }
 
@@ -91,8 +93,8 @@ impl Tree for Input {
     const IS_LEAF: bool = true;
 
     #[inline]
-    fn leaves(&self, arguments: &mut [Argument]) {
-        arguments[0] = self.0;
+    fn leaves<'a>(&'a self, arguments: &mut [&'a Argument]) {
+        arguments[0] = &self.0;
     }
 
     fn steps(visit: &mut dyn FnMut(Step)) {
@@ -106,7 +108,7 @@ macro_rules! arities {
 
         impl<Op: Named, $($argument: Node),*> Tree for Apply<Op, ($($argument,)*)> where Self: Formula {
             #[inline]
-            fn leaves(&self, mut arguments: &mut [Argument]) {
+            fn leaves<'a>(&'a self, mut arguments: &mut [&'a Argument]) {
                 $(self.1.$index.leaves(arguments.split_off_mut(..$argument::INPUTS).expect("a place for each leaf"));)*
             }
 
@@ -141,6 +143,7 @@ fn apply<'t, Op, Arguments>(arguments: Arguments) -> Expr<'t, Apply<Op, Argument
     expr(Apply(PhantomData, arguments))
 }
 
+#[inline]
 fn tile(local: Local) -> Input {
     Leaf(Argument::Local(local))
 }
@@ -160,6 +163,7 @@ impl sealed::Operand for f32 {}
 impl IntoExpr<'_> for f32 {
     type Node = Input;
 
+    #[inline]
     fn node(self) -> Input {
         Leaf(Argument::Scalar(ElementType::F32, self.to_bits()))
     }
@@ -327,9 +331,16 @@ impl Pipe<'_, Vector> {
                 "an expression has at most 16 operands: evaluate part of it into a tile first"
             );
         }
-        let mut arguments = [Argument::Scalar(ElementType::F32, 0); MOST_INPUTS];
+        let mut arguments = [&Argument::Scalar(ElementType::F32, 0); MOST_INPUTS];
         expr.node.leaves(&mut arguments);
-        let fused = const { &Fused { kernel: kernel::<N>, is_leaf: N::IS_LEAF, steps: N::steps } };
+        let fused = const {
+            &Fused {
+                kernel: kernel::<N>,
+                sums: if REDUCED { Some(sum_kernel::<N>) } else { None },
+                is_leaf: N::IS_LEAF,
+                steps: N::steps,
+            }
+        };
         let reach = match expr.reduction {
             Some((along, reduction)) => reduced::<T>(along, reduction),
             None => Reach::Common,

@@ -81,6 +81,7 @@ pub(super) fn dimensions(axes: &Axes) -> Result<Dimensions, Misuse> {
 }
 
 impl<'a> Erasure<'a> {
+    #[inline]
     pub(super) fn global(holder: Holder<'a>, traits: Traits) -> Self {
         Self::Global(GlobalOperand { holder, traits, arrangement: Arrangement::Matrices })
     }

@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use super::state::{End, Local, Part, State};
 use super::{ElementType, Img2Col, KernelError, Misuse, PipeId, Reduction};
-use crate::compute::formula::{Along, MOST_INPUTS};
+use crate::compute::formula::Along;
 use crate::isa::{
-    Arrangement, Call, Endpoint, Init, Instruction, Overlap, Padding, Product, Quantize, Region,
-    Term, VectorOp, VectorWork,
+    Arrangement, BufferId, Call, Endpoint, Init, Instruction, Overlap, Padding, Product, Quantize,
+    Region, Term, VectorOp, VectorWork,
 };
 
 type Issued = Result<(), KernelError>;
@@ -49,6 +49,15 @@ pub(super) enum Reach {
     Reduced { along: Along, reduction: Reduction, identity: u32 },
 }
 
+/// A vector operation, as the kernel asked for it.
+pub(super) struct VectorCall<'a> {
+    pub(super) op: VectorOp,
+    pub(super) inputs: &'a [&'a Argument],
+    pub(super) reach: Reach,
+    pub(super) to: &'a Local,
+    pub(super) call: Call,
+}
+
 /// How the columns of a sum are quantised.
 #[derive(Clone, Copy, Debug)]
 pub enum Words {
@@ -67,8 +76,9 @@ impl End<'_> {
     }
 }
 
-fn is_empty(extent: [usize; 3]) -> bool {
-    extent.contains(&0)
+#[inline]
+fn is_empty([batches, rows, columns]: [usize; 3]) -> bool {
+    batches == 0 || rows == 0 || columns == 0
 }
 
 fn expect(what: &'static str, expected: [usize; 3], found: [usize; 3]) -> Result<(), Misuse> {
@@ -90,7 +100,7 @@ impl State<'_> {
     ) -> Result<Endpoint<'a>, KernelError> {
         match target {
             End::Local(local) => self
-                .prepare_local(sources.iter().copied(), *local, written, call)
+                .prepare_local(sources.iter().map(|source| source.buffer), local, written, call)
                 .map(Endpoint::Local),
             End::Global(view, _) => {
                 expect("the target", written.extent, view.extent())
@@ -101,17 +111,17 @@ impl State<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn prepare_local(
         &mut self,
-        sources: impl IntoIterator<Item = Local>,
-        target: Local,
+        sources: impl IntoIterator<Item = BufferId>,
+        target: &Local,
         written: Part,
         call: Call,
     ) -> Result<Region, KernelError> {
         let region = self.room(target, written.extent).map_err(|misuse| misuse.at(call))?;
-        for source in sources {
-            self.acquire(source.buffer, call)?;
+        if self.overlap != Overlap::None {
+            sources.into_iter().try_for_each(|source| self.acquire(source, call))?;
         }
         self.acquire_for(target, written, call)?;
         Ok(region)
@@ -127,7 +137,7 @@ impl State<'_> {
     ) -> Issued {
         let (source, mut unit) = match from {
             End::Global(view, unit) => (Endpoint::Global(view), *unit),
-            End::Local(local) => (Endpoint::Local(self.region(*local)), self.part(*local).unit),
+            End::Local(local) => (Endpoint::Local(self.region(*local)), self.part(local).unit),
         };
         let mut extent = source.extent();
         if let Some(Padding { left, right, .. }) = padding {
@@ -161,7 +171,7 @@ impl State<'_> {
             return Ok(());
         }
         if pipe == PipeId::Vector {
-            self.order_vector_work([from.local(), to.local()], call)?;
+            self.order_vector_work([from.local().buffer, to.local().buffer], call)?;
         }
         self.issue(Instruction::Copy { pipe, source, target, padding }, call)
     }
@@ -190,7 +200,7 @@ impl State<'_> {
         ];
         let [_, rows, columns] =
             clamp([1, whole[0], whole[1]], origin, extent).map_err(|misuse| misuse.at(call))?;
-        let target = self.prepare_local([map], to, plain([1, rows, columns]), call)?;
+        let target = self.prepare_local([map.buffer], &to, plain([1, rows, columns]), call)?;
         if is_empty(target.extent) {
             Ok(())
         } else {
@@ -234,7 +244,12 @@ impl State<'_> {
                 Init::Bias(self.region(bias))
             }
         };
-        let target = self.prepare_local(sources, to, plain(extent), call)?;
+        let target = self.prepare_local(
+            sources.iter().map(|source| source.buffer),
+            &to,
+            plain(extent),
+            call,
+        )?;
         let (product, accumulates) =
             (product.filter(|product| product.lhs.extent[2] > 0), matches!(init, Init::Accumulate));
         if is_empty(extent) || (accumulates && product.is_none()) {
@@ -266,7 +281,7 @@ impl State<'_> {
             }
         };
         let target =
-            self.prepare(sources, to, Part::at_origin(source.extent, self.part(from).unit), call)?;
+            self.prepare(sources, to, Part::at_origin(source.extent, self.part(&from).unit), call)?;
         if is_empty(source.extent) {
             Ok(())
         } else {
@@ -274,54 +289,47 @@ impl State<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn vector(
         &mut self,
-        mut op: VectorOp,
-        arguments: &[Argument],
-        reach: Reach,
-        to: Local,
-        call: Call,
+        &VectorCall { mut op, inputs, reach, to, call }: &VectorCall<'_>,
     ) -> Issued {
-        let locals = arguments.iter().filter_map(|argument| match *argument {
-            Argument::Local(local) => Some(local),
-            Argument::Scalar(..) => None,
-        });
-        let least = match reach {
+        let mut written = match reach {
             Reach::AtLeast([rows, columns]) => plain([1, rows, columns]),
             _ => Part::at_origin([1; 3], [true; 2]),
         };
-        let mut written = self.common(least, locals.clone()).map_err(|misuse| misuse.at(call))?;
-        let mut inputs = SmallVec::<[Term; MOST_INPUTS]>::new();
-        for argument in arguments {
-            inputs.push(match *argument {
-                Argument::Local(local) => Term::Region(self.region(local)),
-                Argument::Scalar(element, bits) => Term::Scalar(element, bits),
-            });
-        }
-        let (mut extent, mut reduced) = ([written.extent[1], written.extent[2]], None);
+        self.gather(inputs, &mut written).map_err(|misuse| misuse.at(call))?;
+        let (mut count, mut extent, mut reduced) =
+            (inputs.len(), [written.extent[1], written.extent[2]], None);
         if let Reach::Reduced { along, reduction, identity } = reach {
-            let axis = usize::from(along == Along::Rows);
-            (written.extent[axis + 1], written.unit[axis]) = (1, true);
-            if extent[axis] == 0 {
-                (op, extent[axis]) = (VectorOp::Repeat, 1);
-                inputs = SmallVec::from_slice(&[Term::Scalar(self.region(to).element, identity)]);
+            let ([rows, columns], [one_row, one_column]) = (extent, written.unit);
+            written = match along {
+                Along::Rows => Part::at_origin([1, rows, 1], [one_row, true]),
+                Along::Columns => Part::at_origin([1, 1, columns], [true, one_column]),
+            };
+            if rows == 0 || columns == 0 {
+                (op, extent, count) = (VectorOp::Repeat, [written.extent[1], written.extent[2]], 1);
+                self.terms[0] = Term::Scalar(self.region(*to).element, identity);
             } else {
                 reduced = Some((along, reduction));
             }
         }
-        let target = self.prepare_local(locals.clone(), to, written, call)?;
+        let buffers = inputs.iter().filter_map(|input| match input {
+            Argument::Local(local) => Some(local.buffer),
+            Argument::Scalar(..) => None,
+        });
+        let target = self.prepare_local(buffers.clone(), to, written, call)?;
         if is_empty(written.extent) {
             return Ok(());
         }
-        self.order_vector_work(locals.chain([to]), call)?;
-        if let (VectorOp::Fused(fused), [input]) = (op, &inputs[..])
-            && fused.is_leaf
-            && [input.element(), target.element] == [ElementType::F32; 2]
+        self.order_vector_work(buffers.chain([to.buffer]), call)?;
+        if matches!(op, VectorOp::Fused(fused) if fused.is_leaf)
+            && [self.terms[0].element(), target.element] == [ElementType::F32; 2]
         {
             op = VectorOp::Repeat;
         }
-        let work = VectorWork { op, inputs: &inputs, extent, reduction: reduced };
-        self.issue(Instruction::Vector { work, target }, call)
+        let work = VectorWork { op, inputs: &self.terms[..count], extent, reduction: reduced };
+        self.backend.execute(&Instruction::Vector { work, target }, call)
     }
 
     /// Applies `op` to `from` and as much of `totals` as that covers, in place.
@@ -332,51 +340,22 @@ impl State<'_> {
         totals: Local,
         call: Call,
     ) -> Issued {
-        let (extent, valid) = (self.part(from).extent, self.part(totals));
-        self.room(Local { window: Some(valid), ..totals }, extent)
+        let (extent, valid) = (self.part(&from).extent, *self.part(&totals));
+        self.room(&Local { window: Some(valid), ..totals }, extent)
             .map_err(|misuse| misuse.at(call))?;
         let part = Local { window: Some(Part { extent, ..valid }), ..totals };
-        self.vector(op, &[Argument::Local(part), Argument::Local(from)], Reach::Common, part, call)
-    }
-
-    /// The extent to which the inputs of a vector operation broadcast, with `least`.
-    #[inline]
-    fn common(
-        &mut self,
-        mut least: Part,
-        inputs: impl Iterator<Item = Local>,
-    ) -> Result<Part, Misuse> {
-        let mut ragged = [None; 2];
-        for input in inputs {
-            let Part { extent, unit, .. } = self.part(input);
-            least.extent = broadcast(least.extent, extent)?;
-            for axis in [0, 1] {
-                least.unit[axis] &= unit[axis];
-                if extent[axis + 1] == 1 && !unit[axis] {
-                    ragged[axis] = Some((input.buffer, extent));
-                }
-            }
-        }
-        match [0, 1]
-            .into_iter()
-            .find_map(|axis| ragged[axis].filter(|_| least.extent[axis + 1] != 1))
-        {
-            None => Ok(least),
-            Some((buffer, extent)) => {
-                let (name, wanted) = (self.buffer(buffer).spec.name, least.extent.into());
-                Err(Misuse::RaggedBroadcast { name, extent: extent.into(), wanted })
-            }
-        }
+        let inputs = &[&Argument::Local(part), &Argument::Local(from)];
+        self.vector(&VectorCall { op, inputs, reach: Reach::Common, to: &part, call })
     }
 
     #[inline]
     fn order_vector_work(
         &mut self,
-        operands: impl IntoIterator<Item = Local>,
+        operands: impl IntoIterator<Item = BufferId>,
         call: Call,
     ) -> Issued {
         if self.overlap == Overlap::VectorOperations
-            && operands.into_iter().any(|local| self.buffer(local.buffer).managed)
+            && operands.into_iter().any(|id| self.buffer(id).managed)
         {
             self.issue(Instruction::Barrier(Some(PipeId::Vector)), call)?;
         }
@@ -402,19 +381,6 @@ fn check_product(product: &Product, m: usize, n: usize, call: Call) -> Issued {
         check("the right operand's scales", k / 32, n, right)?;
     }
     Ok(())
-}
-
-#[inline]
-fn broadcast(left: [usize; 3], right: [usize; 3]) -> Result<[usize; 3], Misuse> {
-    let side = |axis: usize| match (left[axis], right[axis]) {
-        (a, b) if a == b || b == 1 => Some(a),
-        (1, b) if axis > 0 => Some(b),
-        _ => None,
-    };
-    match (side(0), side(1), side(2)) {
-        (Some(batches), Some(rows), Some(columns)) => Ok([batches, rows, columns]),
-        _ => Err(Misuse::NoBroadcast { left: left.into(), right: right.into() }),
-    }
 }
 
 /// The extent of a window of each matrix in `whole`, cut short at the edges.

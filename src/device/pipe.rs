@@ -175,8 +175,17 @@ impl<P: PipeKind> Pipe<'_, P> {
         write: &mut Write<'_>,
     ) -> Result<D::Output, KernelError> {
         write_to(self.core, &target.erase_mut(), call, write)?;
+        self.pass_on(target)
+    }
+
+    /// Handing a slot to its consumer can fail, and the core keeps that error.
+    #[inline]
+    pub(super) fn pass_on<D: Target<P>>(&self, target: D) -> Result<D::Output, KernelError> {
         let output = target.filled();
-        self.core.state.enter(&mut |_| Ok(())).map(|()| output)
+        if size_of::<D::Output>() > 0 {
+            self.core.state.enter(&mut |_| Ok(()))?;
+        }
+        Ok(output)
     }
 }
 

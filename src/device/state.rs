@@ -5,9 +5,11 @@
 
 use std::vec::Vec;
 
-use super::{KernelError, Memory, Misuse, PipeId};
+use super::lower::Argument;
+use super::{ElementType, KernelError, Memory, Misuse, PipeId};
+use crate::compute::formula::MOST_INPUTS;
 use crate::isa::{
-    BufferId, BufferSpec, Call, CoreBackend, Flag, GlobalView, Instruction, Overlap, Region,
+    BufferId, BufferSpec, Call, CoreBackend, Flag, GlobalView, Instruction, Overlap, Region, Term,
 };
 
 const PIPES: usize = PipeId::ALL.len();
@@ -41,6 +43,15 @@ pub(super) struct Part {
 }
 
 impl Part {
+    /// All of a buffer.
+    pub(super) fn whole(spec: &BufferSpec) -> Self {
+        Self::at_origin(
+            [spec.batches, spec.rows, spec.columns],
+            [spec.rows == 1, spec.columns == 1],
+        )
+    }
+
+    #[inline]
     pub(super) fn at_origin(extent: [usize; 3], unit: [bool; 2]) -> Self {
         Self { origin: [0; 3], extent, unit }
     }
@@ -80,7 +91,9 @@ enum Phase {
 
 /// The bookkeeping of one core, which issues everything that reaches the device.
 pub(super) struct State<'d> {
-    backend: &'d mut dyn CoreBackend,
+    pub(super) backend: &'d mut dyn CoreBackend,
+    /// The inputs of the vector instruction that is being issued.
+    pub(super) terms: [Term; MOST_INPUTS],
     vector_only: bool,
     buffers: Vec<BufferState>,
     pub(super) overlap: Overlap,
@@ -94,6 +107,7 @@ impl<'d> State<'d> {
         Self {
             overlap: backend.overlap(),
             backend,
+            terms: [Term::Scalar(ElementType::F32, 0); MOST_INPUTS],
             vector_only,
             buffers: Vec::with_capacity(16),
             next_flag_ids: Default::default(),
@@ -101,6 +115,7 @@ impl<'d> State<'d> {
         }
     }
 
+    #[inline]
     pub(super) fn buffer(&mut self, id: BufferId) -> &mut BufferState {
         &mut self.buffers[id.0]
     }
@@ -137,7 +152,7 @@ impl<'d> State<'d> {
         let (map_size, cycle, taken) = (None, None, false);
         self.buffers.push(BufferState {
             spec,
-            valid: Part::at_origin(extent, [false; 2]),
+            valid: Part::whole(&spec),
             map_size,
             managed,
             taken,
@@ -164,25 +179,74 @@ impl<'d> State<'d> {
 
     /// The box that an operand stands for, which may be empty.
     #[inline]
-    pub(super) fn part(&self, local: Local) -> Part {
-        let BufferState { spec, valid, .. } = &self.buffers[local.buffer.0];
-        let part @ Part { unit: [rows, columns], .. } = local.window.unwrap_or(*valid);
-        Part { unit: [rows || spec.rows == 1, columns || spec.columns == 1], ..part }
+    pub(super) fn part<'a>(&'a self, local: &'a Local) -> &'a Part {
+        local.window.as_ref().unwrap_or(&self.buffers[local.buffer.0].valid)
     }
 
     #[inline]
     pub(super) fn region(&self, local: Local) -> Region {
-        let (Part { origin, extent, .. }, buffer) = (self.part(local), local.buffer);
+        let (&Part { origin, extent, .. }, buffer) = (self.part(&local), local.buffer);
         Region { buffer, element: self.buffers[buffer.0].spec.element, origin, extent }
+    }
+
+    /// Notes the inputs of a vector operation in `terms`, and widens `common` to the extent that they broadcast to.
+    #[inline]
+    pub(super) fn gather(&mut self, inputs: &[&Argument], common: &mut Part) -> Result<(), Misuse> {
+        // Along each axis, an input whose extent is 1, and not by construction.
+        let mut ragged = [None; 2];
+        for (term, input) in self.terms.iter_mut().zip(inputs) {
+            let local = match input {
+                Argument::Local(local) => local,
+                Argument::Scalar(element, bits) => {
+                    *term = Term::Scalar(*element, *bits);
+                    continue;
+                }
+            };
+            let state = &self.buffers[local.buffer.0];
+            let Part { origin, extent, unit } = local.window.as_ref().unwrap_or(&state.valid);
+            let agrees = |axis: usize| {
+                extent[axis] == common.extent[axis] || extent[axis] == 1 || common.extent[axis] == 1
+            };
+            if !(extent[0] == 1 && agrees(1) && agrees(2)) {
+                return Err(Misuse::NoBroadcast {
+                    left: common.extent.into(),
+                    right: (*extent).into(),
+                });
+            }
+            for axis in 0..2 {
+                common.unit[axis] &= unit[axis];
+                match extent[axis + 1] {
+                    1 if unit[axis] => {}
+                    1 => ragged[axis] = Some((&state.spec.name, extent)),
+                    side => common.extent[axis + 1] = side,
+                }
+            }
+            *term = Term::Region(Region {
+                buffer: local.buffer,
+                element: state.spec.element,
+                origin: *origin,
+                extent: *extent,
+            });
+        }
+        for axis in 0..2 {
+            if let Some((&name, &extent)) = ragged[axis].filter(|_| common.extent[axis + 1] != 1) {
+                return Err(Misuse::RaggedBroadcast {
+                    name,
+                    extent: extent.into(),
+                    wanted: common.extent.into(),
+                });
+            }
+        }
+        Ok(())
     }
 
     /// The region that a write of `extent` goes to. Nothing is issued yet.
     #[inline]
-    pub(super) fn room(&self, local: Local, extent: [usize; 3]) -> Result<Region, Misuse> {
+    pub(super) fn room(&self, local: &Local, extent: [usize; 3]) -> Result<Region, Misuse> {
         let spec = &self.buffers[local.buffer.0].spec;
         let whole = ([0; 3], [spec.batches, spec.rows, spec.columns]);
-        let (origin, room) = local.window.map_or(whole, |part| (part.origin, part.extent));
-        if extent.iter().zip(room).any(|(&side, room)| side > room) {
+        let (origin, room) = local.window.as_ref().map_or(whole, |part| (part.origin, part.extent));
+        if extent[0] > room[0] || extent[1] > room[1] || extent[2] > room[2] {
             return Err(Misuse::DoesNotFit {
                 name: spec.name,
                 extent: extent.into(),
@@ -195,6 +259,10 @@ impl<'d> State<'d> {
     /// Waits until the pipe whose turn it is may touch the buffer.
     #[inline]
     pub(super) fn acquire(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
+        if self.overlap == Overlap::None { Ok(()) } else { self.await_turn(id, call) }
+    }
+
+    fn await_turn(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
         let state = self.buffer(id);
         state.last_call = call;
         let Some(cycle) = &mut state.cycle else { return Ok(()) };
@@ -212,12 +280,14 @@ impl<'d> State<'d> {
     #[inline]
     pub(super) fn acquire_for(
         &mut self,
-        local: Local,
+        local: &Local,
         written: Part,
         call: Call,
     ) -> Result<(), KernelError> {
         if local.window.is_none() {
-            self.buffer(local.buffer).valid = written;
+            let BufferState { spec, valid, .. } = self.buffer(local.buffer);
+            valid.extent = written.extent;
+            valid.unit = [written.unit[0] || spec.rows == 1, written.unit[1] || spec.columns == 1];
         }
         self.acquire(local.buffer, call)
     }

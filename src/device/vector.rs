@@ -2,7 +2,7 @@
 
 use super::LocalTile;
 use super::example::{kernel_end, kernel_start};
-use super::lower::{Argument, Reach};
+use super::lower::{Argument, Reach, VectorCall};
 use super::pipe::local;
 use super::place::UbNz;
 use super::{
@@ -28,7 +28,7 @@ macro_rules! elementwise {
             $($input: impl VectorInput<T>,)+
             target: D,
         ) -> Result<D::Output, KernelError> {
-            self.compute(VectorOp::$op, &[$($input.argument()),+], Reach::Common, target, Call::here(stringify!($name)))
+            self.compute(VectorOp::$op, &[$(&$input.argument()),+], Reach::Common, target, Call::here(stringify!($name)))
         }
     )*};
 }
@@ -123,7 +123,7 @@ impl Pipe<'_, Vector> {
     ) -> Result<D::Output, KernelError> {
         self.compute(
             VectorOp::Repeat,
-            &[a.argument()],
+            &[&a.argument()],
             Reach::AtLeast(extent.into()),
             target,
             Call::here("broadcast"),
@@ -159,7 +159,7 @@ impl Pipe<'_, Vector> {
         target: D,
     ) -> Result<D::Output, KernelError> {
         let op = VectorOp::Cast { rounding: Rounding::NearestEven, saturate: U::TYPE.is_integer() };
-        self.compute(op, &[a.argument()], Reach::Common, target, Call::here("cast"))
+        self.compute(op, &[&a.argument()], Reach::Common, target, Call::here("cast"))
     }
 
     /// As [`cast`](Self::cast), with the given rules for values that the target's type lacks.
@@ -177,7 +177,7 @@ impl Pipe<'_, Vector> {
     ) -> Result<D::Output, KernelError> {
         self.compute(
             VectorOp::Cast { rounding, saturate: out_of_range == OutOfRange::Saturate },
-            &[a.argument()],
+            &[&a.argument()],
             Reach::Common,
             target,
             Call::here("cast_with"),
@@ -199,7 +199,7 @@ impl Pipe<'_, Vector> {
     ) -> Result<D::Output, KernelError> {
         self.compute(
             VectorOp::Compare(comparison),
-            &[a.argument(), b.argument()],
+            &[&a.argument(), &b.argument()],
             Reach::Common,
             mask,
             Call::here("compare"),
@@ -221,7 +221,7 @@ impl Pipe<'_, Vector> {
     ) -> Result<D::Output, KernelError> {
         self.compute(
             VectorOp::Select,
-            &[mask.argument(), a.argument(), b.argument()],
+            &[&mask.argument(), &a.argument(), &b.argument()],
             Reach::Common,
             target,
             Call::here("select"),
@@ -241,7 +241,7 @@ impl Pipe<'_, Vector> {
         target: D,
     ) -> Result<D::Output, KernelError> {
         let (op, reach) = (VectorOp::Repeat, reduced::<T>(Along::Rows, reduction));
-        self.compute(op, &[a.argument()], reach, target, Call::here("reduce_rows"))
+        self.compute(op, &[&a.argument()], reach, target, Call::here("reduce_rows"))
     }
 
     /// Reduces the valid part of each column, giving one row. An empty column gives the reduction's identity.
@@ -257,7 +257,7 @@ impl Pipe<'_, Vector> {
         target: D,
     ) -> Result<D::Output, KernelError> {
         let (op, reach) = (VectorOp::Repeat, reduced::<T>(Along::Columns, reduction));
-        self.compute(op, &[a.argument()], reach, target, Call::here("reduce_columns"))
+        self.compute(op, &[&a.argument()], reach, target, Call::here("reduce_columns"))
     }
 
     /// Combines each element of `a` into the same place of `totals`, and leaves the rest of `totals` as it is. So `a`
@@ -307,15 +307,18 @@ impl Pipe<'_, Vector> {
         self.transfer(&a, target, None, Call::here("pack"))
     }
 
+    #[inline(always)]
     pub(super) fn compute<D: Target<Vector>>(
         &self,
         op: VectorOp,
-        inputs: &[Argument],
+        inputs: &[&Argument],
         reach: Reach,
-        target: D,
+        mut target: D,
         call: Call,
     ) -> Result<D::Output, KernelError> {
-        self.fill(target, call, &mut |state, to| state.vector(op, inputs, reach, to.local(), call))
+        let to = target.erase_mut().expect("only global views can be refused").local();
+        self.core.state.vector(&VectorCall { op, inputs, reach, to: &to, call })?;
+        self.pass_on(target)
     }
 }
 

@@ -19,12 +19,14 @@ const LINE: usize = 64;
 pub(crate) struct Storage(AVec<u8>);
 
 impl Default for Storage {
+    #[inline]
     fn default() -> Self {
         Self(AVec::new(LINE))
     }
 }
 
 impl Storage {
+    #[inline]
     fn grow(&mut self, length: usize) {
         if self.0.len() < length {
             assert!(length < isize::MAX as usize / 2, "{length} bytes exceed the address space");
@@ -56,25 +58,27 @@ enum Alias<'l> {
 struct Shape {
     element: &'static ElementInfo,
     whole: [usize; 3],
-    /// Whether lines are padded, so that the few that a product reads at a time share no cache sets.
-    padded: bool,
     column_major: bool,
+    /// The elements from a line to the next, and from a matrix to the next.
+    pitch: usize,
+    matrix: usize,
 }
 
 impl Shape {
-    /// The lines of one matrix, and the elements from each to the next.
-    #[inline]
-    fn lines(&self) -> (usize, usize) {
-        let [_, rows, columns] = self.whole;
-        let (lines, length) = if self.column_major { (columns, rows) } else { (rows, columns) };
-        let per_line = LINE >> self.element.size().trailing_zeros();
-        let pads = self.padded && length >= per_line;
-        (lines, if pads { (length.div_ceil(per_line) | 1) * per_line } else { length })
+    fn new(spec: &BufferSpec, column_major: bool) -> Self {
+        let (element, whole) = (spec.element.info(), [spec.batches, spec.rows, spec.columns]);
+        let (lines, length) =
+            if column_major { (spec.columns, spec.rows) } else { (spec.rows, spec.columns) };
+        // With an odd number of cache lines in each, the few lines that a product reads at a time share no cache sets.
+        let per_line = LINE >> element.size().trailing_zeros();
+        let pads = spec.memory != Memory::Ub && length >= per_line;
+        let pitch = if pads { (length.div_ceil(per_line) | 1) * per_line } else { length };
+        Self { element, whole, column_major, pitch, matrix: lines.saturating_mul(pitch) }
     }
 
+    #[inline]
     fn bytes(&self) -> usize {
-        let (lines, pitch) = self.lines();
-        (self.whole[0] * lines).saturating_mul(pitch).saturating_mul(self.element.size())
+        self.whole[0].saturating_mul(self.matrix).saturating_mul(self.element.size())
     }
 
     /// The first byte of a single matrix, its extent in lines, and their pitch.
@@ -84,15 +88,14 @@ impl Shape {
         [batch, row, column]: [usize; 3],
         extent: [usize; 2],
     ) -> (usize, [usize; 2], usize) {
-        let (lines, pitch) = self.lines();
         let (line, lane, extent) = match self.column_major {
             true => (column, row, [extent[1], extent[0]]),
             false => (row, column, extent),
         };
-        (((batch * lines + line) * pitch + lane) * self.element.size(), extent, pitch)
+        ((batch * self.matrix + line * self.pitch + lane) * self.element.size(), extent, self.pitch)
     }
 
-    #[inline]
+    #[inline(always)]
     fn window<'s>(
         &self,
         storage: &'s Storage,
@@ -104,7 +107,7 @@ impl Shape {
         if self.column_major { window.transposed() } else { window }
     }
 
-    #[inline]
+    #[inline(always)]
     fn window_mut<'s>(
         &self,
         storage: &'s mut Storage,
@@ -168,7 +171,7 @@ pub(super) struct Sources<'s, 'l> {
 
 impl<'s> Sources<'s, '_> {
     /// A single matrix, or nothing if it is the target itself.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, region: &Region) -> Option<AnyRef<'s>> {
         let buffer = &self.buffers.list[region.buffer.0];
         if region.buffer != self.target.buffer || buffer.alias.is_some() {
@@ -199,12 +202,7 @@ impl<'l> Buffers<'l> {
     }
 
     pub(crate) fn allocate(&mut self, spec: &BufferSpec) {
-        let shape = Shape {
-            element: spec.element.info(),
-            whole: [spec.batches, spec.rows, spec.columns],
-            padded: spec.memory != Memory::Ub,
-            column_major: false,
-        };
+        let shape = Shape::new(spec, false);
         let storage = self.spare.pop().unwrap_or_default();
         self.list.push(Buffer {
             spec: *spec,
@@ -234,7 +232,7 @@ impl<'l> Buffers<'l> {
     }
 
     /// A single matrix that has been [prepared](Self::prepare).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn window(&self, region: &Region) -> AnyRef<'_> {
         let ([_, row, column], extent) = (region.origin, region.matrix());
         let (id, origin) = match self.list[region.buffer.0].alias {
@@ -285,7 +283,9 @@ impl<'l> Buffers<'l> {
         let to = shape.window_mut(&mut storage, target.origin, target.matrix());
         write(&Sources { buffers: self, target, in_place }, to);
         self.list[id.0].storage = storage;
-        self.set_alias(id, None);
+        if self.list[id.0].alias.is_some() {
+            self.set_alias(id, None);
+        }
     }
 
     /// Lets a matrix operand that is about to be replaced keep the storage order of its source.
@@ -297,7 +297,8 @@ impl<'l> Buffers<'l> {
             && target.extent[0] == 1
         {
             self.recall_loans(target.buffer);
-            self.list[target.buffer.0].shape.column_major = column_major;
+            let buffer = &mut self.list[target.buffer.0];
+            buffer.shape = Shape::new(&buffer.spec, column_major);
         }
     }
 

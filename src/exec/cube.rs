@@ -131,34 +131,37 @@ pub(super) fn img2col(
         let count = (output_width - x).min(to.rows() - row);
         for (strip, start) in (first_strip..).zip((0..length).step_by(STRIP)) {
             let (channel, tap) = (strip / taps * STRIP, strip % taps);
-            let down = y * window.stride.0 + tap / filter_width * window.dilation.0;
+            let down = (y * window.stride.0 + tap / filter_width * window.dilation.0)
+                .wrapping_sub(window.pad_rows.0);
             let across = x * window.stride.1 + tap % filter_width * window.dilation.1;
-            let down = down.wrapping_sub(window.pad_rows.0);
-            let mut across = across.wrapping_sub(window.pad_columns.0);
-            let line = map.slice(
-                [if down < height { down * width } else { 0 }, channel],
-                [if down < height { width } else { 0 }, STRIP.min(map.columns() - channel)],
-            );
-            let mut to = to.reborrow().slice([row, start], [count, STRIP.min(length - start)]);
-            for position in 0..count {
-                let (pixel, place) = (
-                    if across < line.rows() { line.row(across) } else { &[0; STRIP] },
-                    to.row_mut(position),
-                );
+            // The windows whose tap lies left of the map, and left of its right edge.
+            let before =
+                |edge: usize| edge.saturating_sub(across).div_ceil(window.stride.1).min(count);
+            let left = window.pad_columns.0;
+            let inside = if down < height { before(left)..before(left + width) } else { 0..0 };
+            let wide = STRIP.min(length - start);
+            let (above, rest) =
+                to.reborrow().slice([row, start], [count, wide]).split_rows(inside.start);
+            let (within, below) = rest.split_rows(inside.len());
+            let (mut within, beyond) = within.split_columns(wide.min(map.columns() - channel));
+            for mut zeros in [above, below, beyond].into_iter().filter(|zeros| zeros.columns() > 0)
+            {
+                (0..zeros.rows()).for_each(|row| zeros.row_mut(row).fill(0));
+            }
+            if inside.is_empty() {
+                continue;
+            }
+            let first = down * width + across + inside.start * window.stride.1 - left;
+            let pixels = map.slice([first, channel], [map.rows() - first, within.columns()]);
+            for position in 0..within.rows() {
+                let (pixel, place) =
+                    (pixels.row(position * window.stride.1), within.row_mut(position));
                 match (pixel.first_chunk::<STRIP>(), place.first_chunk_mut()) {
                     (Some(pixel), Some(place)) => *place = *pixel,
-                    _ => copy_short(pixel, place),
+                    _ => place.copy_from_slice(pixel),
                 }
-                across = across.wrapping_add(window.stride.1);
             }
         }
         row += count;
     }
-}
-
-/// Channels beyond the last are zero.
-fn copy_short(pixel: &[u8], place: &mut [u8]) {
-    let (channels, beyond) = place.split_at_mut(pixel.len().min(place.len()));
-    channels.copy_from_slice(&pixel[..channels.len()]);
-    beyond.fill(0);
 }

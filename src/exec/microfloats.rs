@@ -6,6 +6,7 @@ use microfloat::{f4e2m1fn, f8e4m3fn, f8e5m2, f8e8m0fnu};
 
 use crate::compute::mat::{MatMut, MatRef};
 use crate::isa::ElementType;
+use crate::tensor::Number;
 
 /// The value of each code of a type.
 pub(super) fn values(element: ElementType) -> &'static [f32; 256] {
@@ -33,8 +34,7 @@ pub(super) fn widen(element: ElementType, from: MatRef<'_, u8>, to: MatMut<'_, f
 
 /// Saturates, as e4m3 has no infinity.
 pub(super) fn to_e4m3(from: MatRef<'_, f32>, to: MatMut<'_, u8>) {
-    let limit = f8e4m3fn::MAX.to_f32();
-    map(from, to, |value| f8e4m3fn::from_f32(value.clamp(-limit, limit)).to_bits());
+    map(from, to, |value| value.cast::<f8e4m3fn>().to_bits());
 }
 
 fn map<A: Copy, B>(from: MatRef<'_, A>, mut to: MatMut<'_, B>, function: impl Fn(A) -> B) {

@@ -8,7 +8,7 @@ mod epilogue;
 #[cfg(feature = "fp8")]
 mod microfloats;
 mod transfer;
-mod vector;
+pub(crate) mod vector;
 
 use std::vec::Vec;
 
@@ -17,7 +17,7 @@ pub(crate) use self::epilogue::for_each_addend;
 use self::transfer::copy_any;
 #[cfg(feature = "cpu")]
 pub(crate) use self::transfer::fill;
-pub(crate) use self::vector::{Adder, run_vector};
+pub(crate) use self::vector::Adder;
 use crate::compute::formula::Strips;
 use crate::compute::mma;
 use crate::isa::{Endpoint, Instruction};
@@ -25,7 +25,7 @@ use crate::isa::{Endpoint, Instruction};
 /// Working memory, which grows to its largest use and can serve any number of instructions.
 #[derive(Debug, Default)]
 pub(crate) struct Workspace {
-    strips: Strips,
+    pub(crate) strips: Strips,
     packed: mma::Workspace,
     /// For the values between the two halves of a cast.
     wide: Vec<f64>,
@@ -62,11 +62,8 @@ pub(crate) fn execute(
         Instruction::Mma { product, init, target } => {
             cube::multiply(product.as_ref(), init, &target, buffers, workspace);
         }
-        Instruction::Vector { work, target } => {
-            let in_place = vector::can_run_in_place(&work);
-            buffers.update(&target, work.regions(), in_place, |sources, to| {
-                run_vector(&work, &|region| sources.find(region), to, workspace);
-            });
+        Instruction::Vector { ref work, ref target } => {
+            vector::execute(work, target, buffers, workspace)
         }
         Instruction::Release(id) => buffers.release(id),
         Instruction::SetFlag(_) | Instruction::WaitFlag(_) | Instruction::Barrier(_) => {}

@@ -1,54 +1,70 @@
 //! The operations of the vector unit. Floats compute in `f32` and round once; integers wrap.
 
-use smallvec::SmallVec;
-
 use super::cast::{cast, write_rounded};
 use super::transfer::repeated;
-use super::{Storage, Workspace, copy_any};
+use super::{Buffers, Storage, Workspace, copy_any};
 use crate::compute::formula::operations::*;
-use crate::compute::formula::{self, Apply, Kernel, Leaf, MOST_INPUTS, Strips, kernel};
+use crate::compute::formula::{self, Along, Apply, Kernel, Leaf, MOST_INPUTS, Strips, kernel};
 use crate::compute::mat::{AnyMut, AnyRef};
 use crate::compute::reduce::Fold;
 use crate::isa::{
-    Comparison, ElementType, GlobalView, Reduction, Region, Rounding, Term, VectorOp, VectorWork,
+    Comparison, ElementType, Fused, GlobalView, Reduction, Region, Rounding, Term, VectorOp,
+    VectorWork,
 };
 
 type Unary<Op, A = Leaf> = Apply<Op, (A,)>;
 type Binary<Op, A = Leaf> = Apply<Op, (A, Leaf)>;
 type Ternary<Op> = Apply<Op, (Leaf, Leaf, Leaf)>;
 
-/// Whether an input that is the target can be read as it is written.
-pub(super) fn can_run_in_place(work: &VectorWork<'_>) -> bool {
-    work.reduction.is_none() && !matches!(work.op, VectorOp::Repeat | VectorOp::Cast { .. })
+pub(crate) fn execute(
+    work: &VectorWork<'_>,
+    target: &Region,
+    buffers: &mut Buffers<'_>,
+    workspace: &mut Workspace,
+) {
+    let in_place =
+        work.reduction.is_none() && !matches!(work.op, VectorOp::Repeat | VectorOp::Cast { .. });
+    buffers.update(target, work.regions(), in_place, |sources, to| {
+        run(work, |region| sources.find(region), to, workspace);
+    });
 }
 
 /// Runs `work` into a window with contiguous rows. `find` lends each input, or nothing for the target itself.
-pub(crate) fn run_vector<'s>(
+#[inline]
+pub(crate) fn run<'s>(
     work: &VectorWork<'s>,
-    find: &dyn Fn(&Region) -> Option<AnyRef<'s>>,
+    find: impl Fn(&Region) -> Option<AnyRef<'s>>,
     to: AnyMut<'_>,
     Workspace { strips, wide, .. }: &mut Workspace,
 ) {
-    let VectorWork { op, inputs: terms, extent, reduction } = *work;
-    let mut inputs = SmallVec::<[Option<AnyRef<'_>>; MOST_INPUTS]>::new();
-    for term in terms {
-        inputs.push(match term {
+    let (op, terms, extent) = (work.op, work.inputs, work.extent);
+    let mut inputs = [None; MOST_INPUTS];
+    for (input, term) in inputs.iter_mut().zip(terms) {
+        *input = match term {
             Term::Region(region) => find(region).map(|input| input.broadcast(extent)),
             Term::Scalar(element, bits) => Some(repeated(bits, element.info(), extent)),
-        });
+        };
     }
-    if let Some((along, reduction)) = reduction {
+    let inputs = &mut inputs[..terms.len()];
+    if let (
+        Some((Along::Rows, Reduction::Sum)),
+        VectorOp::Fused(&Fused { sums: Some(kernel), .. }),
+    ) = (work.reduction, op)
+    {
+        return formula::sum_rows(kernel, inputs, extent, to, strips);
+    }
+    if let Some((along, reduction)) = work.reduction {
         let fold = match reduction {
             Reduction::Sum => Fold::Sum,
             Reduction::Min => Fold::Min,
             Reduction::Max => Fold::Max,
         };
         let kernel = if let VectorOp::Fused(fused) = op { Some(fused.kernel) } else { None };
-        return formula::reduce(kernel, &inputs, extent, (along, fold), to, strips);
+        return formula::reduce(kernel, inputs, extent, (along, fold), to, strips);
     }
-    match (op, inputs.first().copied().flatten()) {
-        (VectorOp::Repeat, Some(from)) => copy_any(from, to),
-        (VectorOp::Cast { rounding, saturate }, Some(from)) => {
+    match (op, &*inputs) {
+        (VectorOp::Repeat, &[Some(from)]) => copy_any(from, to),
+        (VectorOp::Cast { rounding, saturate }, &[Some(from)]) => {
             cast(from, to, (rounding, saturate), wide)
         }
         (VectorOp::Ramp { start, row_step, column_step }, _) => {
@@ -65,7 +81,7 @@ pub(crate) fn run_vector<'s>(
             if let VectorOp::Compare(Comparison::Greater | Comparison::GreaterOrEqual) = op {
                 inputs.swap(0, 1);
             }
-            formula::evaluate(kernel_of(op, terms[0].element()), &mut inputs, to, strips);
+            formula::evaluate(kernel_of(op, terms[0].element()), inputs, to, strips);
         }
     }
 }

@@ -32,6 +32,7 @@ impl Dimensions {
         (fits && u32::try_from(starts[4]).is_ok()).then(|| Self(starts.map(|start| start as u32)))
     }
 
+    #[inline]
     pub fn ranges(self) -> [Range<usize>; 4] {
         array::from_fn(|dimension| self.0[dimension] as usize..self.0[dimension + 1] as usize)
     }
@@ -115,6 +116,7 @@ pub struct GlobalView<'a> {
 
 impl<'a> GlobalView<'a> {
     /// All the elements, as matrices.
+    #[inline]
     pub fn whole(elements: Elements<'a>, element: ElementType, bypasses_l2: bool) -> Self {
         let mut sizes = [0; 4];
         match elements {
@@ -137,12 +139,14 @@ impl<'a> GlobalView<'a> {
     }
 
     /// The sizes of the dimensions, after any transposition.
+    #[inline]
     pub fn shape(&self) -> [usize; 4] {
         let [a, b, c, d] = self.sizes;
         if self.transposed { [a, b, d, c] } else { self.sizes }
     }
 
     /// The batches, rows and columns.
+    #[inline]
     pub fn extent(&self) -> [usize; 3] {
         let [a, b, c, d] = self.shape();
         match self.arrangement {
@@ -153,10 +157,12 @@ impl<'a> GlobalView<'a> {
     }
 
     /// This view's part of the whole tensor.
+    #[inline]
     pub fn cut<'s, B>(&self, whole: Slab<'s, B, 4>) -> Slab<'s, B, 4> {
-        let narrow =
-            |slab: Slab<'s, B, 4>, at: usize| slab.narrow(at, self.origin[at], self.sizes[at]);
-        let part = (0..4).fold(whole, narrow);
+        let mut part = whole;
+        for dimension in 0..4 {
+            part = part.narrow(dimension, self.origin[dimension], self.sizes[dimension]);
+        }
         if self.transposed { part.swapped(2, 3) } else { part }
     }
 

@@ -3,7 +3,7 @@
 use super::{
     Comparison, ElementType, FormatId, GlobalView, Img2Col, Memory, PipeId, Reduction, Rounding,
 };
-use crate::compute::formula::{Along, Kernel};
+use crate::compute::formula::{Along, Kernel, SumKernel};
 
 /// A buffer of a core, numbered in order of allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -139,6 +139,8 @@ impl Term {
 pub struct Fused {
     /// Evaluates it in one pass.
     pub kernel: Kernel,
+    /// Sums its rows in one pass, if it is ever reduced.
+    pub sums: Option<SumKernel>,
     /// Whether it is one operand, and no more.
     pub is_leaf: bool,
     /// Lists the steps that it stands for, operands first.

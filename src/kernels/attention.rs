@@ -159,7 +159,8 @@ fn tile<T>(
         ];
         needs.into_iter().all(|(memory, needed)| needed <= device.capacity(memory))
     };
-    let m = [96, 64, 48, 32].into_iter().find(|&m| fits(m, m)).unwrap_or(16).min(queries.max(1));
+    let m =
+        [128, 96, 64, 48, 32].into_iter().find(|&m| fits(m, m)).unwrap_or(16).min(queries.max(1));
     let least = m.next_multiple_of(16);
     let mut wider = (1..=128).rev().map(|sixteens| 16 * sixteens).filter(|&n| n < keys + 16);
     (m, wider.find(|&n| fits(m, n)).unwrap_or(least).max(least))

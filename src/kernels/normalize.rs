@@ -166,8 +166,8 @@ fn chunk<T>(
     wide_chunks: usize,
     wide_rows: usize,
 ) -> (usize, usize) {
-    /// Larger bands gain nothing, and leave a processor's first cache.
-    const MOST_ELEMENTS: usize = 8192;
+    /// Enough to outweigh the cost of issuing instructions. More would crowd a processor's L2.
+    const MOST_ELEMENTS: usize = 16384;
     const COLUMN_BYTES: usize = 6 * 32;
     let (ub, element_bytes, row_bytes) =
         (device.capacity(Memory::Ub), 4 * size_of::<T>() + 4 * wide_chunks, 4 * wide_rows);

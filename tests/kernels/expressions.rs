@@ -25,10 +25,16 @@ fn check_types<T: VectorFloat, U: VectorFloat>(tolerance: f64) {
             centred / (1.0 + (-centred).exp()) * row.at([0, j])
                 + (x.at([i, j]).abs() + 1.0).ln().min(0.5)
         };
-        for (shape, along) in [([rows, width], None), ([rows, 1], Some(1)), ([1, width], Some(0))] {
+        for (shape, along) in [
+            ([rows, width], None),
+            ([rows, 1], Some(1)),
+            ([1, width], Some(0)),
+            ([rows, 1], Some(2)),
+        ] {
             let expected = |[i, j]: [usize; 2]| match along {
                 None => value([i, j]),
                 Some(1) => (0..width).map(|j| value([i, j])).fold(f64::MIN, f64::max),
+                Some(2) => (0..width).map(|j| value([i, j]).abs()).sum(),
                 _ => (0..rows).map(|i| value([i, j])).sum(),
             };
             assert_writes::<U>(shape, tolerance, expected, |core, out| {
@@ -46,6 +52,7 @@ fn check_types<T: VectorFloat, U: VectorFloat>(tolerance: f64) {
                 let result = match along {
                     None => vector.eval(y, output.next())?,
                     Some(1) => vector.eval(y.reduce_rows(Reduction::Max), output.next())?,
+                    Some(2) => vector.eval(y.abs().reduce_rows(Reduction::Sum), output.next())?,
                     _ => vector.eval(y.reduce_columns(Reduction::Sum), output.next())?,
                 };
                 store.copy(result, out)

@@ -1,21 +1,23 @@
 //! One core of the CPU device. It runs each instruction with `exec`, except for the copies that it can do without.
 
+use core::ops::Range;
 use core::ptr;
 
 use smallvec::SmallVec;
 
 use super::shared::{Partials, SharedOutputs};
-use crate::compute::formula::MOST_INPUTS;
-use crate::compute::mat::AnyRef;
+use crate::compute::formula::{Lookahead, MOST_INPUTS, Stream};
+use crate::compute::mat::{AnyRef, ElementInfo, Mat};
 use crate::erased::Erased;
 use crate::exec::{self, Buffers, Workspace};
 use crate::isa::{
     Arrangement, BufferId, BufferSpec, Call, CoreBackend, Elements, Endpoint, GlobalView,
-    Instruction, KernelError, Overlap, PipeId, Quantize, Region, Term, VectorOp, VectorWork,
+    Instruction, KernelError, Memory, Overlap, PipeId, Quantize, Region, Term, VectorOp,
+    VectorWork,
 };
 
-/// A result of fewer elements is quicker to copy than to put off.
-const LEAST_DEFERRED: usize = 256;
+/// A result of fewer elements is quicker to make than to do without.
+const LEAST_ELIDED: usize = 256;
 
 pub(super) struct CpuCore<'l> {
     pub(super) index: usize,
@@ -45,12 +47,12 @@ impl CoreBackend for CpuCore<'_> {
     }
 
     fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError> {
-        match *instruction {
+        match instruction {
             Instruction::SetFlag(_) | Instruction::WaitFlag(_) | Instruction::Barrier(_) => {
                 return Ok(());
             }
             Instruction::Release(id) => {
-                self.release(id);
+                self.release(*id);
                 return Ok(());
             }
             _ => self.on_work.inspect(|tell| tell(elements(instruction))),
@@ -61,6 +63,24 @@ impl CoreBackend for CpuCore<'_> {
             }
             self.run_deferred();
         }
+        match instruction {
+            Instruction::Vector { work, target } if self.elide_vector(work, target) => Ok(()),
+            Instruction::Vector { work, target } => {
+                exec::vector::execute(work, target, &mut self.buffers, self.workspace);
+                Ok(())
+            }
+            _ => self.run(instruction, call),
+        }
+    }
+
+    fn overlap(&self) -> Overlap {
+        Overlap::None
+    }
+}
+
+impl<'l> CpuCore<'l> {
+    /// Runs an instruction of any pipe but the vector one.
+    fn run(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError> {
         if let Some(view) = instruction.global().filter(|view| view.shared.is_some()) {
             let writes =
                 !matches!(instruction, Instruction::Copy { source: Endpoint::Global(_), .. });
@@ -71,59 +91,68 @@ impl CoreBackend for CpuCore<'_> {
             }
             self.partials.settle(view);
         }
-        if !self.elide(instruction) {
+        if !self.elide_copy(instruction) {
             exec::execute(instruction, &mut self.buffers, self.workspace);
+        }
+        if let Instruction::Copy { source, target, .. } = instruction {
+            let Lookahead { reads, writes } = &mut self.workspace.strips.lookahead;
+            match (source, target) {
+                (Endpoint::Global(view), Endpoint::Local(tile))
+                    if self.buffers.spec(tile.buffer).memory == Memory::Ub =>
+                {
+                    expect_next(view, reads);
+                }
+                (_, Endpoint::Global(view)) => expect_next(view, writes),
+                _ => {}
+            }
         }
         Ok(())
     }
 
-    fn overlap(&self) -> Overlap {
-        Overlap::None
-    }
-}
-
-impl<'l> CpuCore<'l> {
-    /// Whether the instruction need not run now.
-    fn elide(&mut self, instruction: &Instruction<'_>) -> bool {
-        match *instruction {
+    /// Whether the target could be made an alias of the source.
+    fn elide_copy(&mut self, instruction: &Instruction<'_>) -> bool {
+        match instruction {
             Instruction::Copy {
-                source, target: Endpoint::Local(target), padding: None, ..
-            } => match source {
-                Endpoint::Local(source) => self.buffers.alias_local(&source, &target),
-                Endpoint::Global(view) => {
-                    self.lent(view).is_some_and(|window| self.buffers.alias_global(window, &target))
-                }
-            },
-            Instruction::Fixpipe {
+                source: Endpoint::Global(view),
+                target: Endpoint::Local(target),
+                padding: None,
+                ..
+            } => self.lent(view).is_some_and(|window| self.buffers.alias_global(window, target)),
+            Instruction::Copy {
+                source: Endpoint::Local(source),
+                target: Endpoint::Local(target),
+                ..
+            }
+            | Instruction::Fixpipe {
                 source,
                 target: Endpoint::Local(target),
                 relu: false,
                 quantize: Quantize::None,
-            } => self.buffers.alias_local(&source, &target),
-            Instruction::Vector {
-                work: VectorWork { op, inputs, extent, reduction: None },
-                target,
-            } => {
-                if let (
-                    VectorOp::Repeat | VectorOp::Cast { saturate: false, .. },
-                    [Term::Region(source)],
-                ) = (op, inputs)
-                    && source.extent == target.extent
-                    && self.buffers.alias_local(source, &target)
-                {
-                    return true;
-                }
-                let defers = self.buffers.spec(target.buffer).consumer == Some(PipeId::Store)
-                    && extent[0] * extent[1] >= LEAST_DEFERRED;
-                if defers {
-                    self.deferred.instruction = Some((op, target));
-                    self.deferred.inputs.clear();
-                    self.deferred.inputs.extend_from_slice(inputs);
-                }
-                defers
-            }
+            } => self.buffers.alias_local(source, target),
             _ => false,
         }
+    }
+
+    /// Whether the instruction only copies and need not, or is put off.
+    #[inline]
+    fn elide_vector(&mut self, work: &VectorWork<'_>, target: &Region) -> bool {
+        if work.extent[0] * work.extent[1] < LEAST_ELIDED || work.reduction.is_some() {
+            return false;
+        }
+        if let (VectorOp::Repeat | VectorOp::Cast { saturate: false, .. }, [Term::Region(source)]) =
+            (work.op, work.inputs)
+            && source.extent == target.extent
+            && self.buffers.alias_local(source, target)
+        {
+            return true;
+        }
+        let defers = self.buffers.spec(target.buffer).consumer == Some(PipeId::Store);
+        if defers {
+            self.deferred.instruction = Some((work.op, *target));
+            self.deferred.inputs.clear();
+            self.deferred.inputs.extend_from_slice(work.inputs);
+        }
+        defers
     }
 
     /// The view as one window, if it is part of an input that stays borrowed for the whole launch.
@@ -175,12 +204,14 @@ impl<'l> CpuCore<'l> {
             if let Some(to) =
                 view.cut(slab).matrix([2, 3], [0; 4]).strided().ok().filter(|to| to.has_rows())
             {
-                exec::run_vector(
+                let next = following(&to);
+                exec::vector::run(
                     &work,
-                    &|region| Some(self.buffers.window(region)),
+                    |region| Some(self.buffers.window(region)),
                     to,
                     self.workspace,
                 );
+                self.workspace.strips.lookahead.writes.expect(next);
                 is_done = true;
             }
         });
@@ -195,7 +226,7 @@ impl<'l> CpuCore<'l> {
                 extent: target.matrix(),
                 reduction: None,
             };
-            exec::execute(&Instruction::Vector { work, target }, &mut self.buffers, self.workspace);
+            exec::vector::execute(&work, &target, &mut self.buffers, self.workspace);
             self.end_deferral();
         }
     }
@@ -204,6 +235,27 @@ impl<'l> CpuCore<'l> {
         self.deferred.instruction = None;
         self.deferred.released.drain(..).for_each(|id| self.buffers.release(id));
     }
+}
+
+/// Notes that the tile after a large `view` is likely to come next.
+fn expect_next(view: &GlobalView<'_>, stream: &mut Stream) {
+    if view.arrangement == Arrangement::Matrices && view.sizes[2] * view.sizes[3] >= LEAST_ELIDED {
+        view.with_slab(&mut |slab| {
+            stream.expect(
+                slab.matrix([2, 3], [0; 4]).strided().map_or(0..0, |tile| following(&tile)),
+            );
+        });
+    }
+}
+
+/// As many bytes as a contiguous tile has, from its end on.
+fn following<Borrow>(tile: &Mat<Borrow, &'static ElementInfo>) -> Range<usize> {
+    let row = tile.columns() * tile.element().size();
+    if !tile.has_rows() || (tile.rows() > 1 && tile.steps()[0] != row.cast_signed()) {
+        return 0..0;
+    }
+    let end = tile.address([0, 0]).addr() + tile.rows() * row;
+    end..end.saturating_add(tile.rows() * row)
 }
 
 /// About how many elements an instruction passes over.

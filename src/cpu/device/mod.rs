@@ -105,8 +105,8 @@ impl Backend for Cpu {
         true
     }
 
-    fn default_tiling(&self, element: ElementType, sizes: Option<[usize; 4]>) -> Tiling {
-        tiling::tiling(element, sizes)
+    fn default_tiling(&self, _element: ElementType, sizes: Option<[usize; 4]>) -> Tiling {
+        tiling::tiling(sizes)
     }
 
     fn run(
