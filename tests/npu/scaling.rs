@@ -8,7 +8,7 @@ use tile_algebra::kernels;
 use tile_algebra::npu::{Chip, Npu};
 use tile_algebra::prelude::*;
 
-use crate::support::{Outcome, matrix, run};
+use crate::support::{Outcome, matrix, numbers, run};
 
 #[derive(Clone, Copy, Debug)]
 struct Heap {
@@ -102,4 +102,73 @@ fn more_passes_over_ragged_windows_take_no_more_memory() {
             })
         })
     });
+}
+
+/// With one item, the launch stays on this thread.
+#[cfg(feature = "cpu")]
+#[test]
+fn no_instruction_allocates_on_the_cpu() {
+    use tile_algebra::device::{Filters, Pixels};
+
+    let (x, mut y) = (matrix::<f16>(24, 40), matrix::<f16>(40, 24));
+    let image = Owned::from_vec(numbers::<f16>(2 * 16 * 9), row_major((2, 16, 3, 3))).unwrap();
+    let mut allocations = |passes: usize| {
+        HEAP.set(UNUSED);
+        let launched = Cpu::new().launch([y.view_mut()], |core, mut outputs| {
+            let (Pipes { load, feed, cube, fix, vector, store, .. }, mut y) =
+                (core.pipes(), outputs.next().unwrap());
+            let (input, output) =
+                (core.ring(Ub, "in", (40, 24), 1)?, core.ring(Ub, "out", (40, 24), 1)?);
+            let (x1, x0) =
+                (core.ring(L1.nc1hwc0(), "x1", (9, 16), 1)?, core.ring(L0A, "x0", (1, 144), 1)?);
+            let (w1, w0) =
+                (core.ring(L1.zn(), "w1", (144, 2), 1)?, core.ring(L0B, "w0", (144, 2), 1)?);
+            let (c0, sums) = (core.ring(L0C, "c0", (1, 2), 1)?, core.ring(Ub, "sums", (1, 2), 1)?);
+            let (max, bytes) =
+                (core.scratch::<f32>("max", (40, 1))?, core.scratch::<i8>("bytes", (40, 24))?);
+            for _ in 0..passes {
+                let tile = load.copy(x.view().transpose(), input.next())?;
+                vector.eval(tile.expr().abs().reduce_rows(Reduction::Max), &max)?;
+                vector.cast(&tile, &bytes)?;
+                vector.add(&bytes, bytes.window((0, 0), (1, 24))?, &bytes)?;
+                store
+                    .copy(vector.eval((tile.expr() - &max).exp(), output.next())?, y.view_mut())?;
+
+                let map =
+                    load.copy(Pixels(image.view().slice((0, 0, 0, 0), (1, 16, 3, 3))), x1.next())?;
+                let lhs = feed.img2col(map, Img2Col::new((3, 3)), (0, 0), (1, 144), x0.next())?;
+                let rhs = feed
+                    .copy(load.copy(Filters::rows(image.view(), 0, 144), w1.next())?, w0.next())?;
+                let mut sum = cube.zeroed(c0.next(), (1, 2));
+                cube.mma(&mut sum, lhs, rhs)?;
+                let _: LocalTile<i8> =
+                    fix.store(sum.finish(), sums.next(), Epilogue::quantize(Quantizer::new(0.5)))?;
+            }
+            Ok(())
+        });
+        launched.unwrap();
+        HEAP.get().allocations
+    };
+    allocations(1);
+    assert_eq!(allocations(20), allocations(1));
+}
+
+#[cfg(all(feature = "cpu", feature = "rayon"))]
+#[test]
+fn more_adds_to_a_shared_output_take_no_more_memory_on_the_cpu() {
+    let (x, mut y) = (matrix::<f32>(8, 300), matrix::<f32>(8, 300));
+    let mut peak = |adds: usize| {
+        HEAP.set(UNUSED);
+        let launched =
+            Cpu::new().launch_shared(vec![(); adds], y.view_mut(), |core, mut items, y| {
+                let (Pipes { load, store, .. }, ring) =
+                    (core.pipes(), core.ring(Ub, "ring", (8, 300), 1)?);
+                items.try_for_each(|()| store.copy(load.copy(x.view(), ring.next())?, y.adding()))
+            });
+        launched.unwrap();
+        HEAP.get().peak
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let (once, tenfold) = pool.install(|| (peak(64), peak(640)));
+    assert!(tenfold <= once, "{once} and {tenfold} bytes");
 }
