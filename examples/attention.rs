@@ -1,5 +1,7 @@
 //! Causal flash attention over several heads, on both devices.
 
+mod common;
+
 use std::io::{self, Write};
 
 use tile_algebra::kernels::{Mask, flash_attention};
@@ -15,14 +17,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (q, k, v) = (wave(3)?, wave(5)?, wave(7)?);
 
     let (mut on_cpu, mut on_npu) = (Owned::zeros(layout)?, Owned::zeros(layout)?);
-    flash_attention(
-        &mut Cpu::new(),
-        q.view(),
-        k.view(),
-        v.view(),
-        Mask::Causal,
-        on_cpu.view_mut(),
-    )?;
+    let seconds = common::best_time(|cpu| {
+        flash_attention(cpu, q.view(), k.view(), v.view(), Mask::Causal, on_cpu.view_mut())
+    })?;
+    // Each query sees half the keys, in two products.
+    let speed = 2e-9 * (heads * tokens * tokens * width) as f64 / seconds;
+    writeln!(io::stdout(), "CPU: {:.2} ms, {speed:.1} GFLOP/s", seconds * 1e3)?;
     let profile = flash_attention(
         &mut Npu::default(),
         q.view(),

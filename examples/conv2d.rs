@@ -1,5 +1,7 @@
 //! A strided, padded convolution from an NHWC image to an NCHW one, on both devices.
 
+mod common;
+
 use std::io::{self, Write};
 
 use tile_algebra::kernels::conv2d;
@@ -20,7 +22,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let nchw = row_major((2, count, height, width));
     let (mut on_cpu, mut on_npu) = (Owned::<f32, _>::zeros(nchw)?, Owned::<f32, _>::zeros(nchw)?);
-    conv2d(&mut Cpu::new(), input.view(), filters.view(), Some(&bias), window, on_cpu.view_mut())?;
+    let seconds = common::best_time(|cpu| {
+        conv2d(cpu, input.view(), filters.view(), Some(&bias), window, on_cpu.view_mut())
+    })?;
+    let speed = 2e-9 * (on_cpu.size() * channels * 9) as f64 / seconds;
+    writeln!(io::stdout(), "CPU: {:.2} ms, {speed:.1} GFLOP/s", seconds * 1e3)?;
     let profile = conv2d(
         &mut Npu::default(),
         input.view(),
