@@ -205,22 +205,31 @@ pub(crate) fn align_frame() {
 /// does not enable, unless the level is scalar.
 #[inline(always)]
 pub(crate) fn dispatch(arch: Arch, work: impl WithSimd<Output = ()>) {
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,f16c")]
-    fn with_f16c(avx2: pulp::x86::V3, work: impl WithSimd<Output = ()>) {
-        work.with_simd(avx2);
-    }
-
     match arch {
         #[cfg(target_arch = "x86_64")]
-        // SAFETY: this crate has no tokens but those from `arch`, which prove F16C too.
-        Arch::V3(avx2) => unsafe { with_f16c(avx2, work) },
+        Arch::V3(avx2) => with_f16c(
+            avx2,
+            #[inline(always)]
+            || work.with_simd(avx2),
+        ),
         #[cfg(target_arch = "x86_64")]
         Arch::V4(avx512) => Simd::vectorize(avx512, work),
         #[cfg(target_arch = "aarch64")]
         Arch::Neon(neon) => Simd::vectorize(neon, work),
         _ => work.with_simd(pulp::Scalar),
     }
+}
+
+/// Runs `work` in a function of its own, which has AVX2, FMA and F16C.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn with_f16c(_: pulp::x86::V3, work: impl FnOnce()) {
+    #[target_feature(enable = "avx2,fma,f16c")]
+    fn enabled(work: impl FnOnce()) {
+        work();
+    }
+    // SAFETY: this crate has no tokens but those from `arch`, which prove F16C too.
+    unsafe { enabled(work) }
 }
 
 /// The token for AVX2, if `arch` is that level or a higher one.
@@ -290,6 +299,15 @@ pub(crate) fn widen_f16<S: Simd>(_: S, values: [f16; 8]) -> [f32; 8] {
     let mut wide = [0.0; 8];
     values.convert_to_f32_slice(&mut wide);
     wide
+}
+
+/// Widens the four values that fill a NEON vector.
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+pub(crate) fn widen_four_f16(_: pulp::aarch64::Neon, values: [f16; 4]) -> [f32; 4] {
+    use core::arch::aarch64::{float16x4_t, vcvt_f32_f16};
+    // SAFETY: any 64 bits are four halves, and the token proves NEON.
+    bytemuck::cast(unsafe { vcvt_f32_f16(core::mem::transmute::<[f16; 4], float16x4_t>(values)) })
 }
 
 /// The inverse of [`widen_f16`], which rounds to the nearest value.

@@ -49,6 +49,9 @@ pub struct OutputTile<'a, T> {
     element: PhantomData<T>,
 }
 
+/// Each tile with its origin.
+type OutputTiles<'a, T, const N: usize> = Vec<([usize; N], OutputTile<'a, T>)>;
+
 impl<'a, T: Element> Output<'a, T> {
     /// Borrows the view. See [`Output`] for an example.
     pub fn new<L: Mapping>(view: &'a mut ViewMut<'_, T, L>) -> Self {
@@ -66,7 +69,7 @@ impl<'a, T: Element> Output<'a, T> {
     pub fn tiles<const N: usize>(
         &mut self,
         shape: impl Into<[usize; N]>,
-    ) -> Result<Vec<([usize; N], OutputTile<'_, T>)>, KernelError> {
+    ) -> Result<OutputTiles<'_, T, N>, KernelError> {
         const { assert!(0 < N && N <= 4, "the tiles of an output have one to four modes") };
         let (traits, shape) = (self.traits, shape.into());
         let slabs = cut_up(&mut self.tensor, &shape, Call::here("tiles"))?;

@@ -228,8 +228,8 @@ impl<'d> State<'d> {
                 extent: *extent,
             });
         }
-        for axis in 0..2 {
-            if let Some((&name, &extent)) = ragged[axis].filter(|_| common.extent[axis + 1] != 1) {
+        for (axis, edge) in ragged.into_iter().enumerate() {
+            if let Some((&name, &extent)) = edge.filter(|_| common.extent[axis + 1] != 1) {
                 return Err(Misuse::RaggedBroadcast {
                     name,
                     extent: extent.into(),

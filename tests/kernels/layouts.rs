@@ -9,11 +9,11 @@ fn check<A: FixedRank>(layout: A) {
     let [rows, columns] = layout.mode_sizes();
     let plain = Data::<f32, 2>::random([rows, columns], Order::RowMajor, 1, 1.0);
     let right = Data::<f32, 2>::random([columns, columns], Order::ColumnMajor, 2, 1.0);
-    let mut x = Owned::<f32, _>::zeros(layout.clone()).unwrap();
+    let mut x = Owned::<f32, _>::zeros(layout).unwrap();
     indices([rows, columns]).for_each(|[i, j]| x[(i, j)] = plain.get([i, j]));
     let read = |y: &Owned<f32, A>| Data::new([rows, columns], Order::RowMajor, |[i, j]| y[(i, j)]);
     on_both!(small_npu(), |device| {
-        let mut y = Owned::<f32, _>::zeros(layout.clone()).unwrap();
+        let mut y = Owned::<f32, _>::zeros(layout).unwrap();
         kernels::matmul(device, x.view(), right.view(), y.view_mut()).unwrap();
         read(&y).assert_close(1e-5, |at| dot(&plain, &right, at));
         kernels::matmul_with(device, x.view(), right.view(), y.view_mut(), Tiling::new(7, 5, 16))

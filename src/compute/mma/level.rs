@@ -1,12 +1,8 @@
 //! The instructions of each SIMD level that `pulp` has no portable name for.
-#![allow(unsafe_code)]
 
 use bytemuck::{cast, cast_slice, pod_read_unaligned};
 use half::{bf16, f16};
 use pulp::Simd;
-
-#[cfg(target_arch = "x86_64")]
-pub use self::x86::Avx2;
 
 pub type Floats<L> = <<L as Level>::Simd as Simd>::f32s;
 /// Each lane is one sum, or a pair of `i16`s with the first in its low half.
@@ -82,43 +78,27 @@ mod x86 {
     use pulp::x86::{V3, V4};
 
     use super::*;
+    use crate::compute::simd::{widen_f16, with_f16c};
 
-    /// Invariant: the processor has F16C too.
-    #[derive(Clone, Copy)]
-    pub struct Avx2(V3);
-
-    impl Avx2 {
-        #[inline]
-        pub fn new(simd: V3) -> Option<Self> {
-            std::is_x86_feature_detected!("f16c").then_some(Self(simd))
-        }
-    }
-
-    impl Level for Avx2 {
-        type Simd = V3;
+    impl Level for V3 {
+        type Simd = Self;
         const VECTORS: usize = 2;
 
         #[inline(always)]
-        fn simd(self) -> V3 {
-            self.0
+        fn simd(self) -> Self {
+            self
         }
         #[inline(always)]
         fn run(self, work: impl FnOnce()) {
-            #[target_feature(enable = "avx2,fma,f16c")]
-            fn with_f16c(work: impl FnOnce()) {
-                work();
-            }
-            // SAFETY: the token proves AVX2 and FMA, and the invariant F16C.
-            unsafe { with_f16c(work) }
+            with_f16c(self, work);
         }
         #[inline(always)]
         fn load_f16(self, elements: &[f16]) -> Floats<Self> {
-            // SAFETY: the invariant.
-            cast(unsafe { core::arch::x86_64::_mm256_cvtph_ps(read(elements)) })
+            cast(widen_f16(self, read(elements)))
         }
         #[inline(always)]
         fn load_bf16(self, elements: &[bf16]) -> Floats<Self> {
-            let avx2 = self.0.avx2;
+            let avx2 = self.avx2;
             // One shuffle within each half is quicker than widening across them, and shifting.
             const PLACES: [u32; 8] = {
                 let (mut places, mut lane) = ([0; 8], 0);
@@ -133,11 +113,11 @@ mod x86 {
         }
         #[inline(always)]
         fn load_i8(self, elements: &[i8]) -> Integers<Self> {
-            cast(self.0.avx2._mm256_cvtepi8_epi16(read(elements)))
+            cast(self.avx2._mm256_cvtepi8_epi16(read(elements)))
         }
         #[inline(always)]
         fn zip_i8(self, first: &[i8], second: &[i8]) -> Integers<Self> {
-            let V3 { sse2, avx2, .. } = self.0;
+            let V3 { sse2, avx2, .. } = self;
             let first = sse2._mm_set_epi64x(0, read(first));
             let second = sse2._mm_set_epi64x(0, read(second));
             cast(avx2._mm256_cvtepi8_epi16(sse2._mm_unpacklo_epi8(first, second)))
@@ -149,7 +129,7 @@ mod x86 {
             b: Integers<Self>,
             sums: Integers<Self>,
         ) -> Integers<Self> {
-            self.0.add_i32s(sums, cast(self.0.avx2._mm256_madd_epi16(cast(a), cast(b))))
+            self.add_i32s(sums, cast(self.avx2._mm256_madd_epi16(cast(a), cast(b))))
         }
     }
 
@@ -202,9 +182,7 @@ impl Level for pulp::aarch64::Neon {
     }
     #[inline(always)]
     fn load_f16(self, elements: &[f16]) -> Floats<Self> {
-        use core::arch::aarch64::{float16x4_t, vcvt_f32_f16};
-        // SAFETY: any 64 bits are four halves, and the token proves NEON.
-        cast(unsafe { vcvt_f32_f16(core::mem::transmute::<u64, float16x4_t>(read(elements))) })
+        cast(crate::compute::simd::widen_four_f16(self, read(elements)))
     }
     #[inline(always)]
     fn load_bf16(self, elements: &[bf16]) -> Floats<Self> {

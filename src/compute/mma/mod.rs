@@ -61,11 +61,11 @@ pub fn mma<T: Multiplicand>(
     let product = Product { sums, lhs, rhs, accumulate };
     match simd::arch() {
         #[cfg(target_arch = "x86_64")]
-        Arch::V4(avx512) if product.suits_narrow_vectors() => product.run_avx2(*avx512, workspace),
+        Arch::V4(avx512) if product.suits_narrow_vectors() => product.run(*avx512, workspace),
         #[cfg(target_arch = "x86_64")]
         Arch::V4(avx512) => product.run(avx512, workspace),
         #[cfg(target_arch = "x86_64")]
-        Arch::V3(avx2) => product.run_avx2(avx2, workspace),
+        Arch::V3(avx2) => product.run(avx2, workspace),
         #[cfg(target_arch = "aarch64")]
         Arch::Neon(neon) => product.run(neon, workspace),
         _ => product.run(pulp::Scalar, workspace),
@@ -98,14 +98,6 @@ impl<T: Multiplicand> Product<'_, T> {
             thin::add_rows(level, flat, workspace);
         } else {
             blocked::multiply(level, flat.transposed_if(is_tall), workspace);
-        }
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    fn run_avx2(self, avx2: pulp::x86::V3, workspace: &mut Workspace) {
-        match level::Avx2::new(avx2) {
-            Some(avx2) => self.run(avx2, workspace),
-            None => self.run(pulp::Scalar, workspace),
         }
     }
 

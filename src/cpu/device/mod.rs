@@ -7,7 +7,6 @@ mod tiling;
 use ::core::cell::Cell;
 use ::core::fmt;
 use ::core::sync::atomic::{AtomicUsize, Ordering};
-use std::boxed::Box;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::vec::Vec;
@@ -47,7 +46,7 @@ const SOLO_ELEMENTS: usize = 1 << 17;
 /// ```
 #[derive(Default)]
 pub struct Cpu {
-    idle: Mutex<Vec<Box<Memories>>>,
+    idle: Mutex<Vec<Memories>>,
 }
 
 /// What one thread keeps from core to core, and from launch to launch.

@@ -31,7 +31,7 @@ enum Touch {
 
 /// An element's [`Touch`] and who made it, in a byte: 0 for nobody, and then three for many cores and for each one.
 fn tag(touch: Touch, core: Option<usize>) -> u8 {
-    const { assert!(1 + 3 * (CORES + 1) <= 256) };
+    const { assert!(3 * (CORES + 1) <= u8::MAX as usize) };
     (1 + 3 * core.map_or(0, |core| core + 1) + touch as usize) as u8
 }
 
