@@ -19,6 +19,7 @@ use self::transfer::copy_any;
 pub(crate) use self::transfer::fill;
 pub(crate) use self::vector::Adder;
 use crate::compute::formula::Strips;
+use crate::compute::mat::AnyMut;
 use crate::compute::mma;
 use crate::isa::{Endpoint, Instruction};
 
@@ -56,7 +57,15 @@ pub(crate) fn execute(
         },
         Instruction::Img2Col { source, size, window, origin, target } => {
             buffers.write(&target, &[source], |sources, to| {
-                cube::img2col(sources.get(&source), size, &window, origin, to);
+                let unfold =
+                    |to: AnyMut<'_>| cube::img2col(sources.get(&source), size, &window, origin, to);
+                if to.as_ref().has_rows() {
+                    return unfold(to);
+                }
+                // An earlier copy left the buffer column-major.
+                let mut rows = workspace.staging[0].matrix(target.element.info(), to.extent());
+                unfold(rows.reborrow());
+                copy_any(rows.as_ref(), to);
             });
         }
         Instruction::Mma { product, init, target } => {

@@ -186,6 +186,9 @@ fn img2col_follows_its_law() {
             core.ring(L0B, "b0", room, 1)?,
             core.ring(L0C, "c0", room, 1)?,
         );
+        // The slot has held a transposed operand before.
+        let a1 = core.ring(L1, "a1", room, 1)?;
+        drop(feed.copy(load.copy(identity.view().transpose(), a1.next())?, x0.next())?);
         let window = Img2Col::new((3, 3)).padding((1, 1), (1, 1));
         let lhs = feed.img2col(
             load.copy(Pixels(map.view()), x1.next())?,
