@@ -141,6 +141,30 @@ impl<'r, T, At, P> LocalTile<'r, T, At, P> {
         Window::new(self.lease.core, self.lease.whole()).batch(index)
     }
 
+    /// Lends one row, which a vector operation repeats down its other inputs. A window of one row is not repeated.
+    #[doc = kernel_start!(i32; 4)]
+    /// let (input, output) = (core.ring(Ub, "input", (2, 2), 1)?, core.ring(Ub, "output", (2, 2), 1)?);
+    /// let tile = load.copy(View::new(&[1, 2, 30, 40], row_major((2, 2)))?, input.next())?;
+    /// let rise = vector.sub(&tile, tile.row(0)?, output.next())?;
+    /// store.copy(rise, ViewMut::new(y, row_major((2, 2)))?)?;
+    #[doc = kernel_end!("[0, 0, 29, 38]")]
+    ///
+    /// # Errors
+    /// If there is no such row.
+    #[track_caller]
+    pub fn row(&self, index: usize) -> Result<Window<'_, T, At, P>, KernelError> {
+        Window::new(self.lease.core, self.lease.whole()).row(index)
+    }
+
+    /// Lends one column, which repeats across as a [`row`](Self::row) does down.
+    ///
+    /// # Errors
+    /// If there is no such column.
+    #[track_caller]
+    pub fn column(&self, index: usize) -> Result<Window<'_, T, At, P>, KernelError> {
+        Window::new(self.lease.core, self.lease.whole()).column(index)
+    }
+
     /// The valid rows and columns.
     #[must_use]
     pub fn extent(&self) -> (usize, usize) {
@@ -189,6 +213,24 @@ impl<'c, T, At> Buffer<'c, T, At> {
         Ok(Self { local: narrow(self.core, self.local, Cut::Batch(index))?, ..self })
     }
 
+    /// One valid row, as [`LocalTile::row`].
+    ///
+    /// # Errors
+    /// If there is no such row.
+    #[track_caller]
+    pub fn row(self, index: usize) -> Result<Self, KernelError> {
+        Ok(Self { local: line(self.core, self.local, 0, index)?, ..self })
+    }
+
+    /// One valid column, as [`LocalTile::column`].
+    ///
+    /// # Errors
+    /// If there is no such column.
+    #[track_caller]
+    pub fn column(self, index: usize) -> Result<Self, KernelError> {
+        Ok(Self { local: line(self.core, self.local, 1, index)?, ..self })
+    }
+
     /// The valid rows and columns.
     #[must_use]
     pub fn extent(&self) -> (usize, usize) {
@@ -226,6 +268,24 @@ impl<'t, T, At, P> Window<'t, T, At, P> {
         Ok(Self { local: narrow(self.core, self.local, Cut::Batch(index))?, ..self })
     }
 
+    /// One valid row, as [`LocalTile::row`].
+    ///
+    /// # Errors
+    /// If there is no such row.
+    #[track_caller]
+    pub fn row(self, index: usize) -> Result<Self, KernelError> {
+        Ok(Self { local: line(self.core, self.local, 0, index)?, ..self })
+    }
+
+    /// One valid column, as [`LocalTile::column`].
+    ///
+    /// # Errors
+    /// If there is no such column.
+    #[track_caller]
+    pub fn column(self, index: usize) -> Result<Self, KernelError> {
+        Ok(Self { local: line(self.core, self.local, 1, index)?, ..self })
+    }
+
     /// The rows and columns.
     #[must_use]
     pub fn extent(&self) -> (usize, usize) {
@@ -241,14 +301,6 @@ pub(super) enum Cut {
 }
 
 impl Cut {
-    /// Which sides of the part are 1 by construction, given which of the whole are.
-    pub(super) fn unit(self, whole: [bool; 2]) -> [bool; 2] {
-        match self {
-            Self::Window(_, extent) => [0, 1].map(|axis| whole[axis] || extent[axis] == 1),
-            Self::Batch(_) => whole,
-        }
-    }
-
     /// The origin and the extent of the part.
     #[track_caller]
     pub(super) fn of(self, whole: [usize; 3]) -> Result<([usize; 3], [usize; 3]), KernelError> {
@@ -271,7 +323,20 @@ fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, KernelError> 
     let whole = core.ask(|state| *state.part(&local))?;
     let (step, extent) = cut.of(whole.extent)?;
     let origin = core::array::from_fn(|axis| whole.origin[axis] + step[axis]);
-    Ok(Local { window: Some(Part { origin, extent, unit: cut.unit(whole.unit) }), ..local })
+    Ok(Local { window: Some(Part { origin, extent, ..whole }), ..local })
+}
+
+/// Row or column `index`, by `axis`. Only this cut is 1 by construction: a window's extent may be that of an edge.
+#[track_caller]
+fn line(core: Core<'_>, local: Local, axis: usize, index: usize) -> Result<Local, KernelError> {
+    let mut part = core.ask(|state| *state.part(&local))?;
+    let (call, count) = (Call::here(["row", "column"][axis]), part.extent[axis + 1]);
+    if index >= count {
+        return Err(Misuse::NoSuchLine { line: call.operation, index, count }.at(call));
+    }
+    part.origin[axis + 1] += index;
+    (part.extent[axis + 1], part.unit[axis]) = (1, true);
+    Ok(Local { window: Some(part), ..local })
 }
 
 /// A core that has failed has nothing valid left.

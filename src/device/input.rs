@@ -60,7 +60,7 @@ impl<'c, T> Input<'c, T> {
     ) -> Result<Self, KernelError> {
         const { assert!(0 < N && N <= 4, "a slice of an input has one to four modes") };
         let (is_whole, call) = (core::mem::take(&mut self.is_whole), Call::here("slice"));
-        cut(&mut self.view, is_whole, &origin.into(), &extent.into(), &mut self.traits.unit, call)?;
+        cut(&mut self.view, is_whole, &origin.into(), &extent.into(), call)?;
         Ok(self)
     }
 
@@ -94,7 +94,6 @@ fn cut(
     is_whole: bool,
     origin: &[usize],
     extent: &[usize],
-    unit: &mut [bool; 2],
     call: Call,
 ) -> Result<(), KernelError> {
     if let (Elements::Read(tensor, old), true) = (view.elements, is_whole)
@@ -108,9 +107,6 @@ fn cut(
         let stored = if view.transposed && dimension >= 2 { 5 - dimension } else { dimension };
         view.sizes[stored] = clipped(view.sizes[stored], start, length, call)?;
         view.origin[stored] += start;
-        if dimension >= 2 {
-            unit[dimension - 2] |= length == 1;
-        }
     }
     Ok(())
 }

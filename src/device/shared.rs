@@ -90,7 +90,7 @@ impl<'c, T> Shared<'c, T> {
             (view.origin[axis + 1], view.sizes[axis + 1]) =
                 (view.origin[axis + 1] + origin[axis], extent[axis]);
         }
-        Ok(Self::new(view, Traits { unit: cut.unit(self.traits.unit), ..self.traits }))
+        Ok(Self::new(view, self.traits))
     }
 }
 

@@ -128,6 +128,10 @@ pub enum Misuse {
     #[error("there is no batch {index} among {batches}")]
     #[non_exhaustive]
     NoSuchBatch { index: usize, batches: usize },
+    /// The `index` of a `line`, which is a row or a column, is not below `count`.
+    #[error("there is no {line} {index} among {count}")]
+    #[non_exhaustive]
+    NoSuchLine { line: &'static str, index: usize, count: usize },
     /// The inputs `left` and `right` of a vector operation have no common extent.
     #[error("vector operands must be single matrices that broadcast, but are {left} and {right}")]
     #[non_exhaustive]
@@ -135,7 +139,7 @@ pub enum Misuse {
     /// An input of `extent` would have to repeat to reach `wanted`, along an axis that is 1 only this time.
     #[error(
         "the {extent} elements of `{name}` would be repeated to {wanted}, but may be a ragged edge: to add to part of \
-         a tile, use `accumulate` or a window of it; to repeat them, give them a buffer or a window of their own extent"
+         a tile, use `accumulate` or a window of it; to repeat them, take their `row(0)` or `column(0)`"
     )]
     #[non_exhaustive]
     RaggedBroadcast { name: &'static str, extent: Dims, wanted: Dims },

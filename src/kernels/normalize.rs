@@ -126,7 +126,7 @@ pub fn layer_norm<D: Device, T: VectorFloat, X: FixedRank, Y: FixedRank>(
                 let (before, count) = (first as f32, tile.extent().1 as f32);
                 let (centre, part) = if first == 0 { (&mean, &spread) } else { (&centre, &part) };
                 // Taking the mean about one of the elements makes that of a constant row exact.
-                let (x, pivot) = (tile.expr(), tile.window((0, 0), (rows, 1))?);
+                let (x, pivot) = (tile.expr(), tile.column(0)?);
                 vector.eval((x - pivot).reduce_rows(Reduction::Sum), centre)?;
                 vector.eval(centre.expr() / count + pivot, centre)?;
                 vector.eval((x - centre).square().reduce_rows(Reduction::Sum), part)?;

@@ -137,6 +137,9 @@ fn buffers_check_their_operands() {
             (core.buffer::<f32, _>(L0A, "a", (4, 8))?, core.buffer::<f32, _>(L0B, "b", (9, 4))?);
         core.pipes().cube.mma_into(&a, &b, &core.buffer(L0C, "c", (4, 4))?, Start::Zero)
     });
+    assert_refused("`column`: there is no column 8 among 8", |core| {
+        core.buffer::<u8, _>(Ub, "x", (1, 8))?.window((0, 0), (1, 8))?.column(8).map(drop)
+    });
     assert_refused(
         "`img2col`: img2col needs a whole feature map that is not empty, but `x` holds none",
         |core| {

@@ -27,10 +27,13 @@ fn sum_of_ones(npu: bool, shape: [usize; 2], add: Step) -> Result<f32, KernelErr
 
 #[test]
 fn an_edge_of_extent_one_is_never_repeated() {
-    let steps: [Step; 4] = [
+    let steps: [Step; 5] = [
         |core, tile, totals| core.pipes().vector.add(totals, tile, totals),
         |core, tile, totals| core.pipes().vector.eval(totals.expr() + tile, totals),
         |core, tile, totals| core.pipes().vector.add(totals, tile.window((0, 0), (4, 64))?, totals),
+        |core, tile, totals| {
+            core.pipes().vector.add(totals, tile.window((0, 0), tile.extent())?, totals)
+        },
         |core, tile, totals| {
             let copy = core.scratch("copy", (4, 64))?;
             core.pipes().vector.abs(tile, &copy)?;
@@ -44,6 +47,26 @@ fn an_edge_of_extent_one_is_never_repeated() {
             assert!(matches!(misuse(&error), Misuse::RaggedBroadcast { .. }), "{error}");
         }
     }
+}
+
+#[test]
+fn nor_is_an_edge_whose_length_the_kernel_works_out() {
+    fn check(device: &mut impl Device) {
+        let x = [1.0_f32; 129];
+        let outcome = device.launch_vector_shared([()], &x[..], |core, _, x| {
+            let Pipes { load, vector, .. } = core.pipes();
+            let (input, total) =
+                (core.ring(Ub, "in", (1, 64), 2)?, core.scratch("total", (1, 64))?);
+            vector.broadcast(0.0, (1, 64), &total)?;
+            for first in (0..129).step_by(64) {
+                let tile = load.copy(x.slice([first], [64.min(129 - first)])?, input.next())?;
+                vector.add(&total, tile, &total)?;
+            }
+            Ok(())
+        });
+        assert!(matches!(misuse(&outcome.err().unwrap()), Misuse::RaggedBroadcast { .. }));
+    }
+    on_both!(|device| check(device));
 }
 
 #[test]

@@ -215,13 +215,13 @@ fn broadcasts_and_ramps() {
         (Data::new([3, 1], Order::RowMajor, |[i, _]| 10 * i as i32), row(&[0, 1, 2, 3, 4]));
     let grid = |[i, j]: [usize; 2]| (10 * i + j) as f64;
     check::<i32, i32>([&column, &row], [3, 5], 0.0, &grid, &|core, a, b, out| {
-        core.pipes().vector.add(a.window((0, 0), (3, 1))?, b.window((0, 0), (1, 5))?, out)
+        core.pipes().vector.add(a.column(0)?, b.row(0)?, out)
     });
     check::<i32, i32>([&column, &row], [3, 5], 0.0, &|[i, _]| grid([i, 0]), &|core, a, _, out| {
-        core.pipes().vector.broadcast(a.window((0, 0), (3, 1))?, (3, 5), out)
+        core.pipes().vector.broadcast(a.column(0)?, (3, 5), out)
     });
     check::<i32, i32>([&column, &row], [3, 5], 0.0, &|[_, j]| grid([0, j]), &|core, _, b, out| {
-        core.pipes().vector.broadcast(b.window((0, 0), (1, 5))?, (3, 5), out)
+        core.pipes().vector.broadcast(b.row(0)?, (3, 5), out)
     });
     check::<i32, i32>([&column, &row], [3, 5], 0.0, &|at| 4.0 - grid(at), &|core, _, _, out| {
         core.pipes().vector.ramp(4, (-10, -1), (3, 5), out)

@@ -130,7 +130,7 @@ fn no_instruction_allocates_on_the_cpu() {
                 let tile = load.copy(x.view().transpose(), input.next())?;
                 vector.eval(tile.expr().abs().reduce_rows(Reduction::Max), &max)?;
                 vector.cast(&tile, &bytes)?;
-                vector.add(&bytes, bytes.window((0, 0), (1, 24))?, &bytes)?;
+                vector.add(&bytes, bytes.row(0)?, &bytes)?;
                 store
                     .copy(vector.eval((tile.expr() - &max).exp(), output.next())?, y.view_mut())?;
 
