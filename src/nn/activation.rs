@@ -1,6 +1,6 @@
 //! The rectified linear unit.
 
-use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::arguments::{Folding::Channels, Input, Output};
 use super::checks::expect_shape;
 use super::declared::declared;
 use super::error::Outcome;
@@ -31,8 +31,8 @@ fallible! {
 
 fn rectify<T: Real>(input: Input<'_, T>, output: Output<'_, T>) -> Outcome {
     expect_shape("output", output.shape(), &input.shape())?;
-    let input = Reading::new(input, Folding::Channels)?;
-    let mut output = Writing::new(output, Folding::Channels)?;
+    let input = input.reading(Channels)?;
+    let mut output = output.writing(Channels)?;
     cpu::map_into(
         &input.view(),
         &mut output.view_mut(),
@@ -75,9 +75,9 @@ fn pass_positive<T: Real>(
 ) -> Outcome {
     expect_shape("grad_output", grad_output.shape(), &input.shape())?;
     expect_shape("grad_input", grad_input.shape(), &input.shape())?;
-    let grad_output = Reading::new(grad_output, Folding::Channels)?;
-    let input = Reading::new(input, Folding::Channels)?;
-    let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
+    let grad_output = grad_output.reading(Channels)?;
+    let input = input.reading(Channels)?;
+    let mut grad_input = grad_input.writing(Channels)?;
     let passed = |grad, x| if x <= T::zero() { T::zero() } else { grad };
     cpu::zip_into(&grad_output.view(), &input.view(), &mut grad_input.view_mut(), passed);
     Ok(())

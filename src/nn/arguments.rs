@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use core::ops::Range;
 use std::vec::Vec;
 
-use super::checks::expect_shape;
+use super::checks::{Named, expect_shape};
 use super::error::Outcome;
 use super::grid::{Grid, GridMut, GridView, dense_grid, repeated};
 use crate::compute::copy::copy;
@@ -42,6 +42,10 @@ impl<Borrow, T: CopyElement> Argument<Borrow, T> {
         self.0.axes().shape().into_vec()
     }
 
+    pub(super) fn named(&self, argument: &'static str) -> Named {
+        (argument, self.shape())
+    }
+
     /// The values of a vector that must have this length.
     pub(super) fn vector(&self, argument: &'static str, length: usize) -> Outcome<Vec<T>> {
         expect_shape(argument, self.shape(), &[length])?;
@@ -67,7 +71,17 @@ impl<Borrow, T: CopyElement> Argument<Borrow, T> {
     }
 }
 
-impl<T: CopyElement> Output<'_, T> {
+impl<'a, T: CopyElement> Input<'a, T> {
+    pub(super) fn reading(self, folding: Folding) -> Result<Reading<'a, T>, LayoutError> {
+        folding.place(&self).map(|place| Reading(self, place))
+    }
+}
+
+impl<'a, T: CopyElement> Output<'a, T> {
+    pub(super) fn writing(self, folding: Folding) -> Result<Writing<'a, T>, LayoutError> {
+        folding.place(&self).map(|place| Writing(self, place))
+    }
+
     /// Takes the elements from a row-major list of them all.
     pub(super) fn assign(&mut self, listed: &[T]) {
         let stack = Stack::of(self.0.axes());
@@ -167,11 +181,7 @@ impl Folding {
 /// An input that is ready to be read.
 pub(super) struct Reading<'a, T>(Input<'a, T>, Place<T>);
 
-impl<'a, T: CopyElement> Reading<'a, T> {
-    pub(super) fn new(tensor: Input<'a, T>, folding: Folding) -> Result<Self, LayoutError> {
-        folding.place(&tensor).map(|place| Self(tensor, place))
-    }
-
+impl<T: CopyElement> Reading<'_, T> {
     pub(super) fn view(&self) -> GridView<'_, T> {
         match &self.1 {
             Place::Own(groups) => self.0.0.view(groups).expect("it had a view before"),
@@ -183,11 +193,7 @@ impl<'a, T: CopyElement> Reading<'a, T> {
 /// An output that is ready to be written. A copy goes back to the tensor when this is dropped.
 pub(super) struct Writing<'a, T: CopyElement>(Output<'a, T>, Place<T>);
 
-impl<'a, T: CopyElement> Writing<'a, T> {
-    pub(super) fn new(tensor: Output<'a, T>, folding: Folding) -> Result<Self, LayoutError> {
-        folding.place(&tensor).map(|place| Self(tensor, place))
-    }
-
+impl<T: CopyElement> Writing<'_, T> {
     pub(super) fn view_mut(&mut self) -> GridMut<'_, T> {
         match &mut self.1 {
             Place::Own(groups) => self.0.0.view_mut(groups).expect("it had a view before"),

@@ -2,7 +2,7 @@
 
 use std::vec::Vec;
 
-use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::arguments::{Folding::Channels, Input, Output};
 use super::centring::Centre;
 use super::checks::expect_shape;
 use super::declared::{Declared, SAMPLES, declared};
@@ -101,8 +101,7 @@ fn normalise_by_batch<T: Real>(
         return Err(ArgumentError::TooFewValues { count }.into());
     }
     let (gamma, beta) = (gamma.vector("gamma", channels)?, beta.vector("beta", channels)?);
-    let (input, mut output) =
-        (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
+    let (input, mut output) = (input.reading(Channels)?, output.writing(Channels)?);
 
     let (saved, deviations) = SavedStatistics::of(input.view(), epsilon)?;
     running.map(|running| running.update(saved.mean(), &deviations, count)).transpose()?;
@@ -155,8 +154,7 @@ fn normalise_by_given<T: Real>(
     check_epsilon(epsilon)?;
     let (gamma, beta) = (gamma.vector("gamma", channels)?, beta.vector("beta", channels)?);
     let (mean, variance) = (mean.vector("mean", channels)?, variance.vector("variance", channels)?);
-    let (input, mut output) =
-        (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
+    let (input, mut output) = (input.reading(Channels)?, output.writing(Channels)?);
 
     let saved = SavedStatistics::given(mean, &variance, epsilon);
     saved.normalise(input.view(), &gamma, &beta, output.view_mut());
@@ -214,9 +212,9 @@ fn gradients<T: Real>(
     expect_shape("grad_gamma", grad_gamma.shape(), &[channels])?;
     expect_shape("grad_beta", grad_beta.shape(), &[channels])?;
     let gamma = gamma.vector("gamma", channels)?;
-    let grad_output = Reading::new(grad_output, Folding::Channels)?;
-    let input = Reading::new(input, Folding::Channels)?;
-    let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
+    let grad_output = grad_output.reading(Channels)?;
+    let input = input.reading(Channels)?;
+    let mut grad_input = grad_input.writing(Channels)?;
 
     let (grad, input, mut grad_input) = (grad_output.view(), input.view(), grad_input.view_mut());
     let (mean, inverse) = (saved.mean(), saved.inverse_deviation());

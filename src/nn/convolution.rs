@@ -1,6 +1,6 @@
 //! Two-dimensional convolution, as matrix products with overlapping windows of the image.
 
-use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::arguments::{Folding::Channels, Input, Output};
 use super::checks::{expect_images, expect_shape};
 use super::declared::{Declared, FILTERS, declared};
 use super::depthwise::{Convolve, InputGradient, Runs, WeightGradient};
@@ -71,15 +71,14 @@ fn convolve<T: Real>(
     output: Output<'_, T>,
 ) -> Outcome {
     let geometry = Geometry::new(
-        ("input", input.shape()),
-        ("weight", weight.shape()),
+        input.named("input"),
+        weight.named("weight"),
         sliding,
-        ("output", output.shape()),
+        output.named("output"),
     )?;
     let bias = bias.map(|bias| bias.vector("bias", geometry.weight[0])).transpose()?;
-    let (input, weight) =
-        (Reading::new(input, Folding::Channels)?, Reading::new(weight, Folding::Channels)?);
-    let mut output = Writing::new(output, Folding::Channels)?;
+    let (input, weight) = (input.reading(Channels)?, weight.reading(Channels)?);
+    let mut output = output.writing(Channels)?;
 
     if geometry.is_depthwise() {
         let [images, channels, ..] = geometry.input;
@@ -148,18 +147,17 @@ fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(
     output: Output<'_, U>,
 ) -> Outcome<D::Report> {
     let Geometry { weight: [filters, _, high, wide], .. } = Geometry::new(
-        ("input", input.shape()),
-        ("weight", weight.shape()),
+        input.named("input"),
+        weight.named("weight"),
         sliding,
-        ("output", output.shape()),
+        output.named("output"),
     )?;
     if sliding.groups > 1 {
         return Err(ArgumentError::GroupsOnDevice { groups: sliding.groups }.into());
     }
     let bias = bias.map(|bias| bias.vector("bias", filters)).transpose()?;
-    let (input, weight) =
-        (Reading::new(input, Folding::Channels)?, Reading::new(weight, Folding::Channels)?);
-    let mut output = Writing::new(output, Folding::Channels)?;
+    let (input, weight) = (input.reading(Channels)?, weight.reading(Channels)?);
+    let mut output = output.writing(Channels)?;
 
     let (Sliding { stride, padding: (top, left), dilation, .. }, (bottom, right)) =
         (sliding, sliding.trailing());
@@ -210,12 +208,11 @@ fn input_gradient<T: Real>(
     sliding: Sliding,
     grad_input: Output<'_, T>,
 ) -> Outcome {
-    let (input, output) =
-        (("grad_input", grad_input.shape()), ("grad_output", grad_output.shape()));
-    let geometry = Geometry::new(input, ("weight", weight.shape()), sliding, output)?;
-    let grad_output = Reading::new(grad_output, Folding::Channels)?;
-    let weight = Reading::new(weight, Folding::Channels)?;
-    let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
+    let (input, output) = (grad_input.named("grad_input"), grad_output.named("grad_output"));
+    let geometry = Geometry::new(input, weight.named("weight"), sliding, output)?;
+    let grad_output = grad_output.reading(Channels)?;
+    let weight = weight.reading(Channels)?;
+    let mut grad_input = grad_input.writing(Channels)?;
     let (grad_output, weight, mut grad_input) =
         (grad_output.view(), weight.view(), grad_input.view_mut());
 
@@ -292,12 +289,11 @@ fn weight_gradient<T: Real>(
     sliding: Sliding,
     grad_weight: Output<'_, T>,
 ) -> Outcome {
-    let (weight, output) =
-        (("grad_weight", grad_weight.shape()), ("grad_output", grad_output.shape()));
-    let geometry = Geometry::new(("input", input.shape()), weight, sliding, output)?;
-    let grad_output = Reading::new(grad_output, Folding::Channels)?;
-    let input = Reading::new(input, Folding::Channels)?;
-    let mut grad_weight = Writing::new(grad_weight, Folding::Channels)?;
+    let (weight, output) = (grad_weight.named("grad_weight"), grad_output.named("grad_output"));
+    let geometry = Geometry::new(input.named("input"), weight, sliding, output)?;
+    let grad_output = grad_output.reading(Channels)?;
+    let input = input.reading(Channels)?;
+    let mut grad_weight = grad_weight.writing(Channels)?;
 
     let (grad_output, input, mut grad_weight) =
         (grad_output.view(), input.view(), grad_weight.view_mut());
@@ -347,6 +343,6 @@ fallible! {
 fn bias_gradient<T: Real>(grad_output: Input<'_, T>, mut grad_bias: Output<'_, T>) -> Outcome {
     let shape = expect_images("grad_output", grad_output.shape())?;
     expect_shape("grad_bias", grad_bias.shape(), &[shape[CHANNEL]])?;
-    grad_bias.assign(&channel_sums(Reading::new(grad_output, Folding::Channels)?.view())?);
+    grad_bias.assign(&channel_sums(grad_output.reading(Channels)?.view())?);
     Ok(())
 }

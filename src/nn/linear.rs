@@ -2,7 +2,7 @@
 
 use std::vec::Vec;
 
-use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::arguments::{Folding::Rows, Input, Output};
 use super::checks::{Named, expect_rank, expect_shape};
 use super::declared::{Declared, FEATURES, WEIGHTS, declared};
 use super::error::Outcome;
@@ -82,12 +82,11 @@ fn project<T: Real>(
     bias: Option<Input<'_, T>>,
     output: Output<'_, T>,
 ) -> Outcome {
-    let (shape, outputs) = output_shape(("input", input.shape()), ("weight", weight.shape()))?;
+    let (shape, outputs) = output_shape(input.named("input"), weight.named("weight"))?;
     expect_shape("output", output.shape(), &shape)?;
     let bias = bias.map(|bias| bias.vector("bias", outputs)).transpose()?;
-    let (input, weight) =
-        (Reading::new(input, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
-    let mut output = Writing::new(output, Folding::Rows)?;
+    let (input, weight) = (input.reading(Rows)?, weight.reading(Rows)?);
+    let mut output = output.writing(Rows)?;
 
     if let Some(bias) = &bias {
         fill_channels(bias, &mut output.view_mut());
@@ -141,12 +140,11 @@ fn launch<D: Device, T: MatrixInput, U: CastFrom<T::Accumulator>>(
     bias: Option<Input<'_, T::Accumulator>>,
     output: Output<'_, U>,
 ) -> Outcome<D::Report> {
-    let (shape, outputs) = output_shape(("input", input.shape()), ("weight", weight.shape()))?;
+    let (shape, outputs) = output_shape(input.named("input"), weight.named("weight"))?;
     expect_shape("output", output.shape(), &shape)?;
     let bias = bias.map(|bias| bias.vector("bias", outputs)).transpose()?;
-    let (input, weight) =
-        (Reading::new(input, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
-    let mut output = Writing::new(output, Folding::Rows)?;
+    let (input, weight) = (input.reading(Rows)?, weight.reading(Rows)?);
+    let mut output = output.writing(Rows)?;
 
     let plane = (.., .., 0_usize, 0_usize);
     let (input, weight) = (input.view().fix(plane), weight.view().fix(plane).transpose());
@@ -187,11 +185,10 @@ fn input_gradient<T: Real>(
     weight: Input<'_, T>,
     grad_input: Output<'_, T>,
 ) -> Outcome {
-    let (shape, _) = output_shape(("grad_input", grad_input.shape()), ("weight", weight.shape()))?;
+    let (shape, _) = output_shape(grad_input.named("grad_input"), weight.named("weight"))?;
     expect_shape("grad_output", grad_output.shape(), &shape)?;
-    let (grad_output, weight) =
-        (Reading::new(grad_output, Folding::Rows)?, Reading::new(weight, Folding::Rows)?);
-    let mut grad_input = Writing::new(grad_input, Folding::Rows)?;
+    let (grad_output, weight) = (grad_output.reading(Rows)?, weight.reading(Rows)?);
+    let mut grad_input = grad_input.writing(Rows)?;
 
     let (grad_output, weight) = (by_channel(grad_output.view()), by_channel(weight.view()));
     cpu::matmul_into(&weight, &grad_output, &mut by_channel(grad_input.view_mut()));
@@ -228,11 +225,10 @@ fn weight_gradient<T: Real>(
     input: Input<'_, T>,
     grad_weight: Output<'_, T>,
 ) -> Outcome {
-    let (shape, _) = output_shape(("input", input.shape()), ("grad_weight", grad_weight.shape()))?;
+    let (shape, _) = output_shape(input.named("input"), grad_weight.named("grad_weight"))?;
     expect_shape("grad_output", grad_output.shape(), &shape)?;
-    let (grad_output, input) =
-        (Reading::new(grad_output, Folding::Rows)?, Reading::new(input, Folding::Rows)?);
-    let mut grad_weight = Writing::new(grad_weight, Folding::Rows)?;
+    let (grad_output, input) = (grad_output.reading(Rows)?, input.reading(Rows)?);
+    let mut grad_weight = grad_weight.writing(Rows)?;
 
     let (grad_output, input) =
         (by_channel(grad_output.view()).transpose(), by_channel(input.view()));
@@ -265,11 +261,8 @@ fallible! {
 }
 
 fn bias_gradient<T: Real>(grad_output: Input<'_, T>, mut grad_bias: Output<'_, T>) -> Outcome {
-    expect_shape(
-        "grad_bias",
-        grad_bias.shape(),
-        &[features("grad_output", &grad_output.shape())?],
-    )?;
-    grad_bias.assign(&channel_sums(Reading::new(grad_output, Folding::Rows)?.view())?);
+    let features = features("grad_output", &grad_output.shape())?;
+    expect_shape("grad_bias", grad_bias.shape(), &[features])?;
+    grad_bias.assign(&channel_sums(grad_output.reading(Rows)?.view())?);
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::vec::Vec;
 use num_traits::PrimInt;
 use typenum::U1;
 
-use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::arguments::{Folding::Rows, Input, Output};
 use super::checks::{expect_rank, expect_shape};
 use super::declared::{Declared, declared};
 use super::error::Outcome;
@@ -106,8 +106,7 @@ fallible! {
 fn loss<T: Real>(logits: Input<'_, T>, targets: Input<'_, T>) -> Outcome<T> {
     let shape @ [samples, classes] = check_logits(logits.shape())?;
     expect_shape("targets", targets.shape(), &shape)?;
-    let (logits, targets) =
-        (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
+    let (logits, targets) = (logits.reading(Rows)?, targets.reading(Rows)?);
     let (surprise, targets) = (surprise(logits.view())?, targets.view());
     let term = |sample, class, scale| match targets[[sample, class, 0, 0]].cast::<f64>() {
         0.0 => 0.0,
@@ -154,9 +153,8 @@ fn gradient<T: Real>(
     let shape @ [samples, _] = check_logits(logits.shape())?;
     expect_shape("targets", targets.shape(), &shape)?;
     expect_shape("grad_logits", grad_logits.shape(), &shape)?;
-    let (logits, targets) =
-        (Reading::new(logits, Folding::Rows)?, Reading::new(targets, Folding::Rows)?);
-    let mut grad_logits = Writing::new(grad_logits, Folding::Rows)?;
+    let (logits, targets) = (logits.reading(Rows)?, targets.reading(Rows)?);
+    let mut grad_logits = grad_logits.writing(Rows)?;
 
     let (logits, targets, mut grad_logits) =
         (logits.view(), targets.view(), grad_logits.view_mut());
@@ -199,7 +197,7 @@ fn labelled_loss<T: Real, N: PrimInt + CopyElement>(
     labels: Input<'_, N>,
 ) -> Outcome<T> {
     let labels = check_labels(labels, check_logits(logits.shape())?)?;
-    let logits = Reading::new(logits, Folding::Rows)?;
+    let logits = logits.reading(Rows)?;
     let surprise = surprise(logits.view())?;
     Ok(mean_loss(labels.len(), |sample, scale| surprise(sample, labels[sample], scale)))
 }
@@ -240,8 +238,7 @@ fn labelled_gradient<T: Real, N: PrimInt + CopyElement>(
     let shape = check_logits(logits.shape())?;
     expect_shape("grad_logits", grad_logits.shape(), &shape)?;
     let labels = check_labels(labels, shape)?;
-    let (logits, mut grad_logits) =
-        (Reading::new(logits, Folding::Rows)?, Writing::new(grad_logits, Folding::Rows)?);
+    let (logits, mut grad_logits) = (logits.reading(Rows)?, grad_logits.writing(Rows)?);
 
     let mut grad_logits = grad_logits.view_mut();
     cpu::softmax_into(&logits.view(), CHANNEL, &mut grad_logits);

@@ -1,6 +1,6 @@
 //! Max pooling and adaptive average pooling.
 
-use super::arguments::{Folding, Input, Output, Reading, Writing};
+use super::arguments::{Folding::Channels, Input, Output};
 use super::checks::expect_shape;
 use super::declared::{Declared, declared};
 use super::error::Outcome;
@@ -58,10 +58,8 @@ fn maxima<T: Real>(
     sliding: Sliding,
     output: Output<'_, T>,
 ) -> Outcome {
-    let windows =
-        Windows::sliding(("input", input.shape()), window, sliding, ("output", output.shape()))?;
-    let (input, mut output) =
-        (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
+    let windows = Windows::sliding(input.named("input"), window, sliding, output.named("output"))?;
+    let (input, mut output) = (input.reading(Channels)?, output.writing(Channels)?);
     Ok(for_each_block([input.view()], output.view_mut(), &Max(windows))?)
 }
 
@@ -102,16 +100,12 @@ fn route_to_maxima<T: Real>(
     sliding: Sliding,
     grad_input: Output<'_, T>,
 ) -> Outcome {
-    let windows = Windows::sliding(
-        ("input", input.shape()),
-        window,
-        sliding,
-        ("grad_output", grad_output.shape()),
-    )?;
+    let windows =
+        Windows::sliding(input.named("input"), window, sliding, grad_output.named("grad_output"))?;
     expect_shape("grad_input", grad_input.shape(), &input.shape())?;
-    let grad_output = Reading::new(grad_output, Folding::Channels)?;
-    let input = Reading::new(input, Folding::Channels)?;
-    let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
+    let grad_output = grad_output.reading(Channels)?;
+    let input = input.reading(Channels)?;
+    let mut grad_input = grad_input.writing(Channels)?;
 
     let sources = [grad_output.view(), input.view()];
     Ok(for_each_block(sources, grad_input.view_mut(), &MaxGradient(windows))?)
@@ -140,9 +134,8 @@ fallible! {
 }
 
 fn means<T: Real>(input: Input<'_, T>, output: Output<'_, T>) -> Outcome {
-    let windows = Windows::adaptive(("input", input.shape()), ("output", output.shape()))?;
-    let (input, mut output) =
-        (Reading::new(input, Folding::Channels)?, Writing::new(output, Folding::Channels)?);
+    let windows = Windows::adaptive(input.named("input"), output.named("output"))?;
+    let (input, mut output) = (input.reading(Channels)?, output.writing(Channels)?);
     let (input, output) = (input.view(), output.view_mut());
     if is_global(&output.mode_sizes()) {
         cpu::mean_into(&by_plane(input), KeepDims(1), &mut by_plane(output));
@@ -171,12 +164,10 @@ fallible! {
 }
 
 fn spread_evenly<T: Real>(grad_output: Input<'_, T>, grad_input: Output<'_, T>) -> Outcome {
-    let windows = Windows::adaptive(
-        ("grad_input", grad_input.shape()),
-        ("grad_output", grad_output.shape()),
-    )?;
-    let grad_output = Reading::new(grad_output, Folding::Channels)?;
-    let mut grad_input = Writing::new(grad_input, Folding::Channels)?;
+    let windows =
+        Windows::adaptive(grad_input.named("grad_input"), grad_output.named("grad_output"))?;
+    let grad_output = grad_output.reading(Channels)?;
+    let mut grad_input = grad_input.writing(Channels)?;
 
     let (grad_output, mut grad_input) = (grad_output.view(), grad_input.view_mut());
     if is_global(&grad_output.mode_sizes()) {
