@@ -4,6 +4,7 @@ use core::fmt;
 use std::vec::Vec;
 
 use crate::layout::LayoutError;
+use crate::layout::fallible::{OperationFailure, or_fail};
 
 /// A refused copy, map, reduction or product. It has written nothing. A shape lists the size of each mode.
 ///
@@ -94,6 +95,21 @@ impl OperationError {
             Self::Layout(error) => error.operation(),
         }
     }
+}
+
+impl OperationFailure for OperationError {
+    /// It names its operation already.
+    type Cause = Self;
+
+    fn of(cause: Self, _: &'static str) -> Self {
+        cause
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(super) fn or_panic<T>(result: Result<T, impl Into<OperationError>>) -> T {
+    or_fail::<OperationError, T>(result.map_err(Into::into), "")
 }
 
 /// Prints a shape as layouts do.

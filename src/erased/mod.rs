@@ -5,7 +5,6 @@
     not(all(feature = "cpu", feature = "npu")),
     allow(dead_code, unused_imports, reason = "each backend uses a part")
 )]
-#![allow(dead_code, unused_imports)]
 
 mod axis;
 mod tensor;

@@ -5,7 +5,6 @@ mod axes;
 mod binary;
 mod copy;
 mod cow;
-mod fallible;
 mod formulas;
 mod map;
 mod operators;
@@ -27,7 +26,7 @@ pub use softmax::*;
 pub use sum_to::*;
 pub use unary::*;
 
-pub(crate) use fallible::or_panic;
+use super::error::or_panic;
 use typed::allocate;
 
 /// An element that [`copy`](copy()) and [`map_into`] may move as bytes, and across threads.

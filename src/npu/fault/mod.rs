@@ -25,7 +25,8 @@ use crate::isa::{KernelError, Memory, PipeId};
 /// assert!(matches!(error.fault(), Some(Fault { kind: FaultKind::Hang { .. }, .. })));
 /// assert!(error.to_string().contains("fix: call `feed.set_flag(cube, 0)`"));
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("core {core}: {kind}")]
 #[non_exhaustive]
 pub struct Fault {
     /// The core that ran into it.
@@ -33,8 +34,6 @@ pub struct Fault {
     /// What happened.
     pub kind: FaultKind,
 }
-
-impl core::error::Error for Fault {}
 
 impl KernelError {
     /// The simulated NPU's report, if this is one. See [`Fault`] for an example.

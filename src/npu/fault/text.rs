@@ -4,14 +4,8 @@ use core::fmt::{self, Display, Formatter};
 use std::format;
 use std::prelude::rust_2024::*;
 
-use super::{Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
+use super::{FaultKind, Flag, Hazard, Operation, Position, Remedy};
 use crate::isa::PipeId;
-
-impl Display for Fault {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "core {}: {}", self.core, self.kind)
-    }
-}
 
 impl Display for FaultKind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
