@@ -196,12 +196,8 @@ impl<'c, T, At> Buffer<'c, T, At> {
     ) -> Result<Self, KernelError> {
         let spec = self.core.ask(|state| state.buffer(self.local.buffer).spec)?;
         let window = self.local.window.or(Some(Part::whole(&spec)));
-        let local = narrow(
-            self.core,
-            Local { window, ..self.local },
-            Cut::Window(origin.into(), extent.into()),
-        )?;
-        Ok(Self { local, ..self })
+        let cut = Cut::Window(origin.into(), extent.into());
+        Ok(Self { local: narrow(self.core, Local { window, ..self.local }, cut)?, ..self })
     }
 
     /// The valid part of one matrix of a batch.

@@ -51,12 +51,7 @@ impl Check {
         found: impl Into<Dims>,
         expected: impl Into<Dims>,
     ) -> Result<(), KernelError> {
-        let (found, expected) = (found.into(), expected.into());
-        if found == expected {
-            Ok(())
-        } else {
-            Err(Misuse::Extent { what, expected, found }.at(self.0))
-        }
+        Misuse::extent(what, found, expected, self.0)
     }
 
     /// The sizes are `m × k`, `k × n` and `m × n`. Returns `[m, k, n]`.

@@ -81,14 +81,6 @@ fn is_empty([batches, rows, columns]: [usize; 3]) -> bool {
     batches == 0 || rows == 0 || columns == 0
 }
 
-fn expect(what: &'static str, expected: [usize; 3], found: [usize; 3]) -> Result<(), Misuse> {
-    if expected == found {
-        Ok(())
-    } else {
-        Err(Misuse::Extent { what, expected: expected.into(), found: found.into() })
-    }
-}
-
 impl State<'_> {
     /// Checks that `written` fits the target, and only then waits for the sources and the target.
     fn prepare<'a>(
@@ -103,8 +95,7 @@ impl State<'_> {
                 .prepare_local(sources.iter().map(|source| source.buffer), local, written, call)
                 .map(Endpoint::Local),
             End::Global(view, _) => {
-                expect("the target", written.extent, view.extent())
-                    .map_err(|misuse| misuse.at(call))?;
+                Misuse::extent("the target", view.extent(), written.extent, call)?;
                 sources.iter().try_for_each(|source| self.acquire(source.buffer, call))?;
                 Ok(Endpoint::Global(view))
             }
@@ -225,31 +216,21 @@ impl State<'_> {
         let of_product = product.map(|product| [1, product.lhs.extent[1], product.rhs.extent[2]]);
         let extent = extent.or(of_product).unwrap_or_default();
         let [_, m, n] = extent;
-        let mut sources = SmallVec::<[Local; 5]>::new();
-        if let (Some(factors), Some(product)) = (factors, product) {
-            check_product(&product, m, n, call)?;
-            sources.extend(
-                [factors.lhs, factors.rhs]
-                    .into_iter()
-                    .chain(factors.scales.into_iter().flat_map(<[_; 2]>::from)),
-            );
+        let mut sources = SmallVec::<[BufferId; 5]>::new();
+        if let Some(product) = &product {
+            check_product(product, m, n, call)?;
+            sources.extend(product.regions().map(|region| region.buffer));
         }
         let init = match start {
             Start::Zero => Init::Zero,
             Start::Accumulate => Init::Accumulate,
             Start::Bias(bias) => {
-                expect("the bias", [1, 1, n], self.region(bias).extent)
-                    .map_err(|misuse| misuse.at(call))?;
-                sources.push(bias);
+                Misuse::extent("the bias", self.region(bias).extent, [1, n], call)?;
+                sources.push(bias.buffer);
                 Init::Bias(self.region(bias))
             }
         };
-        let target = self.prepare_local(
-            sources.iter().map(|source| source.buffer),
-            &to,
-            plain(extent),
-            call,
-        )?;
+        let target = self.prepare_local(sources, &to, plain(extent), call)?;
         let (product, accumulates) =
             (product.filter(|product| product.lhs.extent[2] > 0), matches!(init, Init::Accumulate));
         if is_empty(extent) || (accumulates && product.is_none()) {
@@ -275,8 +256,7 @@ impl State<'_> {
             Words::Scalar(word) => (Quantize::Scalar(word), &[from][..]),
             Words::PerColumn(row) => {
                 let found = self.region(row).extent;
-                expect("the row of quantizers", [1, 1, source.extent[2]], found)
-                    .map_err(|misuse| misuse.at(call))?;
+                Misuse::extent("the row of quantizers", found, [1, source.extent[2]], call)?;
                 (Quantize::PerColumn(self.region(row)), &[from, row][..])
             }
         };
@@ -370,15 +350,12 @@ fn plain(extent: [usize; 3]) -> Part {
 
 fn check_product(product: &Product, m: usize, n: usize, call: Call) -> Issued {
     let k = product.lhs.extent[2];
-    let check = |what, rows, columns, region: Region| {
-        expect(what, [1, rows, columns], region.extent).map_err(|misuse| misuse.at(call))
-    };
-    check("the left operand", m, k, product.lhs)?;
-    check("the right operand", k, n, product.rhs)?;
+    Misuse::extent("the left operand", product.lhs.extent, [m, k], call)?;
+    Misuse::extent("the right operand", product.rhs.extent, [k, n], call)?;
     if let Some((left, right)) = product.scales {
         Misuse::multiple("the inner extent of a scaled product", k, 64, call)?;
-        check("the left operand's scales", m, k / 32, left)?;
-        check("the right operand's scales", k / 32, n, right)?;
+        Misuse::extent("the left operand's scales", left.extent, [m, k / 32], call)?;
+        Misuse::extent("the right operand's scales", right.extent, [k / 32, n], call)?;
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::vec::Vec;
 use aligned_vec::AVec;
 use smallvec::SmallVec;
 
-use super::copy_any;
+use super::transfer::{copy_any, fill};
 use crate::compute::mat::{AnyMut, AnyRef, ElementInfo};
 use crate::isa::{BufferId, BufferSpec, FormatId, Memory, Region};
 
@@ -403,16 +403,14 @@ impl<'l> Buffers<'l> {
         self.recall_loans(id);
         self.own(id);
         let Buffer { shape, storage, valid, .. } = &mut self.list[id.0];
-        let ([batches, rows, columns], zero) = (shape.whole, [0_u64]);
-        let zero = AnyRef::of_bytes(bytemuck::cast_slice(&zero), shape.element, [1, 1], 1);
+        let [batches, rows, columns] = shape.whole;
         for batch in 0..batches {
             let kept: [usize; 2] =
                 array::from_fn(|axis| if batch < valid[0] { valid[axis + 1] } else { 0 });
             let (top, below) =
                 shape.window_mut(storage, [batch, 0, 0], [rows, columns]).split_rows(kept[0]);
-            for stale in [top.split_columns(kept[1]).1, below] {
-                copy_any(zero.broadcast(stale.extent()), stale);
-            }
+            fill(0, top.split_columns(kept[1]).1);
+            fill(0, below);
         }
         *valid = shape.whole;
     }

@@ -23,8 +23,8 @@ pub(super) fn multiply(
         Init::Accumulate => regions.push(*target),
         Init::Bias(bias) => regions.push(bias),
     }
-    if let Some(Product { lhs, rhs, scales }) = product {
-        regions.extend([*lhs, *rhs].into_iter().chain(scales.iter().flat_map(|&(a, b)| [a, b])));
+    if let Some(product) = product {
+        regions.extend(product.regions());
     }
     buffers.update(target, regions.iter(), true, |sources, mut sums| {
         if let Init::Bias(bias) = init {

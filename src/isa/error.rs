@@ -206,6 +206,20 @@ impl Misuse {
         }
     }
 
+    pub(crate) fn extent(
+        what: &'static str,
+        found: impl Into<Dims>,
+        expected: impl Into<Dims>,
+        call: Call,
+    ) -> Result<(), KernelError> {
+        let (found, expected) = (found.into(), expected.into());
+        if found == expected {
+            Ok(())
+        } else {
+            Err(Self::Extent { what, expected, found }.at(call))
+        }
+    }
+
     pub(crate) fn within(
         what: &'static str,
         found: usize,

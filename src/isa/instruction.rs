@@ -100,6 +100,14 @@ pub struct Product {
     pub scales: Option<(Region, Region)>,
 }
 
+impl Product {
+    /// The factors, and then any scales.
+    #[inline]
+    pub(crate) fn regions(&self) -> impl Iterator<Item = Region> + use<> {
+        [self.lhs, self.rhs].into_iter().chain(self.scales.into_iter().flat_map(<[_; 2]>::from))
+    }
+}
+
 /// What a matrix multiplication adds its product to.
 #[derive(Clone, Copy, Debug)]
 pub enum Init {

@@ -7,8 +7,7 @@ use std::{format, io};
 use serde_json::{Value, json};
 
 use super::Flag;
-use crate::isa::Site;
-use crate::isa::{Memory, PipeId};
+use crate::isa::{Memory, PipeId, Site};
 
 /// The instructions of a launch in time, recorded by [`Npu::tracing`](super::Npu::tracing).
 ///

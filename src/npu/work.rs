@@ -5,7 +5,7 @@ use std::prelude::rust_2024::*;
 use super::Operation;
 use super::expansion::Expansion;
 use super::memory::{Footprint, Memories, Pattern, Placement};
-use crate::isa::{Call, Endpoint, GlobalView, Init, Instruction, Quantize, Region};
+use crate::isa::{Call, Endpoint, GlobalView, Init, Instruction, Product, Quantize, Region};
 use crate::isa::{FormatId, Memory, PipeId};
 
 /// What a write does to the padding beyond its extent. It never leaves a value there that a kernel may use.
@@ -66,10 +66,7 @@ impl<'a> Work<'a> {
                 (PipeId::Fix, Some(Endpoint::Local(source)), target)
             }
             Instruction::Mma { product, init, target } => {
-                if let Some(product) = product {
-                    reads.extend([product.lhs, product.rhs]);
-                    reads.extend(product.scales.into_iter().flat_map(<[_; 2]>::from));
-                }
+                reads.extend(product.iter().flat_map(Product::regions));
                 match init {
                     Init::Zero => {}
                     Init::Accumulate => reads.push(target),

@@ -3,8 +3,7 @@
 use std::prelude::rust_2024::*;
 use std::vec;
 
-use crate::isa::PipeId;
-use crate::isa::Site;
+use crate::isa::{PipeId, Site};
 use crate::npu::tables::PerPipe;
 use crate::npu::{Checked, FaultKind, Flag, Remedy};
 

@@ -3,8 +3,7 @@
 use std::format;
 use std::prelude::rust_2024::*;
 
-use crate::isa::{FormatId, Memory, PipeId};
-use crate::isa::{Instruction, Product, Quantize, Region, Site};
+use crate::isa::{FormatId, Instruction, Memory, PipeId, Product, Quantize, Region, Site};
 use crate::npu::memory::{BAND, Buffer, Memories, Pattern, SCALED_FP8_ALIGNMENT};
 use crate::npu::work::{GlobalOperand, Work};
 use crate::npu::{Checked, Chip, FaultKind};

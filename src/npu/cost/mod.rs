@@ -15,8 +15,7 @@ use super::Chip;
 use super::expansion::Expansion;
 use super::memory::{BAND, Memories, Pattern};
 use super::work::{GlobalOperand, Work};
-use crate::isa::{FormatId, Memory, PipeId};
-use crate::isa::{Instruction, Region, VectorOp};
+use crate::isa::{FormatId, Instruction, Memory, PipeId, Region, VectorOp};
 
 /// The bytes per cycle of an img2col whose horizontal stride is not 1.
 const STRIDED_IMG2COL_RATE: f64 = 32.0;

@@ -7,8 +7,7 @@
 use core::ops::Range;
 use std::prelude::rust_2024::*;
 
-use crate::isa::Region;
-use crate::isa::{ElementType, FormatId, Memory};
+use crate::isa::{ElementType, FormatId, Memory, Region};
 
 /// The lines of a fractal.
 pub(crate) const BAND: usize = 16;
@@ -118,19 +117,6 @@ impl Geometry {
         [batch, row, column]
     }
 
-    /// Cuts a window into patches whose lines are a strip's width apart.
-    pub(crate) fn for_each_patch(&self, window: &Window, mut visit: impl FnMut(Patch)) {
-        let height = if self.band_major { BAND } else { self.lines };
-        for batch in window.batches.clone() {
-            for lines in cut(&window.lines, height) {
-                for lanes in cut(&window.lanes, self.strip_width) {
-                    let offset = self.offset(batch, lines.start, lanes.start);
-                    visit(Patch { offset, pitch: self.strip_width, lines: lines.clone(), lanes });
-                }
-            }
-        }
-    }
-
     /// The runs of adjacent bytes that hold a window, in ascending order, for a buffer at `address`.
     pub(crate) fn runs(&self, window: &Window, address: usize) -> Vec<Range<usize>> {
         let mut runs: Vec<Range<usize>> = Vec::new();
@@ -142,24 +128,22 @@ impl Geometry {
                 _ => runs.push(start..end),
             }
         };
-        self.for_each_patch(window, |Patch { offset, pitch, lines, lanes }| {
-            if lanes.len() == pitch {
-                push(offset, lines.len() * pitch);
-            } else {
-                (0..lines.len()).for_each(|line| push(offset + line * pitch, lanes.len()));
+        // Each patch has lines that are a strip's width apart.
+        let (height, pitch) = (if self.band_major { BAND } else { self.lines }, self.strip_width);
+        for batch in window.batches.clone() {
+            for lines in cut(&window.lines, height) {
+                for lanes in cut(&window.lanes, pitch) {
+                    let offset = self.offset(batch, lines.start, lanes.start);
+                    if lanes.len() == pitch {
+                        push(offset, lines.len() * pitch);
+                    } else {
+                        (0..lines.len()).for_each(|line| push(offset + line * pitch, lanes.len()));
+                    }
+                }
             }
-        });
+        }
         runs
     }
-}
-
-/// A part of a window, whose first element is at `offset`.
-#[derive(Debug)]
-pub(crate) struct Patch {
-    pub(crate) offset: usize,
-    pub(crate) pitch: usize,
-    pub(crate) lines: Range<usize>,
-    pub(crate) lanes: Range<usize>,
 }
 
 /// Cuts a range at the multiples of `unit`.
