@@ -136,6 +136,13 @@ impl Nest {
         }
     }
 
+    /// Tiles of at most `block` steps along the first loop, and of one along the others.
+    pub fn tiles_along_first(&self, block: usize) -> Tiles {
+        let mut blocks = Extents::from_elem(1, self.loops.len());
+        blocks[0] = block.min(self.loops[0].extent);
+        Tiles::new(self, blocks)
+    }
+
     /// Tiles of about `wanted` neighbouring elements of `operand`, and at most twice that.
     pub fn tiles(&self, operand: usize, wanted: usize) -> Tiles {
         let mut blocks = Extents::from_elem(1, self.loops.len());

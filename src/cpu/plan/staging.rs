@@ -53,17 +53,7 @@ impl Staging {
         run: usize,
         fill: impl FnOnce(MatMut<'_, T::Working>),
     ) {
-        self.widened::<T>(block, run, false, fill);
-    }
-
-    /// As [`write`](Self::write), but the matrix starts with the block's values.
-    pub fn update<T: Number>(
-        &mut self,
-        block: BlockMut<'_>,
-        run: usize,
-        fill: impl FnOnce(MatMut<'_, T::Working>),
-    ) {
-        self.widened::<T>(block, run, true, fill);
+        self.update::<T>(block, run, false, fill);
     }
 
     /// As [`write`](Self::write), in the stored type.
@@ -76,7 +66,8 @@ impl Staging {
         through(&mut self.stored, block, run, false, fill);
     }
 
-    fn widened<T: Number>(
+    /// As [`write`](Self::write), but if it `reads`, the matrix starts with the block's values.
+    pub fn update<T: Number>(
         &mut self,
         block: BlockMut<'_>,
         run: usize,

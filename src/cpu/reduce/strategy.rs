@@ -38,25 +38,21 @@ impl Strategy {
     pub fn new(outputs: &Nest, piece: Option<&Nest>, count: usize, size: usize) -> Self {
         let direction = piece.map_or(Direction::Across, |piece| direction(outputs, piece));
         let output_bytes = count.saturating_mul(size).max(1);
-        let first_only = |block: usize| {
-            let mut blocks = Extents::from_elem(1, outputs.loops.len());
-            blocks[0] = block.min(outputs.loops[0].extent);
-            Tiles::new(outputs, blocks)
-        };
         let tiles = match direction {
             Direction::Along => {
                 // A tile sweeps the planner out of L2, so large work takes larger ones.
                 let bytes = output_bytes.saturating_mul(outputs.size()) / (TASKS / 2);
-                first_only((bytes.clamp(TASK_BYTES, 2 * TASK_BYTES) / output_bytes).clamp(1, LANES))
+                let lanes = bytes.clamp(TASK_BYTES, 2 * TASK_BYTES) / output_bytes;
+                outputs.tiles_along_first(lanes.clamp(1, LANES))
             }
             Direction::Across if outputs.loops[0].extent < SHORT_LOOP => {
                 outputs.tiles(INPUT, LANES)
             }
             Direction::Across if are_short_rows(outputs, count) => {
                 // An odd number of lines spreads the staged rows over the sets of the cache.
-                first_only((((STAGED_WHOLE / count).min(LANES) / 16 - 1) | 1) * 16)
+                outputs.tiles_along_first((((STAGED_WHOLE / count).min(LANES) / 16 - 1) | 1) * 16)
             }
-            Direction::Across | Direction::Folded => first_only(LANES),
+            Direction::Across | Direction::Folded => outputs.tiles_along_first(LANES),
         };
         let worthwhile = output_bytes.saturating_mul(tiles.volume()) / (2 * TASK_BYTES);
         Self { direction, segments: worthwhile.min(TASKS / tiles.count()).max(1), tiles }

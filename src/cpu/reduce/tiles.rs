@@ -33,11 +33,7 @@ impl Operands<'_> {
     ) {
         self.for_each_tile(false, &|lanes, output, staging| {
             let run = output.dims().len();
-            if reads {
-                staging.update::<U>(output, run, |results| compute(lanes, results.into_row(0)));
-            } else {
-                staging.write::<U>(output, run, |results| compute(lanes, results.into_row(0)));
-            }
+            staging.update::<U>(output, run, reads, |results| compute(lanes, results.into_row(0)));
         });
     }
 

@@ -5,9 +5,7 @@ mod kernel;
 use core::marker::PhantomData;
 
 use self::kernel::{Normalizers, Pass, softmax_rows};
-use super::plan::{
-    self, BlockMut, BlockRef, Extents, INPUT, ModeUse, Nest, Region, Staging, Tiles,
-};
+use super::plan::{self, BlockMut, BlockRef, Extents, INPUT, ModeUse, Nest, Region, Staging};
 use super::reduce::strategy::{LANES, SHORT_LOOP, STAGED_ELEMENTS, for_each_part};
 use crate::compute::mat::{MatMut, MatRef};
 use crate::compute::real::Real;
@@ -44,9 +42,7 @@ fn for_each_tile(
         let is_fastest = first.loops[0].distance(INPUT) <= lanes.loops[0].distance(INPUT);
         let in_rows = length >= SHORTEST_ROW && (is_fastest || lanes.size() < SHORT_LOOP / 2);
         let tiles = if in_rows {
-            let mut blocks = Extents::from_elem(1, lanes.loops.len());
-            blocks[0] = (4 * STAGED_ELEMENTS / length).clamp(1, lanes.loops[0].extent);
-            Tiles::new(lanes, blocks)
+            lanes.tiles_along_first((4 * STAGED_ELEMENTS / length).max(1))
         } else if length < SHORT_LOOP {
             lanes.tiles(INPUT, LANES.min(STAGED_ELEMENTS / length))
         } else {
