@@ -2,8 +2,8 @@
 //!
 //! Code behind it is compiled once, not once for each layout. It reaches the elements as strided windows.
 #![cfg_attr(
-    not(all(feature = "cpu", feature = "npu")),
-    allow(dead_code, unused_imports, reason = "each backend uses a part")
+    not(all(feature = "nn", feature = "npu", feature = "fp8")),
+    allow(dead_code, unused_imports, reason = "each feature uses a part")
 )]
 
 mod axis;
