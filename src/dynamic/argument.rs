@@ -78,9 +78,7 @@ impl DynTuple {
     pub fn entries(&self) -> impl ExactSizeIterator<Item = DynTuple> + '_ {
         self.0.modes().iter().cloned().map(Self)
     }
-}
 
-impl DynTuple {
     /// The integers of a flat list, which `negative` refuses if they are below 0.
     fn naturals(&self, negative: impl Fn(i128) -> Refusal) -> Outcome<Vec<usize>> {
         let entries = self.0.modes().iter().map(|entry| match *entry {

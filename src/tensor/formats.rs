@@ -63,6 +63,9 @@ macro_rules! fractal_elements {
         }
     )+)*};
 }
+#[cfg(feature = "fp8")]
+pub(super) use fractal_elements;
+
 fractal_elements! {
     64 bits, U4: f64, i64, u64;
     32 bits, U8: f32, i32, u32;

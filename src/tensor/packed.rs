@@ -5,7 +5,7 @@ use core::fmt::{self, Debug};
 use microfloat::{f4e2m1fn, f8e4m3fn, f8e5m2, f8e8m0fnu};
 use typenum::{U2, U32, U64};
 
-use super::formats::sealed::Width;
+use super::formats::{fractal_elements, sealed};
 use super::placement::suits_elements;
 use super::tiles::tiling;
 use super::{CacheHint, FractalElement, PackedEngine, Tensor, Tiles};
@@ -15,23 +15,10 @@ use crate::layout::modes::has_flat_rank;
 use crate::layout::verdict::refuse;
 use crate::layout::{Coordinate, FixedRank, IntTuple, LayoutError, Mapping};
 
-macro_rules! narrow_floats {
-    ($($type:ty: $bits:literal, $c0:ty;)*) => {$(
-        impl FractalElement for $type {
-            type C0 = $c0;
-        }
-
-        impl Width for $type {
-            const BITS: usize = $bits;
-        }
-    )*};
-}
-
-narrow_floats! {
-    f4e2m1fn: 4, U64;
-    f8e4m3fn: 8, U32;
-    f8e5m2: 8, U32;
-    f8e8m0fnu: 8, U2;
+fractal_elements! {
+    4 bits, U64: f4e2m1fn;
+    8 bits, U32: f8e4m3fn, f8e5m2;
+    8 bits, U2: f8e8m0fnu;
 }
 
 /// A shared view of packed fp4 (e2m1) elements in global memory. It can be sliced like any other view.

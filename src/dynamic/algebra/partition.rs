@@ -72,9 +72,7 @@ impl DynLayout {
         let bijective = self.size() > 0 && self.right_inverse().size() == self.size();
         bijective.then_some(()).ok_or(Refusal::ThreadsNotBijective { size: self.size() })
     }
-}
 
-impl DynLayout {
     /// CuTe's `local_tile` with a projection, for the calculator: it leaves out the entries of `tiler`
     /// and `position` where `projection` holds `..`.
     pub(in crate::dynamic) fn projected_tile(

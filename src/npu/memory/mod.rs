@@ -14,8 +14,7 @@ pub(super) use self::geometry::{BAND, Geometry, Window};
 pub(super) use self::placement::{Pattern, Placement};
 use super::tables::PerMemory;
 use super::{Checked, Chip, FaultKind, Position};
-use crate::isa::{BufferId, BufferSpec, Region, Site};
-use crate::isa::{ElementType, FormatId, Memory};
+use crate::isa::{BufferId, BufferSpec, ElementType, FormatId, Memory, Region, Site};
 
 /// The alignment of block-scaled fp8 operands in L0A and L0B.
 pub(super) const SCALED_FP8_ALIGNMENT: usize = 1024;
@@ -104,18 +103,13 @@ impl Memories {
 
     /// Takes the UB after the last buffer, for the length of one expression.
     pub(super) fn borrow_ub(&mut self, bytes: usize, site: Site, chip: &Chip) -> Checked {
-        let (memory, buffer) = (Memory::Ub, "the intermediate results of an expression");
+        let memory = Memory::Ub;
         let (needed, capacity) = (self.used[memory] + bytes, chip.capacity(memory));
         if needed > capacity {
-            return Err(FaultKind::Overflow {
-                memory,
-                buffer: buffer.into(),
-                bytes,
-                needed,
-                capacity,
-                site,
-            }
-            .into());
+            let buffer = "the intermediate results of an expression".into();
+            return Err(
+                FaultKind::Overflow { memory, buffer, bytes, needed, capacity, site }.into()
+            );
         }
         self.ub_peak = self.ub_peak.max(needed);
         Ok(())
