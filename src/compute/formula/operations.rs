@@ -123,6 +123,8 @@ fn each_lane<S: Simd, T: Integer, const N: usize>(
     arguments: [S::f32s; N],
     operation: impl Fn([T; N]) -> T,
 ) -> S::f32s {
+    // Otherwise it may vectorise the loop over blocks instead, with a gather for each lane.
+    core::hint::black_box(());
     let (words, mut results) = (cast_slice::<_, T>(&arguments), arguments[0]);
     for (lane, result) in cast_slice_mut(slice::from_mut(&mut results)).iter_mut().enumerate() {
         let mut these = [T::zero(); N];
