@@ -17,7 +17,8 @@ type Outcome = Result<(), OperationError>;
 struct Limits {
     epsilon: f64,
     min_positive: f64,
-    /// Around a larger mean, no distance but 0 is so small that its square underflows.
+    /// Around a larger mean, no distance but 0 is so small that its square underflows. A smaller one, once rescued,
+    /// has a rounding error whose square does not overflow.
     small_mean: f64,
     /// A power of two. Scaling by it, or by its inverse, brings sums and squares that left the range well inside it.
     rescue: f64,
@@ -30,7 +31,7 @@ const fn power_of_two(exponent: i64) -> f64 {
 const fn limits<T: Number>() -> Limits {
     let [epsilon, min_positive, small_mean, rescue] = match size_of::<T::Working>() {
         4 => [-23, -126, -16, 90],
-        _ => [-52, -1022, -128, 717],
+        _ => [-52, -1022, -300, 717],
     };
     Limits {
         epsilon: power_of_two(epsilon),
