@@ -247,7 +247,9 @@ fn gradients<T: Real>(
     for (c, &[_, slope, level, scale]) in terms.iter().enumerate().filter(|_| input.size() > 0) {
         let in_range = |product: T, factor: T| product.is_normal() || factor == T::zero();
         if !(saved.is_plain(c)
-            && level.is_finite()
+            && [level, for_gamma[c]]
+                .iter()
+                .all(|term| term.abs() <= T::min_positive_value().sqrt().recip())
             && in_range(slope, for_gamma[c])
             && in_range(scale, gamma[c]))
         {

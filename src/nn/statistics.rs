@@ -115,19 +115,27 @@ impl<T: Real> SavedStatistics<T> {
         beta: &[T],
         mut output: GridMut<'_, T>,
     ) {
+        let scales: Vec<T> = self
+            .inverse_deviation
+            .iter()
+            .zip(gamma)
+            .map(|(&inverse, &gamma)| inverse * gamma)
+            .collect();
         // Folding the mean into `beta` would save a pass, but cancel digits where the mean is large.
-        let (mean, inverse) = (per_channel(&self.mean), per_channel(&self.inverse_deviation));
-        cpu::zip3_into(&input, &mean, &inverse, &mut output, |x, mean, inverse| {
-            (x - mean) * inverse
-        });
-        for channel in (0..self.mean.len()).filter(|&channel| !self.is_plain(channel)) {
+        let (mean, scale) = (per_channel(&self.mean), per_channel(&scales));
+        cpu::zip3_into(&input, &mean, &scale, &mut output, |x, mean, scale| (x - mean) * scale);
+        for (channel, (scale, gamma)) in scales.iter().zip(gamma).enumerate() {
+            if self.is_plain(channel) && (scale.is_normal() || gamma.is_zero()) {
+                continue;
+            }
             let (centre, one) = (self.centre(channel), channel..channel + 1);
             let inputs = narrowed(input, CHANNEL, &one).transpose();
             let outputs = narrowed(output.view_mut(), CHANNEL, &one).transpose();
-            outputs.into_iter().zip(inputs).for_each(|(y, &x)| *y = centre.normalised(x).cast());
+            for (y, &x) in outputs.into_iter().zip(inputs) {
+                *y = (centre.normalised(x) * gamma.cast::<f64>()).cast();
+            }
         }
-        let (gamma, beta) = (per_channel(gamma), per_channel(beta));
-        cpu::zip3_in_place(&mut output, &gamma, &beta, |x, gamma, beta| x * gamma + beta);
+        cpu::zip_in_place(&mut output, &per_channel(beta), |x, beta| x + beta);
     }
 }
 

@@ -96,6 +96,26 @@ fn batch_norm_of_huge_tiny_and_close_values() {
     check_batch_norm::<f64>(two(52) + 5.0, 1.0, 1.0, 1e-5);
 }
 
+#[test]
+fn batch_norm_applies_gamma_before_a_value_overflows() {
+    let of = |values: &'static [f32]| View::new(values, row_major(values.len())).unwrap();
+    let (input, zeros) = (View::new(&[1e37_f32; 2], row_major((1, 2))).unwrap(), of(&[0.0; 2]));
+    let mut output = input.zeros_like().unwrap();
+    let (gamma, beta) = (of(&[1e-3, 0.0]), of(&[0.0, 2.0]));
+    nn::batch_norm_inference(&input, &gamma, &beta, &zeros, &zeros, 1e-6, &mut output);
+    assert!((output[(0, 0)] / 1e37 - 1.0).abs() < 1e-6 && output[(0, 1)] == 2.0, "{output}");
+}
+
+#[test]
+fn a_huge_gradient_may_lie_farther_from_its_mean_than_its_type_holds() {
+    let twice =
+        |values: [f64; 3]| Data { shape: vec![3, 2], values: values.map(|x| [x; 2]).concat() };
+    let (input, grad) = (twice([0.0, -1e3, 1e3]), twice([3e38, -2.5e38, -2.5e38]));
+    let [_, expected, _] = naive_batch_norm(&input, &grad, 1e-5);
+    let found = train::<f32>(input, &grad, 1e-5, Order::RowMajor).grads;
+    found["input"].assert_close(&expected, 1e-5, "input");
+}
+
 fn check_constant<T: nn::Real>(value: f64) {
     let (shape, value) = ([3, 2, 7, 11], value.cast::<T>().cast());
     for order in Order::ALL {
