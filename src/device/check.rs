@@ -1,11 +1,12 @@
 //! The checks that a kernel makes of its arguments, before it writes anything.
 
-use super::{Dims, Img2Col, KernelError, Misuse, Tiling};
+use super::element::sealed::Bits;
+use super::{Dims, ElementType, Img2Col, KernelError, MatrixInput, Misuse, Tiling};
 use crate::erased::Axes;
 use crate::isa::Call;
 use crate::layout::Mapping;
 use crate::layout::verdict::Message;
-use crate::tensor::{Engine, Tensor};
+use crate::tensor::{Engine, Tensor, View};
 use crate::tuple::outline::Outline;
 
 /// Checks a kernel's arguments. Each error is a [`KernelError::Misuse`] that names the kernel, the offending values
@@ -92,6 +93,40 @@ impl Check {
         }
         self.equal("the rank of an operand", axes.axes.len(), 3)?;
         Ok(core::array::from_fn(|axis| axes.axes[axis].extent))
+    }
+
+    /// No integer sum of `depth` products of `a` and `b` can overflow, with any of the biases. The operands are read only
+    /// if the depth and the biases leave that in doubt.
+    ///
+    /// ```
+    /// use tile_algebra::{device::Check, prelude::*};
+    ///
+    /// let x = View::new(&[-128_i8], row_major(1))?;
+    /// assert!(Check::new("linear").sums(131_071, &x, &x, &[]).is_ok());
+    /// assert!(Check::new("linear").sums(131_072, &x, &x, &[]).is_err());
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    pub fn sums<T: MatrixInput>(
+        self,
+        depth: usize,
+        a: &View<'_, T, impl Mapping>,
+        b: &View<'_, T, impl Mapping>,
+        biases: &[T::Accumulator],
+    ) -> Result<(), KernelError> {
+        if T::TYPE != ElementType::I8 {
+            return Ok(());
+        }
+        let start = biases.iter().map(|bias| (bias.raw_bits() as i32).unsigned_abs()).max();
+        let reach = |term: u128| depth as u128 * term + u128::from(start.unwrap_or(0));
+        if reach(128 * 128) <= i32::MAX as u128 {
+            return Ok(());
+        }
+        let size = |factor: &T| u128::from((factor.raw_bits() as i8).unsigned_abs());
+        let largest = [a.iter().map(size).max(), b.iter().map(size).max()];
+        match reach(largest.iter().map(|size| size.unwrap_or(0)).product()) {
+            bound if bound <= i32::MAX as u128 => Ok(()),
+            bound => Err(Misuse::SumOverflow { depth, bound }.at(self.0)),
+        }
     }
 
     /// No entry of the tiling is 0. Returns it with tiles no larger than a product of `[m, k, n]` needs.

@@ -167,6 +167,13 @@ pub enum Misuse {
     #[error("buffer `{name}` of {shape} elements exceeds the limit of {limit}")]
     #[non_exhaustive]
     HugeBuffer { name: &'static str, shape: Dims, limit: usize },
+    /// `depth` products of `i8`s, and a bias, may add up to `bound` in size.
+    #[error(
+        "a sum of {depth} products of these `i8`s may reach {bound}, which `i32` cannot hold: split the depth, or \
+         add the bias in a wider type"
+    )]
+    #[non_exhaustive]
+    SumOverflow { depth: usize, bound: u128 },
     /// A vector core was asked for the buffer `name` in a `memory` other than UB.
     #[error("buffer `{name}` is in {memory}, but the cores of `launch_vector` have only UB")]
     #[non_exhaustive]

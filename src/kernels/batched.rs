@@ -43,6 +43,7 @@ pub fn quantized_batched_matmul<D: Device, T: MatrixInput>(
     let sizes @ [_, k, n] = check.product(a_sizes, b_sizes, c_sizes)?;
     check.equal("the length of the bias", bias.len(), n)?;
     check.equal("the number of quantizers", quantizers.len(), n)?;
+    check.sums(k, &a, &b, bias)?;
     let tiling = check.tiling(device.tiling_for::<T>(batches, sizes), sizes)?;
     let mut c = Output::new(&mut c);
     let tiles = c.tiles((1, tiling.m, tiling.n))?;

@@ -50,6 +50,7 @@ pub fn conv2d<D: Device, T: MatrixInput>(
     check.equal("the height of the output", down, positions.0)?;
     check.equal("the width of the output", across, positions.1)?;
     check.equal("the length of the bias", bias.map_or(count, <[_]>::len), count)?;
+    check.sums(channels.saturating_mul(high * wide), &input, &filters, bias.unwrap_or_default())?;
 
     let c0 = 32 / size_of::<T>();
     let sizes = [

@@ -103,6 +103,7 @@ fn product<D: Device, T: MatrixInput>(
 ) -> Result<D::Report, KernelError> {
     let sizes @ [_, k, n] = check.product(a.mode_sizes(), b.mode_sizes(), c.mode_sizes())?;
     check.equal("the length of the bias", bias.map_or(n, <[_]>::len), n)?;
+    check.sums(k, &a, &b, bias.unwrap_or_default())?;
     let tiling = check.tiling(tiling.unwrap_or_else(|| device.tiling_for::<T>(1, sizes)), sizes)?;
     let mut c = Output::new(&mut c);
     let blocks = in_blocks(c.tiles((tiling.m, tiling.n))?, tiling);

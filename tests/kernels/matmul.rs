@@ -187,3 +187,19 @@ fn a_one_row_product_is_bound_by_memory_on_the_npu() {
     .unwrap();
     assert_eq!(profile.bottleneck(), tile_algebra::npu::Bottleneck::GlobalMemory, "{profile}");
 }
+
+#[test]
+fn an_integer_sum_that_could_overflow_is_refused() {
+    let run = |factor: i8, bias: i32| {
+        let (x, mut c) = ([factor; 4], [7]);
+        let (a, c_view) = (
+            View::new(&x, row_major((1, 4))).unwrap(),
+            ViewMut::new(&mut c, row_major((1, 1))).unwrap(),
+        );
+        let outcome = matmul_bias(&mut Cpu::new(), a, a.transpose(), &[bias], c_view);
+        (outcome.map_err(|error| error.to_string()), c[0])
+    };
+    assert_eq!(run(-2, i32::MAX - 16), (Ok(()), i32::MAX));
+    let (refusal, untouched) = run(-2, i32::MAX - 15);
+    assert!(refusal.unwrap_err().contains("may reach 2147483648") && untouched == 7);
+}
