@@ -5,7 +5,6 @@
 
 use core::any::TypeId;
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
 use core::slice;
 
 use bytemuck::Pod;
@@ -338,13 +337,6 @@ impl<'a, T> MatMut<'a, T> {
     pub fn get_mut(&mut self, at: [usize; 2]) -> &mut T {
         // SAFETY: the element exists, so invariants 1 and 2 cover it.
         unsafe { &mut *self.place(at) }
-    }
-
-    /// # Safety
-    /// Only valid values may be written through the result.
-    #[inline(always)]
-    pub unsafe fn into_uninit(self) -> MatMut<'a, MaybeUninit<T>> {
-        self.retyped(())
     }
 
     #[inline(always)]
