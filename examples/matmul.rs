@@ -26,7 +26,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> ExitCode {
     let paths: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
-    match run(&paths) {
+    match run(&paths, &mut io::stdout()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             _ = writeln!(io::stderr(), "error: {error}");
@@ -36,15 +36,15 @@ fn main() -> ExitCode {
 }
 
 /// Prints a line. A reader that has seen enough, such as `head`, does not stop the work.
-fn say(line: fmt::Arguments<'_>) -> io::Result<()> {
-    writeln!(io::stdout(), "{line}").or_else(|error| match error.kind() {
+fn say(out: &mut dyn Write, line: fmt::Arguments<'_>) -> io::Result<()> {
+    writeln!(out, "{line}").or_else(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Ok(()),
         _ => Err(error),
     })
 }
 
 /// Does what the command line asks.
-pub fn run(paths: &[PathBuf]) -> Result<()> {
+pub fn run(paths: &[PathBuf], out: &mut dyn Write) -> Result<()> {
     let (a, b) = match paths {
         [] => (Matrix::generated(701, 517, 1), Matrix::generated(517, 903, 2)),
         [a, b] | [a, b, _] => (Matrix::load(a)?, Matrix::load(b)?),
@@ -54,12 +54,15 @@ pub fn run(paths: &[PathBuf]) -> Result<()> {
         let shapes = format!("{}×{} by {}×{}", a.rows, a.columns, b.rows, b.columns);
         return Err(format!("cannot multiply {shapes}: the inner sizes differ").into());
     }
-    let product =
-        if a.is_half && b.is_half { multiply::<f16>(&a, &b)? } else { multiply::<f32>(&a, &b)? };
+    let product = if a.is_half && b.is_half {
+        multiply::<f16>(&a, &b, out)?
+    } else {
+        multiply::<f32>(&a, &b, out)?
+    };
     if let [_, _, path] = paths {
         save(path, &product, [a.rows, b.columns])
             .map_err(|error| format!("{}: {error}", path.display()))?;
-        say(format_args!("saved the product to {}", path.display()))?;
+        say(out, format_args!("saved the product to {}", path.display()))?;
     }
     Ok(())
 }
@@ -68,6 +71,7 @@ pub fn run(paths: &[PathBuf]) -> Result<()> {
 fn multiply<T: MatrixInput<Accumulator = f32> + Number>(
     a: &Matrix,
     b: &Matrix,
+    out: &mut dyn Write,
 ) -> Result<Vec<f32>> {
     let (m, k, n) = (a.rows, a.columns, b.columns);
     let (lhs, rhs) = (a.to_tensor::<T>()?, b.to_tensor::<T>()?);
@@ -75,10 +79,13 @@ fn multiply<T: MatrixInput<Accumulator = f32> + Number>(
     let (mut on_cpu, mut on_npu) =
         (Owned::<f32, _>::zeros(layout)?, Owned::<f32, _>::zeros(layout)?);
     let reference = Reference::new(a, b)?;
-    say(format_args!(
-        "{m}×{k} by {k}×{n}, in {}",
-        std::any::type_name::<T>().rsplit("::").next().unwrap_or_default()
-    ))?;
+    say(
+        out,
+        format_args!(
+            "{m}×{k} by {k}×{n}, in {}",
+            std::any::type_name::<T>().rsplit("::").next().unwrap_or_default()
+        ),
+    )?;
 
     let (mut cpu, mut best) = (Cpu::new(), Duration::MAX);
     for _ in 0..5 {
@@ -88,21 +95,27 @@ fn multiply<T: MatrixInput<Accumulator = f32> + Number>(
     }
     let speed = 2e-9 * m as f64 * n as f64 * k as f64 / best.as_secs_f64().max(1e-9);
     let product: Vec<f32> = (0..m * n).map(|at| on_cpu[(at / n, at % n)]).collect();
-    say(format_args!(
-        "CPU: largest error {:.2e}, {speed:.1} GFLOP/s",
-        reference.check(product.iter().copied())?
-    ))?;
+    say(
+        out,
+        format_args!(
+            "CPU: largest error {:.2e}, {speed:.1} GFLOP/s",
+            reference.check(product.iter().copied())?
+        ),
+    )?;
 
     let mut npu = Npu::default();
     let profile = kernels::matmul(&mut npu, lhs.view(), rhs.view(), on_npu.view_mut())?;
     let error = reference.check((0..m * n).map(|at| on_npu[(at / n, at % n)]))?;
-    say(format_args!("NPU: largest error {error:.2e}, no fault found, peak use per core:"))?;
+    say(out, format_args!("NPU: largest error {error:.2e}, no fault found, peak use per core:"))?;
     for &memory in Memory::ALL.iter().filter(|&&memory| memory != Memory::Global) {
-        say(format_args!(
-            "  {memory:<15}{:>7} of {:>6} bytes",
-            profile.peak_bytes(memory),
-            npu.capacity(memory)
-        ))?;
+        say(
+            out,
+            format_args!(
+                "  {memory:<15}{:>7} of {:>6} bytes",
+                profile.peak_bytes(memory),
+                npu.capacity(memory)
+            ),
+        )?;
     }
     Ok(product)
 }

@@ -39,7 +39,7 @@ fn multiplies_files_of_either_order_and_any_float() {
         "(3, 1)",
         [1.0, 10.0, 100.0].map(|x| f16::from_f32(x).to_be_bytes()).as_flattened(),
     );
-    matmul::run(&[a, b, path("c")]).unwrap();
+    matmul::run(&[a, b, path("c")], &mut std::io::sink()).unwrap();
     let product = npyz::NpyFile::new(fs::File::open(path("c")).unwrap()).unwrap();
     assert_eq!(product.shape(), [2, 1]);
     assert_eq!(product.into_vec::<f32>().unwrap(), [321.0, 654.0]);
@@ -56,7 +56,9 @@ fn bad_files_get_one_line() {
         (npy("vector", "<f4", "False", "(2,)", &[0; 8]), "expected a matrix"),
     ];
     for (bad, text) in cases {
-        let error = matmul::run(&[bad, good.clone(), path("unwritten")]).unwrap_err().to_string();
+        let error = matmul::run(&[bad, good.clone(), path("unwritten")], &mut std::io::sink())
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(text) && !error.contains('\n'), "{error}");
     }
     assert!(!path("unwritten").exists());
@@ -67,7 +69,7 @@ fn values_that_f32_cannot_hold_are_refused() {
     let multiply = |row: [f64; 3], factor: f64| {
         let a = npy("row", "<f8", "False", "(1, 3)", row.map(f64::to_le_bytes).as_flattened());
         let b = npy("column", "<f8", "False", "(3, 1)", [factor.to_le_bytes(); 3].as_flattened());
-        matmul::run(&[a, b]).map_err(|error| error.to_string())
+        matmul::run(&[a, b], &mut std::io::sink()).map_err(|error| error.to_string())
     };
     let cases = [
         ([1.0, 1e-60, 0.0], 1.0, "row.npy: 1e-60 is too small for f32"),
