@@ -44,7 +44,8 @@ pub struct Input<'c, T> {
 
 impl<'c, T> Input<'c, T> {
     pub(super) fn new(elements: Elements<'c>, traits: Traits) -> Self {
-        Self { view: traits.view(elements), traits, is_whole: true, element: PhantomData }
+        let view = GlobalView { is_input: true, ..traits.view(elements) };
+        Self { view, traits, is_whole: true, element: PhantomData }
     }
 
     /// The part at `origin`, cut short at the edges. The tuples stand for the last one to four modes, or for the

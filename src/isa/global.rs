@@ -108,6 +108,8 @@ pub struct GlobalView<'a> {
     pub arrangement: Arrangement,
     /// Which of the launch's shared outputs it is part of.
     pub shared: Option<usize>,
+    /// Whether it is part of an input of the launch, which nothing can write.
+    pub is_input: bool,
     /// Whether writes add to what is there, atomically.
     pub adds: bool,
     /// Whether the cache hint asks to bypass L2.
@@ -133,6 +135,7 @@ impl<'a> GlobalView<'a> {
             transposed: false,
             arrangement: Arrangement::Matrices,
             shared: None,
+            is_input: false,
             adds: false,
             bypasses_l2,
         }

@@ -259,6 +259,31 @@ fn a_flag_left_set() {
 }
 
 #[test]
+fn a_store_races_with_a_load_however_many_came_between() {
+    let kernel = |between, waits| {
+        Npu::default().launch([&mut [7.0_f32; 8]], |core, mut rows| {
+            let (Pipes { load, vector, store, .. }, y) = (core.pipes(), rows.next().unwrap());
+            let (new, table) =
+                (core.buffer(Ub, "new", (1, 8))?, core.buffer(Ub, "table", (601, 8))?);
+            vector.broadcast(0.0_f32, (1, 8), new).and(core.barrier())?;
+            load.copy(&*y, table.window((600, 0), (1, 8))?)?;
+            for row in 0..between {
+                load.copy(&[1.0_f32; 8], table.window((row, 0), (1, 8))?)?;
+            }
+            if waits {
+                load.set_flag(store, 0).and(store.wait_flag(load, 0))?;
+            }
+            store.copy(new, y)
+        })
+    };
+    for between in [0, 255, 256, 600] {
+        let kind = fault(kernel(between, false)).kind;
+        assert!(matches!(kind, FaultKind::Race { hazard: Hazard::WriteAfterRead, .. }), "{kind}");
+        kernel(between, true).unwrap();
+    }
+}
+
+#[test]
 fn a_ring_runs_out_of_ids() {
     let x = matrix::<f32>(1, 8);
     let kernel = |depth| {

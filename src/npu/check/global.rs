@@ -12,11 +12,9 @@ use crate::npu::memory::Footprint;
 use crate::npu::work::GlobalOperand;
 use crate::npu::{Checked, FaultKind, Operation};
 
-/// How many loads of unshared memory a core can have in flight. Real queues are shorter.
-///
-/// Nearly all such loads are of inputs, which nothing can write. Remembering them all would take
-/// memory in proportion to the work.
-const LOADS_IN_FLIGHT: usize = 256;
+/// How many loads of unshared memory wait outside the shadow. Few are ever written over, so in a short kernel this
+/// spares most the cost of entering it.
+const RECENT_LOADS: usize = 256;
 
 /// What the finished cores of a launch did to its shared output. The borrow checker keeps all else apart.
 #[derive(Debug, Default)]
@@ -28,7 +26,7 @@ pub(crate) struct GlobalChecker {
     unshared: Shadow<RangeMap<usize, Access>>,
     /// From the first to the last unshared byte that the core has written.
     written: Option<Range<usize>>,
-    /// The latest unshared loads. One enters the shadow only when a write comes near it.
+    /// The latest unshared loads. One enters the shadow when a write comes near it, or when it gets too old.
     loads: VecDeque<(Range<usize>, Footprint, Access)>,
 }
 
@@ -41,6 +39,9 @@ impl GlobalChecker {
         order: &Order,
         others: &OtherCores,
     ) -> Checked {
+        if view.is_input {
+            return Ok(());
+        }
         let touch = match (writes, view.adds) {
             (false, _) => Touch::Read,
             (true, false) => Touch::Write,
@@ -53,8 +54,10 @@ impl GlobalChecker {
                 let written = self.written.get_or_insert(span.clone());
                 *written = written.start.min(span.start)..written.end.max(span.end);
             } else if !self.written.as_ref().is_some_and(|written| overlap(written, &span)) {
-                if self.loads.len() == LOADS_IN_FLIGHT {
-                    self.loads.pop_front();
+                if self.loads.len() == RECENT_LOADS
+                    && let Some((_, oldest, load)) = self.loads.pop_front()
+                {
+                    oldest.runs().for_each(|run| self.unshared.record_old_read(run, load));
                 }
                 self.loads.push_back((span, footprint.clone(), access));
                 return Ok(());
