@@ -164,7 +164,8 @@ impl State<'_> {
         if pipe == PipeId::Vector {
             self.order_vector_work([from.local().buffer, to.local().buffer], call)?;
         }
-        self.issue(Instruction::Copy { pipe, source, target, padding }, call)
+        let into_window = matches!(to, End::Local(Local { window: Some(_), .. }));
+        self.issue(Instruction::Copy { pipe, source, target, padding, into_window }, call)
     }
 
     pub(super) fn img2col(

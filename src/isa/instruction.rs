@@ -235,6 +235,8 @@ pub enum Instruction<'a> {
         source: Endpoint<'a>,
         target: Endpoint<'a>,
         padding: Option<Padding>,
+        /// Whether the target is a window, so that the kernel relies on the rest of its buffer.
+        into_window: bool,
     },
     /// On the feed pipe: the block at `origin` of the unfolded `source`, a map of `size` pixels, into L0A.
     Img2Col {

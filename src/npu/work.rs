@@ -103,8 +103,11 @@ impl<'a> Work<'a> {
         }
         let write = if let Endpoint::Local(region) = target { Some(region) } else { None };
         let format = write.map(|region| memories[region.buffer].spec.format);
-        let spill =
-            spill(pipe, memory(target), format, global.as_ref().map(|global| global.pattern));
+        let pattern = global.as_ref().map(|global| global.pattern);
+        let spill = match (spill(pipe, memory(target), format, pattern), instruction) {
+            (Spill::BlocksOfFractals, Instruction::Copy { into_window: true, .. }) => Spill::Blocks,
+            (spill, _) => spill,
+        };
         let operation = Operation { name: call.operation, pipe, site: call.site };
         Some(Self { instruction, operation, reads, write, spill, global, route, expansion })
     }

@@ -342,6 +342,25 @@ fn a_ragged_tile_leaves_padding_where_a_full_one_was() {
 }
 
 #[test]
+fn rows_can_be_gathered_into_l1_in_any_order() {
+    let kernel = |rows: &[usize]| {
+        run(|core, Pipes { load, feed, .. }| {
+            let (l1, l0) = (core.buffer(L1, "l1", (16, 16))?, core.buffer(L0A, "l0", (16, 16))?);
+            for &row in rows {
+                load.copy(&[1.0_f32; 16], l1.window((row, 0), (1, 16))?)?;
+            }
+            core.barrier().and(feed.copy(l1, l0))
+        })
+    };
+    for step in [1, 7, 15] {
+        let rows: Vec<usize> = (1..=16).map(|k| k * step % 16).collect();
+        kernel(&rows).unwrap();
+        let kind = fault(kernel(&rows[1..])).kind;
+        assert!(matches!(kind, FaultKind::Unwritten { position, .. } if position.row == step));
+    }
+}
+
+#[test]
 fn a_reduction_over_the_padding_of_a_row() {
     let x = matrix::<f32>(2, 5);
     let outcome = run(|core, Pipes { load, vector, .. }| {
