@@ -173,6 +173,8 @@ impl<'d> State<'d> {
         let (filled, free) =
             (self.reserve_flag(producer, consumer), self.reserve_flag(consumer, producer));
         if self.overlap != Overlap::None {
+            self.backend.reserve_for_ring(filled);
+            self.backend.reserve_for_ring(free);
             self.buffer(id).cycle = Some(Cycle { filled, free, phase: Phase::Unused });
         }
     }

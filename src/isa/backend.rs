@@ -1,6 +1,8 @@
 //! What a device implements.
 
-use super::{BufferSpec, Call, ElementType, Instruction, KernelError, Memory, Tiling, Writable};
+use super::{
+    BufferSpec, Call, ElementType, Flag, Instruction, KernelError, Memory, Tiling, Writable,
+};
 use crate::erased::Erased;
 
 /// What the cores of a launch have in common.
@@ -24,6 +26,9 @@ pub trait CoreBackend {
 
     /// Runs the next instruction in program order. After an error, no more are issued.
     fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError>;
+
+    /// Says that a ring owns this flag, whether or not it comes to use it.
+    fn reserve_for_ring(&mut self, _flag: Flag) {}
 
     fn overlap(&self) -> Overlap;
 }

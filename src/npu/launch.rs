@@ -125,6 +125,10 @@ impl CoreBackend for Core<'_, '_> {
         outcome.map_err(|kind| self.error(*kind))
     }
 
+    fn reserve_for_ring(&mut self, flag: Flag) {
+        self.order.reserve_for_ring(flag);
+    }
+
     fn overlap(&self) -> Overlap {
         if self.launch.npu.chip.overlaps_vector_operations {
             Overlap::VectorOperations

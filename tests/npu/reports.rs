@@ -286,21 +286,49 @@ fn a_store_races_with_a_load_however_many_came_between() {
 #[test]
 fn a_ring_runs_out_of_ids() {
     let x = matrix::<f32>(1, 8);
-    let kernel = |depth| {
+    let kernel = |depth, items| {
         run(|core, Pipes { load, vector, .. }| {
             let (ring, sum) = (core.ring(Ub, "x", (1, 8), depth)?, core.scratch("sum", (1, 8))?);
-            for _ in 0..depth {
+            for _ in 0..items {
                 let tile = load.copy(x.view(), ring.next())?; // fill
                 vector.abs(tile, &sum)?;
             }
             Ok(())
         })
     };
-    kernel(6).unwrap();
+    kernel(6, 13).unwrap();
+    kernel(7, 0).unwrap();
     let expected =
         "core 0: out of flag ids: flag 6 from load (MTE2) to vector (V) is used at <fill>
         fix: keep to ids below 6; rings between two pipes take one id per slot";
-    assert_reads(kernel(7), SOURCE, expected);
+    assert_reads(kernel(7, 7), SOURCE, expected);
+    assert_reads(kernel(7, 1), SOURCE, expected);
+}
+
+#[test]
+fn advice_keeps_off_the_flags_of_rings() {
+    let kernel = |depth, remedy| {
+        Npu::default().launch_vector([&mut [0_i32; 8]], |core, mut items| {
+            let (Pipes { load, store, .. }, workspace) = (core.pipes(), items.next().unwrap());
+            let (ring, back) =
+                (core.ring(Ub, "ring", (1, 8), depth)?, core.buffer(Ub, "back", (1, 8))?);
+            store.copy(load.copy(&[1; 8], ring.next())?, &mut *workspace)?;
+            match remedy {
+                Some(Remedy::Flag(flag)) => {
+                    store.set_flag(load, flag.id).and(load.wait_flag(store, flag.id))?
+                }
+                Some(Remedy::Wait(flag)) => load.wait_flag(store, flag.id)?,
+                Some(_) => core.barrier()?,
+                None => {}
+            }
+            load.copy(&*workspace, back)
+        })
+    };
+    for depth in 1..=6 {
+        let FaultKind::Race { remedy, .. } = fault(kernel(depth, None)).kind else { panic!() };
+        assert_eq!(remedy == Remedy::CoreBarrier, depth == 6);
+        kernel(depth, Some(remedy)).unwrap();
+    }
 }
 
 #[test]

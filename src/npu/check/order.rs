@@ -37,12 +37,24 @@ pub(crate) struct Order {
     known: PerPipe<Clock>,
     flags: Vec<State>,
     ids: usize,
+    /// From each pipe to each other, the ids that rings own, ascending.
+    ring_ids: PerPipe<PerPipe<Vec<usize>>>,
 }
 
 impl Order {
     pub(crate) fn new(ids: usize) -> Self {
         let flags = vec![State::Unused; PIPES * PIPES * ids];
-        Self { issued: Clock::default(), known: PerPipe::default(), flags, ids }
+        Self {
+            issued: Clock::default(),
+            known: PerPipe::default(),
+            flags,
+            ids,
+            ring_ids: PerPipe::default(),
+        }
+    }
+
+    pub(crate) fn reserve_for_ring(&mut self, flag: Flag) {
+        self.ring_ids[flag.from][flag.to].push(flag.id);
     }
 
     /// Numbers the next instruction of `pipe`, from 1.
@@ -57,6 +69,11 @@ impl Order {
     }
 
     pub(crate) fn set(&mut self, flag: Flag, site: Site, time: f64) -> Checked {
+        // A larger input would take the rings round to their last id.
+        let owned = &self.ring_ids[flag.from][flag.to];
+        if let Some(&id) = owned.last().filter(|_| owned.contains(&flag.id)) {
+            self.slot(Flag { id, ..flag }, site)?;
+        }
         let slot = self.slot(flag, site)?;
         match self.flags[slot] {
             State::Up { set, .. } => {
@@ -107,13 +124,18 @@ impl Order {
             return Remedy::Barrier(to);
         }
         let states = &self.flags[self.first_slot(from, to)..][..self.ids];
-        let already_set = states.iter().find_map(|state| match *state {
+        // A ring waits for its own flags, and would hang if the kernel had taken one.
+        let mut own =
+            states.iter().enumerate().filter(|(id, _)| !self.ring_ids[from][to].contains(id));
+        let already_set = own.clone().find_map(|(_, state)| match *state {
             State::Up { flag, clock, .. } if number <= clock[from] => Some(Remedy::Wait(flag)),
             _ => None,
         });
         // A flag that nothing has used yet disturbs no other.
-        let id = states.iter().position(|state| matches!(state, State::Unused)).unwrap_or(0);
-        already_set.unwrap_or(Remedy::Flag(Flag { from, to, id }))
+        let unused = own.find(|(_, state)| matches!(state, State::Unused));
+        already_set
+            .or(unused.map(|(id, _)| Remedy::Flag(Flag { from, to, id })))
+            .unwrap_or(Remedy::CoreBarrier)
     }
 
     /// Checks that the core leaves no flag up.

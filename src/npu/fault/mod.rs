@@ -149,6 +149,8 @@ pub enum Remedy {
     Wait(Flag),
     /// Put a barrier on this pipe between them.
     Barrier(PipeId),
+    /// Put a barrier on all pipes between them, as no flag id is free.
+    CoreBarrier,
 }
 
 /// An instruction that moves or computes data.

@@ -142,6 +142,9 @@ impl Display for Remedy {
                 write!(f, "call {} before the second; that flag is already set", flag.wait_call())
             }
             Self::Barrier(pipe) => write!(f, "call `{}.barrier()` between them", handle(*pipe)),
+            Self::CoreBarrier => {
+                f.write_str("call `core.barrier()` between them; no flag id is free")
+            }
         }
     }
 }
