@@ -71,7 +71,8 @@ impl<'a> Simulation<'a> {
             timeline: Timeline::default(),
         };
         program(index, &mut core)?;
-        core.order.finish().map_err(|kind| core.error(*kind))?;
+        let room = core.memories.check_room(&core.launch.npu.chip);
+        room.and(core.order.finish()).map_err(|kind| core.error(*kind))?;
         let Core { memories, data, global, timeline, .. } = core;
         self.storage = data.into_storage();
         global.finish(index, &mut self.others);
@@ -103,12 +104,14 @@ impl CoreBackend for Core<'_, '_> {
         if npu.chip.capacity(memory) == 0 {
             return Err(self.error(*rules::unsupported(&npu.chip, memory.to_string(), site)));
         }
-        self.memories.allocate(spec, site, &npu.chip).map_err(|kind| self.error(*kind))?;
-        self.data.allocate(spec);
+        if self.memories.allocate(spec, site, &npu.chip) {
+            self.data.allocate(spec);
+        }
         Ok(())
     }
 
     fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError> {
+        self.memories.check_room(&self.launch.npu.chip).map_err(|kind| self.error(*kind))?;
         let outcome = match *instruction {
             Instruction::SetFlag(flag) => self.sync(Sync::Set(flag), call.site),
             Instruction::WaitFlag(flag) => self.sync(Sync::Wait(flag), call.site),

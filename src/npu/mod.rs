@@ -19,7 +19,7 @@ use std::prelude::rust_2024::*;
 
 pub use self::chip::{Chip, ChipBuilder, ChipError};
 use self::fault::Checked;
-pub use self::fault::{Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
+pub use self::fault::{Allocation, Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
 use self::launch::Simulation;
 pub use self::profile::{Bottleneck, Profile};
 pub use self::trace::Trace;

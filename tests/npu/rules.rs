@@ -1,6 +1,6 @@
 //! What a chip demands of a single instruction: room, alignment and size.
 
-use tile_algebra::device::{Cube, Feed, Memory};
+use tile_algebra::device::{Cube, Feed, Load, Memory, Store};
 use tile_algebra::npu::{FaultKind, Npu};
 use tile_algebra::prelude::*;
 
@@ -26,8 +26,25 @@ fn an_overflow_names_the_memory_and_both_sizes() {
     assert_eq!(kernel(128).unwrap().peak_bytes(Memory::L0A), 65536);
     let expected = "core 0: L0A overflows: 73728 bytes are needed, but it holds 65536
         `a0[1]`, made at <ring>, takes 36864 bytes with its padding
+        the buffers there are `a0` 2 × 36864
         fix: use smaller tiles or fewer buffers";
     assert_reads(kernel(129), SOURCE, expected);
+}
+
+#[test]
+fn an_overflow_counts_the_buffers_after_the_one_that_does_not_fit() {
+    let outcome = run(|core, Pipes { vector, .. }| {
+        let small = core.scratch::<f32>("small", (1, 8))?;
+        let _large = core.scratch::<f32>("large", (256, 256))?; // large
+        let _other = core.buffer::<f32, _>(L1, "other", (16, 16))?;
+        let _late = core.ring::<f32, _, Load, Store>(Ub, "late", (4, 8), 3)?;
+        vector.broadcast(0.0, (1, 8), &small)
+    });
+    let expected = "core 0: UB overflows: 262560 bytes are needed, but it holds 253952
+        `large`, made at <large>, takes 262144 bytes with its padding
+        the buffers there are `small` 1 × 32, `large` 1 × 262144, `late` 3 × 128
+        fix: use smaller tiles or fewer buffers";
+    assert_reads(outcome, SOURCE, expected);
 }
 
 #[test]

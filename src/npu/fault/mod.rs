@@ -91,7 +91,7 @@ pub enum FaultKind {
         allocated: &'static Location<'static>,
         padded_by: Option<Operation>,
     },
-    /// A `buffer` of `bytes` bytes brings the use of `memory` to `needed`, beyond its `capacity`.
+    /// The `buffers` of `memory` bring its use to `needed`, beyond its `capacity`. The first not to fit is `buffer`, of `bytes` bytes.
     #[non_exhaustive]
     Overflow {
         memory: Memory,
@@ -100,6 +100,7 @@ pub enum FaultKind {
         needed: usize,
         capacity: usize,
         site: &'static Location<'static>,
+        buffers: Vec<Allocation>,
     },
     /// A `quantity` of the operand that starts at `position` is `value`, and not a multiple of `multiple`.
     #[non_exhaustive]
@@ -128,6 +129,18 @@ pub enum FaultKind {
     /// The `chip` lacks a `feature`: a memory, a route, a type, or flags between two pipes.
     #[non_exhaustive]
     Unsupported { chip: String, feature: String, site: &'static Location<'static> },
+}
+
+/// Buffers of one name and size, such as the slots of a ring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Allocation {
+    /// The name that the kernel gave them.
+    pub name: &'static str,
+    /// How many there are.
+    pub count: usize,
+    /// The size of each, with its padding.
+    pub bytes: usize,
 }
 
 /// The order, in the program, of two accesses to the same bytes. An atomic add counts as a write.

@@ -4,7 +4,7 @@ use core::fmt::{self, Display, Formatter};
 use std::format;
 use std::prelude::rust_2024::*;
 
-use super::{FaultKind, Flag, Hazard, Operation, Position, Remedy};
+use super::{Allocation, FaultKind, Flag, Hazard, Operation, Position, Remedy};
 use crate::isa::PipeId;
 
 impl Display for FaultKind {
@@ -69,12 +69,20 @@ impl Display for FaultKind {
                     "  fix: write that element first, or read only the extent that was written"
                 )
             }
-            Self::Overflow { memory, buffer, bytes, needed, capacity, site } => {
+            Self::Overflow { memory, buffer, bytes, needed, capacity, site, buffers } => {
                 writeln!(
                     f,
                     "{memory} overflows: {needed} bytes are needed, but it holds {capacity}"
                 )?;
                 writeln!(f, "  `{buffer}`, made at {site}, takes {bytes} bytes with its padding")?;
+                let entry = |Allocation { name, count, bytes }: &Allocation| {
+                    format!("`{name}` {count} × {bytes}")
+                };
+                writeln!(
+                    f,
+                    "  the buffers there are {}",
+                    buffers.iter().map(entry).collect::<Vec<_>>().join(", ")
+                )?;
                 write!(f, "  fix: use smaller tiles or fewer buffers")
             }
             Self::Misaligned { operation, position, quantity, value, multiple } => {

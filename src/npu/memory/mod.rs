@@ -13,7 +13,7 @@ pub(super) use self::footprint::Footprint;
 pub(super) use self::geometry::{BAND, Geometry, Window};
 pub(super) use self::placement::{Pattern, Placement};
 use super::tables::PerMemory;
-use super::{Checked, Chip, FaultKind, Position};
+use super::{Allocation, Checked, Chip, FaultKind, Position};
 use crate::isa::{BufferId, BufferSpec, ElementType, FormatId, Memory, Region, Site};
 
 /// The alignment of block-scaled fp8 operands in L0A and L0B.
@@ -72,11 +72,13 @@ pub(super) struct Memories {
     used: PerMemory<usize>,
     /// The most of UB in use at a time, with the intermediate results of an expression.
     ub_peak: usize,
+    /// The first buffer that did not fit.
+    overflowing: Option<BufferId>,
 }
 
 impl Memories {
-    /// Places a buffer after the last one of its memory.
-    pub(super) fn allocate(&mut self, spec: &BufferSpec, site: Site, chip: &Chip) -> Checked {
+    /// Places a buffer after the last one of its memory. Returns whether all fit so far.
+    pub(super) fn allocate(&mut self, spec: &BufferSpec, site: Site, chip: &Chip) -> bool {
         let memory = spec.memory;
         let is_zz = memory == Memory::L0A && chip.left_operand_is_zz;
         let format = if is_zz { FormatId::Zz } else { spec.format };
@@ -85,31 +87,56 @@ impl Memories {
             && matches!(spec.element, ElementType::Fp8E4M3 | ElementType::Fp8E5M2);
         let alignment =
             chip.alignment(memory).max(if may_be_scaled { SCALED_FP8_ALIGNMENT } else { 1 });
-        let start = self.used[memory].next_multiple_of(alignment);
-        let (bytes, capacity) = (geometry.bytes(spec.batches), chip.capacity(memory));
-        let needed = start.saturating_add(bytes);
-        if bytes > 0 {
-            if needed > capacity {
-                let buffer = name(spec);
-                return Err(
-                    FaultKind::Overflow { memory, buffer, bytes, needed, capacity, site }.into()
-                );
-            }
-            self.used[memory] = needed;
+        let start = self.used[memory].checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
+        let end = start.saturating_add(geometry.bytes(spec.batches));
+        if end > start {
+            self.used[memory] = end;
         }
-        self.buffers.push(Buffer { spec: *spec, geometry, bytes: start..needed, site });
-        Ok(())
+        if self.used[memory] > chip.capacity(memory) {
+            self.overflowing.get_or_insert(BufferId(self.buffers.len()));
+        }
+        self.buffers.push(Buffer { spec: *spec, geometry, bytes: start..end, site });
+        self.overflowing.is_none()
+    }
+
+    /// Reports an overflow. That waits for the next instruction, so that it counts all the buffers made before then.
+    pub(super) fn check_room(&self, chip: &Chip) -> Checked {
+        let Some(Buffer { spec, bytes, site, .. }) = self.overflowing.map(|id| &self[id]) else {
+            return Ok(());
+        };
+        Err(self.overflow(
+            spec.memory,
+            (name(spec), bytes.len(), site),
+            self.used[spec.memory],
+            chip,
+        ))
+    }
+
+    fn overflow(
+        &self,
+        memory: Memory,
+        (buffer, bytes, site): (String, usize, Site),
+        needed: usize,
+        chip: &Chip,
+    ) -> Box<FaultKind> {
+        let mut buffers: Vec<Allocation> = Vec::new();
+        for each in self.buffers.iter().filter(|each| each.spec.memory == memory) {
+            let (name, bytes) = (each.spec.name, each.bytes.len());
+            match buffers.iter_mut().find(|old| (old.name, old.bytes) == (name, bytes)) {
+                Some(old) => old.count += 1,
+                None => buffers.push(Allocation { name, count: 1, bytes }),
+            }
+        }
+        let capacity = chip.capacity(memory);
+        FaultKind::Overflow { memory, buffer, bytes, needed, capacity, site, buffers }.into()
     }
 
     /// Takes the UB after the last buffer, for the length of one expression.
     pub(super) fn borrow_ub(&mut self, bytes: usize, site: Site, chip: &Chip) -> Checked {
-        let memory = Memory::Ub;
-        let (needed, capacity) = (self.used[memory] + bytes, chip.capacity(memory));
-        if needed > capacity {
+        let needed = self.used[Memory::Ub] + bytes;
+        if needed > chip.capacity(Memory::Ub) {
             let buffer = "the intermediate results of an expression".into();
-            return Err(
-                FaultKind::Overflow { memory, buffer, bytes, needed, capacity, site }.into()
-            );
+            return Err(self.overflow(Memory::Ub, (buffer, bytes, site), needed, chip));
         }
         self.ub_peak = self.ub_peak.max(needed);
         Ok(())
