@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     layout::{
-        Coordinate, FixedRank, Mapping, Refusal,
+        Coordinate, FixedRank, LayoutError, Mapping, Refusal,
         arranged::{Access, Arranged},
         iterators::Offsets,
         measure::Measure,
@@ -92,8 +92,9 @@ impl<E, L> Tensor<E, L> {
 
 impl<'a, T, L: Mapping> View<'a, T, L> {
     #[inline(always)]
-    pub(super) fn over(data: &'a [T], origin: usize, layout: L) -> Result<Self, Refusal> {
-        check_fits(layout.measure()?, origin, data.len())?;
+    pub(super) fn over(data: &'a [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
+        let checks = layout.measure().and_then(|measure| check_fits(measure, origin, data.len()));
+        checks.map_err(|refusal| refusal.of("View::new"))?;
         // The check gives invariant 1, and the borrow gives 2.
         let engine = ViewEngine::new(data.as_ptr().wrapping_add(origin), CacheHint::Normal);
         Ok(Self { engine, layout })
@@ -102,9 +103,11 @@ impl<'a, T, L: Mapping> View<'a, T, L> {
 
 impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
     #[inline(always)]
-    pub(super) fn over(data: &'a mut [T], origin: usize, layout: L) -> Result<Self, Refusal> {
-        check_fits(layout.measure()?, origin, data.len())?;
-        layout.check_injective()?;
+    pub(super) fn over(data: &'a mut [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
+        let checks = layout.measure().and_then(|measure| check_fits(measure, origin, data.len()));
+        checks
+            .and_then(|()| layout.check_injective())
+            .map_err(|refusal| refusal.of("ViewMut::new"))?;
         // The checks give invariants 1 and 3, and the borrow gives 2.
         let engine = ViewMutEngine::new(data.as_mut_ptr().wrapping_add(origin), CacheHint::Normal);
         Ok(Self { engine, layout })

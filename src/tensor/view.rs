@@ -18,7 +18,7 @@ impl<'a, T, L: Mapping> View<'a, T, L> {
     #[inline(always)]
     pub fn new(data: &'a [T], layout: L) -> Result<Self, LayoutError> {
         refuse!(suits::<T, L>(false), "cannot view these elements through {}", L::DESCRIPTION);
-        Self::over(data, 0, layout).map_err(|refusal| refusal.of("View::new"))
+        Self::over(data, 0, layout)
     }
 
     /// [`new`](Self::new), with offset 0 at `data[origin]`, as negative strides need.
@@ -35,7 +35,7 @@ impl<'a, T, L: Mapping> View<'a, T, L> {
     #[inline(always)]
     pub fn with_origin(data: &'a [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
         refuse!(suits::<T, L>(false), "cannot view these elements through {}", L::DESCRIPTION);
-        Self::over(data, origin, layout).map_err(|refusal| refusal.of("View::new"))
+        Self::over(data, origin, layout)
     }
 }
 
@@ -61,7 +61,7 @@ impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
             "cannot view these elements mutably through {}",
             L::DESCRIPTION
         );
-        Self::over(data, 0, layout).map_err(|refusal| refusal.of("ViewMut::new"))
+        Self::over(data, 0, layout)
     }
 
     /// [`new`](Self::new), with offset 0 at `data[origin]`, as negative strides need.
@@ -83,6 +83,6 @@ impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
             "cannot view these elements mutably through {}",
             L::DESCRIPTION
         );
-        Self::over(data, origin, layout).map_err(|refusal| refusal.of("ViewMut::new"))
+        Self::over(data, origin, layout)
     }
 }
