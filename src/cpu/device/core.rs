@@ -40,6 +40,16 @@ pub(super) struct Deferred {
     released: SmallVec<[BufferId; 8]>,
 }
 
+impl Deferred {
+    /// The instruction and its target.
+    fn work(&self) -> Option<(VectorWork<'_>, Region)> {
+        let (op, target) = self.instruction?;
+        let work =
+            VectorWork { op, inputs: &self.inputs, extent: target.matrix(), reduction: None };
+        Some((work, target))
+    }
+}
+
 impl CoreBackend for CpuCore<'_> {
     fn allocate(&mut self, buffer: &BufferSpec, _: Call) -> Result<(), KernelError> {
         self.buffers.allocate(buffer);
@@ -178,25 +188,19 @@ impl<'l> CpuCore<'l> {
     /// read again.
     fn store_deferred(&mut self, instruction: &Instruction<'_>) -> bool {
         let (
-            Some((op, result)),
+            Some((work, result)),
             Instruction::Copy {
                 source: Endpoint::Local(source),
                 target: Endpoint::Global(view),
                 ..
             },
-        ) = (self.deferred.instruction, instruction)
+        ) = (self.deferred.work(), instruction)
         else {
             return false;
         };
         let (Elements::Write(tensor), None, true) = (view.elements, view.shared, *source == result)
         else {
             return false;
-        };
-        let work = VectorWork {
-            op,
-            inputs: &self.deferred.inputs,
-            extent: result.matrix(),
-            reduction: None,
         };
         work.regions().for_each(|region| self.buffers.prepare(region));
         let mut is_done = false;
@@ -219,13 +223,7 @@ impl<'l> CpuCore<'l> {
     }
 
     fn run_deferred(&mut self) {
-        if let Some((op, target)) = self.deferred.instruction {
-            let work = VectorWork {
-                op,
-                inputs: &self.deferred.inputs,
-                extent: target.matrix(),
-                reduction: None,
-            };
+        if let Some((work, target)) = self.deferred.work() {
             exec::vector::execute(&work, &target, &mut self.buffers, self.workspace);
             self.end_deferral();
         }
