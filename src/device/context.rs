@@ -99,7 +99,8 @@ impl<'c> Core<'c> {
     /// flag ids in each direction stay taken until the kernel ends, so make rings outside loops.
     ///
     /// # Errors
-    /// If `depth` is not from 1 to 64, or the memory overflows.
+    /// If `depth` is not from 1 to 64, the shape is too large, or the core lacks that memory.
+    /// An overflow is reported by the next instruction.
     #[track_caller]
     pub fn ring<T: Storable, At: Place, Producer: PipeKind, Consumer: PipeKind>(
         self,
@@ -133,7 +134,7 @@ impl<'c> Core<'c> {
     #[doc = kernel_end!("[0.0, 1.0, 2.0]")]
     ///
     /// # Errors
-    /// If UB overflows.
+    /// If the shape is too large. An overflow of UB is reported by the next instruction.
     #[track_caller]
     pub fn scratch<T: Storable>(
         self,
@@ -148,7 +149,7 @@ impl<'c> Core<'c> {
     /// Makes a raw buffer, which any pipe may touch and the kernel must guard with flags. See [`Buffer`].
     ///
     /// # Errors
-    /// If the memory overflows.
+    /// If the shape is too large, or the core lacks that memory. An overflow is reported by the next instruction.
     #[track_caller]
     pub fn buffer<T: Storable, At: Place>(
         self,
