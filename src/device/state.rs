@@ -5,7 +5,6 @@
 
 use std::vec::Vec;
 
-use super::lower::Argument;
 use super::{ElementType, KernelError, Memory, Misuse, PipeId};
 use crate::compute::formula::MOST_INPUTS;
 use crate::isa::{
@@ -62,7 +61,7 @@ impl Part {
 pub(super) struct BufferState {
     pub(super) spec: BufferSpec,
     /// The last write to the whole buffer.
-    valid: Part,
+    pub(super) valid: Part,
     pub(super) map_size: Option<[usize; 2]>,
     /// Whether barriers are issued for it.
     pub(super) managed: bool,
@@ -95,7 +94,7 @@ pub(super) struct State<'d> {
     /// The inputs of the vector instruction that is being issued.
     pub(super) terms: [Term; MOST_INPUTS],
     vector_only: bool,
-    buffers: Vec<BufferState>,
+    pub(super) buffers: Vec<BufferState>,
     pub(super) overlap: Overlap,
     next_flag_ids: [[usize; PIPES]; PIPES],
     /// The first error. It ends the launch even if the kernel drops it.
@@ -189,57 +188,6 @@ impl<'d> State<'d> {
     pub(super) fn region(&self, local: Local) -> Region {
         let (&Part { origin, extent, .. }, buffer) = (self.part(&local), local.buffer);
         Region { buffer, element: self.buffers[buffer.0].spec.element, origin, extent }
-    }
-
-    /// Notes the inputs of a vector operation in `terms`, and widens `common` to the extent that they broadcast to.
-    #[inline]
-    pub(super) fn gather(&mut self, inputs: &[&Argument], common: &mut Part) -> Result<(), Misuse> {
-        // Along each axis, an input whose extent is 1, and not by construction.
-        let mut ragged = [None; 2];
-        for (term, input) in self.terms.iter_mut().zip(inputs) {
-            let local = match input {
-                Argument::Local(local) => local,
-                Argument::Scalar(element, bits) => {
-                    *term = Term::Scalar(*element, *bits);
-                    continue;
-                }
-            };
-            let state = &self.buffers[local.buffer.0];
-            let Part { origin, extent, unit } = local.window.as_ref().unwrap_or(&state.valid);
-            let agrees = |axis: usize| {
-                extent[axis] == common.extent[axis] || extent[axis] == 1 || common.extent[axis] == 1
-            };
-            if !(extent[0] == 1 && agrees(1) && agrees(2)) {
-                return Err(Misuse::NoBroadcast {
-                    left: common.extent.into(),
-                    right: (*extent).into(),
-                });
-            }
-            for axis in 0..2 {
-                common.unit[axis] &= unit[axis];
-                match extent[axis + 1] {
-                    1 if unit[axis] => {}
-                    1 => ragged[axis] = Some((&state.spec.name, extent)),
-                    side => common.extent[axis + 1] = side,
-                }
-            }
-            *term = Term::Region(Region {
-                buffer: local.buffer,
-                element: state.spec.element,
-                origin: *origin,
-                extent: *extent,
-            });
-        }
-        for (axis, edge) in ragged.into_iter().enumerate() {
-            if let Some((&name, &extent)) = edge.filter(|_| common.extent[axis + 1] != 1) {
-                return Err(Misuse::RaggedBroadcast {
-                    name,
-                    extent: extent.into(),
-                    wanted: common.extent.into(),
-                });
-            }
-        }
-        Ok(())
     }
 
     /// The region that a write of `extent` goes to. Nothing is issued yet.

@@ -14,6 +14,7 @@ mod names;
 mod options;
 mod quantizer;
 mod tiling;
+mod vector;
 
 pub use self::backend::*;
 pub use self::error::{Call, KernelError, Misuse, Site};
@@ -23,3 +24,4 @@ pub use self::names::{ElementType, FormatId, Memory, PipeId};
 pub use self::options::{Comparison, Dims, Img2Col, OutOfRange, Reduction, Rounding};
 pub use self::quantizer::Quantizer;
 pub use self::tiling::Tiling;
+pub use self::vector::*;

@@ -1,11 +1,12 @@
 //! One launch: its cores run one after another, each with memories and clocks of its own.
 
+use std::collections::BTreeMap;
 use std::format;
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
 use super::check::{Access, GlobalChecker, LocalChecker, Order, OtherCores, rules};
-use super::cost::{self, Timeline, Traffic};
+use super::cost::{self, Timeline, Traffic, VectorPlan};
 use super::memory::{self, BAND, Memories};
 use super::tables::{PerMemory, PerPipe};
 use super::trace::{Detail, Event, TracedOperand};
@@ -30,6 +31,8 @@ pub(super) struct Simulation<'a> {
     pub(super) busy_cycles: PerPipe<f64>,
     pub(super) peaks: PerMemory<usize>,
     pub(super) operations: u64,
+    /// How often each missing instruction was built from others.
+    pub(super) built: BTreeMap<String, u64>,
     pub(super) syncs: usize,
     pub(super) trace: Option<Trace>,
     /// Memory that each core hands on to the next.
@@ -48,10 +51,11 @@ impl<'a> Simulation<'a> {
             busy_cycles: PerPipe::default(),
             peaks: PerMemory::default(),
             operations: 0,
+            built: BTreeMap::new(),
             syncs: 0,
             trace: npu.traces.then(|| Trace::new(npu.chip.clock_hz)),
             storage: Vec::new(),
-            workspace: Workspace::default(),
+            workspace: npu.chip.workspace(),
         }
     }
 
@@ -189,19 +193,24 @@ impl Core<'_, '_> {
     fn work(&mut self, work: &Work<'_>) -> Checked {
         let (npu, operation) = (self.launch.npu, work.operation);
         rules::check(work, &self.memories, &npu.chip)?;
-        if let Some(expansion) =
-            work.expansion.as_ref().filter(|_| npu.chip.overlaps_vector_operations)
-        {
-            self.memories.borrow_ub(expansion.scratch_bytes, operation.site, &npu.chip)?;
+        let is_vector = operation.pipe == PipeId::Vector;
+        let plan =
+            is_vector.then(|| VectorPlan::of(work, &self.memories, &npu.chip)).transpose()?;
+        if let Some(plan) = &plan {
+            self.memories.borrow_ub(plan.scratch_bytes, operation.site, &npu.chip)?;
+            self.launch.traffic.bank_conflict_cycles += plan.conflict_cycles;
+            for built in &plan.built {
+                *self.launch.built.entry(built.clone()).or_default() += 1;
+            }
         }
         if npu.moves_data {
             self.check_bytes(work)?;
             exec::execute(work.instruction, &mut self.data, &mut self.launch.workspace);
         }
-        let cost = cost::charge(work, &self.memories, &npu.chip, &mut self.launch.traffic);
+        let cost =
+            cost::charge(work, &self.memories, &npu.chip, plan.as_ref(), &mut self.launch.traffic);
         let (cycle, end) = self.timeline.run(operation.pipe, cost);
-        self.launch.operations +=
-            work.expansion.as_ref().map_or(1, |expansion| expansion.steps.len() as u64);
+        self.launch.operations += plan.map_or(1, |plan| plan.operations);
         if let Some(trace) = &mut self.launch.trace {
             trace.record(|| {
                 let reads = work.reads.iter().map(|region| traced(&self.memories, region, false));

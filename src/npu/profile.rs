@@ -52,6 +52,7 @@ pub struct Profile {
     gathered_bytes: u64,
     bank_conflict_cycles: u64,
     operations: u64,
+    built: BTreeMap<String, u64>,
     syncs: usize,
     trace: Option<Trace>,
 }
@@ -82,6 +83,7 @@ impl Profile {
             gathered_bytes: launch.traffic.gathered_bytes,
             bank_conflict_cycles: launch.traffic.bank_conflict_cycles,
             operations: launch.operations,
+            built: launch.built,
             syncs: launch.syncs,
             trace: launch.trace,
         }
@@ -121,6 +123,12 @@ impl Profile {
     #[must_use]
     pub fn gathered_bytes(&self) -> u64 {
         self.gathered_bytes
+    }
+
+    /// The instructions that the chip lacks and builds from others, such as a `bf16` add on the 2201, with how often
+    /// each ran.
+    pub fn built(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.built.iter().map(|(what, &count)| (what.as_str(), count))
     }
 
     /// The most bytes of an on-chip memory that any core held, with padding.
@@ -209,6 +217,10 @@ impl fmt::Display for Profile {
         }
         if self.gathered_bytes > 0 {
             writeln!(f, "{:<22}{:>14}", "of these, gathered", size(self.gathered_bytes))?;
+        }
+        if !self.built.is_empty() {
+            writeln!(f, "\n{:<36}{:>12}", "built from other instructions", "times")?;
+            self.built().try_for_each(|(what, count)| writeln!(f, "{what:<36}{count:>12}"))?;
         }
         let conflicts = self.bank_conflict_cycles;
         write!(

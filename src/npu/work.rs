@@ -3,7 +3,6 @@
 use std::prelude::rust_2024::*;
 
 use super::Operation;
-use super::expansion::Expansion;
 use super::memory::{Footprint, Memories, Pattern, Placement};
 use crate::isa::{Call, Endpoint, GlobalView, Init, Instruction, Product, Quantize, Region};
 use crate::isa::{FormatId, Memory, PipeId};
@@ -42,8 +41,6 @@ pub(super) struct Work<'a> {
     pub(super) global: Option<GlobalOperand<'a>>,
     /// The memories that a copy goes from and to.
     pub(super) route: Option<(Memory, Memory)>,
-    /// The instructions that a fused expression stands for.
-    pub(super) expansion: Option<Expansion>,
 }
 
 impl<'a> Work<'a> {
@@ -53,7 +50,7 @@ impl<'a> Work<'a> {
         call: Call,
         memories: &Memories,
     ) -> Option<Self> {
-        let (mut reads, mut expansion) = (Vec::new(), None);
+        let mut reads = Vec::new();
         let (pipe, source, target) = match *instruction {
             Instruction::Copy { pipe, source, target, .. } => (pipe, Some(source), target),
             Instruction::Img2Col { source, target, .. } => {
@@ -76,7 +73,6 @@ impl<'a> Work<'a> {
             }
             Instruction::Vector { work, target } => {
                 reads.extend(work.regions());
-                expansion = Expansion::of(&work, &target);
                 (PipeId::Vector, None, Endpoint::Local(target))
             }
             Instruction::SetFlag(_)
@@ -109,7 +105,7 @@ impl<'a> Work<'a> {
             (spill, _) => spill,
         };
         let operation = Operation { name: call.operation, pipe, site: call.site };
-        Some(Self { instruction, operation, reads, write, spill, global, route, expansion })
+        Some(Self { instruction, operation, reads, write, spill, global, route })
     }
 }
 

@@ -6,6 +6,7 @@ mod order;
 pub(super) mod rules;
 mod runs;
 mod shadow;
+mod vector;
 
 pub(super) use self::global::{GlobalChecker, OtherCores};
 pub(super) use self::local::LocalChecker;

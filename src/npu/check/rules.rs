@@ -23,15 +23,15 @@ pub(crate) fn check(work: &Work<'_>, memories: &Memories, chip: &Chip) -> Checke
         rules.supports(chip.has_route(from, to), || format!("copy route from {from} to {to}"))?;
     }
     for region in work.reads.iter().chain(&work.write) {
-        rules.origin(region)?;
+        if work.operation.pipe != PipeId::Vector {
+            rules.origin(region)?;
+        }
         rules.at_most("number of batches", region.extent[0], MOST_COUNT)?;
         if let Some(global) = &work.global {
             rules.global_copy(global, region)?;
         }
     }
-    if work.operation.pipe == PipeId::Vector {
-        rules.no_partial_overlap()?;
-    }
+    rules.vector_unit()?;
     match (*work.instruction, work.write) {
         (Instruction::Copy { .. }, Some(target)) if rules.feeds_cube() => {
             rules.fractal_copy(&work.reads[0], &target)
@@ -51,14 +51,14 @@ pub(crate) fn check(work: &Work<'_>, memories: &Memories, chip: &Chip) -> Checke
     }
 }
 
-struct Rules<'a> {
-    work: &'a Work<'a>,
-    memories: &'a Memories,
-    chip: &'a Chip,
+pub(super) struct Rules<'a> {
+    pub(super) work: &'a Work<'a>,
+    pub(super) memories: &'a Memories,
+    pub(super) chip: &'a Chip,
 }
 
 impl Rules<'_> {
-    fn buffer(&self, region: &Region) -> &Buffer {
+    pub(super) fn buffer(&self, region: &Region) -> &Buffer {
         &self.memories[region.buffer]
     }
 
@@ -66,7 +66,7 @@ impl Rules<'_> {
         matches!(self.work.route, Some((_, Memory::L0A | Memory::L0B)))
     }
 
-    fn supports(&self, holds: bool, feature: impl FnOnce() -> String) -> Checked {
+    pub(super) fn supports(&self, holds: bool, feature: impl FnOnce() -> String) -> Checked {
         if holds {
             Ok(())
         } else {
@@ -74,14 +74,14 @@ impl Rules<'_> {
         }
     }
 
-    fn at_most(&self, quantity: &'static str, value: usize, limit: usize) -> Checked {
+    pub(super) fn at_most(&self, quantity: &'static str, value: usize, limit: usize) -> Checked {
         if value <= limit {
             return Ok(());
         }
         Err(FaultKind::TooLarge { operation: self.work.operation, quantity, value, limit }.into())
     }
 
-    fn multiple(
+    pub(super) fn multiple(
         &self,
         of: &Region,
         quantity: &'static str,
@@ -96,7 +96,7 @@ impl Rules<'_> {
     }
 
     /// A window starts at a block or strip; on the way to the cube and in it, at a fractal.
-    fn origin(&self, region: &Region) -> Checked {
+    pub(super) fn origin(&self, region: &Region) -> Checked {
         let buffer = self.buffer(region);
         let (geometry, [_, row, column]) = (&buffer.geometry, region.origin);
         let in_fractals = matches!(self.work.operation.pipe, PipeId::Feed | PipeId::Cube);
@@ -163,22 +163,6 @@ impl Rules<'_> {
             if scales.is_some() && element.bits() == 8 {
                 let address = self.buffer(operand).address(operand);
                 self.multiple(operand, "byte address", address, SCALED_FP8_ALIGNMENT)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn no_partial_overlap(&self) -> Checked {
-        let Some(target) = self.work.write else { return Ok(()) };
-        for input in self.work.reads.iter().filter(|input| input.buffer == target.buffer) {
-            let first: [usize; 3] =
-                core::array::from_fn(|axis| input.origin[axis].max(target.origin[axis]));
-            let holds = |region: &Region| {
-                (0..3).all(|axis| first[axis] < region.origin[axis] + region.extent[axis])
-            };
-            if *input != target && holds(input) && holds(&target) {
-                let position = self.buffer(&target).position(first);
-                return Err(FaultKind::Overlap { operation: self.work.operation, position }.into());
             }
         }
         Ok(())

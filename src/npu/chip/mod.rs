@@ -1,6 +1,7 @@
 //! A chip is data: capacities, routes, types and rates.
 
 mod builder;
+mod instructions;
 mod presets;
 mod tiling;
 
@@ -44,6 +45,7 @@ pub struct Chip {
     /// Whether a copy into L1 can turn a column-major matrix into NZ.
     pub(super) loads_dn_as_nz: bool,
     pub(super) left_operand_is_zz: bool,
+    pub(super) instructions: instructions::Instructions,
     pub(super) banks: Banks,
     /// The elements per cycle of `exp`, `ln`, `sqrt` and division.
     pub(super) slow_vector_rate: f64,

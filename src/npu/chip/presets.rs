@@ -4,6 +4,7 @@ use core::time::Duration;
 use std::prelude::rust_2024::*;
 use std::vec;
 
+use super::instructions::Instructions;
 use super::{Chip, GlobalMemory, Latencies, Space};
 use crate::isa::ElementType::{Bf16, F16, F32, Fp4E2M1, Fp8E4M3, Fp8E5M2, I8, I32, U8};
 use crate::isa::Memory::{
@@ -80,6 +81,7 @@ impl Chip {
             overlaps_vector_operations: false,
             loads_dn_as_nz: true,
             left_operand_is_zz: false,
+            instructions: Instructions::of_3510(),
             banks: Banks::Alternating,
             slow_vector_rate: 16.0,
             global: GlobalMemory {
@@ -129,6 +131,7 @@ impl Chip {
             overlaps_vector_operations: true,
             loads_dn_as_nz: false,
             left_operand_is_zz: true,
+            instructions: Instructions::of_2201(),
             banks: Banks::Stacked,
             slow_vector_rate: 32.0,
             global: GlobalMemory {

@@ -4,18 +4,16 @@
 mod banks;
 mod timeline;
 mod traffic;
-
-use std::prelude::rust_2024::*;
+mod vector;
 
 pub(super) use self::banks::Banks;
-use self::banks::{BLOCK, BLOCKS_PER_STEP};
 pub(super) use self::timeline::{Cost, Timeline};
 pub(super) use self::traffic::Traffic;
+pub(super) use self::vector::VectorPlan;
 use super::Chip;
-use super::expansion::Expansion;
 use super::memory::{BAND, Memories, Pattern};
 use super::work::{GlobalOperand, Work};
-use crate::isa::{FormatId, Instruction, Memory, PipeId, Region, VectorOp};
+use crate::isa::{FormatId, Instruction, Memory, PipeId, Region};
 
 /// The bytes per cycle of an img2col whose horizontal stride is not 1.
 const STRIDED_IMG2COL_RATE: f64 = 32.0;
@@ -27,6 +25,7 @@ pub(super) fn charge(
     work: &Work<'_>,
     memories: &Memories,
     chip: &Chip,
+    vector: Option<&VectorPlan>,
     traffic: &mut Traffic,
 ) -> Cost {
     let pricing = Pricing { work, memories, chip };
@@ -36,10 +35,7 @@ pub(super) fn charge(
     let (occupancy, latency) = match (&work.global, work.operation.pipe) {
         (Some(global), _) => (pricing.global_copy(global, &local, traffic), latencies.global_copy),
         (None, PipeId::Cube) => (pricing.mma(&local), latencies.cube),
-        (None, PipeId::Vector) => match &work.expansion {
-            Some(expansion) => (pricing.expression(expansion), latencies.vector),
-            None => (pricing.vector(&local, traffic), latencies.vector),
-        },
+        (None, PipeId::Vector) => (vector.map_or(0.0, |plan| plan.cycles), latencies.vector),
         (None, _) => (pricing.local_copy(&local), latencies.local_copy),
     };
     if let Some(route) = work.route {
@@ -119,67 +115,5 @@ impl Pricing<'_> {
             _ => 1,
         };
         (target.extent[1].div_ceil(BAND) * target.extent[2].div_ceil(BAND) * steps) as f64
-    }
-
-    /// Operands advance in step, so the bank conflicts of the first step stand for those of all.
-    fn vector(&self, target: &Region, traffic: &mut Traffic) -> f64 {
-        let operands = || self.work.reads.iter().chain([target]);
-        let steps = operands()
-            .map(|region| self.blocks(region).0)
-            .fold(0, usize::max)
-            .div_ceil(BLOCKS_PER_STEP);
-        let first_step = |region| self.blocks(region).1.take(BLOCKS_PER_STEP);
-        // A repeated input or a reduced result stays in a register, so only the largest operands stream.
-        let size = |region: &Region| region.extent[1] * region.extent[2];
-        let largest = operands().map(size).max();
-        let streams = |region: &&Region| Some(size(region)) == largest;
-        let reads: Vec<usize> =
-            self.work.reads.iter().filter(streams).flat_map(first_step).collect();
-        let writes: Vec<usize> =
-            Some(target).filter(streams).into_iter().flat_map(first_step).collect();
-        let cycles = steps * self.chip.banks.cycles(&reads, &writes);
-        traffic.bank_conflict_cycles += (cycles - steps) as u64;
-        match self.work.instruction {
-            Instruction::Vector { work, .. } => {
-                self.arithmetic(work.op, work.extent).max(cycles as f64)
-            }
-            _ => self.moving(steps * BLOCKS_PER_STEP * BLOCK).max(cycles as f64),
-        }
-    }
-
-    /// The least cycles of an operation that is bound by its arithmetic.
-    fn arithmetic(&self, op: VectorOp, [rows, columns]: [usize; 2]) -> f64 {
-        use VectorOp::{Div, Exp, ExpDiff, Ln, Sqrt};
-        if matches!(op, Exp | Ln | Sqrt | Div | ExpDiff) {
-            (rows * columns) as f64 / self.chip.slow_vector_rate
-        } else {
-            0.0
-        }
-    }
-
-    /// Intermediate results have no addresses, and so no bank conflicts. Where vector operations overlap, each must
-    /// wait for the one before.
-    fn expression(&self, Expansion { steps, .. }: &Expansion) -> f64 {
-        let waits = if self.chip.overlaps_vector_operations { steps.len() - 1 } else { 0 };
-        let cycles = steps.iter().map(|&(op, extent)| {
-            let steps = (Expansion::bytes(extent) / BLOCK).div_ceil(BLOCKS_PER_STEP);
-            self.arithmetic(op, extent).max(steps as f64)
-        });
-        cycles.sum::<f64>() + waits as f64 * self.chip.latencies.vector
-    }
-
-    /// How many 32-byte blocks a region of UB has, and the numbers of those of its first matrix, line by line.
-    fn blocks(&self, region: &Region) -> (usize, impl Iterator<Item = usize>) {
-        let buffer = &self.memories[region.buffer];
-        let (geometry, start) = (buffer.geometry, buffer.bytes.start);
-        let window = geometry.window(region);
-        let per_line = window.lanes.len().div_ceil(geometry.lane_unit);
-        let count = window.lines.len() * per_line;
-        let block = move |index: usize| {
-            let line = window.lines.start + index / per_line;
-            let lane = window.lanes.start + index % per_line * geometry.lane_unit;
-            (start + geometry.offset(window.batches.start, line, lane) * geometry.bits / 8) / BLOCK
-        };
-        (region.extent[0] * count, (0..count).map(block))
     }
 }

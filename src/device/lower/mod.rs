@@ -2,14 +2,17 @@
 //!
 //! Empty work issues no instruction, but its flags are set and awaited like any other's.
 
+mod vector;
+
 use smallvec::SmallVec;
 
+pub use self::vector::Argument;
+pub(super) use self::vector::{Reach, VectorCall};
 use super::state::{End, Local, Part, State};
-use super::{ElementType, Img2Col, KernelError, Misuse, PipeId, Reduction};
-use crate::compute::formula::Along;
+use super::{Img2Col, KernelError, Misuse, PipeId};
 use crate::isa::{
     Arrangement, BufferId, Call, Endpoint, Init, Instruction, Overlap, Padding, Product, Quantize,
-    Region, Term, VectorOp, VectorWork,
+    Region,
 };
 
 type Issued = Result<(), KernelError>;
@@ -28,34 +31,6 @@ pub(super) struct Factors {
     pub(super) lhs: Local,
     pub(super) rhs: Local,
     pub(super) scales: Option<(Local, Local)>,
-}
-
-/// An input of a vector operation.
-#[derive(Clone, Copy, Debug)]
-pub enum Argument {
-    Local(Local),
-    /// The bits of one element of this type.
-    Scalar(ElementType, u32),
-}
-
-/// How a vector operation's extent follows from its inputs.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Reach {
-    /// That of the inputs, broadcast against each other.
-    Common,
-    /// That of the inputs, broadcast against each other and this.
-    AtLeast([usize; 2]),
-    /// The common one, with each line reduced. The bits are the result for an empty line.
-    Reduced { along: Along, reduction: Reduction, identity: u32 },
-}
-
-/// A vector operation, as the kernel asked for it.
-pub(super) struct VectorCall<'a> {
-    pub(super) op: VectorOp,
-    pub(super) inputs: &'a [&'a Argument],
-    pub(super) reach: Reach,
-    pub(super) to: &'a Local,
-    pub(super) call: Call,
 }
 
 /// How the columns of a sum are quantised.
@@ -268,65 +243,6 @@ impl State<'_> {
         } else {
             self.issue(Instruction::Fixpipe { source, target, relu, quantize }, call)
         }
-    }
-
-    #[inline]
-    pub(super) fn vector(
-        &mut self,
-        &VectorCall { mut op, inputs, reach, to, call }: &VectorCall<'_>,
-    ) -> Issued {
-        let mut written = match reach {
-            Reach::AtLeast([rows, columns]) => plain([1, rows, columns]),
-            _ => Part::at_origin([1; 3], [true; 2]),
-        };
-        self.gather(inputs, &mut written).map_err(|misuse| misuse.at(call))?;
-        let (mut count, mut extent, mut reduced) =
-            (inputs.len(), [written.extent[1], written.extent[2]], None);
-        if let Reach::Reduced { along, reduction, identity } = reach {
-            let ([rows, columns], [one_row, one_column]) = (extent, written.unit);
-            written = match along {
-                Along::Rows => Part::at_origin([1, rows, 1], [one_row, true]),
-                Along::Columns => Part::at_origin([1, 1, columns], [true, one_column]),
-            };
-            if rows == 0 || columns == 0 {
-                (op, extent, count) = (VectorOp::Repeat, [written.extent[1], written.extent[2]], 1);
-                self.terms[0] = Term::Scalar(self.region(*to).element, identity);
-            } else {
-                reduced = Some((along, reduction));
-            }
-        }
-        let buffers = inputs.iter().filter_map(|input| match input {
-            Argument::Local(local) => Some(local.buffer),
-            Argument::Scalar(..) => None,
-        });
-        let target = self.prepare_local(buffers.clone(), to, written, call)?;
-        if is_empty(written.extent) {
-            return Ok(());
-        }
-        self.order_vector_work(buffers.chain([to.buffer]), call)?;
-        if matches!(op, VectorOp::Fused(fused) if fused.is_leaf)
-            && [self.terms[0].element(), target.element] == [ElementType::F32; 2]
-        {
-            op = VectorOp::Repeat;
-        }
-        let work = VectorWork { op, inputs: &self.terms[..count], extent, reduction: reduced };
-        self.backend.execute(&Instruction::Vector { work, target }, call)
-    }
-
-    /// Applies `op` to `from` and as much of `totals` as that covers, in place.
-    pub(super) fn accumulate(
-        &mut self,
-        op: VectorOp,
-        from: Local,
-        totals: Local,
-        call: Call,
-    ) -> Issued {
-        let (extent, valid) = (self.part(&from).extent, *self.part(&totals));
-        self.room(&Local { window: Some(valid), ..totals }, extent)
-            .map_err(|misuse| misuse.at(call))?;
-        let part = Local { window: Some(Part { extent, ..valid }), ..totals };
-        let inputs = &[&Argument::Local(part), &Argument::Local(from)];
-        self.vector(&VectorCall { op, inputs, reach: Reach::Common, to: &part, call })
     }
 
     #[inline]
