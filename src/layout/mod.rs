@@ -32,47 +32,22 @@
 //!
 //! Every trait here is sealed. What generic code can reach through their private supertraits is not part of the API.
 
-pub(crate) mod arranged;
-pub(crate) mod choose;
+mod algebra;
+mod arrays;
 pub(crate) mod clipped;
-mod coalesce;
-mod complement;
-mod compose;
-pub(crate) mod computed;
-pub(crate) mod deferred;
-mod divide;
 pub(crate) mod error;
-pub(crate) mod extents;
-pub(crate) mod fallible;
-pub(crate) mod flat;
-pub(crate) mod form;
 mod interval;
-mod inverse;
 pub(crate) mod iterators;
-pub(crate) mod kind;
-mod leaves;
-pub(crate) mod list;
 mod literal;
-pub(crate) mod locate;
+mod machinery;
 pub(crate) mod mapping;
-pub(crate) mod measure;
-pub(crate) mod modes;
-mod notation;
 pub(crate) mod ordered;
-mod partition;
 mod plain;
-mod product;
-mod recast;
-mod reshape;
-mod slicing;
-mod sorted;
-mod squeeze;
-mod striding;
 pub(crate) mod swizzle;
-mod tiler;
-pub(crate) mod tree;
-pub(crate) mod verdict;
-pub(crate) mod window;
+mod threads;
+
+// The folders are for readers. Code names a file alone, as `layout::tree`.
+pub(crate) use {algebra::*, arrays::*, machinery::*, threads::*};
 
 pub use arranged::Arranged;
 pub use clipped::{Formatted, Tile};

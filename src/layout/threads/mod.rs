@@ -1,0 +1,3 @@
+//! Sharing tiles out among threads.
+
+pub(crate) mod partition;
