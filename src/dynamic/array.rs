@@ -159,7 +159,7 @@ fn change_mode(
 
 fn flip(mode: &Mode) -> (Mode, isize) {
     let (lowest, highest) = mode.bounds();
-    (mode.map(|leaf| Leaf::new(leaf.extent, -leaf.stride)), lowest + highest)
+    (mode.map(|leaf| leaf.with(leaf.extent, -leaf.stride)), lowest + highest)
 }
 
 fn step_slice(mode: &Mode, range: Range<usize>, step: isize) -> Outcome<(Mode, isize)> {

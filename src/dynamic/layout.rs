@@ -325,7 +325,7 @@ pub(super) fn offset(mode: &Mode, coordinate: &Tree<i128>) -> Outcome<isize> {
     }
 }
 
-fn digits(mode: &Mode, coordinate: &Tree<i128>) -> Outcome<Tree<i128>> {
+pub(super) fn digits(mode: &Mode, coordinate: &Tree<i128>) -> Outcome<Tree<i128>> {
     match (mode, coordinate) {
         (_, &Tree::Leaf(index)) => {
             let mut rest = mode.index(index)?;

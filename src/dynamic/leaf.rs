@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use super::basis::Basis;
 use super::tree::{Outcome, Tree};
 use crate::layout::Refusal;
 use crate::layout::measure::Measure;
@@ -11,6 +12,8 @@ pub(super) struct Leaf {
     /// Never negative.
     pub extent: isize,
     pub stride: isize,
+    /// Plain, except inside a [`DynBasisLayout`](super::DynBasisLayout).
+    pub basis: Basis,
 }
 
 /// A layout or a part of one. Methods that return no `Outcome` expect it to pass [`Mode::check`].
@@ -21,7 +24,12 @@ impl Leaf {
     pub(super) const POINT: Self = Self::new(1, 0);
 
     pub(super) const fn new(extent: isize, stride: isize) -> Self {
-        Self { extent, stride }
+        Self { extent, stride, basis: Basis::PLAIN }
+    }
+
+    /// A leaf along the same basis.
+    pub(super) const fn with(self, extent: isize, stride: isize) -> Self {
+        Self { extent, stride, ..self }
     }
 
     /// The stride that a leaf needs to continue this one.
@@ -48,7 +56,7 @@ impl Mode {
     /// Refuses a tree if the size or the span of any selection of its leaves overflows.
     pub(super) fn check(&self) -> Outcome<()> {
         let mut measure = Measure::POINT;
-        for Leaf { extent, stride } in self.leaves() {
+        for Leaf { extent, stride, .. } in self.leaves() {
             // Each stride must have a magnitude, even one that is never stepped along.
             multiply(stride, -1)?;
             measure = measure.with(extent.unsigned_abs(), stride)?;

@@ -86,7 +86,7 @@ impl Mode {
     fn for_each_part(&self, visit: &mut dyn FnMut(Part)) {
         for (position, mode) in self.modes().iter().enumerate() {
             visit(Part::Axis { mode: position, extent: mode.size().unsigned_abs() });
-            mode.for_each(&mut |&Leaf { extent, stride }| {
+            mode.for_each(&mut |&Leaf { extent, stride, .. }| {
                 visit(Part::Leaf { extent: extent.unsigned_abs(), stride });
             });
         }
@@ -101,7 +101,7 @@ impl Mode {
         sum
     }
 
-    fn mode_indices(&self, mut index: usize) -> Vec<usize> {
+    pub(super) fn mode_indices(&self, mut index: usize) -> Vec<usize> {
         let sizes = self.modes().iter().map(|mode| mode.size().unsigned_abs().max(1));
         let digits = sizes.map(|size| {
             let digit = index % size;

@@ -27,7 +27,7 @@ use crate::layout::{LayoutError, Refusal};
 pub fn strided(layout: &DynLayout, offset: isize) -> Result<String, LayoutError> {
     let empty = layout.size() == 0;
     let strides = placed_axes(layout, offset, "strided")?.into_iter().map(|axis| match axis {
-        Leaf { extent, stride: 0 } if extent == 1 || empty => 1,
+        Leaf { extent, stride: 0, .. } if extent == 1 || empty => 1,
         Leaf { stride, .. } => stride,
     });
     Ok(match offset {

@@ -17,6 +17,8 @@
 mod algebra;
 mod argument;
 mod array;
+mod basis;
+mod composed;
 mod convert;
 mod layout;
 mod leaf;
@@ -25,18 +27,23 @@ pub mod mlir;
 mod modes;
 mod picture;
 mod reshape;
+mod shapes;
 mod swizzle;
 mod text;
+mod threads;
 mod tiling;
 mod tree;
 mod window;
 
 pub(crate) use algebra::Cut;
 pub use argument::{DynPattern, DynTiler, DynTuple};
+pub use basis::DynBasisLayout;
+pub use composed::DynComposed;
 pub use layout::DynLayout;
 pub use picture::{Picture, PictureError};
 pub use swizzle::{DynSwizzle, DynSwizzled};
 pub use text::{EvalError, ParseError, ParseErrorKind, Value, evaluate, operations};
+pub use threads::{DynCopyAtom, DynMmaAtom, DynTiledCopy, DynTiledMma, atoms};
 pub(crate) use tiling::TileGrid;
 
 /// The deepest nesting of a [`DynLayout`], and of brackets or of calls in a text.

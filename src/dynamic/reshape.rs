@@ -102,10 +102,10 @@ fn reshape(axes: &[Mode], shape: &Tree<i128>) -> Outcome<Mode> {
             let next_stride = runs.peek().map_or(0, |next| next.stride);
             return Err(Refusal::NoView { extent, stride, next_stride });
         }
-        leaf.stride = run.stride;
+        *leaf = run.with(leaf.extent, run.stride);
         // The stride can overflow only once the run is used up, when extents of 1 alone take it.
         let beyond = leaf.end().ok().filter(|&stride| stride != isize::MIN);
-        run = Leaf::new(run.extent / leaf.extent, beyond.unwrap_or(0));
+        run = run.with(run.extent / leaf.extent, beyond.unwrap_or(0));
     }
     Ok(Tree::flat(leaves))
 }

@@ -6,9 +6,9 @@ use core::hash::{Hash, Hasher};
 use super::layout::offset;
 use super::leaf::add;
 use super::{DynLayout, DynPattern, DynTiler, DynTuple};
-use crate::layout::LayoutError;
 use crate::layout::fallible::fallible;
 use crate::layout::swizzle::Scramble;
+use crate::layout::{LayoutError, WarpAccess};
 
 /// CuTe's `Sw<bits,base,shift>`, which XORs one field of an offset into another.
 ///
@@ -37,6 +37,52 @@ impl DynSwizzle {
             let scramble = Scramble::new(bits, base, shift)?;
             Ok(Self { bits, base, shift, scramble })
         }
+    }
+
+    /// The simplest swizzle under which none of `accesses` has a bank conflict, if there is one.
+    ///
+    /// Give it every access to the tile, such as the store and the load, with offsets that are not
+    /// swizzled yet. It keeps their vectors whole. Where there is no conflict, it has no bits.
+    ///
+    /// ```
+    /// # use tile_algebra::{dynamic::DynSwizzle, layout::WarpAccess, prelude::*};
+    /// let row = WarpAccess::new(&layout!(32:1), 0, 4);
+    /// let column = WarpAccess::new(&layout!(32:32), 0, 4);
+    /// assert_eq!(DynSwizzle::find(&[row, column]), Some(DynSwizzle::new(5, 0, 5)));
+    /// ```
+    #[must_use]
+    pub fn find(accesses: &[WarpAccess]) -> Option<Self> {
+        // Only the low 7 bits of an address choose its bank. Offsets that conflict agree in those, so
+        // the bits that tell them apart lie higher, and the shift is positive.
+        let top = accesses.iter().map(WarpAccess::offset_bits).max().unwrap_or(0);
+        let fields = (0..=5).flat_map(|bits| (0..=7 - bits).map(move |base| (bits, base)));
+        let mut all = fields.flat_map(|(bits, base)| {
+            (bits..=top).filter_map(move |shift| Self::try_new(bits, base, shift as isize).ok())
+        });
+        all.find(|swizzle| {
+            accesses.iter().all(|access| {
+                let swizzled = access.through(swizzle.base, |offset| swizzle.apply(offset));
+                swizzled.is_some_and(|access| access.bank_conflicts() == 1)
+            })
+        })
+    }
+
+    /// The width of each field.
+    #[must_use]
+    pub fn bits(self) -> usize {
+        self.bits
+    }
+
+    /// The number of low bits that stay as they are.
+    #[must_use]
+    pub fn base(self) -> usize {
+        self.base
+    }
+
+    /// How far the source field lies above the target.
+    #[must_use]
+    pub fn shift(self) -> isize {
+        self.shift
     }
 
     /// The swizzled offset.

@@ -187,7 +187,7 @@ pub(super) fn window(mode: &Mode, origin: isize, count: isize) -> Outcome<(Mode,
         // Whole blocks keep the nesting, on which fractal formats rely.
         let mut positions = 1..;
         let whole = mode.map(|&leaf| match positions.next() == Some(leaves.len()) {
-            true => Leaf::new(count / block, leaf.stride),
+            true => leaf.with(count / block, leaf.stride),
             false => leaf,
         });
         return Ok((whole, offset));

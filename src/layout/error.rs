@@ -131,6 +131,23 @@ refusals! {
     UnevenMode { mode: usize, stride: isize, index: usize, offset: isize } =
         "mode {} has no single stride: it starts with steps of {}, but index {} is at offset {}",
     Swizzled {} = "a swizzled layout has no strides",
+
+    NotPowerOfTwo { value: usize } = "{} is no power of two",
+    ValuesNotBijective { size: usize } = "the value layout does not number its {} values from 0, each once",
+    MissesElements { size: usize } = "the thread-value layout does not reach exactly the {} elements of its operand",
+    SwizzleSplitsElement { base: usize, factor: usize } =
+        "a swizzle of base {} reorders the parts of an element {} times as wide",
+    UnknownWidth {} = "a pointer's swizzle acts on bytes, but the width of this element type is not known",
+    TooManyOffsets { limit: usize } = "the answer depends on more than {} offsets",
+    BasisStrides {} = "this needs integer strides, but basis strides give coordinates, which have no order",
+    IntegerAndTuple {} = "one entry of the values would be both an integer and a tuple",
+    AccessWidth { values: usize, element_bytes: usize } =
+        "a thread moves {} values of {} bytes, but one access is 1, 2, 4, 8 or 16 bytes",
+    AccessMisaligned { thread: usize, address: i128, bytes: usize } =
+        "thread {} starts at address {}, which is negative or no multiple of its {} bytes",
+    AccessScattered { value: usize, thread: usize, found: isize, expected: isize } =
+        "value {} of thread {} is at offset {}, but one access needs it at {}",
+    NoSwizzle { ways: usize } = "no swizzle removes the {}-way bank conflict",
 }
 
 impl Refusal {

@@ -49,6 +49,7 @@ mod threads;
 // The folders are for readers. Code names a file alone, as `layout::tree`.
 pub(crate) use {algebra::*, arrays::*, machinery::*, threads::*};
 
+pub use access::WarpAccess;
 pub use arranged::Arranged;
 pub use clipped::{Formatted, Tile};
 pub use coalesce::Coalescing;

@@ -74,3 +74,24 @@ fn show_draws_text_or_writes_an_svg() {
         run(&["show", "4:1", "--svg", &format!("{path}/below")], b"").2.contains("cannot write")
     );
 }
+
+#[test]
+fn show_draws_atoms_and_tiled_copies_by_name() {
+    let (status, grids, _) = run(&["show", "sm80_m16n8k16_f16"], b"");
+    let titles: Vec<_> =
+        grids.lines().filter(|line| line.contains(" of ")).map(|line| &line[..1]).collect();
+    assert_eq!((status, titles), (0, vec!["A", "B", "C"]));
+
+    let (_, grid, _) = run(&["show", "make_tiled_copy((2,2):(2,1), (1,2):(0,1))"], b"");
+    assert_eq!(grid.lines().nth(5), Some("1 | 1 T2V0 | 3 T2V1 | 5 T3V0 | 7 T3V1 |"));
+    let marked = run(
+        &["show", "(2,4):(1,2)", "--thread-values", "layout_TV((2,2):(2,1), (1,2):(0,1))"],
+        b"",
+    );
+    assert!(marked.1.lines().skip(1).eq(grid.lines().skip(1)));
+
+    let path = format!("{}/atom.svg", env!("CARGO_TARGET_TMPDIR"));
+    assert_eq!(run(&["show", "ldmatrix_x1", "--svg", &path], b"").0, 0);
+    let svg = std::fs::read_to_string(&path).unwrap();
+    assert_eq!((svg.matches("<svg").count(), svg.matches(">T5V0<").count()), (1, 2));
+}

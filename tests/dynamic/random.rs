@@ -76,3 +76,11 @@ pub fn layouts(most: usize) -> impl Strategy<Value = DynLayout> {
         }
     })
 }
+
+/// Flat layouts of that many modes that take each value in `0..size` once.
+pub fn bijections(modes: RangeInclusive<usize>) -> impl Strategy<Value = DynLayout> {
+    vec(1..=3_usize, modes).prop_flat_map(|shape| {
+        let order = Just(Vec::from_iter(0..shape.len())).prop_shuffle();
+        order.prop_map(move |order| DynLayout::ordered(&shape, order))
+    })
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tile_algebra::dynamic::DynLayout;
+use tile_algebra::dynamic::{DynLayout, evaluate};
 
 pub fn layout(text: &str) -> DynLayout {
     text.parse().unwrap()
@@ -50,4 +50,16 @@ pub fn same_function(left: &DynLayout, right: &DynLayout) -> bool {
 pub fn sorted(mut values: Vec<isize>) -> Vec<isize> {
     values.sort_unstable();
     values
+}
+
+/// The index along each mode at which a bijection takes `value`.
+pub fn position(layout: &DynLayout, value: usize) -> Vec<usize> {
+    let index = values(layout).iter().position(|&found| found == value as isize).unwrap();
+    let digit = |rest: &mut usize, size| Some(std::mem::replace(rest, *rest / size) % size);
+    layout.mode_sizes_vec().into_iter().scan(index, digit).collect()
+}
+
+/// What the calculator prints.
+pub fn printed(expression: &str) -> String {
+    evaluate(expression).map_or_else(|error| format!("error: {error}"), |value| value.to_string())
 }

@@ -9,7 +9,7 @@ use tile_algebra::dynamic::{
 };
 
 use crate::random::{check, layouts};
-use crate::reference::layout;
+use crate::reference::{layout, printed};
 
 const EXAMPLES: &str = include_str!("../data/calculator.txt");
 
@@ -49,11 +49,17 @@ fn errors_point_at_the_column() {
         ("(4,,2):(1,4)", "column 4: expected an integer or `(`, but found ','"),
         ("(4,2):(1,4))", "column 12: expected the end of the text, but found ')'"),
         ("(4 2):(1,4)", "column 4: expected `,` or `)`, but found '2'"),
-        ("(4,m):(1,4)", "column 4: expected a number or a call, but found a name"),
+        (
+            "(4,m):(1,4)",
+            "column 4: `m` is no known atom and has no value; write a variable's number in its place",
+        ),
         ("(4,_):(1,4)", "column 4: expected an integer, but found `_`"),
         ("(4,-2):(1,4)", "column 4: extent -2 is negative"),
         ("4:1.5", "column 4: expected the end of the text, but found '.'"),
-        ("\u{a0}4:\u{a0}?", "column 5: expected an integer or `(`, but found '?'"),
+        (
+            "\u{a0}4:\u{a0}?",
+            "column 5: `?` stands for a run-time value; write its number in its place",
+        ),
         ("(4,(2,3)):(1,4)", "column 14: a single entry stands where the layout has 2 nested modes"),
         ("(4,2)\r\n:(1,4,8)", "line 2, column 2: expected 2 entries, one per mode, but found 3"),
     ] {
@@ -94,7 +100,25 @@ fn limits_are_exact() {
 
 #[test]
 fn no_repeated_token_overflows_the_stack() {
-    for token in ["1+", "Sw<", "Sw<1,0,1> o ", "size(", "<", "[", "1:", "1:(", "(size(", "_", "-"] {
+    for token in [
+        "1+",
+        "Sw<",
+        "Sw<1,0,1> o ",
+        "size(",
+        "<",
+        "[",
+        "1:",
+        "1:(",
+        "(size(",
+        "_",
+        "-",
+        "tensor<",
+        "1 o ",
+        "1@",
+        "cute.",
+        "f(a=",
+        "ptr<a,S<",
+    ] {
         assert!(evaluate(&token.repeat(MAX_TEXT_BYTES / token.len())).is_err(), "{token}");
     }
 }
@@ -104,11 +128,11 @@ fn extreme_integers_give_a_value_or_an_error() {
     let (half, root) = (isize::MAX / 2 + 1, isize::MAX.isqrt());
     let extremes = vec![0, 0, 1, 1, 2, -1, root, half, -half, isize::MAX, -isize::MAX, isize::MIN];
     check(
-        (vec(option::weighted(0.25, select(extremes)), 24), 0..8_usize),
+        (vec(option::weighted(0.25, select(extremes)), 24), 0..16_usize),
         |(replacements, first)| {
             let mut accepted = false;
             for (expression, _) in
-                EXAMPLES.lines().skip(first).step_by(8).filter_map(|line| line.split_once(" => "))
+                EXAMPLES.lines().skip(first).step_by(16).filter_map(|line| line.split_once(" => "))
             {
                 let mut replacements = replacements.iter().cycle();
                 let tokens = expression.split_inclusive(|c: char| "(),:<> ".contains(c));
@@ -119,8 +143,12 @@ fn extreme_integers_give_a_value_or_an_error() {
                         _ => token.to_owned(),
                     }
                 });
-                if let Ok(value @ (Value::Layout(_) | Value::Moved(..))) =
-                    evaluate(&String::from_iter(changed))
+                if let Ok(
+                    value @ (Value::Layout(_)
+                    | Value::Moved(..)
+                    | Value::Basis(_)
+                    | Value::Composed(_)),
+                ) = evaluate(&String::from_iter(changed))
                 {
                     assert_eq!(evaluate(&value.to_string()), Ok(value));
                     accepted = true;
@@ -135,9 +163,7 @@ fn extreme_integers_give_a_value_or_an_error() {
 fn the_calculator_gives_each_example() {
     for line in EXAMPLES.lines() {
         let (expression, expected) = line.split_once(" => ").unwrap();
-        let printed =
-            evaluate(expression).map_or_else(|e| format!("error: {e}"), |v| v.to_string());
-        assert_eq!(printed, expected, "{expression}");
+        assert_eq!(printed(expression), expected, "{expression}");
     }
 }
 

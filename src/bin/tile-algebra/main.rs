@@ -16,7 +16,8 @@ enum Command {
     /// Print the value of an expression, or of each line of standard input
     #[command(after_help = eval::list_of_operations())]
     Eval(eval::Arguments),
-    /// Draw a layout of rank 1 or 2
+    /// Draw a layout of rank 1 or 2, an atom or a tiled copy
+    #[command(after_help = show::list_of_atoms())]
     Show(show::Arguments),
 }
 

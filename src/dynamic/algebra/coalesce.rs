@@ -67,7 +67,7 @@ pub(in crate::dynamic) fn merged(leaves: impl IntoIterator<Item = Leaf>) -> Vec<
     for leaf in leaves.into_iter().filter(|leaf| leaf.extent != 1) {
         match merged.last_mut() {
             // Only a last leaf that composition has extended can saturate, and its extent is unused.
-            Some(last) if last.end() == Ok(leaf.stride) => {
+            Some(last) if last.end() == Ok(leaf.stride) && last.basis == leaf.basis => {
                 last.extent = last.extent.saturating_mul(leaf.extent);
             }
             _ => merged.push(leaf),

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use super::coalesce::{filtered, merged};
+use crate::dynamic::basis::Basis;
 use crate::dynamic::leaf::{Leaf, Mode, divide_up};
 use crate::dynamic::tree::Outcome;
 use crate::dynamic::{DynLayout, DynTuple};
@@ -116,6 +117,9 @@ pub(super) fn weighted(leaves: &[Leaf]) -> impl Iterator<Item = (Leaf, isize)> {
 pub(super) fn ascending(leaves: &[Leaf]) -> Outcome<Vec<(Leaf, isize)>> {
     if leaves.iter().any(|leaf| leaf.extent == 0) {
         return Err(Refusal::Empty {});
+    }
+    if leaves.iter().any(|leaf| leaf.basis != Basis::PLAIN) {
+        return Err(Refusal::BasisStrides {});
     }
     let mut sorted: Vec<_> = weighted(leaves).filter(|(leaf, _)| leaf.stride != 0).collect();
     sorted.sort_by_key(|(leaf, _)| leaf.stride);

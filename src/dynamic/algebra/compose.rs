@@ -45,7 +45,7 @@ fn compose_by(outer: &Mode, tiler: &Tree<TilerEntry>) -> Outcome<Mode> {
     }
 }
 
-pub(super) fn compose(outer: &Mode, inner: &Mode) -> Outcome<Mode> {
+pub(in crate::dynamic) fn compose(outer: &Mode, inner: &Mode) -> Outcome<Mode> {
     compose_from(outer, 0, inner)
 }
 
@@ -71,7 +71,7 @@ struct Digit {
 struct Walk {
     bounded: Vec<Digit>,
     /// The outer layout's last leaf has no bound.
-    last_stride: isize,
+    last: Leaf,
     reaches_last: bool,
     forwards: bool,
     backwards: bool,
@@ -86,7 +86,7 @@ impl Walk {
             last.extent = last.extent.max(2);
         }
         let mut leaves = merged(leaves);
-        let last_stride = leaves.pop().map_or(0, |last| last.stride);
+        let last = leaves.pop().unwrap_or(Leaf::POINT);
         let mut rest = origin;
         let digits = leaves.into_iter().map(|leaf| {
             let reach = rest.checked_rem(leaf.extent)?.unsigned_abs();
@@ -94,14 +94,17 @@ impl Walk {
             Some(Digit { leaf, reach })
         });
         let bounded = digits.collect::<Option<_>>()?;
-        Some(Self { bounded, last_stride, reaches_last: false, forwards: false, backwards: false })
+        Some(Self { bounded, last, reaches_last: false, forwards: false, backwards: false })
     }
 
     /// The outer layout composed with one inner leaf.
     fn split(&mut self, inner: Leaf) -> Outcome<Mode> {
-        let Leaf { extent: mut count, stride: mut step } = inner;
-        if count <= 1 || step == 0 {
-            return Ok(Tree::Leaf(Leaf::new(count, self.unused_stride(step))));
+        let Leaf { extent: mut count, stride: mut step, .. } = inner;
+        if step == 0 {
+            return Ok(Tree::Leaf(Leaf::new(count, 0)));
+        }
+        if count <= 1 {
+            return Ok(Tree::Leaf(self.last.with(count, self.unused_stride(step))));
         }
         *if step > 0 { &mut self.forwards } else { &mut self.backwards } = true;
 
@@ -110,7 +113,7 @@ impl Walk {
             let distance = (count - 1).saturating_mul(step.abs());
             if distance < leaf.extent {
                 *reach = reach.saturating_add(distance.unsigned_abs());
-                pieces.push(Leaf::new(count, step * leaf.stride));
+                pieces.push(leaf.with(count, step * leaf.stride));
                 return Ok(Mode::bare_or_flat(pieces));
             }
             if step % leaf.extent == 0 {
@@ -123,19 +126,19 @@ impl Walk {
                 return Err(Refusal::Straddles { count, step, extent });
             }
             *reach = reach.saturating_add((leaf.extent - step.abs()).unsigned_abs());
-            pieces.push(Leaf::new(taken, step * leaf.stride));
+            pieces.push(leaf.with(taken, step * leaf.stride));
             count /= taken;
             step = step.signum();
         }
         self.reaches_last = true;
-        pieces.push(Leaf::new(count, multiply(step, self.last_stride)?));
+        pieces.push(self.last.with(count, multiply(step, self.last.stride)?));
         Ok(Mode::bare_or_flat(pieces))
     }
 
     /// CuTe's stride for a leaf that takes no step. Any other would be as lawful.
     fn unused_stride(&self, step: isize) -> isize {
         let step = self.bounded.iter().fold(step, |step, digit| divide_up(step, digit.leaf.extent));
-        step.checked_mul(self.last_stride).filter(|&stride| stride != isize::MIN).unwrap_or(0)
+        step.checked_mul(self.last.stride).filter(|&stride| stride != isize::MIN).unwrap_or(0)
     }
 
     fn finish(self) -> Outcome<()> {

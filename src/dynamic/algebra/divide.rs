@@ -3,10 +3,10 @@
 use super::coalesce::merged;
 use super::complement::Gaps;
 use super::compose::compose;
-use super::tiler::Grouping;
+use super::tiler::{Grouping, zipped};
 use crate::dynamic::leaf::Mode;
 use crate::dynamic::tree::{Outcome, Tree};
-use crate::dynamic::{DynLayout, DynTiler};
+use crate::dynamic::{DynLayout, DynTiler, DynTuple};
 use crate::layout::fallible::fallible;
 
 impl DynLayout {
@@ -76,6 +76,13 @@ pub(super) fn tiled_indices(layout: &Mode, tile: &Mode) -> Outcome<Mode> {
     }
     let tiles = gaps.repeated(gaps.periods_in(&merged(layout.leaves())));
     Ok(Tree::pair(tile.clone(), tiles))
+}
+
+/// The two modes of the zipped divide by a shape.
+pub(in crate::dynamic) fn tiles_of(layout: &Mode, shape: &DynTuple) -> Outcome<[Mode; 2]> {
+    let halves = zipped(divide, layout, &DynTiler::from(shape.clone()).0)?;
+    Tree::Tuple(halves.to_vec()).check()?;
+    Ok(halves)
 }
 
 pub(super) fn divide(layout: &Mode, tile: &Mode) -> Outcome<[Mode; 2]> {

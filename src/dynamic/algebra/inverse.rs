@@ -99,7 +99,7 @@ fn common_run(layout: &Mode, inverse: &[Leaf]) -> isize {
     let digits: Vec<_> = weighted(&merged(layout.leaves())).collect();
     let mut room: Vec<isize> = digits.iter().map(|(leaf, _)| leaf.extent - 1).collect();
     let mut run = 1;
-    for &Leaf { extent, stride: index } in inverse {
+    for &Leaf { extent, stride: index, .. } in inverse {
         if index >= layout.size() || layout.offset(index) != run {
             break;
         }

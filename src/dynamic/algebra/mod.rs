@@ -9,8 +9,11 @@ mod inverse;
 mod partition;
 mod product;
 mod recast;
+mod swizzled;
 mod tiler;
 
 pub(super) use coalesce::merged;
-pub(super) use compose::compose_from;
+pub(super) use compose::{compose, compose_from};
+pub(super) use divide::tiles_of;
 pub(crate) use inside::Cut;
+pub(super) use product::padded;

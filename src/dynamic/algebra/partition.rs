@@ -3,15 +3,16 @@
 use alloc::vec::Vec;
 
 use super::compose::compose;
-use super::divide::divide;
+use super::divide::{divide, tiles_of};
 use super::tiler::{spread, zipped};
 use crate::dynamic::argument::TilerEntry;
+use crate::dynamic::layout::offset;
 use crate::dynamic::leaf::Mode;
 use crate::dynamic::modes::fix;
 use crate::dynamic::tree::{Outcome, Tree};
-use crate::dynamic::{DynLayout, DynPattern, DynTiler};
+use crate::dynamic::{DynLayout, DynPattern, DynTiler, DynTuple};
+use crate::layout::Refusal;
 use crate::layout::fallible::fallible;
-use crate::layout::{LayoutError, Refusal};
 
 impl DynLayout {
     fallible! {
@@ -43,7 +44,44 @@ impl DynLayout {
         pub fn local_partition / try_local_partition(&self, threads: &DynLayout, thread: usize) -> (Self, isize),
         errors "If `threads` is no bijection onto `0..size`, `thread` is not one of them, or the divide is \
             refused.",
-        { Self::moved(local_partition(self.root(), threads, thread)?) }
+        { Self::moved(local_partition(self.root(), threads, thread, &Tree::Leaf(Some(1)))?) }
+    }
+
+    fallible! {
+        /// [`Self::local_tile`], without the entries of `tiler` and `position` where `projection` holds `..`.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let (tiles, offset) = DynLayout::row_major((8, 6)).local_tile_projected((4, 5, 2), (1, 3, ..), (1, .., 1));
+        /// assert_eq!((tiles.to_string().as_str(), offset), ("(4,2,3):(6,1,2)", 24));
+        /// ```
+        pub fn local_tile_projected / try_local_tile_projected(
+            &self, tiler: impl Into<DynTiler>, position: impl Into<DynPattern>, projection: impl Into<DynPattern>
+        ) -> (Self, isize),
+        errors "As for [`Self::local_tile`], and if `projection` does not fit the other two.",
+        {
+            let projection = projection.into().0;
+            let position = project(&position.into().0, &projection)?;
+            Self::moved(local_tile(self.root(), &project(&tiler.into().0, &projection)?, position)?)
+        }
+    }
+
+    fallible! {
+        /// [`Self::local_partition`], without the modes of `threads` where `projection` holds `..`.
+        ///
+        /// Law: threads that differ only in those modes share their elements.
+        ///
+        /// ```
+        /// # use tile_algebra::dynamic::DynLayout;
+        /// let threads = DynLayout::row_major((2, 4));
+        /// let (mine, offset) = DynLayout::col_major((8, 6)).local_partition_projected(&threads, 6, (1, ..));
+        /// assert_eq!((mine.to_string().as_str(), offset), ("(4,6):(2,8)", 1));
+        /// ```
+        pub fn local_partition_projected / try_local_partition_projected(
+            &self, threads: &DynLayout, thread: usize, projection: impl Into<DynPattern>
+        ) -> (Self, isize),
+        errors "As for [`Self::local_partition`], and if `projection` lacks an entry for each mode of `threads`.",
+        { Self::moved(local_partition(self.root(), threads, thread, &projection.into().0)?) }
     }
 
     fallible! {
@@ -73,18 +111,10 @@ impl DynLayout {
         bijective.then_some(()).ok_or(Refusal::ThreadsNotBijective { size: self.size() })
     }
 
-    /// CuTe's `local_tile` with a projection, for the calculator: it leaves out the entries of `tiler`
-    /// and `position` where `projection` holds `..`.
-    pub(in crate::dynamic) fn projected_tile(
-        &self,
-        tiler: &DynTiler,
-        position: &DynPattern,
-        projection: &DynPattern,
-    ) -> Result<(Self, isize), LayoutError> {
-        let refused = |reason: Refusal| reason.of("local_tile");
-        let position = project(&position.0, &projection.0).map_err(refused)?;
-        let tiler = project(&tiler.0, &projection.0).map_err(refused)?;
-        self.try_local_tile(DynTiler(tiler), DynPattern(position))
+    /// The index along each mode at which a bijection takes `value`.
+    fn position(&self, value: usize) -> Outcome<Vec<usize>> {
+        let index = self.right_inverse().root().offset(self.root().index(value as i128)?);
+        Ok(self.root().mode_indices(index.unsigned_abs()))
     }
 }
 
@@ -121,13 +151,17 @@ fn project<T: Clone>(whole: &Tree<T>, projection: &Tree<Option<i128>>) -> Outcom
     }
 }
 
-fn local_partition(layout: &Mode, threads: &DynLayout, thread: usize) -> Outcome<(Mode, isize)> {
+fn local_partition(
+    layout: &Mode,
+    threads: &DynLayout,
+    thread: usize,
+    projection: &Tree<Option<i128>>,
+) -> Outcome<(Mode, isize)> {
     threads.check_threads()?;
-    let position = threads.right_inverse().root().offset(threads.root().index(thread as i128)?);
-    let sizes = threads.root().modes().iter().map(|mode| TilerEntry::Extent(mode.size() as i128));
-    let [tile, tiles] = zipped(divide, layout, &Tree::flat(sizes))?;
-    tile.check()?;
-    Ok((Tree::Tuple(spread(&tiles).to_vec()), tile.offset(position)))
+    let projected = |entries: Vec<usize>| project(&DynTuple::from(entries).0, projection);
+    let position = projected(threads.position(thread)?)?;
+    let [tile, tiles] = tiles_of(layout, &DynTuple(projected(threads.mode_sizes_vec())?))?;
+    Ok((Tree::Tuple(spread(&tiles).to_vec()), offset(&tile, &position)?))
 }
 
 fn thread_partition(layout: &Mode, thread_values: &Mode, thread: usize) -> Outcome<(Mode, isize)> {

@@ -137,7 +137,7 @@ fn product(block: &Mode, grid: &Mode) -> Outcome<[Mode; 2]> {
 }
 
 /// The modes of `layout`, then `1:0` up to `rank`.
-fn padded(layout: &Mode, rank: usize) -> Mode {
+pub(in crate::dynamic) fn padded(layout: &Mode, rank: usize) -> Mode {
     let padding = core::iter::repeat(Tree::Leaf(Leaf::POINT));
     layout.modes().iter().cloned().chain(padding).take(rank).collect()
 }

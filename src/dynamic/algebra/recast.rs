@@ -42,7 +42,7 @@ fn upcast(layout: &Mode, factor: isize) -> Outcome<Mode> {
     // How far into its wide element the last narrow one lies.
     let mut within = 0;
     let wide = layout.try_map(|&leaf| {
-        let Leaf { extent, stride } = leaf;
+        let Leaf { extent, stride, .. } = leaf;
         if extent <= 1 || stride % factor == 0 {
             return Ok(Leaf::new(extent, divide_up(stride, factor)));
         }
@@ -75,7 +75,7 @@ fn downcast(layout: &Mode, factor: isize) -> Outcome<Mode> {
     let longest = units.min_by_key(|(_, leaf)| leaf.extent == 1);
     let (widened, _) = longest.ok_or(Refusal::UnitStrides { found })?;
     let mut positions = 0..;
-    layout.try_map(|&Leaf { extent, stride }| {
+    layout.try_map(|&Leaf { extent, stride, .. }| {
         Ok(if positions.next() == Some(widened) {
             Leaf::new(multiply(extent, factor)?, 1)
         } else {

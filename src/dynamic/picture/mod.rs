@@ -2,6 +2,7 @@
 
 mod grid;
 mod svg;
+mod values;
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -66,6 +67,9 @@ pub enum PictureError {
     #[error("{rows} x {columns} cells exceed the limit of {}; take a slice", Picture::MAX_CELLS)]
     #[non_exhaustive]
     TooManyCells { rows: usize, columns: usize },
+    /// The value is no layout, atom or tiled copy.
+    #[error("expected a layout `SHAPE:STRIDE`, an atom or a tiled copy")]
+    NoLayout,
     /// An origin or the arguments of a marking do not fit the picture.
     #[error(transparent)]
     Layout(#[from] LayoutError),
@@ -81,17 +85,18 @@ impl Picture {
     /// If the rank is not 1 or 2, or there are more than [`Self::MAX_CELLS`] cells.
     pub fn new(layout: &impl Mapping) -> Result<Self, PictureError> {
         let sizes: Vec<usize> = (0..layout.rank()).map(|mode| layout.mode_size(mode)).collect();
-        Self::from_offsets(layout.to_string(), &sizes, &|index| layout.offset(index))
+        Self::from_offsets(layout.to_string(), &sizes, &|index| Ok(layout.offset(index)))
     }
 
     fn from_offsets(
         title: String,
         sizes: &[usize],
-        offset: &dyn Fn(usize) -> isize,
+        offset: &dyn Fn(usize) -> Result<isize, LayoutError>,
     ) -> Result<Self, PictureError> {
         let (rows, columns) = grid_of(sizes)?;
-        let cells = (0..rows * columns).map(|index| Cell { offset: offset(index), mark: None });
-        Ok(Self { title, rows, columns, cells: cells.collect() })
+        let cells =
+            (0..rows * columns).map(|index| Ok(Cell { offset: offset(index)?, mark: None }));
+        Ok(Self { title, rows, columns, cells: cells.collect::<Result<_, LayoutError>>()? })
     }
 
     /// The picture of the layout placed at `origin`, which is added to each offset.

@@ -1,5 +1,6 @@
 //! A picture as an SVG document.
 
+use alloc::format;
 use alloc::string::String;
 use core::fmt::{self, Write};
 
@@ -17,28 +18,46 @@ impl Picture {
     /// their offset, which shows the order in memory.
     #[must_use]
     pub fn to_svg(&self) -> String {
-        let mut svg = String::new();
-        self.write_svg(&mut svg).expect("writing to a string cannot fail");
-        svg
+        Self::stacked_svg(core::slice::from_ref(self))
     }
 
-    fn write_svg(&self, svg: &mut String) -> fmt::Result {
+    /// One SVG document of several pictures, each below the last.
+    ///
+    /// ```
+    /// use tile_algebra::dynamic::{Picture, evaluate};
+    /// let svg = Picture::stacked_svg(&evaluate("ldmatrix_x1")?.pictures()?);
+    /// assert!(svg.contains("Source of ldmatrix_x1") && svg.contains("Destination of ldmatrix_x1"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn stacked_svg(pictures: &[Self]) -> String {
+        let (mut body, mut width, mut height) = (String::new(), 0, 0);
+        for picture in pictures {
+            let (right, bottom) =
+                picture.write_svg(&mut body, height).expect("writing to a string cannot fail");
+            (width, height) = (width.max(right), bottom);
+        }
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="monospace" font-size="12" text-anchor="middle">
+<rect width="{width}" height="{height}" fill="white"/>
+{body}</svg>
+"#
+        )
+    }
+
+    /// Draws from `start` pixels down, and gives the right and the bottom edge.
+    fn write_svg(&self, svg: &mut String, start: usize) -> Result<(usize, usize), fmt::Error> {
         let (digits, letters) = self.text_widths();
         let cell_width = digits.max(letters).max(2) * CHARACTER_WIDTH + PADDING;
         let cell_height = if letters == 0 { 1 } else { 2 } * LINE_HEIGHT + PADDING;
         let left = last_number_width(self.rows) * CHARACTER_WIDTH + 2 * PADDING;
-        let top = 2 * (LINE_HEIGHT + PADDING);
+        let top = start + 2 * (LINE_HEIGHT + PADDING);
         let title_end = PADDING + self.title.len() * CHARACTER_WIDTH;
         let width = (left + self.columns * cell_width).max(title_end) + PADDING;
         let height = top + self.rows * cell_height + PADDING;
 
-        writeln!(
-            svg,
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="monospace" font-size="12" text-anchor="middle">"#
-        )?;
-        writeln!(svg, r#"<rect width="{width}" height="{height}" fill="white"/>"#)?;
         let title = self.title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        let baseline = PADDING + LINE_HEIGHT - 2;
+        let baseline = start + PADDING + LINE_HEIGHT - 2;
         writeln!(svg, r#"<text x="{PADDING}" y="{baseline}" text-anchor="start">{title}</text>"#)?;
         for column in 0..self.columns {
             let x = left + column * cell_width + cell_width / 2;
@@ -74,7 +93,7 @@ impl Picture {
                 svg.push('\n');
             }
         }
-        writeln!(svg, "</svg>")
+        Ok((width, height))
     }
 }
 

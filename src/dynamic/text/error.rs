@@ -50,6 +50,21 @@ pub enum ParseErrorKind {
     #[error("there is no operation `{name}`")]
     #[non_exhaustive]
     UnknownOperation { name: String },
+    /// A name that is not among the [`atoms`](crate::dynamic::atoms).
+    #[error("`{name}` is no known atom and has no value; write a variable's number in its place")]
+    #[non_exhaustive]
+    UnknownName { name: String },
+    /// The name of an operation, without its arguments.
+    #[error("the operation needs its arguments: {usage}")]
+    #[non_exhaustive]
+    NotCalled { usage: String },
+    /// An argument `name=value` in the place of another parameter.
+    #[error("`{name}=` does not name this argument of {usage}")]
+    #[non_exhaustive]
+    WrongKeyword { name: String, usage: &'static str },
+    /// The `?` that CuTe's Python DSL prints for a number that it does not know yet.
+    #[error("`?` stands for a run-time value; write its number in its place")]
+    RunTimeValue,
     /// A call with too few or too many arguments.
     #[error("expected {usage}, but found {found} argument{}", if *.found == 1 { "" } else { "s" })]
     #[non_exhaustive]

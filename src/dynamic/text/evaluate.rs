@@ -1,15 +1,22 @@
 //! Values of expressions, and their conversion to the arguments of operations.
 
+use alloc::boxed::Box;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
+use super::chain::chain;
 use super::operations::call;
 use super::syntax::{Form, Node, parse};
 use super::{EvalError, ParseErrorKind};
 use crate::dynamic::argument::TilerEntry;
+use crate::dynamic::composed::Stage;
+use crate::dynamic::threads::named_atom;
 use crate::dynamic::tree::Tree;
-use crate::dynamic::{DynLayout, DynPattern, DynSwizzle, DynSwizzled, DynTiler, DynTuple};
+use crate::dynamic::{
+    DynBasisLayout, DynComposed, DynCopyAtom, DynLayout, DynMmaAtom, DynPattern, DynSwizzle,
+    DynSwizzled, DynTiledCopy, DynTiler, DynTuple,
+};
 use crate::layout::LayoutError;
 
 pub(super) type Evaluated<T = Value> = Result<T, EvalError>;
@@ -32,6 +39,16 @@ pub enum Value {
     Bool(bool),
     /// An attribute in MLIR's syntax.
     Mlir(String),
+    /// A layout with basis strides.
+    Basis(DynBasisLayout),
+    /// A chain of functions that no other value can hold.
+    Composed(DynComposed),
+    /// An MMA atom, printed as its name.
+    MmaAtom(DynMmaAtom),
+    /// A copy atom, printed as its name.
+    CopyAtom(DynCopyAtom),
+    /// A tiled copy, printed as the call that makes it.
+    TiledCopy(DynTiledCopy),
 }
 
 /// Evaluates an expression of literals and nested calls of the [`operations`](super::operations).
@@ -61,65 +78,74 @@ impl fmt::Display for Value {
             Self::Swizzled(swizzled) => swizzled.fmt(f),
             Self::Bool(answer) => answer.fmt(f),
             Self::Mlir(text) => text.fmt(f),
+            Self::Basis(layout) => layout.fmt(f),
+            Self::Composed(layout) => layout.fmt(f),
+            Self::MmaAtom(atom) => atom.fmt(f),
+            Self::CopyAtom(atom) => atom.fmt(f),
+            Self::TiledCopy(copy) => copy.fmt(f),
         }
     }
 }
 
-/// Any value that has a layout inside.
-pub(super) enum Placed {
-    Plain(DynLayout, Option<isize>),
-    Swizzled(DynSwizzled),
-}
-
-impl Placed {
-    pub(super) fn layout(&self) -> &DynLayout {
-        match self {
-            Self::Plain(layout, _) => layout,
-            Self::Swizzled(swizzled) => swizzled.layout(),
-        }
+impl Value {
+    /// Any value that has a layout inside, in the one form that holds them all.
+    pub(in crate::dynamic) fn as_composed(&self) -> Option<DynComposed> {
+        let plain = |layout: &DynLayout, origin| {
+            DynComposed::of(DynBasisLayout::plain(layout.clone(), origin))
+        };
+        Some(match self {
+            Self::Layout(layout) => plain(layout, None),
+            Self::Moved(layout, origin) => plain(layout, Some(*origin)),
+            Self::Swizzled(swizzled) => DynComposed::of_swizzled(swizzled),
+            Self::Basis(layout) => DynComposed::of(layout.clone()),
+            Self::Composed(composed) => composed.clone(),
+            _ => return None,
+        })
     }
 
-    pub(super) fn offset(&self, coordinate: DynTuple) -> Result<isize, LayoutError> {
-        match self {
-            Self::Plain(layout, origin) => Ok(origin.unwrap_or(0) + layout.try_offset(coordinate)?),
-            Self::Swizzled(swizzled) => swizzled.try_offset(coordinate),
-        }
-    }
-
-    /// Puts `layout` in the place of the one inside, `offset` further on.
-    pub(super) fn replaced(&self, layout: DynLayout, offset: Option<isize>) -> Evaluated {
-        let step = offset.unwrap_or(0);
-        Ok(match *self {
-            Self::Plain(_, None) if offset.is_none() => Value::Layout(layout),
-            Self::Plain(_, origin) => {
-                let origin = layout.placed_at(origin.unwrap_or(0), step)?;
-                Value::Moved(layout, origin)
+    /// The simplest value that holds `composed`.
+    pub(super) fn simplest(composed: DynComposed) -> Result<Self, LayoutError> {
+        Ok(match (&composed.outer[..], composed.inner.as_plain()) {
+            ([], Some((layout, None))) => Self::Layout(layout.clone()),
+            ([], Some((layout, Some(origin)))) => {
+                Self::Moved(layout.clone(), layout.placed_at(origin, 0)?)
             }
-            Self::Swizzled(ref swizzled) => {
-                Value::Swizzled(swizzled.try_map(|_| Ok((layout, step)))?)
+            ([Stage::Swizzle(swizzle)], Some((layout, origin))) => {
+                Self::Swizzled(swizzle.over(layout.clone()).moved(origin.unwrap_or(0))?)
             }
+            ([], None) => Self::Basis(composed.inner),
+            _ => Self::Composed(composed),
         })
     }
 }
 
 impl Node<'_> {
     pub(super) fn value(&self) -> Evaluated {
-        Ok(match &self.form {
-            Form::Integer(value) => Value::Tuple((*value).into()),
-            Form::Placeholder => return Err(self.wrong_kind("a value").into()),
-            Form::Tuple(_) => Value::Tuple(self.tuple()?),
-            Form::Layout { .. } => Value::Layout(self.read_layout()?),
-            Form::Moved { offset, layout } => {
-                let (layout, origin) = layout.strided()?;
-                let origin = layout.placed_at(origin, *offset)?;
-                Value::Moved(layout, origin)
+        match &self.form {
+            Form::Integer(value) => Ok(Value::Tuple((*value).into())),
+            Form::Placeholder | Form::Basis(..) | Form::Pointer(_) => {
+                Err(self.wrong_kind("a value").into())
             }
-            Form::Swizzle(_) => Value::Swizzle(self.read_swizzle()?),
-            Form::Swizzled { swizzle, origin, layout } => {
-                Value::Swizzled(layout.swizzled(swizzle.read_swizzle()?)?.moved(*origin)?)
+            Form::Tuple(_) => self.tuple().map(Value::Tuple),
+            Form::Layout { shape, stride } => self.literal([shape, stride]),
+            Form::Moved { offset, layout } => chain(&[offset], layout),
+            Form::Swizzle(_) => Ok(Value::Swizzle(self.read_swizzle()?)),
+            Form::Composed(pieces) => {
+                let (last, outer) = pieces.split_last().expect("there are two pieces or more");
+                chain(&Vec::from_iter(outer), last)
             }
-            Form::Call { name, arguments } => call(self, name, arguments)?,
-        })
+            Form::Name(name) => named_atom(name).ok_or_else(|| self.unknown(name).into()),
+            Form::Call { name, arguments, value } => {
+                if value.get().is_none() {
+                    let _ = value.set(Box::new(call(self, name, arguments)?));
+                }
+                Ok(Value::clone(value.get().expect("it has just been set")))
+            }
+        }
+    }
+
+    fn literal(&self, shape_and_stride: [&Self; 2]) -> Evaluated {
+        Ok(Value::simplest(DynComposed::of(self.paired(shape_and_stride, Node::read_tuple)?))?)
     }
 
     pub(super) fn mismatch<T>(&self, expected: &'static str, value: &Value) -> Evaluated<T> {
@@ -133,6 +159,11 @@ impl Node<'_> {
             Value::Swizzled(_) => "a swizzled layout",
             Value::Bool(_) => "a truth value",
             Value::Mlir(_) => "MLIR text",
+            Value::Basis(_) => "a layout with basis strides",
+            Value::Composed(_) => "a composed layout",
+            Value::MmaAtom(_) => "an MMA atom",
+            Value::CopyAtom(_) => "a copy atom",
+            Value::TiledCopy(_) => "a tiled copy",
         };
         Err(self.error(ParseErrorKind::WrongKind { expected, found }).into())
     }
@@ -189,6 +220,9 @@ impl Node<'_> {
         match self.value()? {
             Value::Layout(layout) => Ok((layout, 0)),
             Value::Moved(layout, offset) => Ok((layout, offset)),
+            other @ Value::Basis(_) => {
+                self.mismatch("integer strides, which have an order", &other)
+            }
             other => self.mismatch("a layout", &other),
         }
     }
@@ -203,22 +237,37 @@ impl Node<'_> {
         }
     }
 
-    pub(super) fn swizzled(&self, swizzle: DynSwizzle) -> Evaluated<DynSwizzled> {
-        let (layout, offset) = self.strided()?;
-        Ok(swizzle.over(layout).moved(offset)?)
-    }
-
-    pub(super) fn placed(&self) -> Evaluated<Placed> {
-        self.place(self.value()?)
-    }
-
-    /// `value` is that of this node.
-    pub(super) fn place(&self, value: Value) -> Evaluated<Placed> {
-        match value {
-            Value::Layout(layout) => Ok(Placed::Plain(layout, None)),
-            Value::Moved(layout, offset) => Ok(Placed::Plain(layout, Some(offset))),
-            Value::Swizzled(swizzled) => Ok(Placed::Swizzled(swizzled)),
-            other => self.mismatch("a layout", &other),
+    pub(super) fn swizzle(&self) -> Evaluated<DynSwizzle> {
+        match self.value()? {
+            Value::Swizzle(swizzle) => Ok(swizzle),
+            other => self.mismatch("a swizzle `Sw<BITS,BASE,SHIFT>`", &other),
         }
+    }
+
+    pub(super) fn mma_atom(&self) -> Evaluated<DynMmaAtom> {
+        match self.value()? {
+            Value::MmaAtom(atom) => Ok(atom),
+            other => self.mismatch("an MMA atom", &other),
+        }
+    }
+
+    pub(super) fn copy_atom(&self) -> Evaluated<DynCopyAtom> {
+        match self.value()? {
+            Value::CopyAtom(atom) => Ok(atom),
+            other => self.mismatch("a copy atom", &other),
+        }
+    }
+
+    pub(super) fn tiled_copy(&self) -> Evaluated<DynTiledCopy> {
+        match self.value()? {
+            Value::TiledCopy(copy) => Ok(copy),
+            other => self.mismatch("a tiled copy", &other),
+        }
+    }
+
+    /// A layout of any kind.
+    pub(super) fn placed(&self) -> Evaluated<DynComposed> {
+        let value = self.value()?;
+        value.as_composed().map_or_else(|| self.mismatch("a layout", &value), Ok)
     }
 }

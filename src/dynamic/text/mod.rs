@@ -1,8 +1,10 @@
 //! Reading CuTe's notation, and evaluating expressions over it.
 
+mod chain;
 mod error;
 mod evaluate;
 mod operations;
+mod pasted;
 mod read;
 mod syntax;
 

@@ -1,12 +1,18 @@
 //! The operations that an expression can call.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::evaluate::{Evaluated, Value};
 use super::syntax::Node;
-use super::{ParseError, ParseErrorKind};
-use crate::dynamic::{DynLayout, DynTiler, DynTuple, mlir};
-use crate::layout::{LayoutError, ResultLayouts};
+use super::{EvalError, ParseErrorKind};
+use crate::dynamic::composed::Stage;
+use crate::dynamic::leaf::Mode;
+use crate::dynamic::{
+    DynBasisLayout, DynComposed, DynLayout, DynSwizzle, DynSwizzled, DynTiledCopy, DynTiledMma,
+    DynTiler, DynTuple, mlir,
+};
+use crate::layout::{LayoutError, Refusal, ResultLayouts, WarpAccess};
 
 /// How to call an operation, and its code. The usage fixes the name and the number of arguments.
 type Operation = (&'static str, fn(&[Node]) -> Evaluated);
@@ -18,9 +24,17 @@ const OPERATIONS: &[Operation] = &[
     ("ordered(SHAPE, ORDER)", ordered),
     ("make_ordered_layout(SHAPE, ORDER)", ordered),
     ("from_modes(LAYOUT, ...)", from_modes),
+    ("make_layout(LAYOUT, ...)", make_layout),
+    ("make_layout(SHAPE)", make_layout),
+    ("make_layout(SHAPE, STRIDE)", make_layout),
+    ("make_identity_layout(SHAPE)", |a| simplest(DynBasisLayout::try_identity(a[0].tuple()?)?)),
+
+    ("product_each(SHAPE)", |a| integers(a[0].tuple()?.try_product_each()?)),
+    ("ceil_div(SHAPE, DIVISOR)", |a| integers(a[0].tuple()?.try_ceil_div(a[1].tuple()?)?)),
+    ("shape_div(SHAPE, DIVISOR)", |a| integers(a[0].tuple()?.try_shape_div(a[1].tuple()?)?)),
 
     ("size(LAYOUT)", |a| query(&a[0], DynLayout::size)),
-    ("cosize(LAYOUT)", |a| integers(a[0].strided()?.0.cosize())),
+    ("cosize(LAYOUT)", cosize),
     ("capacity(LAYOUT)", |a| integers(a[0].strided()?.0.capacity())),
     ("rank(LAYOUT)", |a| query(&a[0], DynLayout::rank)),
     ("depth(LAYOUT)", |a| query(&a[0], DynLayout::depth)),
@@ -29,8 +43,8 @@ const OPERATIONS: &[Operation] = &[
     ("stride(LAYOUT)", |a| integers(a[0].strided()?.0.stride())),
     ("is_row_major(LAYOUT)", |a| Ok(Value::Bool(a[0].strided()?.0.is_row_major()))),
     ("is_col_major(LAYOUT)", |a| Ok(Value::Bool(a[0].strided()?.0.is_col_major()))),
-    ("offset(LAYOUT, COORDINATE)", |a| integers(a[0].placed()?.offset(a[1].tuple()?)?)),
-    ("crd2idx(COORDINATE, LAYOUT)", |a| integers(a[1].placed()?.offset(a[0].tuple()?)?)),
+    ("offset(LAYOUT, COORDINATE)", |a| integers(a[0].placed()?.try_offset(a[1].tuple()?)?)),
+    ("crd2idx(COORDINATE, LAYOUT)", |a| integers(a[1].placed()?.try_offset(a[0].tuple()?)?)),
     ("coordinate(LAYOUT, INDEX)", |a| integers(a[0].placed()?.layout().try_coordinate(a[1].tuple()?)?)),
     ("idx2crd(INDEX, SHAPE)", |a| integers(DynLayout::try_col_major(a[1].tuple()?)?.try_coordinate(a[0].tuple()?)?)),
 
@@ -67,22 +81,49 @@ const OPERATIONS: &[Operation] = &[
     ("tile_to_shape_ordered(LAYOUT, SHAPE, ORDER)", tile_to_shape_ordered),
     ("right_inverse(LAYOUT)", |a| Ok(Value::Layout(a[0].layout()?.right_inverse()))),
     ("left_inverse(LAYOUT)", |a| plain(a[0].layout()?.try_left_inverse())),
-    ("max_common_vector(LAYOUT, LAYOUT)", |a| integers(a[0].layout()?.max_common_vector(&a[1].layout()?))),
-    ("upcast(LAYOUT, FACTOR)", |a| plain(a[0].layout()?.try_upcast(a[1].count()?))),
-    ("downcast(LAYOUT, FACTOR)", |a| plain(a[0].layout()?.try_downcast(a[1].count()?))),
+    ("max_common_vector(LAYOUT, LAYOUT)", max_common_vector),
+    ("upcast(LAYOUT, FACTOR)", |a| recast(a, DynLayout::try_upcast, DynSwizzled::try_upcast)),
+    ("downcast(LAYOUT, FACTOR)", |a| recast(a, DynLayout::try_downcast, DynSwizzled::try_downcast)),
 
     ("fix(LAYOUT, COORDINATE)", |a| part(&a[0], |l| Ok(l.try_fix(a[1].pattern()?)?))),
+    ("slice_(LAYOUT, COORDINATE)", |a| part(&a[0], |l| Ok(l.try_fix(a[1].pattern()?)?))),
     ("slice(COORDINATE, LAYOUT)", |a| part(&a[1], |l| Ok(l.try_fix(a[0].pattern()?)?))),
     ("slice(LAYOUT, ORIGIN, EXTENT)", |a| part(&a[0], |l| Ok(l.try_slice(a[1].tuple()?, a[2].pattern()?)?))),
     ("tail(LAYOUT, ORIGIN)", |a| part(&a[0], |l| Ok(l.try_tail(a[1].tuple()?)?))),
     ("batch(LAYOUT, INDEX)", |a| part(&a[0], |l| Ok(l.try_batch(a[1].count()?)?))),
     ("local_tile(LAYOUT, TILER, POSITION)", |a| part(&a[0], |l| Ok(l.try_local_tile(a[1].tiler()?, a[2].pattern()?)?))),
-    ("local_tile(LAYOUT, TILER, POSITION, PROJECTION)", projected_tile),
+    ("local_tile(LAYOUT, TILER, POSITION, PROJECTION)", |a| part(&a[0], |l| Ok(l.try_local_tile_projected(a[1].tiler()?, a[2].pattern()?, a[3].pattern()?)?))),
     ("local_partition(LAYOUT, THREADS, THREAD)", |a| part(&a[0], |l| Ok(l.try_local_partition(&a[1].layout()?, a[2].count()?)?))),
+    ("local_partition(LAYOUT, THREADS, THREAD, PROJECTION)", |a| part(&a[0], |l| Ok(l.try_local_partition_projected(&a[1].layout()?, a[2].count()?, a[3].pattern()?)?))),
     ("thread_partition(LAYOUT, THREAD_VALUES, THREAD)", |a| part(&a[0], |l| Ok(l.try_thread_partition(&a[1].layout()?, a[2].count()?)?))),
-    ("over(SWIZZLE, LAYOUT)", |a| Ok(Value::Swizzled(a[1].swizzled(a[0].read_swizzle()?)?))),
-    ("swizzle(SWIZZLE, OFFSET)", |a| integers(a[0].read_swizzle()?.apply(a[1].integer()?))),
-    ("swizzle(SWIZZLE, LAYOUT, COORDINATE)", |a| integers(a[1].swizzled(a[0].read_swizzle()?)?.try_offset(a[2].tuple()?)?)),
+    ("over(SWIZZLE, LAYOUT)", |a| Ok(Value::simplest(over(a)?)?)),
+    ("swizzle(SWIZZLE, OFFSET)", |a| integers(a[0].swizzle()?.apply(a[1].integer()?))),
+    ("swizzle(SWIZZLE, LAYOUT, COORDINATE)", |a| integers(over(a)?.try_offset(a[2].tuple()?)?)),
+
+    ("TiledCopy(TV, SHAPE)", |a| Ok(Value::TiledCopy(DynTiledCopy::try_new(a[0].layout()?, a[1].tuple()?)?))),
+    ("make_tiled_copy(THREADS, VALUES)", |a| tiled_copy(a).map(Value::TiledCopy)),
+    ("make_tiled_copy(THREADS, VALUES, VECTOR)", |a| tiled_copy(a).map(Value::TiledCopy)),
+    ("make_tiled_copy_A(ATOM, ATOMS)", |a| Ok(Value::TiledCopy(tiled_mma(a)?.a().clone()))),
+    ("make_tiled_copy_B(ATOM, ATOMS)", |a| Ok(Value::TiledCopy(tiled_mma(a)?.b().clone()))),
+    ("make_tiled_copy_C(ATOM, ATOMS)", |a| Ok(Value::TiledCopy(tiled_mma(a)?.c().clone()))),
+    ("tiler_MN(THREADS, VALUES)", |a| integers(tiled_copy(a)?.tile())),
+    ("layout_TV(THREADS, VALUES)", |a| plain(Ok(tiled_copy(a)?.thread_values().clone()))),
+    ("partition(LAYOUT, COPY, THREAD)", |a| partition(a, &a[1].tiled_copy()?)),
+    ("partition_S(LAYOUT, THREADS, VALUES, VECTOR, THREAD)", |a| partition(a, &tiled_copy(&a[1..4])?)),
+    ("partition_D(LAYOUT, THREADS, VALUES, VECTOR, THREAD)", |a| partition(a, &tiled_copy(&a[1..4])?)),
+    ("shape_MNK(ATOM)", |a| integers(a[0].mma_atom()?.shape())),
+    ("layoutA_TV(ATOM)", |a| plain(Ok(a[0].mma_atom()?.operands()[0].clone()))),
+    ("layoutB_TV(ATOM)", |a| plain(Ok(a[0].mma_atom()?.operands()[1].clone()))),
+    ("layoutC_TV(ATOM)", |a| plain(Ok(a[0].mma_atom()?.operands()[2].clone()))),
+    ("layoutS_TV(ATOM)", |a| plain(Ok(a[0].copy_atom()?.source().clone()))),
+    ("layoutD_TV(ATOM)", |a| plain(Ok(a[0].copy_atom()?.destination().clone()))),
+    ("partition_A(LAYOUT, ATOM, ATOMS, THREAD)", |a| partition(a, tiled_mma(&a[1..])?.a())),
+    ("partition_B(LAYOUT, ATOM, ATOMS, THREAD)", |a| partition(a, tiled_mma(&a[1..])?.b())),
+    ("partition_C(LAYOUT, ATOM, ATOMS, THREAD)", |a| partition(a, tiled_mma(&a[1..])?.c())),
+    ("bank_conflicts(TV, ELEMENT_BYTES)", |a| integers(access("bank_conflicts", &a[0], &a[1])?.bank_conflicts())),
+    ("sectors(TV, ELEMENT_BYTES)", |a| integers(access("sectors", &a[0], &a[1])?.sectors())),
+    ("find_swizzle(TV, ELEMENT_BYTES)", find_swizzle),
+    ("find_swizzle(TV, TV, ELEMENT_BYTES)", find_swizzle),
 
     ("permute(LAYOUT, ORDER)", |a| change(&a[0], |l| Ok(l.try_permute(a[1].counts()?)?))),
     ("transpose(LAYOUT)", |a| change(&a[0], |l| Ok(l.transpose()))),
@@ -120,19 +161,55 @@ pub fn operations() -> impl Iterator<Item = &'static str> {
     OPERATIONS.iter().map(|&(usage, _)| usage)
 }
 
+fn named(name: &str) -> impl Iterator<Item = &'static Operation> {
+    OPERATIONS.iter().filter(move |(usage, _)| usage.split('(').next() == Some(name))
+}
+
+/// All the ways to call `name`, if it is an operation.
+pub(super) fn usage_of(name: &str) -> Option<String> {
+    let usages: Vec<&str> = named(name).map(|&(usage, _)| usage).collect();
+    (!usages.is_empty()).then(|| usages.join(" or "))
+}
+
 pub(super) fn call(call: &Node, name: &str, arguments: &[Node]) -> Evaluated {
     let found = arguments.len();
-    let named = || OPERATIONS.iter().filter(|(usage, _)| usage.split('(').next() == Some(name));
-    let fits = |usage: &str| usage.ends_with("...)") || usage.split(',').count() == found;
-    if let Some((_, run)) = named().find(|(usage, _)| fits(usage)) {
-        return run(arguments);
+    let exact = named(name)
+        .find(|(usage, _)| usage.split(',').count() == found && !usage.ends_with("...)"));
+    let Some(&(usage, run)) =
+        exact.or_else(|| named(name).find(|(usage, _)| usage.ends_with("...)")))
+    else {
+        let kind = match usage_of(name) {
+            None => ParseErrorKind::UnknownOperation { name: name.into() },
+            Some(usage) => ParseErrorKind::ArgumentCount { usage, found },
+        };
+        return Err(call.error(kind).into());
+    };
+    let mut parameters = usage.split(['(', ',', ')']).skip(1).map(str::trim);
+    for argument in arguments {
+        let parameter = parameters.next().unwrap_or_default();
+        if let Some(keyword) = argument.keyword.filter(|&keyword| !names(keyword, parameter)) {
+            return Err(argument
+                .error(ParseErrorKind::WrongKeyword { name: keyword.into(), usage })
+                .into());
+        }
     }
-    let usages: Vec<&str> = named().map(|&(usage, _)| usage).collect();
-    let error: ParseError = call.error(match usages[..] {
-        [] => ParseErrorKind::UnknownOperation { name: name.into() },
-        _ => ParseErrorKind::ArgumentCount { usage: usages.join(" or "), found },
-    });
-    Err(error.into())
+    run(arguments)
+}
+
+/// Whether `keyword` is our name for a parameter, or that of CuTe's Python DSL.
+fn names(keyword: &str, parameter: &str) -> bool {
+    keyword.eq_ignore_ascii_case(parameter)
+        || matches!(
+            (keyword, parameter),
+            ("coord", "COORDINATE" | "POSITION")
+                | ("proj", "PROJECTION")
+                | ("target_profile", "PROFILE")
+                | ("mode", "MODES")
+        )
+}
+
+fn simplest(layout: DynBasisLayout) -> Evaluated {
+    Ok(Value::simplest(DynComposed::of(layout))?)
 }
 
 fn integers(value: impl Into<DynTuple>) -> Evaluated {
@@ -149,19 +226,14 @@ fn query<T: Into<DynTuple>>(subject: &Node, ask: fn(&DynLayout) -> T) -> Evaluat
 }
 
 /// An operation that keeps the origin.
-fn change(subject: &Node, apply: impl FnOnce(&DynLayout) -> Evaluated<DynLayout>) -> Evaluated {
-    let placed = subject.placed()?;
-    placed.replaced(apply(placed.layout())?, None)
+fn change(subject: &Node, apply: impl Fn(&DynLayout) -> Evaluated<DynLayout>) -> Evaluated {
+    Ok(Value::simplest(subject.placed()?.map(&|layout| apply(layout).map(|new| (new, None)))?)?)
 }
 
 /// An operation that moves the origin.
-fn part(
-    subject: &Node,
-    apply: impl FnOnce(&DynLayout) -> Evaluated<(DynLayout, isize)>,
-) -> Evaluated {
-    let placed = subject.placed()?;
-    let (layout, offset) = apply(placed.layout())?;
-    placed.replaced(layout, Some(offset))
+fn part(subject: &Node, apply: impl Fn(&DynLayout) -> Evaluated<(DynLayout, isize)>) -> Evaluated {
+    let moved = subject.placed()?.map(&|layout| apply(layout).map(|(new, by)| (new, Some(by))));
+    Ok(Value::simplest(moved?)?)
 }
 
 fn tile(
@@ -173,7 +245,7 @@ fn tile(
 
 fn attribute(
     subject: &Node,
-    print: impl FnOnce(&DynLayout, isize) -> Evaluated<alloc::string::String>,
+    print: impl FnOnce(&DynLayout, isize) -> Evaluated<String>,
 ) -> Evaluated {
     let (layout, offset) = subject.strided()?;
     print(&layout, offset).map(Value::Mlir)
@@ -184,7 +256,59 @@ fn ordered(a: &[Node]) -> Evaluated {
 }
 
 fn from_modes(a: &[Node]) -> Evaluated {
-    plain(DynLayout::try_from_modes(&a.iter().map(Node::layout).collect::<Evaluated<Vec<_>>>()?))
+    let modes = a.iter().map(|mode| match mode.value()? {
+        Value::Basis(layout) if !layout.has_origin() => Ok(layout.factors().clone()),
+        _ => mode.layout(),
+    });
+    let layout = DynLayout::try_from_modes(&modes.collect::<Evaluated<Vec<_>>>()?)?;
+    simplest(DynBasisLayout::checked(layout, None).map_err(|reason| reason.of("from_modes"))?)
+}
+
+/// A shape without strides gets CuTe's default: column-major, with stride 0 for an extent of 1.
+fn make_layout(a: &[Node]) -> Evaluated {
+    let is_shape = |node: &Node| Ok::<_, EvalError>(matches!(node.value()?, Value::Tuple(_)));
+    match a {
+        [shape] if is_shape(shape)? => plain(DynLayout::try_ordered(shape.tuple()?, 0)),
+        [shape, stride] if is_shape(shape)? => {
+            simplest(shape.paired([shape, stride], Node::tuple)?)
+        }
+        modes => from_modes(modes),
+    }
+}
+
+fn cosize(a: &[Node]) -> Evaluated {
+    match a[0].value()? {
+        Value::Swizzled(swizzled) => {
+            integers(swizzled.end().map_err(|reason| reason.of("cosize"))?)
+        }
+        _ => integers(a[0].strided()?.0.cosize()),
+    }
+}
+
+fn max_common_vector(a: &[Node]) -> Evaluated {
+    integers(match (a[0].value()?, a[1].value()?) {
+        (Value::Swizzled(left), Value::Swizzled(right)) => left.max_common_vector(&right),
+        (Value::Swizzled(left), _) => left.max_common_vector(&a[1].layout()?),
+        (_, Value::Swizzled(right)) => {
+            right.kept_together(a[0].layout()?.max_common_vector(right.layout()))
+        }
+        _ => a[0].layout()?.max_common_vector(&a[1].layout()?),
+    })
+}
+
+type Recast<L> = fn(&L, usize) -> Result<L, LayoutError>;
+
+fn recast(a: &[Node], of_plain: Recast<DynLayout>, of_swizzled: Recast<DynSwizzled>) -> Evaluated {
+    match a[0].value()? {
+        Value::Swizzled(swizzled) => Ok(Value::Swizzled(of_swizzled(&swizzled, a[1].count()?)?)),
+        _ => plain(of_plain(&a[0].layout()?, a[1].count()?)),
+    }
+}
+
+fn over(a: &[Node]) -> Evaluated<DynComposed> {
+    let mut composed = a[1].placed()?;
+    composed.outer.push(Stage::Swizzle(a[0].swizzle()?));
+    Ok(composed)
 }
 
 fn coalesce_by(a: &[Node]) -> Evaluated {
@@ -198,11 +322,8 @@ fn filter_by(a: &[Node]) -> Evaluated {
 /// As in CuTe, the outer function may be a swizzle.
 fn compose(a: &[Node]) -> Evaluated {
     match a[0].value()? {
-        Value::Swizzle(swizzle) => Ok(Value::Swizzled(a[1].swizzled(swizzle)?)),
-        outer => {
-            let placed = a[0].place(outer)?;
-            placed.replaced(placed.layout().try_compose(a[1].tiler()?)?, None)
-        }
+        Value::Swizzle(_) => Ok(Value::simplest(over(a)?)?),
+        _ => tile(a, DynLayout::try_compose),
     }
 }
 
@@ -216,10 +337,49 @@ fn tile_to_shape_ordered(a: &[Node]) -> Evaluated {
 
 fn step_slice(a: &[Node]) -> Evaluated {
     let (mode, range, step) = (a[1].count()?, a[2].count()?..a[3].count()?, a[4].integer()?);
-    part(&a[0], |layout| Ok(layout.try_step_slice(mode, range, step)?))
+    part(&a[0], |layout| Ok(layout.try_step_slice(mode, range.clone(), step)?))
 }
 
-fn projected_tile(a: &[Node]) -> Evaluated {
-    let (tiler, position, projection) = (a[1].tiler()?, a[2].pattern()?, a[3].pattern()?);
-    part(&a[0], |layout| Ok(layout.projected_tile(&tiler, &position, &projection)?))
+fn tiled_copy(a: &[Node]) -> Evaluated<DynTiledCopy> {
+    let vector = a.get(2).map(Node::count).transpose()?;
+    let copy = DynTiledCopy::of_blocks(&a[0].layout()?, &a[1].layout()?, vector);
+    Ok(copy.map_err(|reason| reason.of("make_tiled_copy"))?)
+}
+
+fn tiled_mma(a: &[Node]) -> Evaluated<DynTiledMma> {
+    let mma = DynTiledMma::try_new(&a[0].mma_atom()?, &a[1].layout()?);
+    Ok(mma.map_err(|error| error.reason().of("make_tiled_mma"))?)
+}
+
+/// The first argument is the layout, and the last the thread.
+fn partition(a: &[Node], copy: &DynTiledCopy) -> Evaluated {
+    part(&a[0], |layout| Ok(layout.try_partition(copy, a[a.len() - 1].count()?)?))
+}
+
+fn access(
+    operation: &'static str,
+    thread_values: &Node,
+    element_bytes: &Node,
+) -> Evaluated<WarpAccess> {
+    let (placed, element_bytes) = (thread_values.placed()?, element_bytes.count()?);
+    let access = placed.layout().root().mode(0).map(Mode::size).and_then(|threads| {
+        let size = placed.layout().size();
+        WarpAccess::of(threads.unsigned_abs(), size, element_bytes, &|index| {
+            placed.offset_at(index)
+        })
+    });
+    Ok(access.map_err(|reason| reason.of(operation))?)
+}
+
+fn find_swizzle(a: &[Node]) -> Evaluated {
+    let (element_bytes, layouts) = a.split_last().expect("the usage has two arguments or more");
+    let accesses = layouts.iter().map(|layout| {
+        layout.strided()?;
+        access("find_swizzle", layout, element_bytes)
+    });
+    let accesses = accesses.collect::<Evaluated<Vec<_>>>()?;
+    let ways = accesses.iter().map(WarpAccess::bank_conflicts).fold(1, usize::max);
+    Ok(Value::Swizzle(
+        DynSwizzle::find(&accesses).ok_or(Refusal::NoSwizzle { ways }.of("find_swizzle"))?,
+    ))
 }

@@ -1,3 +1,4 @@
 //! Sharing tiles out among threads.
 
+pub(crate) mod access;
 pub(crate) mod partition;
