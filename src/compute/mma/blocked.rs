@@ -54,7 +54,7 @@ pub(super) fn multiply<T: Multiplicand, L: Level>(
 fn in_panels<T: Multiplicand, L: Level, const V: usize, const LAST: usize>(
     level: L,
     Product { mut sums, lhs, rhs, accumulate }: Product<'_, T>,
-    Workspace { lhs: packed_lhs, rhs: packed_rhs, edge, staging }: &mut Workspace,
+    Workspace { lhs: packed_lhs, rhs: packed_rhs, edge, staging, .. }: &mut Workspace,
 ) {
     /// A right operand that spans so few bytes is in L1d already.
     const CACHED: usize = 24 << 10;

@@ -1,6 +1,6 @@
 //! The instructions of each SIMD level that `pulp` has no portable name for.
 
-use bytemuck::{cast, cast_slice, pod_read_unaligned};
+use bytemuck::{Zeroable, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
 use half::{bf16, f16};
 use pulp::Simd;
 
@@ -36,6 +36,22 @@ pub trait Level: Copy {
         b: Integers<Self>,
         sums: Integers<Self>,
     ) -> Integers<Self>;
+
+    /// The [`integer`]s from `first` on, which starts a byte unless there is one lane.
+    #[inline(always)]
+    fn load_integers<const BITS: usize>(self, bytes: &[i8], first: usize) -> Floats<Self> {
+        let mut vector = [Floats::<Self>::zeroed()];
+        for (lane, value) in cast_slice_mut(&mut vector).iter_mut().enumerate() {
+            *value = integer::<BITS>(bytes, first + lane);
+        }
+        vector[0]
+    }
+}
+
+/// One of the signed integers of 8 or 4 bits that `bytes` hold, low halves first.
+#[inline(always)]
+pub fn integer<const BITS: usize>(bytes: &[i8], index: usize) -> f32 {
+    f32::from(if BITS == 8 { bytes[index] } else { bytes[index / 2] << (4 - index % 2 * 4) >> 4 })
 }
 
 /// The bits at the start of `elements`.
@@ -79,6 +95,9 @@ mod x86 {
 
     use super::*;
     use crate::compute::simd::{widen_f16, with_f16c};
+
+    /// The shifts that bring each half byte of a word to its top.
+    const TO_TOP: [i32; 8] = [28, 24, 20, 16, 12, 8, 4, 0];
 
     impl Level for V3 {
         type Simd = Self;
@@ -131,6 +150,16 @@ mod x86 {
         ) -> Integers<Self> {
             self.add_i32s(sums, cast(self.avx2._mm256_madd_epi16(cast(a), cast(b))))
         }
+        #[inline(always)]
+        fn load_integers<const BITS: usize>(self, bytes: &[i8], first: usize) -> Floats<Self> {
+            let (V3 { sse2, avx, avx2, .. }, bytes) = (self, &bytes[first * BITS / 8..]);
+            cast(avx._mm256_cvtepi32_ps(if BITS == 8 {
+                avx2._mm256_cvtepi8_epi32(sse2._mm_set_epi64x(0, read(bytes)))
+            } else {
+                let words = avx._mm256_set1_epi32(read(bytes));
+                avx2._mm256_srai_epi32::<28>(avx2._mm256_sllv_epi32(words, cast(TO_TOP)))
+            }))
+        }
     }
 
     impl Level for V4 {
@@ -168,6 +197,17 @@ mod x86 {
             sums: Integers<Self>,
         ) -> Integers<Self> {
             self.add_i32s(sums, cast(self.avx512bw._mm512_madd_epi16(cast(a), cast(b))))
+        }
+        #[inline(always)]
+        fn load_integers<const BITS: usize>(self, bytes: &[i8], first: usize) -> Floats<Self> {
+            let (avx512, bytes) = (self.avx512f, &bytes[first * BITS / 8..]);
+            cast(avx512._mm512_cvtepi32_ps(if BITS == 8 {
+                avx512._mm512_cvtepi8_epi32(read(bytes))
+            } else {
+                let [low, high]: [i32; 2] = read(bytes);
+                let words = cast([[low; 8], [high; 8]]);
+                avx512._mm512_srai_epi32::<28>(avx512._mm512_sllv_epi32(words, cast([TO_TOP; 2])))
+            }))
         }
     }
 }

@@ -1,12 +1,15 @@
 //! The matrix product of two windows.
 //!
 //! `level` has the instructions, and `element` the types that use them. `pack` widens operands into words, `blocked`
-//! multiplies those in registers, and `thin` reads an operand that is used only a few times where it lies.
+//! multiplies those in registers, and `thin` reads an operand that is used only a few times where it lies. `scaled`
+//! has quantised operands.
 
 mod blocked;
 mod element;
 mod level;
 mod pack;
+#[allow(dead_code)]
+mod scaled;
 #[cfg(test)]
 mod tests;
 mod thin;
@@ -18,6 +21,8 @@ pub use self::blocked::{ROWS, block_depth};
 pub use self::element::Multiplicand;
 use self::level::Level;
 pub use self::pack::Buffer;
+#[allow(unused_imports)]
+pub use self::scaled::{Scaled, mma_scaled};
 use super::mat::{MatMut, MatRef};
 use super::simd;
 
@@ -33,6 +38,8 @@ pub struct Workspace {
     edge: Buffer,
     /// Holds an operand that must be transposed or gathered before it is widened.
     staging: Buffer,
+    /// A strip of a quantised operand.
+    dequantized: Buffer,
 }
 
 /// Sets `sums` to `lhs · rhs`, or adds that to them. The rows of `sums` are contiguous.

@@ -7,7 +7,8 @@ use half::{bf16, f16};
 use pulp::{Scalar, Scalar512b};
 
 use super::level::{Floats, Integers, Level};
-use super::{Multiplicand, Product, THIN, Workspace, mma};
+use super::scaled::Task;
+use super::{Multiplicand, Product, Scaled, THIN, Workspace, mma, mma_scaled};
 use crate::compute::mat::{MatMut, MatRef};
 use crate::compute::simd::SimdLevel;
 use crate::tensor::Number;
@@ -173,4 +174,61 @@ fn parts_larger_than_thin_keep_the_bits_of_the_whole() {
         mma(right, lhs, rhs.split_columns(THIN + 1).1, false, workspace);
         assert_eq!(whole, parts);
     }
+}
+
+/// Every product and sum here is exact in each type.
+fn check_scaled<T: Multiplicand<Sum = f32>, S: Number>(bits: usize, group: usize, depth: usize) {
+    const COLUMNS: usize = 18;
+    let (bytes, groups) = (depth * bits / 8, depth.div_ceil(group));
+    let values: Vec<i8> = (0..COLUMNS * bytes).map(|at| (at * 37 + at / 11) as i8).collect();
+    let scales: Vec<S> = (0..COLUMNS * groups).map(|at| [0.5, -1.0, 2.0][at % 3].cast()).collect();
+    let weight = |j: usize, k: usize| {
+        let byte = i32::from(values[j * bytes + k * bits / 8]);
+        let half = (byte >> (k % 2 * 4)) & 15;
+        let value = if bits == 8 { byte } else { half - 16 * i32::from(half > 7) };
+        value as f32 * scales[j * groups + k / group].cast::<f32>()
+    };
+    let whole = Scaled::new(
+        MatRef::new(&values, [COLUMNS, bytes], bytes).erased(),
+        MatRef::new(&scales, [COLUMNS, groups], groups).erased(),
+        bits,
+        group,
+    );
+    for (rows, first) in [(1, 0), (1, 32), (2, 3)] {
+        let (columns, deep) = (COLUMNS - 1, depth - first - 1);
+        let part = whole.slice([1, first], [columns, deep]);
+        let lhs: Vec<T> = (0..rows * deep).map(|at| ((at % 5) as f32 - 2.0).cast()).collect();
+        let dot = |at: usize| {
+            let term = |k: usize| {
+                lhs[at / columns * deep + k].cast::<f32>() * weight(1 + at % columns, first + k)
+            };
+            1.0 + (0..deep).map(term).sum::<f32>()
+        };
+        let expected: Vec<f32> = (0..rows * columns).map(dot).collect();
+        for level in SimdLevel::available() {
+            let (mut sums, lhs) =
+                (std::vec![1.0; rows * columns], MatRef::new(&lhs, [rows, deep], deep));
+            let to = MatMut::new(&mut sums, [rows, columns], columns);
+            level.force(|| mma_scaled(to, lhs, part, true, &mut Workspace::default()));
+            assert_eq!(sums, expected, "{level}, {bits} bits in groups of {group}, from {first}");
+        }
+        if rows == 1 && group.is_multiple_of(32) {
+            let (mut sums, row) =
+                (std::vec![1.0; columns], lhs.iter().map(|x| x.cast()).collect::<Vec<_>>());
+            Task::Dot { sums: &mut sums, row: &row, accumulate: true }.run(Scalar512b, part);
+            assert_eq!(sums, expected);
+        }
+    }
+}
+
+#[test]
+fn scaled_products() {
+    for bits in [8, 4] {
+        check_scaled::<f32, f16>(bits, 32, 100);
+        check_scaled::<f32, f32>(bits, 64, 194);
+        check_scaled::<f32, bf16>(bits, 1, 36);
+        check_scaled::<bf16, f16>(bits, 21, 70);
+        check_scaled::<f16, bf16>(bits, 32, 66);
+    }
+    check_scaled::<f32, f16>(8, 96, 4200);
 }
