@@ -7,7 +7,9 @@ use core::iter::FusedIterator;
 use core::ops::{Range, RangeBounds};
 
 use super::{BorrowingEngine, Location, Owned, Tensor, View, ViewEngine, ViewMut, ViewMutEngine};
-use crate::dynamic::{Cut, DynLayout, DynPattern, DynSwizzled, DynTiler, DynTuple, TileGrid};
+use crate::dynamic::{
+    Cut, DynLayout, DynPattern, DynSwizzled, DynTiledCopy, DynTiler, DynTuple, TileGrid,
+};
 use crate::layout::fallible::fallible;
 use crate::layout::sealed::TRUSTED;
 use crate::layout::{LayoutError, Mapping, PlainLayout, Refusal};
@@ -83,11 +85,11 @@ macro_rules! infallible_views {
 
 /// Gives both forms of each listed operation to views and to owned tensors. By its law, each coordinate
 /// of the result must stand for a coordinate of its own in the parent: outright, or once the listed
-/// tiler stays inside.
+/// cut stays inside.
 macro_rules! fallible_views {
     (impl[$($generics:tt)*] $View:ty {$(
         fn $name:ident / $try_name:ident($($arg:ident: $type:ty),*)
-        $(where $cut:ident($tiler:expr) $(with $converted:ident)?)?;
+        $(where $cut:expr $(, $converted:ident as $Converted:ty)*)?;
     )*}) => {
         impl<$($generics)*> $View {$(
             fallible! {
@@ -95,8 +97,8 @@ macro_rules! fallible_views {
                 pub fn $name / $try_name(self $(, $arg: $type)*) -> Self,
                 errors "If the layout refuses, or the view would leave its parent or, being mutable, overlap itself.",
                 {
-                    $($(let $converted: DynTiler = $converted.into();)?)?
-                    let cut = None $(.or(Some((Cut::$cut, DynTiler::from($tiler)))))?;
+                    $($(let $converted: $Converted = $converted.into();)*)?
+                    let cut = None $(.or(Some($cut)))?;
                     let part = self.layout().$try_name($($arg),*).map_err(|error| error.reason())?;
                     let (layout, offset) = part.placed();
                     self.check_part(&layout, cut)?;
@@ -150,13 +152,13 @@ impl<E: BorrowingEngine> Tensor<E, DynLayout> {
         Ok(unsafe { self.relaid(layout, 0) })
     }
 
-    fn check_part(&self, part: &DynLayout, cut: Option<(Cut, DynTiler)>) -> Result<(), Refusal> {
+    fn check_part(&self, part: &DynLayout, cut: Option<Cut>) -> Result<(), Refusal> {
         // A dropped mode stays at index 0, which an empty parent does not have.
         if self.size() == 0 && part.size() != 0 {
             return Err(Refusal::Empty {});
         }
         let exclusive = E::ACCESS.is_exclusive();
-        cut.map_or(Ok(()), |(cut, tiler)| self.layout().check_inside(cut, &tiler, exclusive))
+        cut.map_or(Ok(()), |cut| self.layout().check_inside(cut, exclusive))
     }
 }
 
@@ -189,17 +191,25 @@ fallible_views! {
         fn collapse / try_collapse(groups: impl Into<DynTuple>);
         fn expand / try_expand(shape: impl Into<DynTuple>);
 
-        fn compose / try_compose(tiler: impl Into<DynTiler>) where Compose(&tiler) with tiler;
-        fn logical_divide / try_logical_divide(tiler: impl Into<DynTiler>) where Divide(&tiler) with tiler;
-        fn zipped_divide / try_zipped_divide(tiler: impl Into<DynTiler>) where Divide(&tiler) with tiler;
-        fn tiled_divide / try_tiled_divide(tiler: impl Into<DynTiler>) where Divide(&tiler) with tiler;
-        fn flat_divide / try_flat_divide(tiler: impl Into<DynTiler>) where Divide(&tiler) with tiler;
+        fn compose / try_compose(tiler: impl Into<DynTiler>) where Cut::Compose(tiler.clone()), tiler as DynTiler;
+        fn logical_divide / try_logical_divide(tiler: impl Into<DynTiler>) where Cut::Divide(tiler.clone()), tiler as DynTiler;
+        fn zipped_divide / try_zipped_divide(tiler: impl Into<DynTiler>) where Cut::Divide(tiler.clone()), tiler as DynTiler;
+        fn tiled_divide / try_tiled_divide(tiler: impl Into<DynTiler>) where Cut::Divide(tiler.clone()), tiler as DynTiler;
+        fn flat_divide / try_flat_divide(tiler: impl Into<DynTiler>) where Cut::Divide(tiler.clone()), tiler as DynTiler;
         fn local_tile / try_local_tile(tiler: impl Into<DynTiler>, position: impl Into<DynPattern>)
-            where Divide(&tiler) with tiler;
+            where Cut::Tiles(tiler.clone(), position.clone()), tiler as DynTiler, position as DynPattern;
+        fn local_tile_projected / try_local_tile_projected(
+            tiler: impl Into<DynTiler>, position: impl Into<DynPattern>, projection: impl Into<DynPattern>
+        ) where Cut::Tiles(tiler.clone(), position.clone()).projected(&projection)?,
+            tiler as DynTiler, position as DynPattern, projection as DynPattern;
         fn local_partition / try_local_partition(threads: &DynLayout, thread: usize)
-            where Divide(threads.mode_sizes_vec());
+            where Cut::Divide(threads.mode_sizes_vec().into());
+        fn local_partition_projected / try_local_partition_projected(
+            threads: &DynLayout, thread: usize, projection: impl Into<DynPattern>
+        ) where Cut::Divide(threads.mode_sizes_vec().into()).projected(&projection)?, projection as DynPattern;
         fn thread_partition / try_thread_partition(thread_values: &DynLayout, thread: usize)
-            where Compose(thread_values);
+            where Cut::Compose(thread_values.into());
+        fn partition / try_partition(copy: &DynTiledCopy, thread: usize) where Cut::Share(copy.clone());
     }
 }
 

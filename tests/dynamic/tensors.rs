@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use proptest::collection::vec;
-use tile_algebra::dynamic::{DynLayout, DynSwizzle};
+use tile_algebra::dynamic::{DynLayout, DynSwizzle, DynTiledCopy};
 use tile_algebra::layout::Refusal;
 use tile_algebra::prelude::*;
 
@@ -34,6 +34,11 @@ macro_rules! derive {
             11 => view.try_step_slice(0, n[0]..99, n[1] as isize - 2),
             12 => view.try_flip(n[0]).and_then(|v| v.try_reshape([size])),
             13 => view.try_mode(n),
+            14 => view.try_local_tile(tiler, n[0]),
+            15 => view.try_local_tile_projected((n[0], 5, 2), (n[1], 9, ..), (1, .., 1)),
+            16 => view.try_local_partition_projected(tiler, n[0], (.., 1)),
+            17 => DynTiledCopy::try_new(tiler.clone(), tiler.cosize())
+                .and_then(|copy| view.try_partition(&copy, n[0])),
             _ => Ok(view.filter().transpose()),
         };
         part
@@ -42,7 +47,7 @@ macro_rules! derive {
 
 #[test]
 fn a_derived_view_stays_in_its_parent_and_a_mutable_one_never_overlaps() {
-    for choice in 0..15 {
+    for choice in 0..19 {
         let derived = std::cell::Cell::new(0);
         check((layouts(3), layouts(2), vec(0..4_usize, 2)), |(parent, tiler, n)| {
             let own = image(&parent);
@@ -77,6 +82,22 @@ fn views_are_checked_by_coordinate_and_not_by_span() {
     assert!(left_half.try_compose(layout("2:0")).is_err());
     assert!(View::new(&[0; 9], layout("8:1")).unwrap().try_logical_divide(3).is_err());
     assert!(View::<u8, _>::new(&[], layout("(3,0):(1,3)")).unwrap().try_mode(0).is_err());
+}
+
+#[test]
+fn only_the_tiles_that_are_taken_must_lie_inside() {
+    let matrix = View::new(&[0; 140], layout("(7,5,2):(10,1,70)")).unwrap();
+    for (i, j) in (0..3).flat_map(|i| (0..3).map(move |j| (i, j))) {
+        let is_interior = i < 2 && j < 2;
+        assert_eq!(matrix.clone().try_local_tile((3, 2), (i, j)).is_ok(), is_interior);
+        assert_eq!(matrix.clone().try_local_tile((3, 2), 9 + i + 3 * j).is_ok(), is_interior);
+        assert_eq!(matrix.clone().try_local_tile((3, 5), (i, ..)).is_ok(), i < 2);
+        assert!(matrix.clone().try_local_tile((3, 2), (i, ..)).is_err());
+    }
+
+    let repeats = DynTiledCopy::new(layout("(2,2):(1,0)"), 2);
+    assert!(View::new(&[0; 4], layout("4:1")).unwrap().try_partition(&repeats, 1).is_ok());
+    assert!(ViewMut::new(&mut [0; 4], layout("4:1")).unwrap().try_partition(&repeats, 1).is_err());
 }
 
 #[test]

@@ -121,20 +121,32 @@ impl DynLayout {
 fn local_tile(
     layout: &Mode,
     tiler: &Tree<TilerEntry>,
-    mut position: Tree<Option<i128>>,
+    position: Tree<Option<i128>>,
 ) -> Outcome<(Mode, isize)> {
     let [tile, tiles] = zipped(divide, layout, tiler)?;
     Tree::pair(tile.clone(), tiles.clone()).check()?;
-    if let Tree::Tuple(entries) = &mut position {
-        entries.resize(entries.len().max(tiles.rank()), Tree::Leaf(None));
-    }
     let mut kept = spread(&tile).to_vec();
-    let offset = fix(&tiles, &position, &mut kept)?;
+    let offset = take_tiles(&tiles, position, &mut kept)?;
     Ok((Tree::Tuple(kept), offset))
 }
 
+/// [`fix`], where a short tuple keeps the further modes.
+pub(super) fn take_tiles(
+    tiles: &Mode,
+    mut position: Tree<Option<i128>>,
+    kept: &mut Vec<Mode>,
+) -> Outcome<isize> {
+    if let Tree::Tuple(entries) = &mut position {
+        entries.resize(entries.len().max(tiles.rank()), Tree::Leaf(None));
+    }
+    fix(tiles, &position, kept)
+}
+
 /// The parts of `whole` under the integers of `projection`, in one tuple.
-fn project<T: Clone>(whole: &Tree<T>, projection: &Tree<Option<i128>>) -> Outcome<Tree<T>> {
+pub(super) fn project<T: Clone>(
+    whole: &Tree<T>,
+    projection: &Tree<Option<i128>>,
+) -> Outcome<Tree<T>> {
     match projection {
         Tree::Leaf(None) => Ok(Tree::Tuple(Vec::new())),
         Tree::Leaf(Some(_)) => Ok(whole.clone()),
