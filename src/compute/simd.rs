@@ -323,3 +323,31 @@ pub(crate) fn narrow_f16<S: Simd>(_: S, values: [f32; 8]) -> [f16; 8] {
     narrow.convert_from_f32_slice(&values);
     narrow
 }
+
+/// Sets the first of `places` to the entries of `table` at `indices`, as many as the level has an instruction for, and
+/// says how many. An index out of range gives the last entry. It is fast only within [`vectorize_narrow`].
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(crate) fn gather_words<T: bytemuck::Pod>(
+    table: &[T],
+    indices: &[u32],
+    places: &mut [T],
+) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if let (4, Some(simd), Ok(count @ 1..)) =
+        (size_of::<T>(), avx2(arch()), i32::try_from(table.len()))
+    {
+        let last = simd.splat_u32x8(count.cast_unsigned() - 1);
+        let places = bytemuck::cast_slice_mut::<T, u32>(places).as_chunks_mut::<8>().0;
+        let indices = indices.as_chunks::<8>().0;
+        for (places, &indices) in places.iter_mut().zip(indices) {
+            let indices = cast(simd.min_u32x8(cast(indices), last));
+            // SAFETY: the token proves AVX2, and each index is from 0 to the last of `table`, whose entries are 4 plain bytes.
+            *places = cast(unsafe {
+                core::arch::x86_64::_mm256_i32gather_epi32::<4>(table.as_ptr().cast(), indices)
+            });
+        }
+        return 8 * places.len().min(indices.len());
+    }
+    0
+}

@@ -84,16 +84,33 @@ pub trait CastFrom<S>: Element {}
 #[diagnostic::on_unimplemented(message = "`{S}` sums cannot be quantised to `{Self}`")]
 pub trait QuantizedFrom<S>: Element {}
 
+/// What the vector unit casts: a [`VectorElement`] and, with the `fp8` feature, fp8, fp4 and e8m0.
+#[diagnostic::on_unimplemented(message = "the vector unit cannot cast `{Self}`")]
+pub trait VectorCast: Storable {}
+
 /// What the vector unit computes with: `f32`, `f16`, `bf16`, and integers of 8 to 32 bits.
 #[diagnostic::on_unimplemented(message = "the vector unit cannot compute with `{Self}`")]
-pub trait VectorElement: Element + Number + VectorInput<Self> {}
+pub trait VectorElement: Element + VectorCast + Number + VectorInput<Self> {}
+
+/// What a tile in an [`Expr`](super::Expr) can hold, as `f32` has all its values: floats, and integers of 8 or 16 bits.
+#[diagnostic::on_unimplemented(
+    message = "an expression computes in `f32`, which lacks some values of `{Self}`",
+    note = "`vector.cast` the tile first"
+)]
+pub trait ExprElement: VectorElement {}
+
+/// A byte that holds two 4-bit integers: `i8` for signed ones, and `u8` for unsigned.
+#[diagnostic::on_unimplemented(
+    message = "4-bit integers are packed in `i8` or `u8`, not in `{Self}`"
+)]
+pub trait Int4Pair: VectorInteger + ExprElement {}
 
 /// The floats among the [`VectorElement`]s: `f32`, `f16` and `bf16`. The cube multiplies them too, and sums in `f32`.
 #[diagnostic::on_unimplemented(
     message = "this operation needs `f32`, `f16` or `bf16`, not `{Self}`"
 )]
 pub trait VectorFloat:
-    VectorElement + Float + MatrixInput<Accumulator = f32> + CastFrom<f32>
+    ExprElement + Float + MatrixInput<Accumulator = f32> + CastFrom<f32>
 {
 }
 
@@ -143,6 +160,9 @@ implement! {
     QuantizedFrom<f32>: [i8, u8, f16, bf16, f32];
     QuantizedFrom<i32>: [i8, u8, f16, bf16];
     VectorElement: [i8, u8, i16, u16, i32, u32, f16, bf16, f32];
+    VectorCast: [i8, u8, i16, u16, i32, u32, f16, bf16, f32];
+    ExprElement: [i8, u8, i16, u16, f16, bf16, f32];
+    Int4Pair: [i8, u8];
     VectorFloat: [f16, bf16, f32];
     VectorInteger: [i8, u8, i16, u16, i32, u32];
 }
@@ -161,4 +181,5 @@ implement! {
     Multiplies<f8e4m3fn>: [f8e5m2];
     Multiplies<f8e5m2>: [f8e4m3fn];
     QuantizedFrom<f32>: [f8e4m3fn];
+    VectorCast: [f8e4m3fn, f8e5m2, f8e8m0fnu, f4e2m1fn];
 }

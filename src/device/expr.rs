@@ -10,7 +10,7 @@ use super::pipe::local;
 use super::state::Local;
 use super::vector::reduced;
 use super::{
-    Buffer, ElementType, KernelError, LocalTile, Pipe, Reduction, Vector, VectorFloat,
+    Buffer, ElementType, ExprElement, KernelError, LocalTile, Pipe, Reduction, Vector, VectorFloat,
     VectorTarget, Window,
 };
 use crate::compute::formula::{
@@ -22,8 +22,8 @@ use crate::tensor::Ub;
 /// Arithmetic on tiles, rows, columns and scalars that [`vector.eval`](Pipe::eval) has yet to run.
 ///
 /// Start one with a tile's [`expr`](LocalTile::expr), and go on with `+`, `-`, `*`, `/` and the methods here. The other
-/// operand is an expression, a tile or an `f32`. Tiles may be of any float type. They are widened to `f32`, and only
-/// the result is rounded, so on `f32` tiles an expression gives the bits of its single operations, but for the order of a sum.
+/// operand is an expression, a tile or an `f32`. Tiles hold floats, or integers of 8 or 16 bits. They are widened to
+/// `f32`, and only the result is rounded, so on `f32` tiles an expression gives the bits of its single operations, but for the order of a sum.
 ///
 /// The CPU makes one pass of it. The NPU checks and costs the instructions that it stands for.
 #[doc = kernel_start!(f32 => f32; 2)]
@@ -52,9 +52,9 @@ pub struct Expr<'t, N, const REDUCED: bool = false> {
 /// ```
 pub trait Node: Tree {}
 
-/// An operand in an [`Expr`]: another one, an `f32`, or a tile, window or buffer of floats in UB. It is sealed.
+/// An operand in an [`Expr`]: another one, an `f32`, or a tile, window or buffer in UB. It is sealed.
 #[diagnostic::on_unimplemented(
-    message = "an expression takes expressions, `f32`s and `&tile`s of floats in UB, but not `{Self}`"
+    message = "an expression takes expressions, `f32`s and `&tile`s in UB, but not `{Self}`"
 )]
 pub trait IntoExpr<'t>: sealed::Operand {
     /// Its tree.
@@ -132,6 +132,7 @@ macro_rules! instructions {
 
 instructions! {
     Neg: Mul, Square: Mul, Abs: Abs, Exp: Exp, Ln: Ln, Sqrt: Sqrt,
+    Recip: Recip, Rsqrt: Rsqrt, Tanh: Tanh, Erf: Erf, Sigmoid: Sigmoid, Sin: Sin, Cos: Cos,
     Add: Add, Sub: Sub, Mul: Mul, Div: Div, Min: Min, Max: Max, MulAdd: MulAdd
 }
 
@@ -173,7 +174,7 @@ macro_rules! tiles {
     ($($tile:ty),*) => {$(
         impl<'s, T> sealed::Operand for $tile {}
 
-        impl<'t, 's: 't, T: VectorFloat> IntoExpr<'t> for $tile {
+        impl<'t, 's: 't, T: ExprElement> IntoExpr<'t> for $tile {
             type Node = Input;
 
             fn node(self) -> Input {
@@ -189,7 +190,7 @@ impl<T> LocalTile<'_, T> {
     /// Starts an [`Expr`], which has an example.
     pub fn expr(&self) -> Expr<'_, impl Node + use<T>>
     where
-        T: VectorFloat,
+        T: ExprElement,
     {
         expr(self.node())
     }
@@ -199,7 +200,7 @@ impl<'t, T> Window<'t, T> {
     /// Starts an [`Expr`], which has an example.
     pub fn expr(self) -> Expr<'t, impl Node + use<T>>
     where
-        T: VectorFloat,
+        T: ExprElement,
     {
         expr(self.node())
     }
@@ -209,7 +210,7 @@ impl<'t, T> Buffer<'t, T, Ub> {
     /// Starts an [`Expr`], which has an example.
     pub fn expr(self) -> Expr<'t, impl Node + use<T>>
     where
-        T: VectorFloat,
+        T: ExprElement,
     {
         expr(self.node())
     }
@@ -251,6 +252,20 @@ impl<'t, A: Node> Expr<'t, A> {
         exp() = Exp, "[0.0, f32::NEG_INFINITY]" => "[1.0, 0.0]";
         /// The natural logarithm.
         ln() = Ln, "[1.0, 0.0]" => "[0.0, f32::NEG_INFINITY]";
+        /// `1 / self`.
+        recip() = Recip, "[2.0, -0.25]" => "[0.5, -4.0]";
+        /// `1 / √self`.
+        rsqrt() = Rsqrt, "[4.0, 0.0]" => "[0.5, f32::INFINITY]";
+        /// The hyperbolic tangent.
+        tanh() = Tanh, "[0.0, -20.0]" => "[0.0, -1.0]";
+        /// The error function.
+        erf() = Erf, "[0.0, -5.0]" => "[0.0, -1.0]";
+        /// `1 / (1 + exp(-self))`.
+        sigmoid() = Sigmoid, "[0.0, 100.0]" => "[0.5, 1.0]";
+        /// The sine, of radians.
+        sin() = Sin, "[0.0, 1e-5]" => "[0.0, 1e-5]";
+        /// The cosine, of radians.
+        cos() = Cos, "[0.0, std::f32::consts::PI]" => "[1.0, -1.0]";
         /// The lesser, or NaN if either is.
         min("6.0") = Min, "[1.0, 8.0]" => "[1.0, 6.0]";
         /// The greater, or NaN if either is.

@@ -26,6 +26,7 @@ mod expr;
 mod fix;
 mod global;
 mod input;
+mod lanes;
 mod launch;
 mod lend;
 mod lower;
@@ -48,8 +49,8 @@ pub use self::check::Check;
 pub use self::context::Core;
 pub use self::cube::{Accumulator, Start};
 pub use self::element::{
-    Bias, CastFrom, Element, Factor, MatrixInput, Multiplies, QuantizedFrom, ScaledInput, Storable,
-    Sum, VectorElement, VectorFloat, VectorInteger,
+    Bias, CastFrom, Element, ExprElement, Factor, Int4Pair, MatrixInput, Multiplies, QuantizedFrom,
+    ScaledInput, Storable, Sum, VectorCast, VectorElement, VectorFloat, VectorInteger,
 };
 pub use self::expr::{Expr, IntoExpr, Node};
 pub use self::fix::{Conversion, Epilogue};

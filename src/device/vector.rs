@@ -6,10 +6,10 @@ use super::lower::{Argument, Reach, VectorCall};
 use super::pipe::local;
 use super::place::UbNz;
 use super::{
-    Comparison, KernelError, OutOfRange, Pipe, Reduction, Rounding, Source, Storable, Target,
-    Vector,
+    Comparison, Dims, ElementType, KernelError, OutOfRange, Pipe, Reduction, Rounding, Source,
+    Storable, Target, Vector,
 };
-use super::{VectorElement, VectorFloat, VectorInput, VectorInteger, VectorTarget};
+use super::{VectorCast, VectorElement, VectorFloat, VectorInput, VectorInteger, VectorTarget};
 use crate::compute::formula::Along;
 use crate::isa::{Call, VectorOp};
 use crate::tensor::Ub;
@@ -38,7 +38,7 @@ macro_rules! elementwise {
 /// An input is a tile or a scalar. Inputs broadcast: a single row, a single column or a scalar is repeated to match
 /// the others, and the result has their common extent. The target may be one of the inputs. Floats compute in `f32`
 /// and round once; integers wrap. [`eval`](Self::eval) runs several operations as one. The examples of the methods use
-/// this one's pipes and rings.
+/// this one's pipes and rings. A batch is worked on matrix by matrix, and a single matrix is repeated over it.
 ///
 /// An input repeats only along a side that is 1 by construction, since a ragged edge may be 1 by chance. That is a side
 /// that its buffer has as 1, that a window or an [`Input::slice`](super::Input::slice) asked to be 1, that a reduction
@@ -76,6 +76,20 @@ impl Pipe<'_, Vector> {
         ln(a): VectorFloat = Ln, f32: "[1.0, 0.0]" => "[0.0, f32::NEG_INFINITY]";
         /// The square root.
         sqrt(a): VectorFloat = Sqrt, f32: "[4.0, 9.0]" => "[2.0, 3.0]";
+        /// `1 / a`.
+        recip(a): VectorFloat = Recip, f32: "[2.0, -0.25]" => "[0.5, -4.0]";
+        /// `1 / √a`.
+        rsqrt(a): VectorFloat = Rsqrt, f32: "[4.0, 0.0]" => "[0.5, f32::INFINITY]";
+        /// The hyperbolic tangent.
+        tanh(a): VectorFloat = Tanh, f32: "[0.0, -20.0]" => "[0.0, -1.0]";
+        /// The error function.
+        erf(a): VectorFloat = Erf, f32: "[0.0, -5.0]" => "[0.0, -1.0]";
+        /// `1 / (1 + exp(-a))`.
+        sigmoid(a): VectorFloat = Sigmoid, f32: "[0.0, 100.0]" => "[0.5, 1.0]";
+        /// The sine, of radians.
+        sin(a): VectorFloat = Sin, f32: "[0.0, 1e-5]" => "[0.0, 1e-5]";
+        /// The cosine, of radians.
+        cos(a): VectorFloat = Cos, f32: "[0.0, std::f32::consts::PI]" => "[1.0, -1.0]";
         /// `!a`, bit by bit.
         not(a): VectorInteger = Not, u8: "[0, 1]" => "[255, 254]";
         /// `a + b`.
@@ -110,7 +124,7 @@ impl Pipe<'_, Vector> {
         mul_add(a, b, c): VectorElement = MulAdd, f32: "[1.0, 2.0]", "10.0", "0.5" => "[10.5, 20.5]";
     }
 
-    /// Repeats a scalar, a row or a column over `(rows, columns)`.
+    /// Repeats a scalar, a row or a column over `(rows, columns)` or `(batches, rows, columns)`.
     #[doc = kernel_start!(f32 => f32; 3)]
     /// store.copy(vector.broadcast(0.5, (1, 3), output.next())?, y)?;
     #[doc = kernel_end!("[0.5, 0.5, 0.5]")]
@@ -118,13 +132,14 @@ impl Pipe<'_, Vector> {
     pub fn broadcast<T: VectorElement, D: VectorTarget<T>>(
         &self,
         a: impl VectorInput<T>,
-        extent: (usize, usize),
+        extent: impl Into<Dims>,
         target: D,
     ) -> Result<D::Output, KernelError> {
+        let Dims { batches, rows, columns } = extent.into();
         self.compute(
             VectorOp::Repeat,
             &[&a.argument()],
-            Reach::AtLeast(extent.into()),
+            Reach::AtLeast([batches, rows, columns]),
             target,
             Call::here("broadcast"),
         )
@@ -139,36 +154,42 @@ impl Pipe<'_, Vector> {
         &self,
         start: i32,
         (row_step, column_step): (i32, i32),
-        extent: (usize, usize),
+        extent: impl Into<Dims>,
         target: D,
     ) -> Result<D::Output, KernelError> {
+        let Dims { batches, rows, columns } = extent.into();
         let op = VectorOp::Ramp { start, row_step, column_step };
-        self.compute(op, &[], Reach::AtLeast(extent.into()), target, Call::here("ramp"))
+        self.compute(op, &[], Reach::AtLeast([batches, rows, columns]), target, Call::here("ramp"))
     }
 
-    /// Converts to the target's type, to nearest with ties to even. Too large a value becomes infinite in a float and
-    /// saturates in an integer, where NaN becomes 0.
+    /// Converts to the target's type, to nearest with ties to even. Too large a value becomes infinite, or saturates in
+    /// a type that has no infinity. NaN becomes 0 in integers and fp4.
     #[doc = kernel_start!(f32 => i8; 2)]
     /// let a = load.copy(&[2.5, 300.0], input.next())?;
     /// store.copy(vector.cast(a, output.next())?, y)?;
     #[doc = kernel_end!("[2, 127]")]
     #[track_caller]
-    pub fn cast<T: VectorElement, U: VectorElement, D: VectorTarget<U>>(
+    pub fn cast<T: VectorCast, U: VectorCast, D: VectorTarget<U>>(
         &self,
         a: impl VectorInput<T>,
         target: D,
     ) -> Result<D::Output, KernelError> {
-        let op = VectorOp::Cast { rounding: Rounding::NearestEven, saturate: U::TYPE.is_integer() };
+        let saturate = !matches!(
+            U::TYPE,
+            ElementType::F32 | ElementType::F16 | ElementType::Bf16 | ElementType::Fp8E5M2
+        );
+        let op = VectorOp::Cast { to: U::TYPE, rounding: Rounding::NearestEven, saturate };
         self.compute(op, &[&a.argument()], Reach::Common, target, Call::here("cast"))
     }
 
-    /// As [`cast`](Self::cast), with the given rules for values that the target's type lacks.
+    /// As [`cast`](Self::cast), with the given rules for values that the target's type lacks. Overflow is NaN in e4m3
+    /// and e8m0, and fp4 always saturates.
     #[doc = kernel_start!(f32 => u8; 2)]
     /// let a = load.copy(&[2.1, -1.0], input.next())?;
     /// store.copy(vector.cast_with(Rounding::Ceil, OutOfRange::Saturate, a, output.next())?, y)?;
     #[doc = kernel_end!("[3, 0]")]
     #[track_caller]
-    pub fn cast_with<T: VectorElement, U: VectorElement, D: VectorTarget<U>>(
+    pub fn cast_with<T: VectorCast, U: VectorCast, D: VectorTarget<U>>(
         &self,
         rounding: Rounding,
         out_of_range: OutOfRange,
@@ -176,7 +197,11 @@ impl Pipe<'_, Vector> {
         target: D,
     ) -> Result<D::Output, KernelError> {
         self.compute(
-            VectorOp::Cast { rounding, saturate: out_of_range == OutOfRange::Saturate },
+            VectorOp::Cast {
+                to: U::TYPE,
+                rounding,
+                saturate: out_of_range == OutOfRange::Saturate,
+            },
             &[&a.argument()],
             Reach::Common,
             target,

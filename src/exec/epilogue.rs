@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice;
 
-use super::cast::convert_any;
+use super::cast::{convert_any, saturate_halves};
 use super::{Buffers, Storage, copy_any};
 use crate::compute::mat::{AnyMut, AnyRef, ElementInfo, MatMut, patches};
 use crate::compute::simd;
@@ -17,6 +17,7 @@ struct Outgoing<'a> {
     target: Endpoint<'a>,
     relu: bool,
     quantize: Quantize,
+    saturates: Option<bool>,
 }
 
 /// ReLU, then the quantisation word of each column if there are any, then a conversion to `output`.
@@ -26,16 +27,18 @@ struct Epilogue<'a> {
     /// One word, or one for each column.
     words: Option<&'a [Quantizer]>,
     output: ElementType,
+    /// As in [`Modes`](super::vector::Modes).
+    saturates: Option<bool>,
 }
 
 impl<'a> Outgoing<'a> {
-    fn of(instruction: &Instruction<'a>) -> Self {
+    fn of(instruction: &Instruction<'a>, saturates: Option<bool>) -> Self {
         match *instruction {
             Instruction::Fixpipe { source, target, relu, quantize } => {
-                Self { source, target, relu, quantize }
+                Self { source, target, relu, quantize, saturates }
             }
             Instruction::Copy { source: Endpoint::Local(source), target, .. } => {
-                Self { source, target, relu: false, quantize: Quantize::None }
+                Self { source, target, relu: false, quantize: Quantize::None, saturates: None }
             }
             _ => unreachable!("only copies have epilogues"),
         }
@@ -54,7 +57,12 @@ impl<'a> Outgoing<'a> {
             Quantize::Scalar(word) => Some(cast_slice(core::slice::from_ref(word))),
             Quantize::PerColumn(_) => Some(cast_slice(row.bits::<u64>().row(0))),
         };
-        Epilogue { relu: self.relu, words, output: self.target.element() }
+        Epilogue {
+            relu: self.relu,
+            words,
+            output: self.target.element(),
+            saturates: self.saturates,
+        }
     }
 
     fn read<'s>(
@@ -74,8 +82,9 @@ pub(super) fn store(
     instruction: &Instruction<'_>,
     buffers: &mut Buffers<'_>,
     values: &mut Storage,
+    saturates: Option<bool>,
 ) {
-    let copy = Outgoing::of(instruction);
+    let copy = Outgoing::of(instruction, saturates);
     let batches = copy.source.extent[0];
     for batch in 0..batches {
         let view = match copy.target {
@@ -111,9 +120,10 @@ pub(crate) fn for_each_addend(
     instruction: &Instruction<'_>,
     buffers: &mut Buffers<'_>,
     [values, addends, _]: &mut [Storage; 3],
+    saturates: Option<bool>,
     visit: &mut dyn FnMut(usize, [usize; 2], AnyRef<'_>),
 ) {
-    let copy = Outgoing::of(instruction);
+    let copy = Outgoing::of(instruction, saturates);
     for batch in 0..copy.source.extent[0] {
         let (from, epilogue) = copy.read(batch, buffers);
         for (origin, extent) in patches(from.extent(), PATCH) {
@@ -127,6 +137,13 @@ pub(crate) fn for_each_addend(
 impl Epilogue<'_> {
     /// `from` starts at column `first` of the sums.
     fn apply(self, from: AnyRef<'_>, first: usize, mut to: AnyMut<'_>, values: &mut Storage) {
+        self.convert(from, first, to.reborrow(), values);
+        if self.saturates == Some(true) {
+            saturate_halves(to);
+        }
+    }
+
+    fn convert(self, from: AnyRef<'_>, first: usize, mut to: AnyMut<'_>, values: &mut Storage) {
         let is_plain = !self.relu && self.words.is_none();
         if is_plain && from.element().size() == to.element().size() {
             return copy_any(from, to);
@@ -147,9 +164,11 @@ impl Epilogue<'_> {
             self.adjust(values.reborrow().bits(), first + origin[1]);
             match self.output {
                 #[cfg(feature = "fp8")]
-                ElementType::Fp8E4M3 => {
-                    super::microfloats::to_e4m3(values.as_ref().bits(), to.bits())
-                }
+                ElementType::Fp8E4M3 => super::microfloats::to_e4m3(
+                    values.as_ref().bits(),
+                    to.bits(),
+                    self.saturates != Some(false),
+                ),
                 _ => convert_any(values.as_ref(), to),
             }
         }

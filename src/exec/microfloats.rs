@@ -4,9 +4,12 @@ use std::sync::LazyLock;
 
 use microfloat::{f4e2m1fn, f8e4m3fn, f8e5m2, f8e8m0fnu};
 
+use super::cast::{Steps, round_floats};
+use super::epilogue::each;
+use crate::compute::lanes;
 use crate::compute::mat::{MatMut, MatRef};
-use crate::isa::ElementType;
-use crate::tensor::Number;
+use crate::isa::{ElementType, Rounding};
+use crate::tensor::{Fp8, Number};
 
 /// The value of each code of a type.
 pub(super) fn values(element: ElementType) -> &'static [f32; 256] {
@@ -32,9 +35,61 @@ pub(super) fn widen(element: ElementType, from: MatRef<'_, u8>, to: MatMut<'_, f
     map(from, to, |code| values[usize::from(code)]);
 }
 
-/// Saturates, as e4m3 has no infinity.
-pub(super) fn to_e4m3(from: MatRef<'_, f32>, to: MatMut<'_, u8>) {
-    map(from, to, |value| value.cast::<f8e4m3fn>().to_bits());
+/// As [`widen`], with SIMD, for windows whose rows are contiguous.
+pub(super) fn decode(element: ElementType, from: MatRef<'_, u8>, to: MatMut<'_, f32>) {
+    match element {
+        ElementType::Fp8E4M3 => lanes::map(from, to, |code| f8e4m3fn::from_bits(code).cast()),
+        ElementType::Fp8E5M2 => lanes::map(from, to, |code| f8e5m2::from_bits(code).cast()),
+        ElementType::ScaleE8M0 => lanes::map(from, to, |code| f8e8m0fnu::from_bits(code).cast()),
+        _ => lanes::map(from, to, |code| {
+            let (sign, size) = (u32::from(code & 8) << 28, u32::from(code & 7));
+            // The codes above 1 are the exponent and the first bit of the fraction, counted from those of 0.5.
+            let bits = 0.5_f32.to_bits() + if size > 1 { size << 22 } else { 0 };
+            f32::from_bits(sign | if size > 0 { bits } else { 0 })
+        }),
+    }
+}
+
+/// Rounds each value once, and writes its code. fp4 has neither infinity nor NaN, so it always saturates, and NaN becomes 0.
+pub(super) fn encode(
+    element: ElementType,
+    values: &mut [f64],
+    to: MatMut<'_, u8>,
+    (rounding, saturate): (Rounding, bool),
+) {
+    let power = |exponent: i64| f64::from_bits((1023 + exponent).cast_unsigned() << 52);
+    let (fraction_bits, least, limit) = match element {
+        ElementType::Fp8E4M3 => (3, -9, 448.0),
+        ElementType::Fp8E5M2 => (2, -16, 57344.0),
+        ElementType::Fp4E2M1 => (1, -1, 6.0),
+        _ => {
+            each(MatMut::of_row(values), |x, _| if x < 0.0 { f64::NAN } else { x });
+            (0, -127, power(127))
+        }
+    };
+    let steps = Steps { relative: power(-fraction_bits), least: power(least) };
+    round_floats(values, steps, limit, rounding, saturate || element == ElementType::Fp4E2M1);
+    let values = MatRef::new(values, to.extent(), to.columns());
+    let or_nan = |x: f64| if x.abs() <= limit { x as f32 } else { f32::NAN };
+    match element {
+        ElementType::Fp8E4M3 => lanes::map(values, to, |x| or_nan(x).cast::<f8e4m3fn>().to_bits()),
+        ElementType::Fp8E5M2 => lanes::map(values, to, |x| (x as f32).cast::<f8e5m2>().to_bits()),
+        ElementType::ScaleE8M0 => {
+            lanes::map(values, to, |x| or_nan(x).cast::<f8e8m0fnu>().to_bits())
+        }
+        _ => lanes::map(values, to, |x| {
+            let (bits, size) = ((x as f32).to_bits(), (x as f32).abs());
+            let normal = (size.to_bits() >> 22).wrapping_sub(0.5_f32.to_bits() >> 22);
+            let code = if size >= 1.0 { normal } else { u32::from(size > 0.0) };
+            if x.is_nan() { 0 } else { (code | (bits >> 28 & 8)) as u8 }
+        }),
+    }
+}
+
+/// e4m3 has no infinity, so what would round beyond its range saturates or becomes NaN.
+pub(super) fn to_e4m3(from: MatRef<'_, f32>, to: MatMut<'_, u8>, saturates: bool) {
+    let fits = |value: f32| saturates || value.abs() <= 464.0;
+    map(from, to, |value| if fits(value) { value } else { f32::NAN }.cast::<f8e4m3fn>().to_bits());
 }
 
 fn map<A: Copy, B>(from: MatRef<'_, A>, mut to: MatMut<'_, B>, function: impl Fn(A) -> B) {

@@ -5,6 +5,7 @@ mod buffers;
 mod cast;
 mod cube;
 mod epilogue;
+mod lanes;
 #[cfg(feature = "fp8")]
 mod microfloats;
 mod transfer;
@@ -14,6 +15,7 @@ use std::vec::Vec;
 
 pub(crate) use self::buffers::{Buffers, Storage};
 pub(crate) use self::epilogue::for_each_addend;
+pub(crate) use self::lanes::check_indices;
 use self::transfer::copy_any;
 #[cfg(feature = "cpu")]
 pub(crate) use self::transfer::fill;
@@ -33,6 +35,9 @@ pub(crate) struct Workspace {
     /// For an epilogue's results, and for operands that are widened before a product.
     pub(crate) staging: [Storage; 3],
     adder: Adder,
+    /// For the best of a row so far.
+    candidates: Vec<i64>,
+    pub(crate) modes: vector::Modes,
 }
 
 /// Applies an instruction to the data. Those that only order pipes do nothing.
@@ -48,12 +53,23 @@ pub(crate) fn execute(
         }
         Instruction::Copy { .. } | Instruction::Fixpipe { .. } => match instruction.global() {
             Some(view) if view.adds => {
-                let Workspace { staging, adder, .. } = workspace;
-                for_each_addend(instruction, buffers, staging, &mut |batch, origin, added| {
-                    adder.add_at(view, batch, origin, added);
-                });
+                let Workspace { staging, adder, modes, .. } = workspace;
+                for_each_addend(
+                    instruction,
+                    buffers,
+                    staging,
+                    modes.saturates,
+                    &mut |batch, origin, added| {
+                        adder.add_at(view, batch, origin, added);
+                    },
+                );
             }
-            _ => epilogue::store(instruction, buffers, &mut workspace.staging[0]),
+            _ => epilogue::store(
+                instruction,
+                buffers,
+                &mut workspace.staging[0],
+                workspace.modes.saturates,
+            ),
         },
         Instruction::Img2Col { source, size, window, origin, target } => {
             buffers.write(&target, &[source], |sources, to| {

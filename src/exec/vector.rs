@@ -1,14 +1,14 @@
 //! The operations of the vector unit. Floats compute in `f32` and round once; integers wrap.
 
-use super::cast::{cast, write_rounded};
+use super::cast::{cast_between, ramp, saturate_halves};
 use super::transfer::repeated;
-use super::{Buffers, Storage, Workspace, copy_any};
+use super::{Buffers, Storage, Workspace, copy_any, lanes};
 use crate::compute::formula::operations::*;
 use crate::compute::formula::{self, Along, Apply, Kernel, Leaf, MOST_INPUTS, Strips, kernel};
 use crate::compute::mat::{AnyMut, AnyRef};
 use crate::compute::reduce::Fold;
 use crate::isa::{
-    Comparison, ElementType, Fused, GlobalView, Reduction, Region, Rounding, Term, VectorOp,
+    Comparison, CrossLane, ElementType, Fused, GlobalView, Reduction, Region, Term, VectorOp,
     VectorWork,
 };
 
@@ -16,16 +16,28 @@ type Unary<Op, A = Leaf> = Apply<Op, (A,)>;
 type Binary<Op, A = Leaf> = Apply<Op, (A, Leaf)>;
 type Ternary<Op> = Apply<Op, (Leaf, Leaf, Leaf)>;
 
+/// How a chip's arithmetic differs from IEEE's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Modes {
+    /// Whether `exp`, `ln`, `sqrt` and division take subnormal inputs and results for zero.
+    pub(crate) flushes_subnormals: bool,
+    /// Whether 16-bit float results and the fixpipe's e4m3 saturate. With nothing, only e4m3 does.
+    pub(crate) saturates: Option<bool>,
+}
+
 pub(crate) fn execute(
     work: &VectorWork<'_>,
     target: &Region,
     buffers: &mut Buffers<'_>,
     workspace: &mut Workspace,
 ) {
-    let in_place =
-        work.reduction.is_none() && !matches!(work.op, VectorOp::Repeat | VectorOp::Cast { .. });
-    buffers.update(target, work.regions(), in_place, |sources, to| {
-        run(work, |region| sources.find(region), to, workspace);
+    let in_place = work.reduction.is_none()
+        && !matches!(work.op, VectorOp::Repeat | VectorOp::Cast { .. } | VectorOp::CrossLane(_));
+    buffers.update(target, work.regions(), in_place, |sources, mut to| {
+        run(work, |region| sources.find(region), to.reborrow(), workspace);
+        if workspace.modes.saturates == Some(true) && rounds(work) {
+            saturate_halves(to);
+        }
     });
 }
 
@@ -35,9 +47,20 @@ pub(crate) fn run<'s>(
     work: &VectorWork<'s>,
     find: impl Fn(&Region) -> Option<AnyRef<'s>>,
     to: AnyMut<'_>,
-    Workspace { strips, wide, .. }: &mut Workspace,
+    workspace: &mut Workspace,
 ) {
     let (op, terms, extent) = (work.op, work.inputs, work.extent);
+    if let VectorOp::CrossLane(op) = op {
+        let inputs: [_; 3] = core::array::from_fn(|index| match terms.get(index)? {
+            Term::Region(region) => find(region),
+            Term::Scalar(element, bits) => Some(repeated(bits, element.info(), [1, 1])),
+        });
+        return lanes::run(op, terms[0].element(), &inputs, to, workspace);
+    }
+    let strips = &mut workspace.strips;
+    if workspace.modes.flushes_subnormals {
+        strips.flush_below = least_normal(work);
+    }
     let mut inputs = [None; MOST_INPUTS];
     for (input, term) in inputs.iter_mut().zip(terms) {
         *input = match term {
@@ -64,18 +87,11 @@ pub(crate) fn run<'s>(
     }
     match (op, &*inputs) {
         (VectorOp::Repeat, &[Some(from)]) => copy_any(from, to),
-        (VectorOp::Cast { rounding, saturate }, &[Some(from)]) => {
-            cast(from, to, (rounding, saturate), wide)
+        (VectorOp::Cast { to: element, rounding, saturate }, &[Some(from)]) => {
+            cast_between([terms[0].element(), element], from, to, (rounding, saturate), workspace);
         }
         (VectorOp::Ramp { start, row_step, column_step }, _) => {
-            write_rounded(to, (Rounding::NearestEven, false), wide, |[top, left], mut values| {
-                for row in 0..values.rows() {
-                    let first = i64::from(start) + (top + row) as i64 * i64::from(row_step);
-                    for (column, value) in (left as i64..).zip(values.row_mut(row)) {
-                        *value = (first + column * i64::from(column_step)) as f64;
-                    }
-                }
-            });
+            ramp(start, [row_step, column_step], to, &mut workspace.wide);
         }
         _ => {
             if let VectorOp::Compare(Comparison::Greater | Comparison::GreaterOrEqual) = op {
@@ -83,6 +99,27 @@ pub(crate) fn run<'s>(
             }
             formula::evaluate(kernel_of(op, terms[0].element()), inputs, to, strips);
         }
+    }
+}
+
+/// Whether `work` makes new numbers, and does not just pick among its inputs.
+fn rounds(work: &VectorWork<'_>) -> bool {
+    use CrossLane::{Cumsum, Dequantize};
+    match work.op {
+        VectorOp::Repeat => matches!(work.reduction, Some((_, Reduction::Sum))),
+        VectorOp::CrossLane(op) => matches!(op, Cumsum | Dequantize { .. }),
+        op => !matches!(op, VectorOp::Select | VectorOp::Min | VectorOp::Max),
+    }
+}
+
+/// Of the type that a chip computes `work` in. It widens `f16` wherever one instruction will not do.
+fn least_normal(work: &VectorWork<'_>) -> f32 {
+    use VectorOp::{Div, Exp, Ln, Recip, Sqrt};
+    match matches!(work.op, Exp | Ln | Sqrt | Div | Recip)
+        && work.inputs[0].element() == ElementType::F16
+    {
+        true => half::f16::MIN_POSITIVE.to_f32(),
+        false => f32::MIN_POSITIVE,
     }
 }
 
@@ -144,6 +181,13 @@ fn on_floats(op: VectorOp) -> Kernel {
         VectorOp::Exp => kernel::<Unary<Exp>>,
         VectorOp::Ln => kernel::<Unary<Ln>>,
         VectorOp::Sqrt => kernel::<Unary<Sqrt>>,
+        VectorOp::Recip => kernel::<Unary<Recip>>,
+        VectorOp::Rsqrt => kernel::<Unary<Rsqrt>>,
+        VectorOp::Tanh => kernel::<Unary<Tanh>>,
+        VectorOp::Erf => kernel::<Unary<Erf>>,
+        VectorOp::Sigmoid => kernel::<Unary<Sigmoid>>,
+        VectorOp::Sin => kernel::<Unary<Sin>>,
+        VectorOp::Cos => kernel::<Unary<Cos>>,
         VectorOp::Add => kernel::<Binary<Add>>,
         VectorOp::Sub => kernel::<Binary<Sub>>,
         VectorOp::Mul => kernel::<Binary<Mul>>,

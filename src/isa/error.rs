@@ -133,7 +133,7 @@ pub enum Misuse {
     #[non_exhaustive]
     NoSuchLine { line: &'static str, index: usize, count: usize },
     /// The inputs `left` and `right` of a vector operation have no common extent.
-    #[error("vector operands must be single matrices that broadcast, but are {left} and {right}")]
+    #[error("vector operands must broadcast, but are {left} and {right}")]
     #[non_exhaustive]
     NoBroadcast { left: Dims, right: Dims },
     /// An input of `extent` would have to repeat to reach `wanted`, along an axis that is 1 only this time.
@@ -143,6 +143,22 @@ pub enum Misuse {
     )]
     #[non_exhaustive]
     RaggedBroadcast { name: &'static str, extent: Dims, wanted: Dims },
+    /// The `index` at (`row`, `column`) of a tile of indices is not below `count`.
+    #[error("index {index}, at ({row}, {column}), is out of range for rows of {count} elements")]
+    #[non_exhaustive]
+    IndexOutOfRange { index: u32, row: usize, column: usize, count: usize },
+    /// The `index` at (`row`, `column`) of a scatter's indices stands earlier in that row too.
+    #[error(
+        "index {index}, at ({row}, {column}), stands twice in its row: a chip may keep either value"
+    )]
+    #[non_exhaustive]
+    RepeatedIndex { index: u32, row: usize, column: usize },
+    /// A vector operation would overwrite part of the buffer `name` that it has yet to use.
+    #[error(
+        "`{name}` would be overwritten while it is still needed: give that result a tile of its own"
+    )]
+    #[non_exhaustive]
+    Overlapping { name: &'static str },
     /// A `core` returned with `left` of its `dealt` work items not taken.
     #[error(
         "core {core} took only {} of its {dealt} work items: a core may get any number, so loop over them all",

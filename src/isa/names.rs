@@ -158,6 +158,11 @@ impl ElementType {
         }
     }
 
+    /// Whether it is a float of 8 bits or fewer, which the vector unit only casts.
+    pub(crate) const fn is_microfloat(self) -> bool {
+        self.bits() <= 8 && !self.is_integer()
+    }
+
     pub(crate) const fn is_integer(self) -> bool {
         matches!(
             self,

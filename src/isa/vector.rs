@@ -17,6 +17,25 @@ impl Term {
             Self::Region(Region { element, .. }) | Self::Scalar(element, _) => element,
         }
     }
+
+    /// The rows and columns.
+    pub(crate) fn matrix(&self) -> [usize; 2] {
+        match self {
+            Self::Region(region) => region.matrix(),
+            Self::Scalar(..) => [1, 1],
+        }
+    }
+}
+
+impl Region {
+    /// Whether the two have an element in common.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let end = |region: &Self, axis: usize| region.origin[axis] + region.extent[axis];
+        let meet = |axis: usize| {
+            self.origin[axis].max(other.origin[axis]) < end(self, axis).min(end(other, axis))
+        };
+        self.buffer == other.buffer && (0..3).all(meet)
+    }
 }
 
 /// A fused expression over floats, which computes in `f32`.
@@ -76,6 +95,13 @@ pub enum VectorOp {
     Exp,
     Ln,
     Sqrt,
+    Recip,
+    Rsqrt,
+    Tanh,
+    Erf,
+    Sigmoid,
+    Sin,
+    Cos,
     Not,
     Add,
     Sub,
@@ -93,6 +119,7 @@ pub enum VectorOp {
     ExpDiff,
     MulAdd,
     Cast {
+        to: ElementType,
         rounding: Rounding,
         saturate: bool,
     },
@@ -101,4 +128,40 @@ pub enum VectorOp {
     /// The inputs are a `u8` mask and the values for true and for false.
     Select,
     Fused(&'static Fused),
+    /// The instruction's extent is that of its target.
+    CrossLane(CrossLane),
+}
+
+/// An operation whose results depend on other elements than those in their own place. Indices are `u32` columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CrossLane {
+    /// Of a table and indices, which a device must check.
+    Gather,
+    /// Of a table, indices and values. A device must check that the indices are in range, and distinct in each row.
+    Scatter,
+    Transpose,
+    Interleave,
+    EvenColumns,
+    OddColumns,
+    Argmax,
+    /// The first columns of a stable descending sort's indices, up to so many.
+    TopIndices(usize),
+    /// Of a table and its `TopIndices`, which the instruction before wrote: the other result of that sort.
+    TopValues,
+    Cumsum,
+    /// From bytes of two halves, which are signed if the bytes are.
+    UnpackInt4,
+    PackInt4,
+    /// Of float scales, one for each `group` columns, and of `i8`s that each hold one value of 8 `bits` or two of 4.
+    Dequantize {
+        bits: usize,
+        group: usize,
+    },
+}
+
+impl CrossLane {
+    /// Whether the first input is a table, whose columns are looked up for those of the others.
+    pub(crate) fn has_table(self) -> bool {
+        matches!(self, Self::Gather | Self::Scatter | Self::TopValues | Self::Dequantize { .. })
+    }
 }

@@ -116,6 +116,9 @@ impl CoreBackend for Core<'_, '_> {
 
     fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError> {
         self.memories.check_room(&self.launch.npu.chip).map_err(|kind| self.error(*kind))?;
+        if self.launch.npu.moves_data {
+            exec::check_indices(instruction, &mut self.data).map_err(|misuse| misuse.at(call))?;
+        }
         let outcome = match *instruction {
             Instruction::SetFlag(flag) => self.sync(Sync::Set(flag), call.site),
             Instruction::WaitFlag(flag) => self.sync(Sync::Wait(flag), call.site),
@@ -193,9 +196,7 @@ impl Core<'_, '_> {
     fn work(&mut self, work: &Work<'_>) -> Checked {
         let (npu, operation) = (self.launch.npu, work.operation);
         rules::check(work, &self.memories, &npu.chip)?;
-        let is_vector = operation.pipe == PipeId::Vector;
-        let plan =
-            is_vector.then(|| VectorPlan::of(work, &self.memories, &npu.chip)).transpose()?;
+        let plan = VectorPlan::of(work, &self.memories, &npu.chip)?;
         if let Some(plan) = &plan {
             self.memories.borrow_ub(plan.scratch_bytes, operation.site, &npu.chip)?;
             self.launch.traffic.bank_conflict_cycles += plan.conflict_cycles;

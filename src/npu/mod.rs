@@ -17,7 +17,7 @@ mod work;
 
 use std::prelude::rust_2024::*;
 
-pub use self::chip::{Chip, ChipBuilder, ChipError};
+pub use self::chip::{Chip, ChipBuilder, ChipError, VectorInstruction};
 use self::fault::Checked;
 pub use self::fault::{Allocation, Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
 use self::launch::Simulation;

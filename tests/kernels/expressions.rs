@@ -298,3 +298,26 @@ fn directed_roundings_pick_a_neighbour_among_all_the_values_of_f16() {
         }
     }
 }
+
+/// The tensor operations are tested against `f64`.
+#[test]
+fn each_function_gives_the_bits_of_its_tensor_operation_alone_and_fused() {
+    let mut values: Vec<f32> = (0..=u32::MAX).step_by(40_000_003).map(f32::from_bits).collect();
+    values.extend((-50..51).map(|i| i as f32 / 9.0));
+    let view = View::new(&values, row_major(values.len())).unwrap();
+    let bits =
+        |values: &[f32]| Vec::from_iter(values.iter().map(|x| (!x.is_nan()).then(|| x.to_bits())));
+    macro_rules! check {
+        ($($name:ident)*) => {$({
+            let alone = map_row::<f32, f32>(&values, |core, a, out| core.pipes().vector.$name(a, out));
+            let fused = map_row::<f32, f32>(&values, |core, a, out| core.pipes().vector.eval(a.expr().$name(), out));
+            let expected = bits(view.$name().storage());
+            assert!(bits(&alone) == expected && bits(&fused) == expected, stringify!($name));
+        })*};
+    }
+    SimdLevel::available().for_each(|level| {
+        level.force(|| {
+            check!(recip rsqrt tanh erf sigmoid sin cos);
+        })
+    });
+}

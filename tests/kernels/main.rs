@@ -12,6 +12,7 @@ mod elision;
 mod example;
 mod expressions;
 mod fixpipe;
+mod lanes;
 mod layouts;
 mod matmul;
 mod misuse;

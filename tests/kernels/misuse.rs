@@ -125,13 +125,10 @@ fn buffers_check_their_operands() {
         "`buffer`: buffer `x` of 1099511627776×1099511627776 elements exceeds the limit of 1073741824",
         |core| core.buffer::<u8, _>(Ub, "x", (1 << 40, 1 << 40)).map(drop),
     );
-    assert_refused(
-        "`add`: vector operands must be single matrices that broadcast, but are 2×8 and 3×8",
-        |core| {
-            let (a, b) = (core.scratch::<f32>("a", (2, 8))?, core.scratch("b", (3, 8))?);
-            core.pipes().vector.add(&a, &b, &b)
-        },
-    );
+    assert_refused("`add`: vector operands must broadcast, but are 2×8 and 3×8", |core| {
+        let (a, b) = (core.scratch::<f32>("a", (2, 8))?, core.scratch("b", (3, 8))?);
+        core.pipes().vector.add(&a, &b, &b)
+    });
     assert_refused("`mma_into`: the right operand must be 8×4, but is 9×4", |core| {
         let (a, b) =
             (core.buffer::<f32, _>(L0A, "a", (4, 8))?, core.buffer::<f32, _>(L0B, "b", (9, 4))?);

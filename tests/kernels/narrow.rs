@@ -1,6 +1,8 @@
 //! fp8, packed fp4 and block scales.
 
-use tile_algebra::device::{Element, Load, Multiplies, ScaledInput, Source};
+use tile_algebra::device::{
+    Element, Load, Multiplies, OutOfRange, Rounding, ScaledInput, Source, VectorCast,
+};
 use tile_algebra::kernels::matmul;
 use tile_algebra::layout::Refusal;
 use tile_algebra::microfloat::{f4e2m1fn, f8e4m3fn, f8e5m2, f8e8m0fnu};
@@ -205,4 +207,97 @@ fn mutable_tiles_never_share_a_byte() {
             .len(),
         2
     );
+}
+
+/// The values of `x` after a cast to `M` and back, on the CPU, or on the 3510 if it has the cast.
+fn by_way_of<M: VectorCast>(
+    npu: bool,
+    rules: Option<(Rounding, OutOfRange)>,
+    x: &[f32],
+) -> Vec<f32> {
+    let mut y = vec![0.0; x.len()];
+    on_one_core(npu, &mut y, |core, y| {
+        let (Pipes { load, vector, store, .. }, room) = (core.pipes(), (1, x.len()));
+        let (input, output) = (core.ring(Ub, "input", room, 1)?, core.ring(Ub, "output", room, 1)?);
+        let (tile, codes) = (load.copy(x, input.next())?, core.scratch::<M>("codes", room)?);
+        match rules {
+            Some((rounding, out_of_range)) => {
+                vector.cast_with(rounding, out_of_range, tile, &codes)?
+            }
+            None => vector.cast(tile, &codes)?,
+        }
+        store.copy(vector.cast(&codes, output.next())?, y)
+    })
+    .unwrap();
+    y
+}
+
+/// `sizes` are those of the codes from 0 up, by the `microfloat` crate, as far as they are finite.
+fn picks_neighbours<M: VectorCast>(sizes: impl Iterator<Item = f32>, sign: f32) {
+    let sizes: Vec<f32> = sizes.take_while(|size| size.is_finite()).collect();
+    for rounding in [Rounding::NearestEven, Rounding::Truncate] {
+        let (mut x, mut expected) = (Vec::new(), Vec::new());
+        for (code, pair) in sizes.windows(2).enumerate() {
+            let middle = pair[0] / 2.0 + pair[1] / 2.0;
+            // A scale has no fraction, and its ties go up.
+            let tie = if sizes[0] == 0.0 { code % 2 } else { 1 };
+            for (value, nearest) in [
+                (pair[0], 0),
+                (middle.next_down(), 0),
+                (middle, tie),
+                (middle.next_up(), 1),
+                (pair[1].next_down(), 1),
+            ] {
+                x.push(sign * value);
+                expected
+                    .push(sign * pair[if rounding == Rounding::Truncate { 0 } else { nearest }]);
+            }
+        }
+        x.push(sign * f32::INFINITY);
+        expected.push(sign * sizes[sizes.len() - 1]);
+        for npu in [false, rounding == Rounding::NearestEven] {
+            assert_eq!(by_way_of::<M>(npu, Some((rounding, OutOfRange::Saturate)), &x), expected);
+        }
+    }
+}
+
+#[test]
+fn the_vector_unit_rounds_to_every_microfloat() {
+    for sign in [1.0, -1.0] {
+        picks_neighbours::<f8e4m3fn>((0..128).map(|code| f8e4m3fn::from_bits(code).to_f32()), sign);
+        picks_neighbours::<f8e5m2>((0..128).map(|code| f8e5m2::from_bits(code).to_f32()), sign);
+        picks_neighbours::<f4e2m1fn>((0..8).map(|code| f4e2m1fn::from_bits(code).to_f32()), sign);
+    }
+    picks_neighbours::<f8e8m0fnu>((0..255).map(|code| f8e8m0fnu::from_bits(code).to_f32()), 1.0);
+
+    let (beyond, overflow) =
+        (&[-1e6, f32::NAN], Some((Rounding::NearestEven, OutOfRange::Overflow)));
+    let text = |values: Vec<f32>| format!("{values:?}");
+    assert_eq!(text(by_way_of::<f8e4m3fn>(true, None, beyond)), "[-448.0, NaN]");
+    assert_eq!(text(by_way_of::<f8e4m3fn>(true, overflow, beyond)), "[NaN, NaN]");
+    assert_eq!(text(by_way_of::<f8e5m2>(true, None, beyond)), "[-inf, NaN]");
+    assert_eq!(text(by_way_of::<f4e2m1fn>(true, overflow, beyond)), "[-6.0, 0.0]");
+    assert_eq!(text(by_way_of::<f8e8m0fnu>(true, None, beyond)), "[NaN, NaN]");
+}
+
+#[test]
+fn fp4_is_cast_between_packed_views() {
+    for npu in [false, true] {
+        let mut halved = [0; 2];
+        on_one_core(npu, PackedViewMut::new(&mut halved, row_major((1, 4))).unwrap(), |core, y| {
+            let Pipes { load, vector, store, .. } = core.pipes();
+            let (input, output) =
+                (core.ring(Ub, "input", (1, 4), 1)?, core.ring(Ub, "output", (1, 4), 1)?);
+            let wide = core.scratch::<bf16>("wide", (1, 4))?;
+            vector.cast(
+                load.copy(PackedView::new(&[0x42, 0xf5], row_major((1, 4)))?, input.next())?,
+                &wide,
+            )?;
+            vector.mul(&wide, bf16::from_f32(0.5), &wide)?;
+            store.copy(vector.cast(&wide, output.next())?, y)
+        })
+        .unwrap();
+        // 1, 2, 3 and -6 have become 0.5, 1, 1.5 and -3.
+        assert_eq!(halved, [0x21, 0xd3]);
+    }
 }

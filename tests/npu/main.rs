@@ -4,6 +4,7 @@
 mod chips;
 mod estimates;
 mod graph;
+mod instructions;
 #[cfg(feature = "cpu")]
 mod manual;
 mod model;

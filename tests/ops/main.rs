@@ -7,6 +7,7 @@ mod elementwise;
 mod formats;
 #[cfg(feature = "fp8")]
 mod fp8;
+mod functions;
 mod hazards;
 mod interface;
 mod ranges;

@@ -26,20 +26,22 @@ const UNROLL: usize = 4;
 
 /// Evaluates a formula into a window of words with contiguous rows.
 ///
-/// An input has the target's extent, and rows that are contiguous or repeat one word. `None` is the target itself.
-pub type Kernel = fn(&[Option<AnyRef<'_>>], &mut AnyMut<'_>, &mut Lookahead);
+/// An input has the target's extent, and rows that are contiguous or repeat one word. `None` is the target itself. The
+/// last argument is [`Inputs::flush_below`].
+pub type Kernel = fn(&[Option<AnyRef<'_>>], &mut AnyMut<'_>, &mut Lookahead, f32);
 
 /// Adds the sum of each row of a formula to its total. The inputs are as for a [`Kernel`], but none is `None`.
-pub type SumKernel = fn(&[Option<AnyRef<'_>>], &mut [f64], &mut Lookahead);
+pub type SumKernel = fn(&[Option<AnyRef<'_>>], &mut [f64], &mut Lookahead, f32);
 
 /// The [`Kernel`] of `F`.
 pub fn kernel<F: Formula>(
     inputs: &[Option<AnyRef<'_>>],
     target: &mut AnyMut<'_>,
     lookahead: &mut Lookahead,
+    flush_below: f32,
 ) {
     assert!(target.element().has_bits_of::<f32>() && target.has_rows());
-    let inputs = Checked::<F>::new(inputs, target.extent(), lookahead);
+    let inputs = Checked::<F>::new(inputs, target.extent(), lookahead, flush_below);
     simd::arch().dispatch(Map(inputs, target));
 }
 
@@ -48,10 +50,11 @@ pub fn sum_kernel<F: Formula>(
     inputs: &[Option<AnyRef<'_>>],
     totals: &mut [f64],
     lookahead: &mut Lookahead,
+    flush_below: f32,
 ) {
     assert!(inputs[..F::INPUTS].iter().all(Option::is_some));
     let extent = [totals.len(), inputs[0].map_or(0, |input| input.columns())];
-    simd::arch().dispatch(Sum(Checked::<F>::new(inputs, extent, lookahead), totals));
+    simd::arch().dispatch(Sum(Checked::<F>::new(inputs, extent, lookahead, flush_below), totals));
 }
 
 /// Invariant: (1) each window holds words, has this `extent`, and has rows that are contiguous or repeat one word.
@@ -59,6 +62,7 @@ struct Checked<'a, F> {
     inputs: &'a [Option<AnyRef<'a>>],
     extent: [usize; 2],
     lookahead: &'a mut Lookahead,
+    flush_below: f32,
     formula: PhantomData<F>,
 }
 
@@ -74,6 +78,7 @@ struct Cursors {
     places: [(*const f32, usize); MOST_INPUTS],
     leaf: usize,
     left: usize,
+    flush_below: f32,
 }
 
 impl<'a, F: Formula> Checked<'a, F> {
@@ -82,6 +87,7 @@ impl<'a, F: Formula> Checked<'a, F> {
         inputs: &'a [Option<AnyRef<'a>>],
         extent: [usize; 2],
         lookahead: &'a mut Lookahead,
+        flush_below: f32,
     ) -> Self {
         for input in inputs[..F::INPUTS].iter().flatten() {
             assert!(
@@ -89,7 +95,7 @@ impl<'a, F: Formula> Checked<'a, F> {
             );
             assert!(input.rows() == extent[0] && input.columns() == extent[1]);
         }
-        Self { inputs, extent, lookahead, formula: PhantomData }
+        Self { inputs, extent, lookahead, flush_below, formula: PhantomData }
     }
 
     /// Calls `visit` with the cursors at the start of each row, with nothing `left` yet. `target` gives a row's address.
@@ -102,7 +108,12 @@ impl<'a, F: Formula> Checked<'a, F> {
     ) {
         let (inputs, mut repeats) =
             (&self.inputs[..F::INPUTS], Repeats::<S>([MaybeUninit::uninit(); MOST_INPUTS]));
-        let mut cursors = Cursors { places: [(ptr::null(), 0); MOST_INPUTS], leaf: 0, left: 0 };
+        let mut cursors = Cursors {
+            places: [(ptr::null(), 0); MOST_INPUTS],
+            leaf: 0,
+            left: 0,
+            flush_below: self.flush_below,
+        };
         for row in 0..self.extent[0] {
             let (mut leaf, mut repeats) = (0, repeats.0.iter_mut());
             _ = F::for_each_leaf(
@@ -235,6 +246,11 @@ impl Cursors {
 }
 
 impl<S: Simd, const W: usize> Inputs<S, W> for Cursors {
+    #[inline(always)]
+    fn flush_below(&self) -> f32 {
+        self.flush_below
+    }
+
     #[inline(always)]
     fn next(&mut self, simd: S) -> [S::f32s; W] {
         let (length, (address, moves)) = (self.left.min(W * S::F32_LANES), self.places[self.leaf]);

@@ -31,10 +31,16 @@ pub trait Formula {
 /// The leaves of a formula, from left to right.
 pub trait Inputs<S: Simd, const W: usize> {
     fn next(&mut self, simd: S) -> [S::f32s; W];
+
+    /// The size below which an operation that [`FLUSHES`](Operation::FLUSHES) takes a number for zero.
+    fn flush_below(&self) -> f32;
 }
 
 /// A function of `N` words.
 pub trait Operation<const N: usize> {
+    /// Whether a chip may flush its subnormal arguments and results to zero.
+    const FLUSHES: bool = false;
+
     fn apply<S: Simd, const W: usize>(simd: S, arguments: [[S::f32s; W]; N]) -> [S::f32s; W];
 }
 
@@ -61,6 +67,15 @@ impl<Source> Formula for Leaf<Source> {
     }
 }
 
+/// Turns what is smaller than `least` into a zero of its sign.
+#[inline(always)]
+fn flush<S: Simd>(simd: S, vectors: &mut [S::f32s], least: f32) {
+    for vector in vectors {
+        let is_tiny = simd.less_than_f32s(simd.abs_f32s(*vector), simd.splat_f32s(least));
+        *vector = simd.select_f32s(is_tiny, simd.and_f32s(*vector, simd.splat_f32s(-0.0)), *vector);
+    }
+}
+
 macro_rules! arities {
     ($($arity:literal: $($argument:ident)*;)*) => {$(
         impl<Op: Operation<$arity>, $($argument: Formula),*> Formula for Apply<Op, ($($argument,)*)> {
@@ -74,7 +89,15 @@ macro_rules! arities {
 
             #[inline(always)]
             fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W] {
-                Op::apply(simd, [$($argument::eval(simd, inputs)),*])
+                let mut arguments = [$($argument::eval(simd, inputs)),*];
+                if Op::FLUSHES && inputs.flush_below() > 0.0 {
+                    flush(simd, arguments.as_flattened_mut(), inputs.flush_below());
+                }
+                let mut results = Op::apply(simd, arguments);
+                if Op::FLUSHES && inputs.flush_below() > 0.0 {
+                    flush(simd, &mut results, inputs.flush_below());
+                }
+                results
             }
         }
     )*};

@@ -11,25 +11,44 @@ use super::Operation;
 use crate::compute::exp::exp;
 use crate::compute::ln::ln;
 use crate::compute::real::Real;
+use crate::compute::transcendental::{erf, sigmoid, sinusoid, tanh};
 use crate::tensor::Number;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Exp;
+/// A table of functions that take all their vectors at once, to hide the latency of each step.
+macro_rules! functions {
+    ($($name:ident $(, $flushes:ident)? = $function:expr;)*) => {$(
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name;
 
-impl Operation<1> for Exp {
-    #[inline(always)]
-    fn apply<S: Simd, const W: usize>(simd: S, [x]: [[S::f32s; W]; 1]) -> [S::f32s; W] {
-        exp::<f32, S, W>(simd, x)
-    }
+        impl Operation<1> for $name {
+            $(const $flushes: bool = true;)?
+
+            #[inline(always)]
+            fn apply<S: Simd, const W: usize>(simd: S, [x]: [[S::f32s; W]; 1]) -> [S::f32s; W] {
+                $function(simd, x)
+            }
+        }
+    )*};
+}
+
+functions! {
+    Exp, FLUSHES = exp::<f32, _, _>;
+    Sigmoid, FLUSHES = sigmoid;
+    Tanh = tanh;
+    Erf = erf;
+    Sin = sinusoid::<_, _, false>;
+    Cos = sinusoid::<_, _, true>;
 }
 
 /// A table of operations on one vector of each argument.
 macro_rules! operations {
-    ($($name:ident $(<$word:ident>)? [$arity:literal] = |$simd:pat_param, $arguments:pat_param| $value:expr;)*) => {$(
+    ($($name:ident $(<$word:ident>)? [$arity:literal] $(, $flushes:ident)? = |$simd:pat_param, $arguments:pat_param| $value:expr;)*) => {$(
         #[derive(Clone, Copy, Debug)]
         pub struct $name$(<$word>(PhantomData<$word>))?;
 
         impl$(<$word: Integer>)? Operation<$arity> for $name$(<$word>)? {
+            $(const $flushes: bool = true;)?
+
             #[inline(always)]
             fn apply<S: Simd, const W: usize>($simd: S, all: [[S::f32s; W]; $arity]) -> [S::f32s; W] {
                 each_vector::<S, W, $arity>(all, #[inline(always)] |$arguments| $value)
@@ -42,12 +61,14 @@ operations! {
     Neg[1] = |simd, [a]| simd.neg_f32s(a);
     Abs[1] = |simd, [a]| simd.abs_f32s(a);
     Square[1] = |simd, [a]| simd.mul_f32s(a, a);
-    Sqrt[1] = |simd, [a]| simd.sqrt_f32s(a);
-    Ln[1] = |simd, [a]| ln(simd, a);
+    Sqrt[1], FLUSHES = |simd, [a]| simd.sqrt_f32s(a);
+    Recip[1], FLUSHES = |simd, [a]| simd.div_f32s(simd.splat_f32s(1.0), a);
+    Rsqrt[1], FLUSHES = |simd, [a]| simd.div_f32s(simd.splat_f32s(1.0), simd.sqrt_f32s(a));
+    Ln[1], FLUSHES = |simd, [a]| ln(simd, a);
     Add[2] = |simd, [a, b]| simd.add_f32s(a, b);
     Sub[2] = |simd, [a, b]| simd.sub_f32s(a, b);
     Mul[2] = |simd, [a, b]| simd.mul_f32s(a, b);
-    Div[2] = |simd, [a, b]| simd.div_f32s(a, b);
+    Div[2], FLUSHES = |simd, [a, b]| simd.div_f32s(a, b);
     Min[2] = |simd, [a, b]| least(simd, a, b);
     Max[2] = |simd, [a, b]| simd.neg_f32s(least(simd, simd.neg_f32s(a), simd.neg_f32s(b)));
     Prelu[2] = |simd, [a, slope]| prelu(simd, a, slope);
@@ -57,6 +78,10 @@ operations! {
     Equal[2] = |simd, [a, b]| truth(simd, simd.equal_f32s(a, b), true);
     NotEqual[2] = |simd, [a, b]| truth(simd, simd.equal_f32s(a, b), false);
     Select[3] = |simd, [mask, a, b]| simd.select_f32s(is_zero(simd, mask), b, a);
+
+    // An `i32` that sorts as the number does.
+    FloatKey[1] = |simd, [a]| float_key(simd, a);
+    UnsignedKey[1] = |simd, [a]| simd.xor_f32s(a, simd.splat_f32s(-0.0));
 
     // Integers wrap. These do not depend on the sign.
     Not[1] = |_, all| each_lane::<S, i32, _>(all, |[a]| !a);
@@ -140,6 +165,19 @@ fn each_lane<S: Simd, T: Integer, const N: usize>(
 #[inline(always)]
 fn least<S: Simd>(simd: S, a: S::f32s, b: S::f32s) -> S::f32s {
     simd.or_f32s(f32::less_or(simd, a, b), f32::less_or(simd, b, a))
+}
+
+/// The bits of the size, negated with the number. So zeros are equal. Every NaN is the greatest.
+#[inline(always)]
+fn float_key<S: Simd>(simd: S, a: S::f32s) -> S::f32s {
+    let size = simd.transmute_u32s_f32s(simd.abs_f32s(a));
+    let negated = simd.sub_u32s(simd.splat_u32s(0), size);
+    let key = simd.select_u32s(simd.less_than_f32s(a, simd.splat_f32s(0.0)), negated, size);
+    simd.transmute_f32s_u32s(simd.select_u32s(
+        simd.equal_f32s(a, a),
+        key,
+        simd.splat_u32s(u32::MAX >> 1),
+    ))
 }
 
 #[inline(always)]

@@ -23,11 +23,18 @@ pub struct Strips {
     inputs: AVec<f32>,
     values: AVec<f32>,
     pub lookahead: Lookahead,
+    /// See [`Inputs::flush_below`](super::Inputs::flush_below).
+    pub flush_below: f32,
 }
 
 impl Default for Strips {
     fn default() -> Self {
-        Self { inputs: AVec::new(64), values: AVec::new(64), lookahead: Lookahead::default() }
+        Self {
+            inputs: AVec::new(64),
+            values: AVec::new(64),
+            lookahead: Lookahead::default(),
+            flush_below: 0.0,
+        }
     }
 }
 
@@ -39,7 +46,7 @@ pub enum Along {
 }
 
 /// Sets `target` to a formula of `inputs`, which are as [`Kernel`] describes them but for their types. A float is
-/// rounded once, and an integer keeps its low bits.
+/// rounded once, and an integer keeps its low bits. If the target holds floats, narrow integers become floats.
 #[inline]
 pub fn evaluate(
     kernel: Kernel,
@@ -47,7 +54,14 @@ pub fn evaluate(
     target: AnyMut<'_>,
     strips: &mut Strips,
 ) {
-    run(kernel, inputs, target, &mut strips.inputs, &mut strips.lookahead);
+    let element = target.element();
+    run(
+        (kernel, strips.flush_below),
+        inputs,
+        (target, element),
+        &mut strips.inputs,
+        &mut strips.lookahead,
+    );
 }
 
 /// Sets the column or row `target` to the fold of each line of a formula, which has this `extent`. With no kernel, the
@@ -79,7 +93,13 @@ pub fn reduce(
                 *place = input.map(|input| input.slice(origin, part));
             }
             let kernel = kernel.unwrap_or(super::kernel::<Leaf>);
-            run(kernel, &mut parts[..inputs.len()], to, &mut strips.inputs, &mut strips.lookahead);
+            run(
+                (kernel, strips.flush_below),
+                &mut parts[..inputs.len()],
+                (to, element),
+                &mut strips.inputs,
+                &mut strips.lookahead,
+            );
             MatRef::new(values, part, wide).erased()
         });
         if is_float(element) {
@@ -100,7 +120,7 @@ pub fn sum_rows(
     inputs: &[Option<AnyRef<'_>>],
     extent @ [_, columns]: [usize; 2],
     mut target: AnyMut<'_>,
-    Strips { inputs: strips, lookahead, .. }: &mut Strips,
+    Strips { inputs: strips, lookahead, flush_below, .. }: &mut Strips,
 ) {
     const ROWS: usize = 32;
     let (strips, wide) = (room(strips, inputs.len() * STRIP), columns.min(STRIP));
@@ -109,8 +129,8 @@ pub fn sum_rows(
     for ([first, _], band @ [rows, _]) in patches(extent, [ROWS, columns]) {
         let mut totals = [-0.0; ROWS];
         for ([top, left], part) in patches(band, patch) {
-            with_words(inputs, [first + top, left], part, strips, |words| {
-                kernel(words, &mut totals[top..][..part[0]], lookahead);
+            with_words(inputs, [first + top, left], part, true, strips, |words| {
+                kernel(words, &mut totals[top..][..part[0]], lookahead, *flush_below);
             });
         }
         let totals = totals.map(|total| total as f32);
@@ -127,12 +147,13 @@ fn with_words(
     inputs: &[Option<AnyRef<'_>>],
     origin: [usize; 2],
     part: [usize; 2],
+    as_floats: bool,
     strips: &mut [f32],
     borrower: impl FnOnce(&[Option<AnyRef<'_>>]),
 ) {
     let mut words = [None; MOST_INPUTS];
     for ((input, strip), place) in inputs.iter().zip(strips.chunks_mut(STRIP)).zip(&mut words) {
-        *place = input.map(|input| as_words(input.slice(origin, part), strip));
+        *place = input.map(|input| as_words(input.slice(origin, part), as_floats, strip));
     }
     borrower(&words);
 }
@@ -144,11 +165,12 @@ fn fold_lines<T: Number>(along: Along, fold: Fold, words: AnyRef<'_>, results: &
     }
 }
 
+/// `result` is the type that the words in `target` stand for.
 #[inline]
 fn run(
-    kernel: Kernel,
+    (kernel, flush_below): (Kernel, f32),
     inputs: &mut [Option<AnyRef<'_>>],
-    mut target: AnyMut<'_>,
+    (mut target, result): (AnyMut<'_>, &ElementInfo),
     strips: &mut AVec<f32>,
     lookahead: &mut Lookahead,
 ) {
@@ -163,12 +185,12 @@ fn run(
         target = target.flattened();
     }
     if is_ready(&target.as_ref()) && inputs.iter().flatten().all(is_ready) {
-        kernel(inputs, &mut target, lookahead);
+        kernel(inputs, &mut target, lookahead, flush_below);
     } else {
         run_in_strips(
-            kernel,
+            (kernel, flush_below),
             inputs,
-            &mut target,
+            (&mut target, is_float(result)),
             room(strips, (inputs.len() + 1) * STRIP),
             lookahead,
         );
@@ -176,9 +198,9 @@ fn run(
 }
 
 fn run_in_strips(
-    kernel: Kernel,
+    (kernel, flush_below): (Kernel, f32),
     inputs: &[Option<AnyRef<'_>>],
-    target: &mut AnyMut<'_>,
+    (target, as_floats): (&mut AnyMut<'_>, bool),
     strips: &mut [f32],
     lookahead: &mut Lookahead,
 ) {
@@ -186,15 +208,15 @@ fn run_in_strips(
     for (origin, part) in patches(target.extent(), [STRIP / wide, wide]) {
         let ((results, strips), mut target) =
             (strips.split_at_mut(STRIP), target.reborrow().slice(origin, part));
-        with_words(inputs, origin, part, strips, |words| {
+        with_words(inputs, origin, part, as_floats, strips, |words| {
             if is_ready(&target.as_ref()) {
-                return kernel(words, &mut target, lookahead);
+                return kernel(words, &mut target, lookahead, flush_below);
             }
             let mut results = MatMut::new(results, part, part[1]);
             if inputs.iter().any(Option::is_none) {
-                widen(target.as_ref(), results.reborrow());
+                widen(target.as_ref(), as_floats, results.reborrow());
             }
-            kernel(words, &mut results.reborrow().erased(), lookahead);
+            kernel(words, &mut results.reborrow().erased(), lookahead, flush_below);
             narrow(results.as_ref(), target);
         });
     }
@@ -228,25 +250,31 @@ fn is_float(element: &ElementInfo) -> bool {
 }
 
 /// The input itself, or its distinct elements widened into `strip`.
-fn as_words<'a>(input: AnyRef<'a>, strip: &'a mut [f32]) -> AnyRef<'a> {
+fn as_words<'a>(input: AnyRef<'a>, as_floats: bool, strip: &'a mut [f32]) -> AnyRef<'a> {
     if is_ready(&input) {
         return input;
     }
     let distinct =
         [0, 1].map(|axis| if input.steps()[axis] == 0 { 1 } else { input.extent()[axis] });
-    widen(input.slice([0, 0], distinct), MatMut::new(strip, distinct, distinct[1]));
+    widen(input.slice([0, 0], distinct), as_floats, MatMut::new(strip, distinct, distinct[1]));
     MatRef::new(strip, distinct, distinct[1]).broadcast(input.extent()).erased()
 }
 
-fn widen(from: AnyRef<'_>, to: MatMut<'_, f32>) {
+fn widen(from: AnyRef<'_>, as_floats: bool, to: MatMut<'_, f32>) {
+    fn integers<U: Number>(from: AnyRef<'_>, to: MatMut<'_, U>) {
+        match from.element() {
+            element if element.is::<i8>() => convert::<i8, U>(from.bits(), to),
+            element if element.is::<u8>() => convert::<u8, U>(from.bits(), to),
+            element if element.is::<i16>() => convert::<i16, U>(from.bits(), to),
+            _ => convert::<u16, U>(from.typed(), to),
+        }
+    }
     match from.element() {
         element if is_word(element) => copy(from.bits(), to),
         element if element.is::<f16>() => convert::<f16, f32>(from.bits(), to),
         element if element.is::<bf16>() => convert::<bf16, f32>(from.bits(), to),
-        element if element.is::<i8>() => convert::<i8, i32>(from.bits(), to.erased().bits()),
-        element if element.is::<u8>() => convert::<u8, i32>(from.bits(), to.erased().bits()),
-        element if element.is::<i16>() => convert::<i16, i32>(from.bits(), to.erased().bits()),
-        _ => convert::<u16, i32>(from.typed(), to.erased().bits()),
+        _ if as_floats => integers::<f32>(from, to),
+        _ => integers::<i32>(from, to.erased().bits()),
     }
 }
 

@@ -14,8 +14,9 @@ pub use self::target::{Each, Streamer, Target};
 pub use self::values::{MOST_INPUTS, Values};
 use super::convert::convert_run;
 use super::exp::exp_slice;
+use super::formula::{Operation, operations};
 use super::mat::{AnyRef, MatMut, MatRef};
-use super::real::Real;
+use super::real::map_lanes;
 use super::simd;
 use crate::tensor::Number;
 
@@ -151,23 +152,66 @@ impl<A: Number, U: Number> RowLoop for Cast<A, U> {
     }
 }
 
-/// The exponential of its input, which holds `f32` or `f64`.
-pub struct Exp<T>(pub PhantomData<T>);
+/// A function of `f32` that fused expressions have too, with its form for `f64`.
+pub trait Function: Operation<1> + Sync {
+    fn of_doubles<S: Simd>(simd: S, from: &[f64], to: &mut [f64]);
+}
 
-impl<T: Number> RowLoop for Exp<T> {
+impl Function for operations::Exp {
     #[inline(always)]
-    fn run_rows<S: Simd>(&self, simd: S, target: Target<'_>, inputs: &[AnyRef<'_>]) {
-        match const { size_of::<T>() == size_of::<f32>() } {
-            true => exp_rows::<f32, S>(simd, inputs[0].typed(), target.typed()),
-            false => exp_rows::<f64, S>(simd, inputs[0].typed(), target.typed()),
-        }
+    fn of_doubles<S: Simd>(simd: S, from: &[f64], to: &mut [f64]) {
+        exp_slice(simd, from, to);
     }
 }
 
-#[inline(always)]
-fn exp_rows<F: Real, S: Simd>(simd: S, from: MatRef<'_, F>, mut to: MatMut<'_, F>) {
-    for row in 0..to.rows() {
-        exp_slice(simd, from.row(row), to.row_mut(row));
+macro_rules! functions {
+    ($($operation:ident = $function:expr;)*) => {$(
+        impl Function for operations::$operation {
+            #[inline(always)]
+            fn of_doubles<S: Simd>(_: S, from: &[f64], to: &mut [f64]) {
+                for (place, &value) in to.iter_mut().zip(from) {
+                    *place = $function(value);
+                }
+            }
+        }
+    )*};
+}
+
+functions! {
+    Ln = f64::ln;
+    Recip = f64::recip;
+    Rsqrt = |x: f64| x.sqrt().recip();
+    Tanh = f64::tanh;
+    Erf = libm::erf;
+    Sigmoid = |x: f64| x.min(0.0).exp() / (1.0 + (-x.abs()).exp());
+    Sin = f64::sin;
+    Cos = f64::cos;
+}
+
+/// The [`Function`] `F` of its input, which holds `f32` or `f64`.
+pub struct Evaluate<T, F>(pub PhantomData<(T, F)>);
+
+impl<T: Number, F: Function> RowLoop for Evaluate<T, F> {
+    #[inline(always)]
+    fn run_rows<S: Simd>(&self, simd: S, target: Target<'_>, inputs: &[AnyRef<'_>]) {
+        if const { size_of::<T>() == size_of::<f32>() } {
+            let (from, mut to) = (inputs[0].typed::<f32>(), target.typed());
+            for row in 0..to.rows() {
+                map_lanes(
+                    simd,
+                    from.row(row),
+                    to.row_mut(row),
+                    0.0,
+                    #[inline(always)]
+                    |_, values| F::apply(simd, [values]),
+                );
+            }
+        } else {
+            let (from, mut to) = (inputs[0].typed(), target.typed());
+            for row in 0..to.rows() {
+                F::of_doubles(simd, from.row(row), to.row_mut(row));
+            }
+        }
     }
 }
 

@@ -73,6 +73,7 @@ impl CoreBackend for CpuCore<'_> {
             }
             self.run_deferred();
         }
+        exec::check_indices(instruction, &mut self.buffers).map_err(|misuse| misuse.at(call))?;
         match instruction {
             Instruction::Vector { work, target } if self.elide_vector(work, target) => Ok(()),
             Instruction::Vector { work, target } => {

@@ -182,6 +182,7 @@ impl Partials {
             instruction,
             buffers,
             &mut workspace.staging,
+            None,
             &mut |batch, [top, left], added| {
                 let left = columns.start + left;
                 for (first, places) in pages(left..left + added.columns()) {

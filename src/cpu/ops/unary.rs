@@ -106,25 +106,6 @@ fallible! {
     { typed::arithmetic("pow", &mut Sink::new(out), (a,), formulas::pow(exponent.cast())) }
 }
 
-fallible! {
-    /// The exponential of each element, within two units in the last place.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// let mut out = Owned::zeros(row_major(2))?;
-    /// cpu::exp_into(&View::new(&[0.0, f32::NEG_INFINITY], row_major(2))?, &mut out);
-    /// assert_eq!(out.storage(), [1.0, 0.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    pub fn exp_into / try_exp_into [T: Float, A: Mapping, O: Mapping] (
-        a: &Tensor<impl Engine<Element = T>, A>,
-        out: &mut Tensor<impl EngineMut<Element = T>, O>,
-    ) -> (),
-    errors "If the input does not broadcast to the shape of the output." => OperationError,
-    checks { must_stretch!(A => O); }
-    { typed::exponentials("exp", &mut Sink::new(out), a) }
-}
-
 impl<T: Number, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     /// A new row-major tensor of `formula` at each element, computed in the working type.
     #[track_caller]
@@ -186,23 +167,5 @@ impl<T: Float, E: Engine<Element = T>, L: Mapping> Tensor<E, L> {
     #[track_caller]
     pub fn pow(&self, exponent: T) -> Owned<T, Dense<L>> {
         self.computed("pow", formulas::pow(exponent.cast()))
-    }
-
-    /// [`exp_into`], into a new row-major tensor.
-    ///
-    /// # Panics
-    /// If the result cannot be allocated.
-    ///
-    /// ```
-    /// # use tile_algebra::prelude::*;
-    /// assert_eq!(View::new(&[0.0, f32::NEG_INFINITY], row_major(2))?.exp().storage(), [1.0, 0.0]);
-    /// # Ok::<(), LayoutError>(())
-    /// ```
-    #[must_use]
-    #[track_caller]
-    pub fn exp(&self) -> Owned<T, Dense<L>> {
-        or_panic(allocate("exp", self.layout().dense(), |sink| {
-            typed::exponentials("exp", sink, self)
-        }))
     }
 }

@@ -1,10 +1,11 @@
-//! From the operands of a vector operation to its instruction.
+//! From the operands of a vector operation to its instructions.
 
 use super::{Issued, is_empty, plain};
 use crate::compute::formula::Along;
 use crate::device::state::{Local, Part, State};
 use crate::isa::{
-    Call, ElementType, Instruction, Misuse, Reduction, Region, Term, VectorOp, VectorWork,
+    Call, CrossLane, ElementType, Instruction, KernelError, Misuse, Reduction, Region, Term,
+    VectorOp, VectorWork,
 };
 
 /// An input of a vector operation.
@@ -21,7 +22,7 @@ pub(in crate::device) enum Reach {
     /// That of the inputs, broadcast against each other.
     Common,
     /// That of the inputs, broadcast against each other and this.
-    AtLeast([usize; 2]),
+    AtLeast([usize; 3]),
     /// The common one, with each line reduced. The bits are the result for an empty line.
     Reduced { along: Along, reduction: Reduction, identity: u32 },
 }
@@ -35,24 +36,32 @@ pub(in crate::device) struct VectorCall<'a> {
     pub(in crate::device) call: Call,
 }
 
+/// The extent of a scalar.
+const SINGLE: Part = Part { origin: [0; 3], extent: [1; 3], unit: [true; 2] };
+
 impl State<'_> {
     #[inline]
     pub(in crate::device) fn vector(
         &mut self,
         &VectorCall { mut op, inputs, reach, to, call }: &VectorCall<'_>,
     ) -> Issued {
-        let mut written = match reach {
-            Reach::AtLeast([rows, columns]) => plain([1, rows, columns]),
-            _ => Part::at_origin([1; 3], [true; 2]),
-        };
-        self.gather(inputs, &mut written).map_err(|misuse| misuse.at(call))?;
-        let (mut count, mut extent, mut reduced) =
-            (inputs.len(), [written.extent[1], written.extent[2]], None);
+        let mut written = if let Reach::AtLeast(extent) = reach { plain(extent) } else { SINGLE };
+        let has_table = matches!(op, VectorOp::CrossLane(op) if op.has_table());
+        self.broadcast(inputs, has_table, &mut written).map_err(|misuse| misuse.at(call))?;
+        let mut count = inputs.len();
+        if let VectorOp::CrossLane(cross_lane) = op {
+            if cross_lane == CrossLane::Scatter && written.extent[2] == 0 {
+                (op, count) = (VectorOp::Repeat, 1);
+            }
+            written = result_of(cross_lane, written, self.terms[0].matrix()[1], call)?;
+        }
+        let ([batches, rows, columns], mut reduced) = (written.extent, None);
+        let mut extent = [rows, columns];
         if let Reach::Reduced { along, reduction, identity } = reach {
-            let ([rows, columns], [one_row, one_column]) = (extent, written.unit);
+            let [one_row, one_column] = written.unit;
             written = match along {
-                Along::Rows => Part::at_origin([1, rows, 1], [one_row, true]),
-                Along::Columns => Part::at_origin([1, 1, columns], [true, one_column]),
+                Along::Rows => Part::at_origin([batches, rows, 1], [one_row, true]),
+                Along::Columns => Part::at_origin([batches, 1, columns], [true, one_column]),
             };
             if rows == 0 || columns == 0 {
                 (op, extent, count) = (VectorOp::Repeat, [written.extent[1], written.extent[2]], 1);
@@ -60,6 +69,10 @@ impl State<'_> {
             } else {
                 reduced = Some((along, reduction));
             }
+        }
+        if batches > 1 {
+            self.check_repeated_matrices(count, to, written.extent)
+                .map_err(|misuse| misuse.at(call))?;
         }
         let buffers = inputs.iter().filter_map(|input| match input {
             Argument::Local(local) => Some(local.buffer),
@@ -76,7 +89,23 @@ impl State<'_> {
             op = VectorOp::Repeat;
         }
         let work = VectorWork { op, inputs: &self.terms[..count], extent, reduction: reduced };
-        self.backend.execute(&Instruction::Vector { work, target }, call)
+        if batches == 1 {
+            return self.backend.execute(&Instruction::Vector { work, target }, call);
+        }
+        let mut terms = self.terms;
+        for batch in 0..batches {
+            for (term, whole) in terms.iter_mut().zip(work.inputs) {
+                if let Term::Region(region) = whole
+                    && region.extent[0] > 1
+                {
+                    *term = Term::Region(region.batch(batch));
+                }
+            }
+            let (work, target) =
+                (VectorWork { inputs: &terms[..count], ..work }, target.batch(batch));
+            self.backend.execute(&Instruction::Vector { work, target }, call)?;
+        }
+        Ok(())
     }
 
     /// Applies `op` to `from` and as much of `totals` as that covers, in place.
@@ -95,12 +124,64 @@ impl State<'_> {
         self.vector(&VectorCall { op, inputs, reach: Reach::Common, to: &part, call })
     }
 
-    /// Notes the inputs of a vector operation in `terms`, and widens `common` to the extent that they broadcast to.
+    /// Runs two instructions whose results have one extent. The second reads `a`, and if it has a table, the first's result.
+    pub(in crate::device) fn vector_pair(
+        &mut self,
+        a: &Argument,
+        [(first, early), (second, late)]: [(CrossLane, Local); 2],
+        call: Call,
+    ) -> Issued {
+        let input = if let Argument::Local(local) = a { Some(self.region(*local)) } else { None };
+        let extent = input.map_or(SINGLE.extent, |region| region.extent);
+        let extent = result_of(first, plain(extent), extent[2], call)?.extent;
+        let room = |target| self.room(target, extent).map_err(|misuse| misuse.at(call));
+        let (written, other) = (room(&early)?, room(&late)?);
+        // Writing all of a buffer changes its extent, and so the meaning of any other operand there.
+        let clashes = |region: Region| {
+            region.buffer == early.buffer && (early.window.is_none() || region.overlaps(&written))
+        };
+        if input.into_iter().chain([other]).any(clashes) {
+            return Err(Misuse::Overlapping { name: self.buffer(early.buffer).spec.name }.at(call));
+        }
+        let window = Some(Part { origin: written.origin, ..plain(extent) });
+        let inputs = [a, &Argument::Local(Local { window, ..early })];
+        for (op, to) in [(first, &early), (second, &late)] {
+            let (inputs, op) =
+                (&inputs[..1 + usize::from(op.has_table())], VectorOp::CrossLane(op));
+            self.vector(&VectorCall { op, inputs, reach: Reach::Common, to, call })?;
+        }
+        Ok(())
+    }
+
+    /// A matrix that is repeated over a batch must outlast the writing of the first results.
+    #[cold]
+    fn check_repeated_matrices(
+        &self,
+        inputs: usize,
+        to: &Local,
+        extent: [usize; 3],
+    ) -> Result<(), Misuse> {
+        let target = self.room(to, extent)?;
+        let is_overwritten = |term: &Term| matches!(term, Term::Region(input) if input.extent[0] == 1 && input.overlaps(&target));
+        match self.terms[..inputs].iter().any(is_overwritten) {
+            true => Err(Misuse::Overlapping { name: self.buffers[to.buffer.0].spec.name }),
+            false => Ok(()),
+        }
+    }
+
+    /// Notes the inputs of a vector operation in `terms`, and widens `common` to the extent that they broadcast to. If
+    /// it `has_table`, the columns of the first take no part.
     #[inline]
-    fn gather(&mut self, inputs: &[&Argument], common: &mut Part) -> Result<(), Misuse> {
+    fn broadcast(
+        &mut self,
+        inputs: &[&Argument],
+        mut has_table: bool,
+        common: &mut Part,
+    ) -> Result<(), Misuse> {
         // Along each axis, an input whose extent is 1, and not by construction.
-        let mut ragged = [None; 2];
+        let mut ragged = [None; 3];
         for (term, input) in self.terms.iter_mut().zip(inputs) {
+            let is_table = core::mem::take(&mut has_table);
             let local = match input {
                 Argument::Local(local) => local,
                 Argument::Scalar(element, bits) => {
@@ -110,21 +191,28 @@ impl State<'_> {
             };
             let state = &self.buffers[local.buffer.0];
             let Part { origin, extent, unit } = local.window.as_ref().unwrap_or(&state.valid);
+            let sides = [extent[0], extent[1], if is_table { 1 } else { extent[2] }];
             let agrees = |axis: usize| {
-                extent[axis] == common.extent[axis] || extent[axis] == 1 || common.extent[axis] == 1
+                sides[axis] == common.extent[axis] || sides[axis] == 1 || common.extent[axis] == 1
             };
-            if !(extent[0] == 1 && agrees(1) && agrees(2)) {
+            if !(agrees(0) && agrees(1) && agrees(2)) {
                 return Err(Misuse::NoBroadcast {
                     left: common.extent.into(),
                     right: (*extent).into(),
                 });
             }
-            for axis in 0..2 {
-                common.unit[axis] &= unit[axis];
-                match extent[axis + 1] {
+            // One matrix of several was asked for.
+            let unit = [
+                state.spec.batches == 1 || state.valid.extent[0] > 1,
+                unit[0],
+                unit[1] || is_table,
+            ];
+            common.unit = [common.unit[0] && unit[1], common.unit[1] && unit[2]];
+            for axis in 0..3 {
+                match sides[axis] {
                     1 if unit[axis] => {}
                     1 => ragged[axis] = Some((&state.spec.name, extent)),
-                    side => common.extent[axis + 1] = side,
+                    side => common.extent[axis] = side,
                 }
             }
             *term = Term::Region(Region {
@@ -135,7 +223,7 @@ impl State<'_> {
             });
         }
         for (axis, edge) in ragged.into_iter().enumerate() {
-            if let Some((&name, &extent)) = edge.filter(|_| common.extent[axis + 1] != 1) {
+            if let Some((&name, &extent)) = edge.filter(|_| common.extent[axis] != 1) {
                 return Err(Misuse::RaggedBroadcast {
                     name,
                     extent: extent.into(),
@@ -145,4 +233,39 @@ impl State<'_> {
         }
         Ok(())
     }
+}
+
+/// What `op` makes of inputs that broadcast to `common`, the first of which has `width` columns.
+fn result_of(op: CrossLane, common: Part, width: usize, call: Call) -> Result<Part, KernelError> {
+    let Part { extent: [batches, rows, columns], unit: [one_row, one_column], .. } = common;
+    let needs_elements = match op {
+        CrossLane::Gather | CrossLane::Scatter => !is_empty(common.extent),
+        CrossLane::Argmax => batches > 0 && rows > 0,
+        _ => false,
+    };
+    Misuse::within("the length of a row", width, needs_elements.into(), usize::MAX, call)?;
+    let (columns, one_column) = match op {
+        CrossLane::Transpose => {
+            return Ok(Part::at_origin([batches, columns, rows], [one_column, one_row]));
+        }
+        CrossLane::Gather | CrossLane::Cumsum => (columns, one_column),
+        CrossLane::TopValues => (columns, false),
+        CrossLane::TopIndices(k) => (columns.min(k), false),
+        CrossLane::Argmax => (1, true),
+        CrossLane::Scatter => (width, false),
+        CrossLane::Interleave | CrossLane::UnpackInt4 => (2 * columns, false),
+        CrossLane::Dequantize { bits, group } => {
+            Misuse::within("the bits of a value", bits, 4, 8, call)?;
+            Misuse::multiple("the bits of a value", bits, 4, call)?;
+            Misuse::within("the size of a group", group, 1, usize::MAX, call)?;
+            let columns = columns * 8 / bits;
+            Misuse::equal("the number of scales in a row", width, columns.div_ceil(group), call)?;
+            (columns, false)
+        }
+        CrossLane::EvenColumns | CrossLane::OddColumns | CrossLane::PackInt4 => {
+            Misuse::multiple("the length of a row", columns, 2, call)?;
+            (columns / 2, false)
+        }
+    };
+    Ok(Part::at_origin([batches, rows, columns], [one_row, one_column]))
 }

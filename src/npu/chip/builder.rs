@@ -57,7 +57,7 @@ impl Chip {
 }
 
 impl ChipBuilder {
-    fn with(mut self, change: impl FnOnce(&mut Chip)) -> Self {
+    pub(super) fn with(mut self, change: impl FnOnce(&mut Chip)) -> Self {
         change(&mut self.0);
         self
     }
@@ -169,6 +169,7 @@ impl ChipBuilder {
             within(&setting, alignment, 32, MOST_ALIGNMENT)?;
             require(alignment.is_power_of_two(), &setting, alignment as f64, "a power of two")?;
         }
+        chip.instructions.check()?;
         Ok(chip)
     }
 }
@@ -183,6 +184,6 @@ fn within(setting: &str, value: usize, least: usize, most: usize) -> Result<(), 
     require((least..=most).contains(&value), setting, value as f64, &expected)
 }
 
-fn rate(setting: &str, value: f64) -> Result<(), ChipError> {
+pub(super) fn rate(setting: &str, value: f64) -> Result<(), ChipError> {
     require(value.is_finite() && value >= 1e-3, setting, value, "finite and at least 0.001")
 }

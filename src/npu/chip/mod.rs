@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 use std::prelude::rust_2024::*;
 
 pub use self::builder::{ChipBuilder, ChipError};
+pub(super) use self::instructions::Rate;
+pub use self::instructions::VectorInstruction;
 use super::cost::Banks;
 use crate::isa::{ElementType, Memory, PipeId};
 
@@ -47,8 +49,6 @@ pub struct Chip {
     pub(super) left_operand_is_zz: bool,
     pub(super) instructions: instructions::Instructions,
     pub(super) banks: Banks,
-    /// The elements per cycle of `exp`, `ln`, `sqrt` and division.
-    pub(super) slow_vector_rate: f64,
     pub(super) global: GlobalMemory,
     pub(super) latencies: Latencies,
     pub(super) launch_overhead: Duration,

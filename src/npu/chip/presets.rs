@@ -83,7 +83,6 @@ impl Chip {
             left_operand_is_zz: false,
             instructions: Instructions::of_3510(),
             banks: Banks::Alternating,
-            slow_vector_rate: 16.0,
             global: GlobalMemory {
                 rate: 1.6e12,
                 l2_rate: L2_RATE,
@@ -133,7 +132,6 @@ impl Chip {
             left_operand_is_zz: true,
             instructions: Instructions::of_2201(),
             banks: Banks::Stacked,
-            slow_vector_rate: 32.0,
             global: GlobalMemory {
                 rate: 1.54e12,
                 l2_rate: L2_RATE,

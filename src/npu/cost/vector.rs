@@ -1,18 +1,23 @@
 //! What the vector unit takes for an instruction: its cycles, and any sequence and scratch memory that it is built from.
 
 use std::prelude::rust_2024::*;
+use std::{format, vec};
+
+use smallvec::SmallVec;
 
 use super::Pricing;
 use super::banks::{BLOCK, BLOCKS_PER_STEP};
-use crate::isa::{Instruction, Region, VectorOp};
+use crate::isa::{ElementType, Endpoint, Instruction, PipeId, Region, VectorOp};
+use crate::npu::check::rules::unsupported;
 use crate::npu::expansion::Expansion;
 use crate::npu::memory::Memories;
 use crate::npu::work::Work;
 use crate::npu::{Checked, Chip};
 
-/// How a chip runs an instruction of the vector pipe.
+/// How a chip runs an instruction of the vector pipe, or a copy that needs something it lacks.
 #[derive(Debug, Default)]
 pub(crate) struct VectorPlan {
+    /// On the vector pipe.
     pub(crate) cycles: f64,
     /// Those of the cycles that are lost to bank conflicts.
     pub(crate) conflict_cycles: u64,
@@ -25,29 +30,61 @@ pub(crate) struct VectorPlan {
 }
 
 impl VectorPlan {
-    pub(crate) fn of(work: &Work<'_>, memories: &Memories, chip: &Chip) -> Checked<Self> {
-        let (pricing, mut plan) = (Pricing { work, memories, chip }, Self::default());
-        let target = work.write.expect("the vector pipe writes to UB");
-        let expansion = match work.instruction {
-            Instruction::Vector { work, .. } => Expansion::of(work, &target),
-            _ => None,
-        };
-        if let Some(expansion) = expansion {
-            (plan.cycles, plan.operations) =
-                (pricing.expression(&expansion), expansion.steps.len() as u64);
-            plan.scratch_bytes =
-                if chip.overlaps_vector_operations { expansion.scratch_bytes } else { 0 };
-        } else {
-            (plan.cycles, plan.operations) =
-                (pricing.vector(&target, &mut plan.conflict_cycles), 1);
+    /// Every instruction comes here. Those of other pipes mostly have no plan.
+    pub(crate) fn of(work: &Work<'_>, memories: &Memories, chip: &Chip) -> Checked<Option<Self>> {
+        let mut plan = Self { operations: 1, ..Self::default() };
+        if work.operation.pipe != PipeId::Vector {
+            return Ok(built_into_copy(work.instruction, chip)
+                .map(|what| Self { built: vec![what], ..plan }));
         }
-        Ok(plan)
+        let (pricing, target) =
+            (Pricing { work, memories, chip }, work.write.expect("the vector pipe writes to UB"));
+        let Instruction::Vector { work: vector, .. } = work.instruction else {
+            let (steps, cycles) = pricing.streaming(&target);
+            plan.cycles = pricing.moving(steps * BLOCKS_PER_STEP * BLOCK).max(cycles as f64);
+            return Ok(Some(Self { conflict_cycles: (cycles - steps) as u64, ..plan }));
+        };
+        let Expansion { sequence, built, .. } = Expansion::of(vector, &target, chip)
+            .map_err(|missing| unsupported(chip, missing, work.operation.site))?;
+        // Intermediate results have no addresses, and so no bank conflicts.
+        let (steps, streaming) = match vector.op {
+            VectorOp::Fused(_) | VectorOp::CrossLane(_) => (0, 0),
+            _ => pricing.streaming(&target),
+        };
+        let ideal = sequence.cycles.max(steps as f64);
+        let cycles = ideal.max(streaming as f64);
+        Ok(Some(Self {
+            cycles: cycles + sequence.waits(chip),
+            conflict_cycles: (cycles - ideal) as u64,
+            operations: sequence.operations,
+            scratch_bytes: sequence.scratch_bytes,
+            built,
+        }))
+    }
+}
+
+/// What a copy that has passed the chip's rules relies on. Neither takes any time.
+fn built_into_copy(instruction: &Instruction<'_>, chip: &Chip) -> Option<String> {
+    match (instruction.global(), instruction) {
+        (_, Instruction::Copy { source: Endpoint::Global(_), .. }) => None,
+        (Some(view), _) if view.adds && !chip.has_atomic_add(view.element) => {
+            Some(format!("atomic add of {}", view.element))
+        }
+        (_, Instruction::Fixpipe { target, .. })
+            if target.element() == ElementType::Fp8E4M3
+                && chip.instructions.saturates.is_none() =>
+        {
+            Some("switch to saturation for fp8 e4m3".into())
+        }
+        _ => None,
     }
 }
 
 impl Pricing<'_> {
-    /// Operands advance in step, so the bank conflicts of the first step stand for those of all.
-    fn vector(&self, target: &Region, conflicts: &mut u64) -> f64 {
+    /// The steps in which the operands pass, and their cycles. Operands advance together, so the bank conflicts of the
+    /// first step stand for those of all.
+    fn streaming(&self, target: &Region) -> (usize, usize) {
+        type Blocks = SmallVec<[usize; 3 * BLOCKS_PER_STEP]>;
         let operands = || self.work.reads.iter().chain([target]);
         let steps = operands()
             .map(|region| self.blocks(region).0)
@@ -58,39 +95,11 @@ impl Pricing<'_> {
         let size = |region: &Region| region.extent[1] * region.extent[2];
         let largest = operands().map(size).max();
         let streams = |region: &&Region| Some(size(region)) == largest;
-        let reads: Vec<usize> =
-            self.work.reads.iter().filter(streams).flat_map(first_step).collect();
-        let writes: Vec<usize> =
+        let reads: Blocks = self.work.reads.iter().filter(streams).flat_map(first_step).collect();
+        let writes: Blocks =
             Some(target).filter(streams).into_iter().flat_map(first_step).collect();
         let cycles = steps * self.chip.banks.cycles(&reads, &writes);
-        *conflicts += (cycles - steps) as u64;
-        match self.work.instruction {
-            Instruction::Vector { work, .. } => {
-                self.arithmetic(work.op, work.extent).max(cycles as f64)
-            }
-            _ => self.moving(steps * BLOCKS_PER_STEP * BLOCK).max(cycles as f64),
-        }
-    }
-
-    /// The least cycles of an operation that is bound by its arithmetic.
-    fn arithmetic(&self, op: VectorOp, [rows, columns]: [usize; 2]) -> f64 {
-        use VectorOp::{Div, Exp, ExpDiff, Ln, Sqrt};
-        if matches!(op, Exp | Ln | Sqrt | Div | ExpDiff) {
-            (rows * columns) as f64 / self.chip.slow_vector_rate
-        } else {
-            0.0
-        }
-    }
-
-    /// Intermediate results have no addresses, and so no bank conflicts. Where vector operations overlap, each must
-    /// wait for the one before.
-    fn expression(&self, Expansion { steps, .. }: &Expansion) -> f64 {
-        let waits = if self.chip.overlaps_vector_operations { steps.len() - 1 } else { 0 };
-        let cycles = steps.iter().map(|&(op, extent)| {
-            let steps = (Expansion::bytes(extent) / BLOCK).div_ceil(BLOCKS_PER_STEP);
-            self.arithmetic(op, extent).max(steps as f64)
-        });
-        cycles.sum::<f64>() + waits as f64 * self.chip.latencies.vector
+        (steps, cycles)
     }
 
     /// How many 32-byte blocks a region of UB has, and the numbers of those of its first matrix, line by line.

@@ -32,11 +32,11 @@ impl Buffer {
         self.geometry.runs(window, self.bytes.start)
     }
 
-    /// As [`runs`](Self::runs), but whole lines take their padding along, which makes fewer. No instruction can touch
-    /// that padding without touching its line.
+    /// As [`runs`](Self::runs), but the ends of lines take their padding along, which makes fewer. No instruction can touch
+    /// that padding without touching that end.
     pub(super) fn checked_runs(&self, window: &Window) -> Vec<Range<usize>> {
         let (_, lanes) = self.geometry.orient(self.spec.rows, self.spec.columns);
-        if window.lanes == (0..lanes) {
+        if window.lanes.end == lanes {
             self.runs(&self.geometry.whole_lanes(window))
         } else {
             self.runs(window)

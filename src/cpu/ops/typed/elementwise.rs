@@ -5,7 +5,8 @@ use core::marker::PhantomData;
 use super::Sink;
 use super::inputs::{Inputs, Numbers};
 use crate::compute::map::{
-    Apply, Assign, Cast, Each, Exp, Identity, Kernel, Modify, RowLoop, Values, Widened,
+    Apply, Assign, Cast, Each, Evaluate, Function, Identity, Kernel, Modify, RowLoop, Values,
+    Widened,
 };
 use crate::cpu::OperationError;
 use crate::cpu::elementwise::are_worth_running;
@@ -179,8 +180,9 @@ fn apply_widened<T: Number, I: Inputs<Values: Numbers<T>>>(
 }
 
 #[inline(always)]
-pub fn exponentials<T: Float>(
+pub fn function<T: Float, F: Function>(
     operation: &'static str,
+    _: F,
     sink: &mut Sink<'_, T, impl Mapping>,
     input: &Tensor<impl Engine<Element = T>, impl Mapping>,
 ) -> Outcome {
@@ -189,7 +191,7 @@ pub fn exponentials<T: Float>(
         operation,
         sink,
         (input,),
-        &Exp::<T::Working>(PhantomData),
+        &Evaluate::<T::Working, F>(PhantomData),
         None::<fn(Option<T>, (T,)) -> T>,
     )
 }

@@ -7,5 +7,5 @@ mod elementwise;
 mod inputs;
 mod sink;
 
-pub use self::elementwise::{arithmetic, cast, copy, exponentials, map, update, update_arithmetic};
+pub use self::elementwise::{arithmetic, cast, copy, function, map, update, update_arithmetic};
 pub use self::sink::{Sink, allocate};
