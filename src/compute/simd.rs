@@ -159,6 +159,11 @@ impl Override {
         Self(CURRENT.replace(token))
     }
 
+    /// This thread's level, which whatever thread drops it takes on.
+    pub(crate) fn current() -> Self {
+        Self(CURRENT.get())
+    }
+
     /// Lifts this thread's forced level, as rayon may run a stranger's task here while we wait.
     #[cfg(feature = "rayon")]
     pub(crate) fn suspend() -> Self {

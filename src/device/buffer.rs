@@ -12,7 +12,7 @@ use super::{Core, KernelError, Misuse, Operand, Source, Target, Vector};
 use crate::isa::{BufferId, Call};
 use crate::tensor::Ub;
 
-/// The right to use a buffer. Dropping it hands the buffer back to its ring.
+/// The right to use a buffer. Dropping it hands the buffer back to its ring, or frees a scratch tile.
 #[derive(Debug)]
 pub(super) struct Lease<'r> {
     pub(super) core: Core<'r>,
@@ -91,7 +91,7 @@ pub struct LocalTile<'r, T, At = Ub, P = Vector> {
 /// ```
 #[derive(Debug)]
 pub struct Buffer<'c, T, At> {
-    core: Core<'c>,
+    pub(super) core: Core<'c>,
     pub(super) local: Local,
     types: PhantomData<(T, At)>,
 }
@@ -99,8 +99,8 @@ pub struct Buffer<'c, T, At> {
 /// Part of a [`LocalTile`], which stays in use for as long as this does. See [`LocalTile::window`] for an example.
 #[derive(Debug)]
 pub struct Window<'t, T, At = Ub, P = Vector> {
-    core: Core<'t>,
-    local: Local,
+    pub(super) core: Core<'t>,
+    pub(super) local: Local,
     types: PhantomData<(T, At, P)>,
 }
 
@@ -173,8 +173,8 @@ impl<'r, T, At, P> LocalTile<'r, T, At, P> {
 }
 
 impl<'c, T, At> Buffer<'c, T, At> {
-    pub(super) fn new(core: Core<'c>, buffer: BufferId) -> Self {
-        Self { core, local: Local { buffer, window: None }, types: PhantomData }
+    pub(super) fn new(core: Core<'c>, local: Local) -> Self {
+        Self { core, local, types: PhantomData }
     }
 
     /// The part at `origin`, cut short at the buffer's shape. It may cover elements that were never written.
@@ -235,7 +235,7 @@ impl<'c, T, At> Buffer<'c, T, At> {
 }
 
 impl<'t, T, At, P> Window<'t, T, At, P> {
-    fn new(core: Core<'t>, local: Local) -> Self {
+    pub(super) fn new(core: Core<'t>, local: Local) -> Self {
         Self { core, local, types: PhantomData }
     }
 
@@ -315,7 +315,7 @@ impl Cut {
 }
 
 #[track_caller]
-fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, KernelError> {
+pub(super) fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, KernelError> {
     let whole = core.ask(|state| *state.part(&local))?;
     let (step, extent) = cut.of(whole.extent)?;
     let origin = core::array::from_fn(|axis| whole.origin[axis] + step[axis]);

@@ -5,11 +5,15 @@ use core::fmt;
 
 use super::buffer::Lease;
 use super::example::{kernel_end, kernel_start};
+use super::life::Life;
 use super::lower::VectorCall;
 use super::place::Place;
-use super::state::State;
-use super::{Buffer, Dims, KernelError, LocalTile, Misuse, Pipe, PipeKind, Pipes, Ring, Storable};
-use crate::isa::{BufferId, BufferSpec, Call, Instruction};
+use super::state::{Local, State};
+use super::{
+    Buffer, Dims, KernelError, LocalTile, Memory, Misuse, PipeId, PipeKind, Pipes, Ring, Storable,
+    Unit,
+};
+use crate::isa::{BufferId, BufferSpec, Call};
 use crate::tensor::Ub;
 
 /// Hides the lifetime of the device's own core, which would make every handle invariant.
@@ -51,6 +55,10 @@ fn unless_failed(
 
 /// One core of a launch: its memories and its pipes.
 ///
+/// On an NPU it is a cube core and two vector cores, which one program drives; in `launch_vector` it is one vector
+/// core. An instruction runs on the core that has its buffers. UB is the first vector core's, unless the buffer was made
+/// through [`vector_cores`](Self::vector_cores).
+///
 /// The first error that an operation meets ends the launch: every later operation on the core returns it again, and
 /// so does the launch, even if the kernel drops it.
 ///
@@ -72,6 +80,8 @@ pub struct Core<'c> {
     pub(super) state: &'c dyn Access,
     pub(super) index: usize,
     pub(super) count: usize,
+    /// The vector core that this handle stands for, if not the whole group.
+    pub(super) only: Option<Unit>,
 }
 
 impl<'c> Core<'c> {
@@ -93,10 +103,33 @@ impl<'c> Core<'c> {
         Pipes::of(self)
     }
 
+    /// A handle for each of the two vector cores, which work at the same time. Its buffers in UB, its event flags and its
+    /// barriers are that core's own. The CPU runs both on one thread.
+    #[doc = kernel_start!(i32; 4)]
+    /// for ((half, x), y) in core.vector_cores()?.into_iter().zip([[1, -2], [-3, 4]]).zip(y.chunks_mut(2)) {
+    ///     let (input, output) = (half.ring(Ub, "input", (1, 2), 1)?, half.ring(Ub, "output", (1, 2), 1)?);
+    ///     store.copy(vector.abs(load.copy(&x, input.next())?, output.next())?, y)?;
+    /// }
+    #[doc = kernel_end!("[1, 2, 3, 4]")]
+    ///
+    /// # Errors
+    /// In `launch_vector`.
+    #[track_caller]
+    pub fn vector_cores(self) -> Result<[Self; 2], KernelError> {
+        let call = Call::here("vector_cores");
+        self.run(|state| match state.vector_only {
+            true => Err(Misuse::SingleVectorCore {}.at(call)),
+            false => Ok(Unit::VECTORS.map(|unit| Self { only: Some(unit), ..self })),
+        })
+    }
+
     /// Makes a ring of `depth` buffers of this shape, with their flags. See [`Ring`] for an example.
     ///
-    /// The element type and the two pipes are inferred from the copies that fill and read it. The memory and `depth`
-    /// flag ids in each direction stay taken until the kernel ends, so make rings outside loops.
+    /// The element type and the two pipes are inferred from the copies that fill and read it. Dropping it frees
+    /// its memory and its flag ids. The next buffer then waits for the core's pipes, so make rings outside inner loops.
+    ///
+    /// A ring may go from the cube core to a vector core or back. On a chip with no such route its tiles pass through a
+    /// workspace in global memory.
     ///
     /// # Errors
     /// If `depth` is not from 1 to 64, the shape is too large, or the core lacks that memory.
@@ -109,23 +142,13 @@ impl<'c> Core<'c> {
         shape: impl Into<Dims>,
         depth: usize,
     ) -> Result<Ring<'c, T, At, Producer, Consumer>, KernelError> {
-        const DEEPEST: usize = 64;
-        let (spec, call, mut first) =
-            (spec::<T, _>(place, name, shape.into()), Call::here("ring"), None);
-        self.state.enter(&mut |state| {
-            Misuse::within("the depth of a ring", depth, 1, DEEPEST, call)?;
-            (0..depth).try_for_each(|slot| {
-                let spec = BufferSpec { slot: Some(slot), consumer: Some(Consumer::ID), ..spec };
-                let id = state.allocate(spec, true, call)?;
-                state.guard(id, Producer::ID, Consumer::ID);
-                first.get_or_insert(id);
-                Ok(())
-            })
-        })?;
-        Ok(Ring::new(self, first.expect("the depth is positive"), depth, call))
+        let (spec, call) = (self.spec::<T, _>(place, name, shape.into()), Call::here("ring"));
+        let first = self.new_ring(spec, depth, [Producer::ID, Consumer::ID], call)?;
+        Ok(Ring::new(self, first, depth, call))
     }
 
-    /// Makes a tile in UB that only the vector pipe touches, for intermediate results. It starts unwritten.
+    /// Makes a tile in UB that only the vector pipe touches, for intermediate results. It starts unwritten, and
+    /// dropping it frees its memory.
     #[doc = kernel_start!(f32; 3)]
     /// let output = core.ring(Ub, "output", (1, 3), 1)?;
     /// let steps = core.scratch::<i16>("steps", (1, 3))?;
@@ -141,12 +164,15 @@ impl<'c> Core<'c> {
         name: &'static str,
         shape: impl Into<Dims>,
     ) -> Result<LocalTile<'c, T>, KernelError> {
-        let id =
-            self.allocate(spec::<T, _>(Ub, name, shape.into()), true, Call::here("scratch"))?;
+        let id = self.allocate(
+            self.spec::<T, _>(Ub, name, shape.into()),
+            Life::Scratch,
+            Call::here("scratch"),
+        )?;
         Ok(LocalTile::new(Lease { core: self, id }))
     }
 
-    /// Makes a raw buffer, which any pipe may touch and the kernel must guard with flags. See [`Buffer`].
+    /// Makes a raw buffer, which any pipe may touch and the kernel must guard with flags. It is never freed. See [`Buffer`].
     ///
     /// # Errors
     /// If the shape is too large, or the core lacks that memory. An overflow is reported by the next instruction.
@@ -157,41 +183,22 @@ impl<'c> Core<'c> {
         name: &'static str,
         shape: impl Into<Dims>,
     ) -> Result<Buffer<'c, T, At>, KernelError> {
-        self.allocate(spec::<T, _>(place, name, shape.into()), false, Call::here("buffer"))
-            .map(|id| Buffer::new(self, id))
+        self.allocate(self.spec::<T, _>(place, name, shape.into()), Life::Raw, Call::here("buffer"))
+            .map(|id| Buffer::new(self, Local { buffer: id, window: None }))
     }
 
-    /// Returns a flag id that no ring of this core uses or will use. Rings count their ids from 0. See
-    /// [`Pipe::mma_into`] for an example.
-    #[must_use]
-    pub fn reserve_flag<From: PipeKind, To: PipeKind>(
+    /// Runs work that may fail, which then ends the launch.
+    pub(super) fn run<R>(
         self,
-        from: Pipe<'_, From>,
-        to: Pipe<'_, To>,
-    ) -> usize {
-        self.ask(|state| state.reserve_flag(from.id(), to.id()).id).unwrap_or_default()
-    }
-
-    /// Makes every pipe finish its earlier work before any starts later work. See [`Pipe::barrier`] for an example.
-    ///
-    /// # Errors
-    /// Only if the core has already failed.
-    #[track_caller]
-    pub fn barrier(self) -> Result<(), KernelError> {
-        self.issue(Instruction::Barrier(None), Call::here("barrier"))
-    }
-
-    pub(super) fn issue(self, instruction: Instruction<'_>, call: Call) -> Result<(), KernelError> {
-        self.state.enter(&mut |state| state.issue(instruction, call))
+        work: impl Fn(&mut State<'_>) -> Result<R, KernelError>,
+    ) -> Result<R, KernelError> {
+        let mut answer = None;
+        self.state.enter(&mut |state| work(state).map(|found| answer = Some(found)))?;
+        Ok(answer.expect("a core that has not failed runs the work"))
     }
 
     pub(super) fn ask<R>(self, question: impl Fn(&mut State<'_>) -> R) -> Result<R, KernelError> {
-        let mut answer = None;
-        self.state.enter(&mut |state| {
-            answer = Some(question(state));
-            Ok(())
-        })?;
-        Ok(answer.expect("a core that has not failed runs the question"))
+        self.run(|state| Ok(question(state)))
     }
 
     /// Runs work that has no way to return an error; the core keeps it for the next operation.
@@ -201,33 +208,48 @@ impl<'c> Core<'c> {
         }
     }
 
-    fn allocate(
+    /// The vector core that has this handle's UB.
+    pub(super) fn vector_unit(self) -> Unit {
+        self.only.unwrap_or(Unit::Vector0)
+    }
+
+    fn allocate(self, spec: BufferSpec, life: Life, call: Call) -> Result<BufferId, KernelError> {
+        self.run(|state| state.allocate(spec, life, 1, call))
+    }
+
+    fn new_ring(
         self,
         spec: BufferSpec,
-        managed: bool,
+        depth: usize,
+        ends: [PipeId; 2],
         call: Call,
     ) -> Result<BufferId, KernelError> {
-        let mut id = BufferId(0);
-        self.state.enter(&mut |state| state.allocate(spec, managed, call).map(|made| id = made))?;
-        Ok(id)
+        const DEEPEST: usize = 64;
+        self.run(|state| {
+            Misuse::within("the depth of a ring", depth, 1, DEEPEST, call)?;
+            state.ring(BufferSpec { consumer: Some(ends[1]), ..spec }, depth, ends, call)
+        })
     }
-}
 
-fn spec<T: Storable, At: Place>(
-    _: At,
-    name: &'static str,
-    Dims { batches, rows, columns }: Dims,
-) -> BufferSpec {
-    BufferSpec {
-        name,
-        slot: None,
-        consumer: None,
-        memory: At::MEMORY,
-        format: At::FORMAT,
-        element: T::TYPE,
-        batches,
-        rows,
-        columns,
+    fn spec<T: Storable, At: Place>(
+        self,
+        _: At,
+        name: &'static str,
+        Dims { batches, rows, columns }: Dims,
+    ) -> BufferSpec {
+        BufferSpec {
+            name,
+            slot: None,
+            consumer: None,
+            view_of: None,
+            unit: if At::MEMORY == Memory::Ub { self.vector_unit() } else { Unit::Cube },
+            memory: At::MEMORY,
+            format: At::FORMAT,
+            element: T::TYPE,
+            batches,
+            rows,
+            columns,
+        }
     }
 }
 

@@ -147,7 +147,8 @@ impl Pipe<'_, Cube> {
         Accumulator::new(slot.lease, extent, Some(bias.lease), Call::here("biased"))
     }
 
-    /// `sum += lhs · rhs`. Floats add up in `f32`, in an order that depends on the device; integers wrap. See
+    /// `sum += lhs · rhs`. Floats add up in `f32`, in an order that depends on the device; an integer sum that
+    /// overflows wraps on the CPU, and is reported by the NPU. See
     /// [`Accumulator`] for an example.
     #[doc = kernel_start!(i32; 2)]
     /// let (a1, a0) = (core.ring(L1, "a1", (1, 1), 1)?, core.ring(L0A, "a0", (1, 1), 1)?);

@@ -95,7 +95,8 @@ pub trait Device:
         self.parallel_cores(true)
     }
 
-    /// Whether the device can copy from one memory to the other, by a [route](super::Route) that compiles.
+    /// Whether the device can copy straight from one memory to the other, by a [route](super::Route) that compiles. A
+    /// ring between the cube core and a vector core works either way.
     ///
     /// ```
     /// # #[cfg(feature = "npu")] {
@@ -239,9 +240,9 @@ fn deal<D: Backend + ?Sized, Item: Send, O: SharedOperands>(
     operands.lend(&mut loans).map_err(|misuse| misuse.at(call))?;
     let outputs: Vec<&(dyn Writable + Sync)> =
         loans.outputs.iter().map(|output| output as _).collect();
-    let launch = Launch { vector_only, inputs: &loans.inputs, outputs: &outputs };
-
     let mut items: Vec<Item> = items.into_iter().collect();
+    let launch =
+        Launch { vector_only, items: items.len(), inputs: &loans.inputs, outputs: &outputs };
     let (total, count) = (items.len(), device.cores_for(items.len(), &launch));
     let share = |core: usize| match core {
         0 => core::mem::take(&mut items),
@@ -278,6 +279,6 @@ fn run_core(
     kernel: &mut dyn FnMut(Core<'_>) -> Result<(), KernelError>,
 ) -> Result<(), KernelError> {
     let state = RefCell::new(State::new(backend, vector_only));
-    kernel(Core { state: &state, index, count })?;
+    kernel(Core { state: &state, index, count, only: None })?;
     state.into_inner().failure.map_or(Ok(()), Err)
 }

@@ -20,6 +20,7 @@ mod buffer;
 mod check;
 mod context;
 mod cube;
+mod cycle;
 mod element;
 mod example;
 mod expr;
@@ -29,6 +30,7 @@ mod input;
 mod lanes;
 mod launch;
 mod lend;
+mod life;
 mod lower;
 mod operand;
 mod output;
@@ -36,11 +38,14 @@ mod output;
 mod packed;
 mod pipe;
 pub mod place;
+mod reinterpret;
 mod ring;
 mod route;
 mod rules;
+mod scalar;
 mod shared;
 mod state;
+mod sync;
 mod vector;
 
 pub use self::arrange::{Filters, Pixels};
@@ -60,11 +65,11 @@ pub use self::lend::SharedOperands;
 pub use self::operand::{Operand, Source, Target, VectorInput, VectorTarget};
 pub use self::output::{Output, OutputTile};
 pub use self::pipe::{Cube, Feed, Fix, Load, Pipe, PipeKind, Pipes, Store, Vector};
-pub use self::ring::{Ring, Slot};
+pub use self::ring::{Ring, Slot, SlotWindow};
 pub use self::route::Route;
 pub use self::shared::Shared;
 use crate::isa::FormatId;
 pub use crate::isa::{
-    Comparison, Dims, ElementType, Img2Col, KernelError, Memory, Misuse, OutOfRange, PipeId,
-    Quantizer, Reduction, Rounding, Tiling,
+    Comparison, Cross, Dims, ElementType, Img2Col, KernelError, Memory, Misuse, OutOfRange, PipeId,
+    Quantizer, Reduction, Rounding, Tiling, Unit,
 };

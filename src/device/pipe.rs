@@ -2,6 +2,8 @@
 
 use core::marker::PhantomData;
 
+use smallvec::SmallVec;
+
 use super::example::{kernel_end, kernel_start};
 use super::global::Erasure;
 use super::place::L1Nc1hwc0;
@@ -9,7 +11,7 @@ use super::state::{End, Local, State};
 use super::{
     Core, Element, Img2Col, KernelError, MatrixInput, Misuse, PipeId, Route, Source, Target,
 };
-use crate::isa::{Call, Flag, Instruction, Padding};
+use crate::isa::{Call, Padding};
 use crate::tensor::{Global, L0A, Ub};
 
 mod sealed {
@@ -71,6 +73,8 @@ pipes! {
 /// A kernel means what it would do if its instructions ran one after another. Pipes run concurrently, so flags must
 /// enforce that order wherever two of them touch the same bytes; the simulated NPU checks that they do.
 ///
+/// `load` stands for the load pipe of the core whose memory it fills.
+///
 /// An operation takes its inputs, then its target. If that is a ring's [`Slot`](super::Slot), it returns the filled tile.
 ///
 /// # Errors
@@ -103,55 +107,6 @@ impl<P: PipeKind> Pipe<'_, P> {
         P: Route<S, D>,
     {
         self.transfer(&source, target, None, Call::here("copy"))
-    }
-
-    /// Raises flag `id` for the pipe `to`, once this pipe's earlier work is complete. Ids run from 0 to 5 per pair of
-    /// pipes.
-    #[doc = kernel_start!(i32; 2)]
-    /// let staging = core.buffer(Ub, "staging", (1, 2))?;
-    /// load.copy(&[1, 2], staging)?;
-    /// load.set_flag(store, 0)?;
-    /// store.wait_flag(load, 0)?;
-    /// store.copy(staging, y)?;
-    #[doc = kernel_end!("[1, 2]")]
-    #[track_caller]
-    pub fn set_flag<To: PipeKind>(&self, to: Pipe<'_, To>, id: usize) -> Result<(), KernelError> {
-        self.core.issue(
-            Instruction::SetFlag(Flag { from: P::ID, to: to.id(), id }),
-            Call::here("set_flag"),
-        )
-    }
-
-    /// Stalls this pipe until the pipe `from` has raised flag `id`, then lowers it. See [`set_flag`](Self::set_flag) for an
-    /// example.
-    #[track_caller]
-    pub fn wait_flag<From: PipeKind>(
-        &self,
-        from: Pipe<'_, From>,
-        id: usize,
-    ) -> Result<(), KernelError> {
-        self.core.issue(
-            Instruction::WaitFlag(Flag { from: from.id(), to: P::ID, id }),
-            Call::here("wait_flag"),
-        )
-    }
-
-    /// Makes this pipe finish its earlier work before it starts later work.
-    #[doc = kernel_start!(i32; 2)]
-    /// let staging = core.buffer(Ub, "staging", (1, 2))?;
-    /// load.copy(&[1, 2], staging)?;
-    /// load.barrier()?; // or the first copy could finish last
-    /// load.copy(&[3, 4], staging)?;
-    /// core.barrier()?;
-    /// store.copy(staging, y)?;
-    #[doc = kernel_end!("[3, 4]")]
-    #[track_caller]
-    pub fn barrier(&self) -> Result<(), KernelError> {
-        self.core.issue(Instruction::Barrier(Some(P::ID)), Call::here("barrier"))
-    }
-
-    pub(super) fn id(self) -> PipeId {
-        P::ID
     }
 
     pub(super) fn transfer<D: Target<P>>(
@@ -212,6 +167,33 @@ pub(super) fn local<P>(source: &impl Source<P>) -> Local {
 }
 
 impl Pipe<'_, Load> {
+    /// Copies `target(i, j) = source(indices[i], j)`: the rows of a matrix that an index picks. Each run of consecutive
+    /// rows is one instruction. Indices that the kernel computed come from [`Core::read_all`].
+    #[doc = kernel_start!(i32; 4)]
+    /// let (table, rows) = (View::new(&[0, 1, 10, 11, 20, 21], row_major((3, 2)))?, core.ring(Ub, "rows", (2, 2), 1)?);
+    /// store.copy(load.gather_rows(table, [2, 0], rows.next())?, ViewMut::new(y, row_major((2, 2)))?)?;
+    #[doc = kernel_end!("[20, 21, 0, 1]")]
+    ///
+    /// # Errors
+    /// Also if the source is a batch, or has no such row.
+    #[track_caller]
+    pub fn gather_rows<S, D: Target<Load>>(
+        &self,
+        source: S,
+        indices: impl IntoIterator<Item = usize>,
+        target: D,
+    ) -> Result<D::Output, KernelError>
+    where
+        S: Source<Load, Element: Element, Place = Global>,
+        Load: Route<S, D>,
+    {
+        let (source, call) = (source.erase(), Call::here("gather_rows"));
+        let indices: SmallVec<[usize; 32]> = indices.into_iter().collect();
+        self.fill(target, call, &mut |state, to| {
+            state.gather_rows(&end(&source, call)?, &indices, to.local(), call)
+        })
+    }
+
     /// Copies into UB, with `(left, right)` columns of `value` around each row.
     #[doc = kernel_start!(i32; 5)]
     /// let staging = core.ring(Ub, "staging", (1, 8), 1)?;
@@ -219,7 +201,7 @@ impl Pipe<'_, Load> {
     #[doc = kernel_end!("[-1, 1, 2, -1, -1]")]
     ///
     /// # Errors
-    /// Also if either side is wider than 32 bytes, or the source has no columns.
+    /// Also if the source has no columns, or, on the NPU, if either side is wider than 32 bytes.
     #[track_caller]
     pub fn copy_padded<T: Element, D>(
         &self,

@@ -3,11 +3,13 @@
 use core::cell::Cell;
 use core::marker::PhantomData;
 
-use super::buffer::Lease;
+use super::buffer::{Cut, Lease, narrow};
+use super::example::{kernel_end, kernel_start};
 use super::global::Erasure;
 use super::operand::sealed::{Erase, Fill, Sealed};
 use super::rules::{Fills, ReadsEmptySlots};
-use super::{Core, LocalTile, Misuse, Operand, Source, Target};
+use super::state::{Local, Part};
+use super::{Core, Dims, KernelError, LocalTile, Misuse, Operand, Source, Target};
 use crate::isa::{BufferId, Call};
 
 /// Buffers that pipe `Producer` fills and pipe `Consumer` reads, in turn. A depth of 2 is double buffering.
@@ -87,10 +89,7 @@ impl Slots<'_> {
 
 impl Drop for Slots<'_> {
     fn drop(&mut self) {
-        self.core.quietly(&mut |state| {
-            (0..self.depth)
-                .try_for_each(|slot| state.drain(BufferId(self.first.0 + slot), self.call))
-        });
+        self.core.quietly(&mut |state| state.end_ring(self.first, self.depth, self.call));
     }
 }
 
@@ -100,6 +99,77 @@ impl Drop for Slots<'_> {
 pub struct Slot<'r, T, At, Producer, Consumer> {
     pub(super) lease: Lease<'r>,
     types: PhantomData<(T, At, Producer, Consumer)>,
+}
+
+impl<'r, T, At, P, C> Slot<'r, T, At, P, C> {
+    /// Lends the part at `origin`, cut short at the buffer's shape, to fill the slot piece by piece.
+    #[doc = kernel_start!(i32; 4)]
+    /// let pages = core.ring(Ub, "pages", (8, 2), 2)?;
+    /// let slot = pages.next();
+    /// load.copy(&[3, 4], slot.window((1, 0), (1, 2))?)?;
+    /// load.copy(&[1, 2], slot.window((0, 0), (1, 2))?)?;
+    /// store.copy(slot.finish((2, 2))?, ViewMut::new(y, row_major((2, 2)))?)?;
+    #[doc = kernel_end!("[1, 2, 3, 4]")]
+    ///
+    /// # Errors
+    /// If the origin is beyond the buffer's shape.
+    #[track_caller]
+    pub fn window(
+        &self,
+        origin: (usize, usize),
+        extent: (usize, usize),
+    ) -> Result<SlotWindow<'_, T, At, P>, KernelError> {
+        let Lease { core, id: buffer } = self.lease;
+        let window = Some(core.ask(|state| Part::whole(&state.buffer(buffer).spec))?);
+        let local =
+            narrow(core, Local { buffer, window }, Cut::Window(origin.into(), extent.into()))?;
+        Ok(SlotWindow { local, types: PhantomData })
+    }
+
+    /// Hands the pieces to the consumer, as a tile of this `extent`. The NPU reports a read of what none of them wrote.
+    /// See [`window`](Self::window) for an example.
+    ///
+    /// # Errors
+    /// If the extent does not fit the buffer.
+    #[track_caller]
+    pub fn finish(self, extent: impl Into<Dims>) -> Result<LocalTile<'r, T, At, C>, KernelError> {
+        let (Dims { batches, rows, columns }, call) = (extent.into(), Call::here("finish"));
+        self.lease.core.run(|state| {
+            let (slot, extent) = (state.staged(self.lease.whole()), [batches, rows, columns]);
+            state.room(&slot, extent).map_err(|misuse| misuse.at(call))?;
+            state.acquire_for(&slot, Part::at_origin(extent, [false; 2]), call)?;
+            state.publish(self.lease.id)
+        })?;
+        Ok(LocalTile::new(self.lease))
+    }
+}
+
+/// Part of a [`Slot`], for `Producer` to fill. See [`Slot::window`] for an example.
+#[derive(Debug)]
+#[must_use = "a window of a slot is the target of an operation"]
+pub struct SlotWindow<'s, T, At, Producer> {
+    local: Local,
+    types: PhantomData<(&'s (), T, At, Producer)>,
+}
+
+impl<T, At, P> Sealed for SlotWindow<'_, T, At, P> {}
+
+impl<T, At, P> Operand for SlotWindow<'_, T, At, P> {
+    type Element = T;
+    type Place = At;
+}
+
+impl<T, At, P> Fill<()> for SlotWindow<'_, T, At, P> {
+    fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse> {
+        Ok(Erasure::Local(self.local))
+    }
+
+    fn filled(self) {}
+}
+
+#[doc(hidden)]
+impl<T, At, P, Writer: Fills<P>> Target<Writer> for SlotWindow<'_, T, At, P> {
+    type Output = ();
 }
 
 impl<T, At, P, C> Sealed for Slot<'_, T, At, P, C> {}

@@ -12,7 +12,7 @@ use crate::tensor::Global;
 /// An output of [`Device::launch_shared`](super::Device::launch_shared), or part of it. Only pipes can touch it.
 ///
 /// Cores may write disjoint parts, or [add](Self::adding) to the same part. Any other contact between cores is a race,
-/// which both devices report.
+/// which both devices report, unless an [all-core barrier](super::Core::all_core_barrier) comes between.
 ///
 /// ```
 /// # #[cfg(feature = "cpu")] {

@@ -1,20 +1,16 @@
-//! A core's buffers and the flags that guard them.
-//!
-//! A ring's slot goes round one cycle: the producer waits for *free* (except the first time), writes, and sets
-//! *filled*; the consumer waits for *filled* when it first reads, and sets *free* when the tile is dropped.
+//! What a core knows of its buffers between instructions.
 
 use std::vec::Vec;
 
-use super::{ElementType, KernelError, Memory, Misuse, PipeId};
+use super::cycle::{Cycle, FlagIds};
+use super::life::{Freed, Life};
+use super::{ElementType, KernelError, Misuse};
 use crate::compute::formula::MOST_INPUTS;
 use crate::isa::{
-    BufferId, BufferSpec, Call, CoreBackend, Flag, GlobalView, Instruction, Overlap, Region, Term,
+    BufferId, BufferSpec, Call, CoreBackend, GlobalView, Instruction, Region, SyncOp, Term,
 };
 
-const PIPES: usize = PipeId::ALL.len();
-
-/// The most elements in a buffer. It keeps the devices' size arithmetic from overflowing.
-const MOST_ELEMENTS: usize = 1 << 30;
+pub(super) type Issued = Result<(), KernelError>;
 
 /// One end of a copy.
 #[derive(Debug)]
@@ -56,36 +52,23 @@ impl Part {
     }
 }
 
-/// What is known of a buffer between instructions.
 #[derive(Debug)]
 pub(super) struct BufferState {
     pub(super) spec: BufferSpec,
+    pub(super) life: Life,
     /// The last write to the whole buffer.
     pub(super) valid: Part,
     pub(super) map_size: Option<[usize; 2]>,
-    /// Whether barriers are issued for it.
-    pub(super) managed: bool,
     /// Whether a slot or a tile stands for it.
     pub(super) taken: bool,
-    cycle: Option<Cycle>,
+    pub(super) cycle: Option<Cycle>,
+    /// The part of the global workspace that the producer writes, if it has no route to this slot.
+    pub(super) stage: Option<BufferId>,
+    pub(super) has_views: bool,
+    /// Whether the kernel's own code has waited for all that touched it.
+    pub(super) is_settled: bool,
     /// `Drop` has no caller, so its flags name the last use.
-    last_call: Call,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Cycle {
-    filled: Flag,
-    free: Flag,
-    phase: Phase,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Phase {
-    Unused,
-    Writing,
-    Filled,
-    Reading,
-    Freed,
+    pub(super) last_call: Call,
 }
 
 /// The bookkeeping of one core, which issues everything that reaches the device.
@@ -93,10 +76,14 @@ pub(super) struct State<'d> {
     pub(super) backend: &'d mut dyn CoreBackend,
     /// The inputs of the vector instruction that is being issued.
     pub(super) terms: [Term; MOST_INPUTS],
-    vector_only: bool,
+    pub(super) vector_only: bool,
+    /// Whether pipes overlap. If not, rings issue no flags.
+    pub(super) is_concurrent: bool,
+    /// Whether the second vector core has had a buffer.
+    pub(super) has_two_ubs: bool,
     pub(super) buffers: Vec<BufferState>,
-    pub(super) overlap: Overlap,
-    next_flag_ids: [[usize; PIPES]; PIPES],
+    pub(super) ids: FlagIds,
+    pub(super) freed: Freed,
     /// The first error. It ends the launch even if the kernel drops it.
     pub(super) failure: Option<KernelError>,
 }
@@ -104,12 +91,14 @@ pub(super) struct State<'d> {
 impl<'d> State<'d> {
     pub(super) fn new(backend: &'d mut dyn CoreBackend, vector_only: bool) -> Self {
         Self {
-            overlap: backend.overlap(),
+            is_concurrent: backend.is_concurrent(),
             backend,
             terms: [Term::Scalar(ElementType::F32, 0); MOST_INPUTS],
             vector_only,
+            has_two_ubs: false,
             buffers: Vec::with_capacity(16),
-            next_flag_ids: Default::default(),
+            ids: FlagIds::default(),
+            freed: Freed::default(),
             failure: None,
         }
     }
@@ -119,63 +108,19 @@ impl<'d> State<'d> {
         &mut self.buffers[id.0]
     }
 
-    pub(super) fn issue(
-        &mut self,
-        instruction: Instruction<'_>,
-        call: Call,
-    ) -> Result<(), KernelError> {
+    /// The buffer whose bytes these are.
+    #[inline]
+    pub(super) fn host(&mut self, id: BufferId) -> &mut BufferState {
+        let id = self.buffers[id.0].spec.view_of.unwrap_or(id);
+        self.buffer(id)
+    }
+
+    pub(super) fn issue(&mut self, instruction: Instruction<'_>, call: Call) -> Issued {
         self.backend.execute(&instruction, call)
     }
 
-    pub(super) fn allocate(
-        &mut self,
-        spec: BufferSpec,
-        managed: bool,
-        call: Call,
-    ) -> Result<BufferId, KernelError> {
-        let BufferSpec { name, memory, batches, rows, columns, .. } = spec;
-        let extent = [batches, rows, columns];
-        if extent
-            .iter()
-            .try_fold(1_usize, |size, &side| size.checked_mul(side.max(1)))
-            .is_none_or(|size| size > MOST_ELEMENTS)
-        {
-            return Err(
-                Misuse::HugeBuffer { name, shape: extent.into(), limit: MOST_ELEMENTS }.at(call)
-            );
-        }
-        if self.vector_only && memory != Memory::Ub {
-            return Err(Misuse::NotOnVectorCore { name, memory }.at(call));
-        }
-        self.backend.allocate(&spec, call)?;
-        let (map_size, cycle, taken) = (None, None, false);
-        self.buffers.push(BufferState {
-            spec,
-            valid: Part::whole(&spec),
-            map_size,
-            managed,
-            taken,
-            cycle,
-            last_call: call,
-        });
-        Ok(BufferId(self.buffers.len() - 1))
-    }
-
-    pub(super) fn reserve_flag(&mut self, from: PipeId, to: PipeId) -> Flag {
-        let next = &mut self.next_flag_ids[from as usize][to as usize];
-        *next += 1;
-        Flag { from, to, id: *next - 1 }
-    }
-
-    /// Makes the buffer a slot of a ring.
-    pub(super) fn guard(&mut self, id: BufferId, producer: PipeId, consumer: PipeId) {
-        let (filled, free) =
-            (self.reserve_flag(producer, consumer), self.reserve_flag(consumer, producer));
-        if self.overlap != Overlap::None {
-            self.backend.reserve_for_ring(filled);
-            self.backend.reserve_for_ring(free);
-            self.buffer(id).cycle = Some(Cycle { filled, free, phase: Phase::Unused });
-        }
+    pub(super) fn sync(&mut self, op: SyncOp, call: Call) -> Issued {
+        self.issue(Instruction::Sync(op), call)
     }
 
     /// The box that an operand stands for, which may be empty.
@@ -206,95 +151,15 @@ impl<'d> State<'d> {
         Ok(Region { buffer: local.buffer, element: spec.element, origin, extent })
     }
 
-    /// Waits until the pipe whose turn it is may touch the buffer.
-    #[inline]
-    pub(super) fn acquire(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
-        if self.overlap == Overlap::None { Ok(()) } else { self.await_turn(id, call) }
-    }
-
-    fn await_turn(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
-        let state = self.buffer(id);
-        state.last_call = call;
-        let Some(cycle) = &mut state.cycle else { return Ok(()) };
-        let (phase, awaited) = match cycle.phase {
-            Phase::Unused => (Phase::Writing, None),
-            Phase::Freed => (Phase::Writing, Some(cycle.free)),
-            Phase::Filled => (Phase::Reading, Some(cycle.filled)),
-            unchanged => (unchanged, None),
-        };
-        cycle.phase = phase;
-        awaited.map_or(Ok(()), |flag| self.wait(flag, call))
-    }
-
     /// As [`acquire`](Self::acquire), before a write.
     #[inline]
-    pub(super) fn acquire_for(
-        &mut self,
-        local: &Local,
-        written: Part,
-        call: Call,
-    ) -> Result<(), KernelError> {
+    pub(super) fn acquire_for(&mut self, local: &Local, written: Part, call: Call) -> Issued {
+        self.acquire(local.buffer, call)?;
         if local.window.is_none() {
             let BufferState { spec, valid, .. } = self.buffer(local.buffer);
             valid.extent = written.extent;
             valid.unit = [written.unit[0] || spec.rows == 1, written.unit[1] || spec.columns == 1];
         }
-        self.acquire(local.buffer, call)
-    }
-
-    /// Hands a written slot to its consumer.
-    pub(super) fn publish(&mut self, id: BufferId) -> Result<(), KernelError> {
-        self.advance(id, Phase::Writing, Phase::Filled, |cycle| cycle.filled)
-    }
-
-    /// Hands a slot back to its producer. One that was written goes round the whole cycle, read or not.
-    pub(super) fn release(&mut self, id: BufferId) -> Result<(), KernelError> {
-        let state = self.buffer(id);
-        let (call, was_taken) = (state.last_call, core::mem::take(&mut state.taken));
-        if !was_taken
-            || state.cycle.is_some_and(|cycle| matches!(cycle.phase, Phase::Unused | Phase::Freed))
-        {
-            return Ok(());
-        }
-        self.publish(id)?;
-        self.acquire(id, call)?;
-        self.advance(id, Phase::Reading, Phase::Freed, |cycle| cycle.free)?;
-        self.issue(Instruction::Release(id), call)
-    }
-
-    /// Lowers the flag that a slot would leave up when its ring ends.
-    pub(super) fn drain(&mut self, id: BufferId, call: Call) -> Result<(), KernelError> {
-        self.release(id)?;
-        match self.buffer(id).cycle.take() {
-            Some(Cycle { free, phase: Phase::Freed, .. }) if free.from != free.to => {
-                self.wait(free, call)
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn advance(
-        &mut self,
-        id: BufferId,
-        from: Phase,
-        to: Phase,
-        flag: fn(&Cycle) -> Flag,
-    ) -> Result<(), KernelError> {
-        let state = self.buffer(id);
-        let Some(cycle) = state.cycle.as_mut().filter(|cycle| cycle.phase == from) else {
-            return Ok(());
-        };
-        cycle.phase = to;
-        let (flag, call) = (flag(cycle), state.last_call);
-        if flag.from == flag.to { Ok(()) } else { self.issue(Instruction::SetFlag(flag), call) }
-    }
-
-    /// A pipe waits for itself with a barrier. Vector operations bring their own.
-    fn wait(&mut self, flag: Flag, call: Call) -> Result<(), KernelError> {
-        match (flag.from, flag.to) {
-            (PipeId::Vector, PipeId::Vector) => Ok(()),
-            (from, to) if from == to => self.issue(Instruction::Barrier(Some(to)), call),
-            _ => self.issue(Instruction::WaitFlag(flag), call),
-        }
+        Ok(())
     }
 }

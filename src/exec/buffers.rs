@@ -123,6 +123,8 @@ impl Shape {
 #[derive(Debug)]
 struct Buffer<'l> {
     spec: BufferSpec,
+    /// The buffer that has the storage: this one, unless it is a view. A view uses only its own shape.
+    host: BufferId,
     shape: Shape,
     storage: Storage,
     /// The box from the origin that has values. The rest of the storage is stale.
@@ -143,6 +145,16 @@ impl Buffer<'_> {
     #[inline]
     fn is_replaced_by(&self, region: &Region) -> bool {
         region.origin == [0; 3] && (0..3).all(|axis| self.valid[axis] <= region.extent[axis])
+    }
+
+    /// The axis along which `region` makes the valid box longer, if it leaves it a box.
+    fn is_extended_by(&self, region: &Region) -> Option<usize> {
+        let spans =
+            |axis: usize| region.origin[axis] == 0 && region.extent[axis] == self.valid[axis];
+        (0..3).find(|&axis| {
+            region.origin[axis] == self.valid[axis]
+                && (0..3).all(|other| other == axis || spans(other))
+        })
     }
 
     /// Whether only copies and products read it, which take any strides.
@@ -166,6 +178,7 @@ pub(crate) struct Buffers<'l> {
 pub(super) struct Sources<'s, 'l> {
     buffers: &'s Buffers<'l>,
     target: &'s Region,
+    host: BufferId,
     in_place: bool,
 }
 
@@ -174,7 +187,7 @@ impl<'s> Sources<'s, '_> {
     #[inline(always)]
     pub(super) fn find(&self, region: &Region) -> Option<AnyRef<'s>> {
         let buffer = &self.buffers.list[region.buffer.0];
-        if region.buffer != self.target.buffer || buffer.alias.is_some() {
+        if buffer.host != self.host || buffer.alias.is_some() {
             return Some(self.buffers.window(region));
         }
         let old = || buffer.shape.window(&self.buffers.snapshot, region.origin, region.matrix());
@@ -201,17 +214,34 @@ impl<'l> Buffers<'l> {
         self.spare
     }
 
-    pub(crate) fn allocate(&mut self, spec: &BufferSpec) {
-        let shape = Shape::new(spec, false);
-        let storage = self.spare.pop().unwrap_or_default();
-        self.list.push(Buffer {
+    /// A buffer that takes the number of a freed one gets its storage.
+    pub(crate) fn allocate(&mut self, id: BufferId, spec: &BufferSpec) {
+        let mut buffer = Buffer {
             spec: *spec,
-            shape,
-            storage,
+            host: spec.view_of.unwrap_or(id),
+            shape: Shape::new(spec, false),
+            storage: Storage::default(),
             valid: [0; 3],
             alias: None,
             borrowers: 0,
-        });
+        };
+        if id.0 == self.list.len() {
+            buffer.storage = self.spare.pop().unwrap_or_default();
+            return self.list.push(buffer);
+        }
+        self.recall_loans(id);
+        buffer.storage = mem::take(&mut self.list[id.0].storage);
+        self.list[id.0] = buffer;
+    }
+
+    /// Copies out the elements of a region, row after row.
+    pub(crate) fn peek(&mut self, region: &Region, bytes: &mut [u8]) {
+        self.prepare(region);
+        let (element, extent) = (region.element.info(), region.matrix());
+        for (batch, bytes) in bytes.chunks_mut(extent[0] * extent[1] * element.size()).enumerate() {
+            let to = AnyMut::of_bytes(bytes, element, extent, extent[1]);
+            copy_any(self.window(&region.batch(batch)), to);
+        }
     }
 
     pub(crate) fn spec(&self, id: BufferId) -> &BufferSpec {
@@ -227,7 +257,7 @@ impl<'l> Buffers<'l> {
     #[inline]
     pub(crate) fn prepare(&mut self, region: &Region) {
         if !self.list[region.buffer.0].holds(region) {
-            self.complete(region.buffer);
+            self.complete(self.list[region.buffer.0].host);
         }
     }
 
@@ -242,7 +272,8 @@ impl<'l> Buffers<'l> {
                 (buffer, [batch, top + row, left + column])
             }
         };
-        self.list[id.0].shape.window(&self.list[id.0].storage, origin, extent)
+        let buffer = &self.list[id.0];
+        buffer.shape.window(&self.list[buffer.host.0].storage, origin, extent)
     }
 
     /// Lends a single matrix for writing, beside the `sources` as they were before.
@@ -264,24 +295,24 @@ impl<'l> Buffers<'l> {
         in_place: bool,
         write: impl FnOnce(&Sources<'_, 'l>, AnyMut<'_>),
     ) {
-        let id = target.buffer;
+        let Buffer { host: id, shape, .. } = self.list[target.buffer.0];
         sources.clone().for_each(|source| self.prepare(source));
         self.make_writable(target);
         let Self { list, snapshot, .. } = self;
-        let Buffer { shape, storage, alias, .. } = &mut list[id.0];
-        for source in sources.filter(|source| source.buffer == id && alias.is_none()) {
-            if !in_place || source != target {
+        let mut storage = mem::take(&mut list[id.0].storage);
+        for source in sources {
+            let Buffer { host, shape, alias, .. } = &list[source.buffer.0];
+            if *host == id && alias.is_none() && (!in_place || source != target) {
                 snapshot.grow(shape.bytes());
                 let (origin, extent) = (source.origin, source.matrix());
                 copy_any(
-                    shape.window(storage, origin, extent),
+                    shape.window(&storage, origin, extent),
                     shape.window_mut(snapshot, origin, extent),
                 );
             }
         }
-        let (shape, mut storage) = (*shape, mem::take(storage));
         let to = shape.window_mut(&mut storage, target.origin, target.matrix());
-        write(&Sources { buffers: self, target, in_place }, to);
+        write(&Sources { buffers: self, target, host: id, in_place }, to);
         self.list[id.0].storage = storage;
         if self.list[id.0].alias.is_some() {
             self.set_alias(id, None);
@@ -309,7 +340,8 @@ impl<'l> Buffers<'l> {
 
     /// Puts off a copy until its source is overwritten, if that may spare it. A ring frees its tile before then.
     pub(crate) fn alias_local(&mut self, source: &Region, target: &Region) -> bool {
-        if source.extent[0] != 1 || source.element != target.element {
+        let is_view = self.list[source.buffer.0].spec.view_of.is_some();
+        if source.extent[0] != 1 || source.element != target.element || is_view {
             return false;
         }
         self.prepare(source);
@@ -336,7 +368,8 @@ impl<'l> Buffers<'l> {
         target: &Region,
     ) -> bool {
         let buffer = &self.list[target.buffer.0];
-        let suits = has_rows || (has_columns && buffer.feeds_cube());
+        let suits =
+            buffer.spec.view_of.is_none() && (has_rows || (has_columns && buffer.feeds_cube()));
         if !(suits && target.extent[0] == 1 && buffer.is_replaced_by(target)) {
             return false;
         }
@@ -359,14 +392,19 @@ impl<'l> Buffers<'l> {
     /// Readies a buffer's own storage for a write. If that replaces an alias, the alias can still be read meanwhile.
     #[inline]
     fn make_writable(&mut self, target: &Region) {
-        let id = target.buffer;
+        let id = self.list[target.buffer.0].host;
         self.recall_loans(id);
         let buffer = &mut self.list[id.0];
-        if buffer.is_replaced_by(target) {
+        if id != target.buffer {
+            self.complete(id);
+        } else if buffer.is_replaced_by(target) {
             buffer.valid = target.extent;
             buffer.storage.grow(buffer.shape.bytes());
         } else if buffer.holds(target) {
             self.own(id);
+        } else if let Some(axis) = buffer.is_extended_by(target) {
+            self.own(id);
+            self.list[id.0].valid[axis] += target.extent[axis];
         } else {
             self.complete(id);
         }
@@ -397,9 +435,13 @@ impl<'l> Buffers<'l> {
         }
     }
 
-    /// Zeroes all that has no value yet.
+    /// Puts all the values in the buffer's own storage, and zeroes what has none yet.
     #[cold]
     fn complete(&mut self, id: BufferId) {
+        let Buffer { valid, shape, alias, .. } = self.list[id.0];
+        if valid == shape.whole && alias.is_none() {
+            return;
+        }
         self.recall_loans(id);
         self.own(id);
         let Buffer { shape, storage, valid, .. } = &mut self.list[id.0];

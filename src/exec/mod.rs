@@ -8,6 +8,7 @@ mod epilogue;
 mod lanes;
 #[cfg(feature = "fp8")]
 mod microfloats;
+pub(crate) mod schedule;
 mod transfer;
 pub(crate) mod vector;
 
@@ -84,13 +85,16 @@ pub(crate) fn execute(
                 copy_any(rows.as_ref(), to);
             });
         }
-        Instruction::Mma { product, init, target } => {
+        Instruction::Mma { product, init, target, .. } => {
             cube::multiply(product.as_ref(), init, &target, buffers, workspace);
         }
         Instruction::Vector { ref work, ref target } => {
             vector::execute(work, target, buffers, workspace)
         }
-        Instruction::Release(id) => buffers.release(id),
-        Instruction::SetFlag(_) | Instruction::WaitFlag(_) | Instruction::Barrier(_) => {}
+        Instruction::ScalarWrite { target, bits } => {
+            buffers.write(&target, &[], |_, to| transfer::fill(bits, to));
+        }
+        Instruction::Release(id) | Instruction::Free(id) => buffers.release(id),
+        Instruction::ScalarRead { .. } | Instruction::Sync(_) => {}
     }
 }

@@ -1,7 +1,8 @@
 //! What a device implements.
 
 use super::{
-    BufferSpec, Call, ElementType, Flag, Instruction, KernelError, Memory, Tiling, Writable,
+    BufferId, BufferSpec, Call, ElementType, Instruction, KernelError, Link, Memory, Region,
+    Tiling, Writable,
 };
 use crate::erased::Erased;
 
@@ -10,6 +11,8 @@ use crate::erased::Erased;
 pub struct Launch<'a> {
     /// Whether the cores allocate nothing but UB.
     pub vector_only: bool,
+    /// How many work items there are.
+    pub items: usize,
     /// Tensors that stay borrowed, and so unchanged, until the launch ends.
     pub inputs: &'a [Erased<'a>],
     /// Outputs that every core can reach, as [`GlobalView::shared`](super::GlobalView::shared) numbers them.
@@ -19,28 +22,46 @@ pub struct Launch<'a> {
 /// What one core runs, given its number.
 pub type Program<'a> = dyn Fn(usize, &mut dyn CoreBackend) -> Result<(), KernelError> + Sync + 'a;
 
-/// One core of a device.
+/// One core of a device: a cube core and its two vector cores, or one vector core.
 pub trait CoreBackend {
-    /// Makes a buffer that lasts until the core's program ends. The n-th call makes `BufferId(n)`.
-    fn allocate(&mut self, buffer: &BufferSpec, call: Call) -> Result<(), KernelError>;
+    /// Makes a buffer. Its `id` is the next number, or that of one that was freed.
+    fn allocate(
+        &mut self,
+        id: BufferId,
+        buffer: &BufferSpec,
+        call: Call,
+    ) -> Result<(), KernelError>;
 
     /// Runs the next instruction in program order. After an error, no more are issued.
     fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError>;
 
-    /// Says that a ring owns this flag, whether or not it comes to use it.
-    fn reserve_for_ring(&mut self, _flag: Flag) {}
+    /// Copies out the elements of a region, row after row, with no other effect. Returns whether the device has them.
+    fn peek(&mut self, region: &Region, bytes: &mut [u8]) -> bool;
 
-    fn overlap(&self) -> Overlap;
+    /// Whether pipes overlap. If not, rings issue no flags, and the methods below are not called.
+    fn is_concurrent(&self) -> bool {
+        false
+    }
+
+    /// Whether a pipe needs a barrier to see its own results before such an instruction.
+    fn needs_barrier(&self, _before: Successor) -> bool {
+        false
+    }
+
+    fn has_route(&self, _from: Memory, _to: Memory) -> bool {
+        true
+    }
+
+    /// Says that a slot of a ring has taken this flag, whether or not it comes to use it, or has given it back.
+    fn note_ring_flag(&mut self, _link: Link, _is_taken: bool) {}
 }
 
-/// How much of a core's work can run out of program order, and so what its rings must issue.
+/// An instruction that may depend on the one before it on its pipe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Overlap {
-    /// None: flags and barriers do nothing.
-    None,
-    Pipes,
-    /// Also a vector operation and the one before it.
-    VectorOperations,
+pub enum Successor {
+    VectorOperation,
+    /// A product that adds to a sum of so many rows and columns.
+    Accumulation([usize; 2]),
 }
 
 /// The private half of `Device`, which it seals.

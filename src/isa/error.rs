@@ -8,7 +8,7 @@ use std::boxed::Box;
 use std::string::ToString;
 use std::sync::Arc;
 
-use super::{Dims, Memory};
+use super::{Cross, Dims, Memory, PipeId};
 use crate::layout::LayoutError;
 
 /// The line of the kernel that issued an instruction.
@@ -194,6 +194,41 @@ pub enum Misuse {
     #[error("buffer `{name}` is in {memory}, but the cores of `launch_vector` have only UB")]
     #[non_exhaustive]
     NotOnVectorCore { name: &'static str, memory: Memory },
+    /// A core of `launch_vector` was asked for its two vector cores.
+    #[error("a core of `launch_vector` is a single vector core; only a cube core has two")]
+    #[non_exhaustive]
+    SingleVectorCore {},
+    /// A vector operation has the operands `first` and `second`, which belong to different vector cores.
+    #[error(
+        "`{first}` and `{second}` are in the UBs of different vector cores, and neither core can reach the other's"
+    )]
+    #[non_exhaustive]
+    TwoUbs { first: &'static str, second: &'static str },
+    /// An event flag goes `from` a pipe of one vector core `to` a pipe of the other.
+    #[error(
+        "{from} and {to} are of different vector cores, and no event flag reaches from one to the other: use \
+         `Cross::BetweenVectors`"
+    )]
+    #[non_exhaustive]
+    FlagBetweenVectorCores { from: PipeId, to: PipeId },
+    /// The launch lacks a core at one end of this `route`.
+    #[error(
+        "`{route:?}` names a core that this launch lacks: a cube core has the vector cores 0 and 1, and \
+         `launch_vector` has only `AllVectors`"
+    )]
+    #[non_exhaustive]
+    NoSuchCore { route: Cross },
+    /// The `pipe` is not on a core at that end of the `route`.
+    #[error("this {pipe} is not on a core at that end of `{route:?}`")]
+    #[non_exhaustive]
+    WrongSide { route: Cross, pipe: PipeId },
+    /// A `core` waits for all the others, and `other` does not come.
+    #[error(
+        "core {core} would wait for ever, as core {other} does not come: every core must do this equally often, \
+         whatever its items"
+    )]
+    #[non_exhaustive]
+    Stranded { core: usize, other: usize },
     /// The buffer `name` was not filled from `Pixels` as a whole.
     #[error("img2col needs a whole feature map that is not empty, but `{name}` holds none")]
     #[non_exhaustive]

@@ -159,6 +159,18 @@ impl<'a> GlobalView<'a> {
         }
     }
 
+    /// `count` of the rows, from `first` on. The view is not of pixels.
+    pub fn rows(mut self, first: usize, count: usize) -> Self {
+        if let Arrangement::Filters { first: before, .. } = self.arrangement {
+            self.arrangement = Arrangement::Filters { first: before + first, count };
+        } else {
+            let dimension = 2 + usize::from(self.transposed);
+            (self.origin[dimension], self.sizes[dimension]) =
+                (self.origin[dimension] + first, count);
+        }
+        self
+    }
+
     /// This view's part of the whole tensor.
     #[inline]
     pub fn cut<'s, B>(&self, whole: Slab<'s, B, 4>) -> Slab<'s, B, 4> {

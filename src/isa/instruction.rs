@@ -1,8 +1,8 @@
 //! What a core can be told to do.
 
-use super::{ElementType, FormatId, GlobalView, Img2Col, Memory, PipeId, VectorWork};
+use super::{ElementType, FormatId, GlobalView, Img2Col, Memory, PipeId, SyncOp, Unit, VectorWork};
 
-/// A buffer of a core, numbered in order of allocation.
+/// A buffer of a core. The number of one that was freed is used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferId(pub usize);
 
@@ -14,6 +14,11 @@ pub struct BufferSpec {
     pub slot: Option<usize>,
     /// The pipe that reads that ring.
     pub consumer: Option<PipeId>,
+    /// The buffer whose first bytes these are, if it has none of its own. Both are in UB, in ND.
+    pub view_of: Option<BufferId>,
+    /// The core that has the memory.
+    pub unit: Unit,
+    /// `Global` stands for the workspace, through which a ring goes where the device has no direct route.
     pub memory: Memory,
     pub format: FormatId,
     pub element: ElementType,
@@ -67,19 +72,7 @@ impl Endpoint<'_> {
     }
 }
 
-/// A one-bit event between two pipes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Flag {
-    /// The pipe that sets it.
-    pub from: PipeId,
-    /// The pipe that waits for it.
-    pub to: PipeId,
-    /// Which of the pair's flags it is.
-    pub id: usize,
-}
-
-/// Columns of `value` added to each row of a copy into UB. Each side is at most 32 bytes.
+/// Columns of `value` added to each row of a copy into UB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Padding {
     pub left: usize,
@@ -148,6 +141,7 @@ pub enum Instruction<'a> {
         product: Option<Product>,
         init: Init,
         target: Region,
+        into_window: bool,
     },
     /// On the fix pipe: out of L0C, converting to the target's type.
     Fixpipe {
@@ -161,13 +155,22 @@ pub enum Instruction<'a> {
         work: VectorWork<'a>,
         target: Region,
     },
-    /// Neither the pair of pipes nor the id has been checked.
-    SetFlag(Flag),
-    WaitFlag(Flag),
-    /// A barrier on one pipe, or on all.
-    Barrier(Option<PipeId>),
+    /// On the scalar pipe: the kernel's own code takes these values, which [`peek`](super::CoreBackend::peek) then gives.
+    ScalarRead {
+        source: Region,
+        /// The one core whose later instructions may depend on them, if not all.
+        stalls: Option<Unit>,
+    },
+    /// On the scalar pipe: sets each element to the low bytes of `bits`.
+    ScalarWrite {
+        target: Region,
+        bits: u64,
+    },
+    Sync(SyncOp),
     /// A ring took the buffer back, so its contents are dead. This is a hint, not work for any pipe.
     Release(BufferId),
+    /// As `Release`, and the buffer and its views are no more.
+    Free(BufferId),
 }
 
 impl<'a> Instruction<'a> {

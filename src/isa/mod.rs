@@ -13,6 +13,7 @@ mod instruction;
 mod names;
 mod options;
 mod quantizer;
+mod sync;
 mod tiling;
 mod vector;
 
@@ -23,5 +24,6 @@ pub use self::instruction::*;
 pub use self::names::{ElementType, FormatId, Memory, PipeId};
 pub use self::options::{Comparison, Dims, Img2Col, OutOfRange, Reduction, Rounding};
 pub use self::quantizer::Quantizer;
+pub use self::sync::*;
 pub use self::tiling::Tiling;
 pub use self::vector::*;

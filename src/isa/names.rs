@@ -51,6 +51,8 @@ named! {
         Vector = "vector (V)",
         /// Copies out of UB.
         Store = "store (MTE3)",
+        /// The kernel's own code, which issues all the rest, and can read and write elements in UB.
+        Scalar = "scalar (S)",
     }
 }
 

@@ -101,7 +101,8 @@ pub enum OutOfRange {
     Overflow,
 }
 
-/// The sliding window of a convolution. Pairs are (vertical, horizontal).
+/// The sliding window of a convolution. Pairs are (vertical, horizontal). The limits are the NPU's; the CPU takes up
+/// to 32768 of each.
 ///
 /// ```
 /// use tile_algebra::device::Img2Col;
@@ -178,12 +179,14 @@ impl Img2Col {
     }
 
     pub(crate) fn check(&self, call: Call) -> Result<(), KernelError> {
+        /// Far beyond any chip's limits. It keeps the devices' size arithmetic from overflowing.
+        const MOST: usize = 1 << 15;
         let limits = [
-            ("a side of the filter", self.filter, 1, 511),
-            ("the stride", self.stride, 1, 63),
-            ("the dilation", self.dilation, 1, 255),
-            ("the padding", self.pad_rows, 0, 255),
-            ("the padding", self.pad_columns, 0, 255),
+            ("a side of the filter", self.filter, 1, MOST),
+            ("the stride", self.stride, 1, MOST),
+            ("the dilation", self.dilation, 1, MOST),
+            ("the padding", self.pad_rows, 0, MOST),
+            ("the padding", self.pad_columns, 0, MOST),
         ];
         limits.into_iter().try_for_each(|(what, (first, second), least, most)| {
             Misuse::within(what, first, least, most, call)

@@ -35,8 +35,7 @@ pub enum Mask {
 /// ```
 ///
 /// # Errors
-/// If the shapes disagree, or the device finds a fault. Sixteen keys and their values must fit in L0B, and the chip
-/// needs the routes L0C → UB → L1, which the 2201 lacks.
+/// If the shapes disagree, or the device finds a fault. Sixteen keys and their values must fit in L0B.
 #[track_caller]
 pub fn flash_attention<D: Device, T: VectorFloat>(
     device: &mut D,

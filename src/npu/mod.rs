@@ -8,6 +8,7 @@ mod chip;
 mod cost;
 mod expansion;
 mod fault;
+mod group;
 mod launch;
 mod memory;
 mod profile;
@@ -19,12 +20,15 @@ use std::prelude::rust_2024::*;
 
 pub use self::chip::{Chip, ChipBuilder, ChipError, VectorInstruction};
 use self::fault::Checked;
-pub use self::fault::{Allocation, Fault, FaultKind, Flag, Hazard, Operation, Position, Remedy};
+pub use self::fault::{
+    Allocation, CounterFault, CrossFlag, Fault, FaultKind, Flag, Hazard, Operation, Position,
+    Remedy,
+};
 use self::launch::Simulation;
 pub use self::profile::{Bottleneck, Profile};
 pub use self::trace::Trace;
 use crate::device::Device;
-use crate::isa::{self, Backend, ElementType, KernelError, Memory, Program, Tiling};
+use crate::isa::{self, Backend, ElementType, KernelError, Memory, Program, SyncOp, Tiling};
 
 /// The simulated NPU. By default it is an [Ascend 3510](Chip::ascend_3510) with every check on.
 ///
@@ -50,19 +54,27 @@ pub struct Npu {
     moves_data: bool,
     traces: bool,
     omitted_syncs: Vec<usize>,
+    /// Each with the step of the launch that it comes before.
+    advice: Vec<(u64, SyncOp)>,
 }
 
 impl Npu {
     /// A device that simulates `chip`.
     #[must_use]
     pub fn new(chip: Chip) -> Self {
-        Self { chip, moves_data: true, traces: false, omitted_syncs: Vec::new() }
+        Self {
+            chip,
+            moves_data: true,
+            traces: false,
+            omitted_syncs: Vec::new(),
+            advice: Vec::new(),
+        }
     }
 
     /// Makes launches skip the data, to estimate large problems quickly. The profile is the same.
     ///
-    /// Outputs stay as they were. Races, unwritten reads and conflicts between cores go unreported; all other faults
-    /// are still found.
+    /// Outputs stay as they were, and a kernel that reads a value is refused. Races, unwritten reads, conflicts between
+    /// cores and bad values go unreported; all other faults are still found.
     #[must_use]
     pub fn timing_only(self) -> Self {
         Self { moves_data: false, ..self }
@@ -80,6 +92,22 @@ impl Npu {
     #[must_use]
     pub fn omitting_syncs(self, numbers: impl IntoIterator<Item = usize>) -> Self {
         Self { omitted_syncs: numbers.into_iter().collect(), ..self }
+    }
+
+    /// Makes launches add the flags or barriers that a report advises, just before the instruction that drew it. That
+    /// shows what they cost, and what the next fault would be. Other advice is not followed.
+    ///
+    /// ```
+    /// use tile_algebra::prelude::*;
+    ///
+    /// let kernel = |core: Core<'_>, _| core.pipes().cube.wait_flag(core.pipes().feed, 0);
+    /// let error = Npu::default().launch([()], kernel).unwrap_err();
+    /// assert!(Npu::default().following(error.fault().unwrap()).launch([()], kernel).is_ok());
+    /// ```
+    #[must_use]
+    pub fn following(mut self, fault: &Fault) -> Self {
+        self.advice.extend(fault.kind.advice().into_iter().map(|op| (fault.step, op)));
+        self
     }
 
     /// What this device simulates.
@@ -129,8 +157,6 @@ impl Backend for Npu {
         launch: &isa::Launch<'_>,
         program: &Program<'_>,
     ) -> Result<Profile, KernelError> {
-        let mut launch = Simulation::new(self, launch.vector_only);
-        (0..cores).try_for_each(|core| launch.run_core(core, program))?;
-        Ok(Profile::new(launch, cores))
+        Simulation::run(self, cores, launch, program)
     }
 }

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::format;
 use std::prelude::rust_2024::*;
 
-use super::launch::Simulation;
+use super::launch::Common;
 use super::tables::{PerMemory, PerPipe};
-use super::{Chip, Trace};
-use crate::isa::{Backend, Memory, PipeId};
+use super::{Chip, Npu, Trace};
+use crate::isa::{Backend, Launch, Memory, PipeId};
 
 /// What limits the speed of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +44,7 @@ pub enum Bottleneck {
 pub struct Profile {
     chip: Chip,
     cores: usize,
+    most_items: usize,
     seconds: f64,
     bottleneck: Bottleneck,
     busy_seconds: PerPipe<f64>,
@@ -59,9 +60,13 @@ pub struct Profile {
 
 impl Profile {
     /// A launch takes as long as its slowest core, or as the memory that all cores share needs.
-    pub(super) fn new(launch: Simulation<'_>, cores: usize) -> Self {
-        let chip = launch.npu.chip();
-        let all_cores = launch.npu.parallel_cores(launch.vector_only);
+    pub(super) fn new(
+        npu: &Npu,
+        launch: Common,
+        cores: usize,
+        &Launch { vector_only, items, .. }: &Launch<'_>,
+    ) -> Self {
+        let (chip, all_cores) = (npu.chip(), npu.parallel_cores(vector_only));
         let overhead = chip.launch_overhead.as_secs_f64() * cores as f64 / all_cores as f64;
         let busy_seconds = PerPipe(launch.busy_cycles.0.map(|cycles| cycles / chip.clock_hz));
         let busiest =
@@ -75,6 +80,7 @@ impl Profile {
         Self {
             chip: chip.clone(),
             cores,
+            most_items: items.div_ceil(cores.max(1)),
             seconds: overhead + seconds,
             bottleneck: if overhead >= seconds { Bottleneck::Launch } else { limit },
             busy_seconds,
@@ -83,7 +89,7 @@ impl Profile {
             gathered_bytes: launch.traffic.gathered_bytes,
             bank_conflict_cycles: launch.traffic.bank_conflict_cycles,
             operations: launch.operations,
-            built: launch.built,
+            built: launch.traffic.built,
             syncs: launch.syncs,
             trace: launch.trace,
         }
@@ -93,6 +99,12 @@ impl Profile {
     #[must_use]
     pub fn cores(&self) -> usize {
         self.cores
+    }
+
+    /// The most work items that a core had. With just one, the flags between an item and the next were never tried.
+    #[must_use]
+    pub fn most_items(&self) -> usize {
+        self.most_items
     }
 
     /// The estimated time from the start of the launch to the end of its last core.
@@ -131,7 +143,8 @@ impl Profile {
         self.built.iter().map(|(what, &count)| (what.as_str(), count))
     }
 
-    /// The most bytes of an on-chip memory that any core held, with padding.
+    /// The most bytes of an on-chip memory that any core held, with padding and gaps. For global memory, it is a
+    /// core's workspace.
     #[must_use]
     pub fn peak_bytes(&self, memory: Memory) -> usize {
         self.peaks[memory]
@@ -209,7 +222,10 @@ impl fmt::Display for Profile {
         writeln!(f, "\n{:<22}{:>14}{:>12}", "memory", "peak", "capacity")?;
         for (memory, &peak) in self.peaks.iter().filter(|&(_, &peak)| peak > 0) {
             let (peak, capacity) = (size(peak as u64), size(chip.capacity(memory) as u64));
-            writeln!(f, "{memory:<22}{peak:>14}{capacity:>12}")?;
+            match memory {
+                Memory::Global => writeln!(f, "{:<22}{peak:>14}", "workspace in GM")?,
+                _ => writeln!(f, "{memory:<22}{peak:>14}{capacity:>12}")?,
+            }
         }
         writeln!(f, "\n{:<22}{:>14}", "route", "moved")?;
         for ((from, to), &bytes) in &self.routes {
@@ -226,6 +242,13 @@ impl fmt::Display for Profile {
         write!(
             f,
             "\n{operations} operations, {syncs} syncs, {conflicts} cycles of UB bank conflicts"
-        )
+        )?;
+        if self.most_items == 1 {
+            write!(
+                f,
+                "\nNo core had a second item, so the flags between one item and the next were not tried."
+            )?;
+        }
+        Ok(())
     }
 }

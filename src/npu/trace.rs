@@ -1,13 +1,14 @@
 //! The timeline of a launch, in Chrome's trace format.
 
 use core::ops::Range;
+use std::collections::BTreeSet;
 use std::prelude::rust_2024::*;
 use std::{format, io};
 
 use serde_json::{Value, json};
 
-use super::Flag;
-use crate::isa::{Memory, PipeId, Site};
+use super::tables::Queue;
+use crate::isa::{Memory, PipeId, Site, SyncOp, Unit};
 
 /// The instructions of a launch in time, recorded by [`Npu::tracing`](super::Npu::tracing).
 ///
@@ -27,11 +28,13 @@ pub struct Trace {
     events: Vec<Event>,
     dropped: u64,
     microseconds_per_cycle: f64,
+    vector_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Event {
     pub(super) core: usize,
+    pub(super) unit: Unit,
     /// None, for a barrier on all pipes.
     pub(super) pipe: Option<PipeId>,
     pub(super) name: &'static str,
@@ -43,7 +46,7 @@ pub(super) struct Event {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Detail {
     Work { cycles: f64, operands: Vec<TracedOperand> },
-    Sync { number: usize, flag: Option<Flag> },
+    Sync { number: Option<usize>, op: SyncOp },
 }
 
 /// An on-chip operand, from its first byte to its last.
@@ -51,6 +54,7 @@ pub(super) enum Detail {
 pub(super) struct TracedOperand {
     pub(super) buffer: String,
     pub(super) memory: Memory,
+    pub(super) unit: Unit,
     pub(super) bytes: Range<usize>,
     pub(super) written: bool,
 }
@@ -58,8 +62,8 @@ pub(super) struct TracedOperand {
 impl Trace {
     const MOST_EVENTS: usize = 1 << 20;
 
-    pub(super) fn new(clock_hz: f64) -> Self {
-        Self { events: Vec::new(), dropped: 0, microseconds_per_cycle: 1e6 / clock_hz }
+    pub(super) fn new(clock_hz: f64, vector_only: bool) -> Self {
+        Self { events: Vec::new(), dropped: 0, microseconds_per_cycle: 1e6 / clock_hz, vector_only }
     }
 
     pub(super) fn record(&mut self, event: impl FnOnce() -> Event) {
@@ -76,7 +80,8 @@ impl Trace {
         self.dropped
     }
 
-    /// Writes the JSON that Perfetto and `chrome://tracing` open: a process per core and a track per pipe.
+    /// Writes the JSON that Perfetto and `chrome://tracing` open: a process for each cube core and vector core,
+    /// and a track for each of its pipes.
     ///
     /// Events come in program order, with their source lines. An operation is a slice for the time that it adds to its
     /// pipe's busy time, and lists its on-chip operands. A set, wait or barrier is an instant, whose `sync` is its
@@ -89,10 +94,10 @@ impl Trace {
     }
 
     fn write_to(&self, writer: &mut dyn io::Write) -> io::Result<()> {
-        let cores = self.events.last().map_or(0, |event| event.core + 1);
-        let events = (0..cores)
-            .flat_map(track_names)
-            .chain(self.events.iter().map(|event| self.json(event)));
+        let cores: BTreeSet<(usize, Unit)> =
+            self.events.iter().map(|event| (event.core, event.unit)).collect();
+        let names = cores.into_iter().flat_map(|(core, unit)| self.track_names(core, unit));
+        let events = names.chain(self.events.iter().map(|event| self.json(event)));
         write!(
             writer,
             r#"{{"displayTimeUnit":"ns","otherData":{{"dropped":{}}},"traceEvents":["#,
@@ -105,12 +110,26 @@ impl Trace {
         writer.flush()
     }
 
+    fn process(&self, core: usize, unit: Unit) -> usize {
+        if self.vector_only { core } else { Unit::ALL.len() * core + unit as usize }
+    }
+
+    fn track_names(&self, core: usize, unit: Unit) -> impl Iterator<Item = Value> {
+        let process = self.process(core, unit);
+        let name = move |kind: &str, track: usize, name: &str| json!({ "ph": "M", "name": kind, "pid": process, "tid": track, "args": { "name": name } });
+        let title =
+            if self.vector_only { format!("core {core}") } else { format!("core {core}: {unit}") };
+        let pipes = Queue::of(unit)
+            .map(move |Queue { pipe, .. }| name("thread_name", track(pipe), pipe.name()));
+        [name("process_name", 0, &title)].into_iter().chain(pipes)
+    }
+
     fn json(&self, event: &Event) -> Value {
         // Viewers count whole nanoseconds, and reject slices that overlap by a rounding error.
         let nanoseconds = |cycle: f64| (cycle * self.microseconds_per_cycle * 1e3).round();
         let mut json = json!({
             "name": event.name,
-            "pid": event.core,
+            "pid": self.process(event.core, event.unit),
             "tid": track(event.pipe.unwrap_or(PipeId::Load)),
             "ts": nanoseconds(event.cycle) / 1e3,
             "args": { "line": event.site.to_string() },
@@ -122,12 +141,18 @@ impl Trace {
                     ((nanoseconds(event.cycle + cycles) - nanoseconds(event.cycle)) / 1e3).into();
                 json["args"]["operands"] = operands.iter().map(operand_json).collect();
             }
-            Detail::Sync { number, flag } => {
+            Detail::Sync { number, op } => {
                 json["ph"] = "i".into();
                 json["s"] = if event.pipe.is_some() { "t" } else { "p" }.into();
                 json["args"]["sync"] = (*number).into();
-                if let Some(flag) = flag {
-                    json["args"]["flag"] = flag.to_string().into();
+                match op {
+                    SyncOp::Set(flag) | SyncOp::Wait(flag) => {
+                        json["args"]["flag"] = flag.to_string().into()
+                    }
+                    SyncOp::CrossSet(op) | SyncOp::CrossWait(op) => {
+                        json["args"]["flag"] = op.flag.to_string().into()
+                    }
+                    SyncOp::Barrier(..) | SyncOp::AllCoreBarrier => {}
                 }
             }
         }
@@ -140,16 +165,11 @@ fn track(pipe: PipeId) -> usize {
     pipe as usize + 1
 }
 
-fn track_names(core: usize) -> impl Iterator<Item = Value> {
-    let name = move |kind: &str, track: usize, name: &str| json!({ "ph": "M", "name": kind, "pid": core, "tid": track, "args": { "name": name } });
-    let pipes = PipeId::ALL.iter().map(move |&pipe| name("thread_name", track(pipe), pipe.name()));
-    [name("process_name", 0, &format!("core {core}"))].into_iter().chain(pipes)
-}
-
 fn operand_json(operand: &TracedOperand) -> Value {
     json!({
         "buffer": operand.buffer,
         "memory": operand.memory.name(),
+        "of": operand.unit.to_string(),
         "bytes": [operand.bytes.start, operand.bytes.end],
         "written": operand.written,
     })

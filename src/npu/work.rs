@@ -5,7 +5,7 @@ use std::prelude::rust_2024::*;
 use super::Operation;
 use super::memory::{Footprint, Memories, Pattern, Placement};
 use crate::isa::{Call, Endpoint, GlobalView, Init, Instruction, Product, Quantize, Region};
-use crate::isa::{FormatId, Memory, PipeId};
+use crate::isa::{FormatId, Memory, PipeId, Unit};
 
 /// What a write does to the padding beyond its extent. It never leaves a value there that a kernel may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,12 +44,8 @@ pub(super) struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    /// Nothing, for an instruction that only orders others.
-    pub(super) fn of(
-        instruction: &'a Instruction<'a>,
-        call: Call,
-        memories: &Memories,
-    ) -> Option<Self> {
+    /// The instruction is none of those that only order others or free buffers.
+    pub(super) fn of(instruction: &'a Instruction<'a>, call: Call, memories: &Memories) -> Self {
         let mut reads = Vec::new();
         let (pipe, source, target) = match *instruction {
             Instruction::Copy { pipe, source, target, .. } => (pipe, Some(source), target),
@@ -62,7 +58,7 @@ impl<'a> Work<'a> {
                 }
                 (PipeId::Fix, Some(Endpoint::Local(source)), target)
             }
-            Instruction::Mma { product, init, target } => {
+            Instruction::Mma { product, init, target, .. } => {
                 reads.extend(product.iter().flat_map(Product::regions));
                 match init {
                     Init::Zero => {}
@@ -75,10 +71,26 @@ impl<'a> Work<'a> {
                 reads.extend(work.regions());
                 (PipeId::Vector, None, Endpoint::Local(target))
             }
-            Instruction::SetFlag(_)
-            | Instruction::WaitFlag(_)
-            | Instruction::Barrier(_)
-            | Instruction::Release(_) => return None,
+            Instruction::ScalarWrite { target, .. } => {
+                (PipeId::Scalar, None, Endpoint::Local(target))
+            }
+            Instruction::ScalarRead { source, .. } => {
+                let (unit, pipe) = (memories[source.buffer].spec.unit, PipeId::Scalar);
+                let operation = Operation { name: call.operation, unit, pipe, site: call.site };
+                let (reads, spill) = (std::vec![source], Spill::None);
+                return Self {
+                    instruction,
+                    operation,
+                    reads,
+                    write: None,
+                    spill,
+                    global: None,
+                    route: None,
+                };
+            }
+            Instruction::Sync(_) | Instruction::Release(_) | Instruction::Free(_) => {
+                unreachable!("it moves no data")
+            }
         };
         let memory = |operand| match operand {
             Endpoint::Local(region) => memories[region.buffer].spec.memory,
@@ -100,26 +112,33 @@ impl<'a> Work<'a> {
         let write = if let Endpoint::Local(region) = target { Some(region) } else { None };
         let format = write.map(|region| memories[region.buffer].spec.format);
         let pattern = global.as_ref().map(|global| global.pattern);
-        let spill = match (spill(pipe, memory(target), format, pattern), instruction) {
-            (Spill::BlocksOfFractals, Instruction::Copy { into_window: true, .. }) => Spill::Blocks,
-            (spill, _) => spill,
+        let into_window = matches!(instruction, Instruction::Copy { into_window: true, .. });
+        let spill = spill(pipe, memory(target), converts(format, pattern), into_window);
+        let unit = match (pipe, write) {
+            (PipeId::Feed | PipeId::Cube | PipeId::Fix, _) => Unit::Cube,
+            (PipeId::Store, _) | (_, None) => memories[reads[0].buffer].spec.unit,
+            (_, Some(target)) => memories[target.buffer].spec.unit,
         };
-        let operation = Operation { name: call.operation, pipe, site: call.site };
-        Some(Self { instruction, operation, reads, write, spill, global, route })
+        let operation = Operation { name: call.operation, unit, pipe, site: call.site };
+        Self { instruction, operation, reads, write, spill, global, route }
     }
 }
 
-fn spill(pipe: PipeId, memory: Memory, format: Option<FormatId>, source: Option<Pattern>) -> Spill {
-    let converts = match format {
-        Some(FormatId::Nz) => source != Some(Pattern::Nz),
-        Some(FormatId::Zn) => source != Some(Pattern::Zn),
-        Some(FormatId::Nc1hwc0) => true,
-        _ => false,
-    };
-    match (pipe, memory) {
-        (PipeId::Vector, _) => Spill::None,
-        (PipeId::Load, Memory::L1) if converts => Spill::BlocksOfFractals,
-        (PipeId::Fix, _) => Spill::Blocks,
+/// Whether a copy from a global operand changes its storage order into one of fractals.
+fn converts(format: Option<FormatId>, source: Option<Pattern>) -> bool {
+    match (format, source) {
+        (Some(FormatId::Nz), Some(source)) => source != Pattern::Nz,
+        (Some(FormatId::Zn), Some(source)) => source != Pattern::Zn,
+        (format, _) => format == Some(FormatId::Nc1hwc0),
+    }
+}
+
+fn spill(pipe: PipeId, memory: Memory, converts: bool, into_window: bool) -> Spill {
+    match pipe {
+        PipeId::Vector | PipeId::Scalar => Spill::None,
+        PipeId::Load if converts && into_window => Spill::Blocks,
+        PipeId::Load if converts && memory == Memory::L1 => Spill::BlocksOfFractals,
+        PipeId::Fix => Spill::Blocks,
         _ => Spill::Fractals,
     }
 }

@@ -17,7 +17,6 @@ pub trait Number:
     + num_traits::NumAssign
     + num_traits::Bounded
     + bytemuck::Pod
-    + super::Recastable
     + PartialOrd
     + Default
     + Debug

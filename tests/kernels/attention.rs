@@ -2,14 +2,14 @@
 
 use tile_algebra::device::VectorFloat;
 use tile_algebra::kernels::{Mask, flash_attention};
-use tile_algebra::npu::FaultKind;
 use tile_algebra::prelude::*;
 
 use crate::support::*;
 
 /// Its L0C makes the tiles 32 × 32.
-fn npu() -> Npu {
-    Npu::new(Chip::default().builder().cores(2).capacity(Memory::L0C, 10 << 10).build().unwrap())
+fn npu(case: usize) -> Npu {
+    let chip = if case.is_multiple_of(2) { Chip::ascend_3510() } else { Chip::ascend_2201() };
+    Npu::new(chip.builder().cores(2).capacity(Memory::L0C, 10 << 10).build().unwrap())
 }
 
 fn check<T: VectorFloat>(
@@ -32,7 +32,7 @@ fn check<T: VectorFloat>(
             scores.iter().map(|score| (score - max).exp() / sum).collect::<Vec<f64>>()
         };
         let weights: Vec<_> = indices([heads, queries]).map(weights).collect();
-        on_both!(npu(), |device| {
+        on_both!(npu(case), |device| {
             let mut out = Data::<T, 3>::output([heads, queries, e], ORDERS[case % 3]);
             flash_attention(device, q.view(), k.view(), v.view(), mask, out.view_mut()).unwrap();
             out.assert_close(tolerance, |[h, i, c]| {
@@ -64,22 +64,22 @@ fn large_scores_do_not_overflow() {
 }
 
 #[test]
-fn wide_heads_fit_and_the_2201_is_refused() {
+fn wide_heads_fit_on_both_chips() {
     let x = Data::<f32, 3>::random([1, 2, 512], Order::RowMajor, 1, 1.0);
-    let mut out = Data::output(x.shape, Order::RowMajor);
-    let mut run = |mut npu| {
-        flash_attention::<Npu, f32>(
-            &mut npu,
+    let [first, second] = [Chip::ascend_3510(), Chip::ascend_2201()].map(|chip| {
+        let mut out = Data::<f32, 3>::output(x.shape, Order::RowMajor);
+        flash_attention(
+            &mut Npu::new(chip),
             x.view(),
             x.view(),
             x.view(),
             Mask::None,
             out.view_mut(),
         )
-    };
-    run(Npu::default()).unwrap();
-    let error = run(Npu::new(Chip::ascend_2201())).unwrap_err();
-    assert!(matches!(error.fault().unwrap().kind, FaultKind::Unsupported { .. }), "{error}");
+        .unwrap();
+        out
+    });
+    assert_eq!(first, second);
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn keys_and_values_that_no_query_sees_may_hold_nan() {
         let cache = Data::<f32, 3>::new([1, 130, 4], Order::RowMajor, |[_, j, _]| {
             if j < used { j as f32 } else { f32::NAN }
         });
-        on_both!(npu(), |device| {
+        on_both!(npu(used), |device| {
             let mut out = Data::<f32, 3>::output(q.shape, Order::RowMajor);
             flash_attention(
                 device,

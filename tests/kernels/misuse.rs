@@ -74,8 +74,8 @@ fn kernels_check_their_shapes() {
     let windows = [
         (Img2Col::new((3, 3)).stride((0, 1)), "the stride must be at least 1, but is 0"),
         (
-            Img2Col::new((3, 3)).padding((0, 256), (0, 0)),
-            "the padding must be at most 255, but is 256",
+            Img2Col::new((3, 3)).padding((0, 32769), (0, 0)),
+            "the padding must be at most 32768, but is 32769",
         ),
         (
             Img2Col::new((3, 3)).dilation((1, 2)),

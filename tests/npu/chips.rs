@@ -1,8 +1,8 @@
 //! Chips as data.
 
-use tile_algebra::device::{ElementType, Memory};
-use tile_algebra::kernels::{self, Mask};
-use tile_algebra::npu::{Chip, ChipBuilder, FaultKind, Npu};
+use tile_algebra::device::{ElementType, Memory, PipeId};
+use tile_algebra::kernels;
+use tile_algebra::npu::{Chip, ChipBuilder, FaultKind, Npu, Profile};
 use tile_algebra::prelude::*;
 
 use crate::support::{Outcome, assert_reads, fault, matrix, numbers, run_on, tiny};
@@ -65,7 +65,8 @@ fn what_2201_lacks_is_a_clear_error() {
             (core.buffer::<f16, _>(Ub.nz(), "p", (16, 16))?, core.buffer(L1, "p1", (16, 16))?);
         pipes.store.copy(&from, &to) // copy
     });
-    let expected = "core 0: Ascend 2201 has no copy route from UB to L1, which <copy> needs";
+    let expected = "core 0: Ascend 2201 has no copy route from UB to L1, which <copy> needs
+        fix: write to a ring's slot, which goes through global memory";
     assert_reads(outcome, include_str!("chips.rs"), expected);
 
     let flag = run_on(npu(), |_, pipes| pipes.fix.set_flag(pipes.vector, 0));
@@ -85,15 +86,64 @@ fn what_2201_lacks_is_a_clear_error() {
         y.view_mut(),
     );
     assert_eq!(missing(quantized), "quantisation from f32 to f16");
-    let attention = kernels::flash_attention(
-        &mut npu(),
-        x.view(),
-        x.view(),
-        x.view(),
-        Mask::None,
-        y.view_mut(),
-    );
-    assert_eq!(missing(attention), "copy route from L0C to UB");
+    let wide_sums = |chip| {
+        run_on(Npu::new(chip), |core, Pipes { cube, fix, .. }| {
+            let (c0, l1) =
+                (core.ring(L0C, "c0", (16, 16), 1)?, core.buffer::<f32, _>(L1, "l1", (16, 16))?);
+            fix.store(cube.zeroed::<f32>(c0.next(), (16, 16)).finish(), l1, Epilogue::cast())
+        })
+    };
+    wide_sums(Chip::ascend_3510()).unwrap();
+    assert_eq!(missing(wide_sums(Chip::ascend_2201())), "copy of f32 from L0C to L1");
+}
+
+#[test]
+fn what_2201_can_build_is_charged_and_listed() {
+    let on_both = |kernel: &dyn Fn(&mut Npu) -> Outcome| {
+        [Chip::ascend_3510(), Chip::ascend_2201()].map(|chip| kernel(&mut Npu::new(chip)).unwrap())
+    };
+    let built =
+        |profile: &Profile| profile.built().map(|(what, _)| what.to_owned()).collect::<Vec<_>>();
+    let (a, b) = (matrix::<bf16>(1, 16), matrix::<bf16>(16, 16));
+    let one_row =
+        on_both(&|npu| kernels::matmul(npu, a.view(), b.view(), matrix::<f32>(1, 16).view_mut()));
+    assert_eq!(one_row.each_ref().map(built), [vec![], vec!["one-row product, as 16 rows"]]);
+
+    let biased = on_both(&|npu| {
+        run_on(npu.clone(), |core, Pipes { load, feed, .. }| {
+            let (staged, table) = (
+                core.ring(L1.nd(), "staged", (1, 16), 1)?,
+                core.buffer(BiasTable, "bias", (1, 16))?,
+            );
+            feed.copy(load.copy(&[bf16::ONE; 16], staged.next())?, table)
+        })
+    });
+    assert_eq!(biased.each_ref().map(built), [vec![], vec!["bf16 bias, cast on a vector core"]]);
+    assert!(biased[1].busy_time(PipeId::Feed) > 5 * biased[0].busy_time(PipeId::Feed));
+
+    let column_major = on_both(&|npu| {
+        kernels::matmul(
+            npu,
+            b.view(),
+            b.view(),
+            Owned::<f32, _>::zeros(col_major((16, 16)))?.view_mut(),
+        )
+    });
+    assert_eq!(column_major.map(|profile| profile.gathered_bytes()), [0, 16 * 16 * 4]);
+
+    let wide = vec![0_i8; 16 * 65536];
+    let load = |pitch: isize| {
+        let rows = View::new(&wide, layout!((16, 32):(pitch, 1))).unwrap();
+        on_both(&|npu| {
+            run_on(npu.clone(), |core, pipes| {
+                pipes.load.copy(rows, core.buffer(L1, "a1", (16, 32))?)
+            })
+        })
+    };
+    let (short, long) = (load(65535), load(65536));
+    assert_eq!((&short[0], built(&short[1]).len()), (&long[0], 0));
+    assert_eq!(built(&long[1]), ["load with a long pitch, in parts"]);
+    assert!(long[1].estimated_time() > short[1].estimated_time());
 }
 
 #[test]

@@ -2,28 +2,45 @@
 //!
 //! It shares nothing with the simulator's vector clocks, so it serves as their oracle.
 
-const PIPES: usize = 6;
+use std::collections::BTreeMap;
+
+use tile_algebra::device::PipeId;
 
 /// A point in time, numbered in order of creation.
 pub type Moment = usize;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Span {
-    pub start: Moment,
-    pub end: Moment,
+/// A core, and one of its pipes. Group `g` has the cube core `3g` and the vector cores `3g + 1` and `3g + 2`.
+pub type Queue = (usize, PipeId);
+
+pub fn queues(core: usize) -> impl Iterator<Item = Queue> {
+    PipeId::ALL.iter().map(move |&pipe| (core, pipe))
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Graph {
     /// For each moment, a bit for each moment that cannot come after it.
     before: Vec<Vec<u64>>,
-    last_start: [Option<Moment>; PIPES],
-    ends: [Vec<Moment>; PIPES],
+    last_start: BTreeMap<Queue, Moment>,
+    ends: BTreeMap<Queue, Vec<Moment>>,
+    /// The ends of instructions and the waits, each with its core.
+    pub events: Vec<(usize, Moment)>,
 }
 
 impl Graph {
     pub fn precedes(&self, earlier: Moment, later: Moment) -> bool {
         self.before[later].get(earlier / 64).is_some_and(|word| word >> (earlier % 64) & 1 == 1)
+    }
+
+    pub fn precedes_next_start(&self, earlier: Moment, queue: Queue) -> bool {
+        self.last_start.get(&queue).is_some_and(|&start| self.precedes(earlier, start))
+    }
+
+    pub fn precedes_next_set(&self, earlier: Moment, queue: Queue) -> bool {
+        self.drained(queue).any(|moment| self.precedes(earlier, moment))
+    }
+
+    fn drained(&self, queue: Queue) -> impl Iterator<Item = Moment> {
+        self.ends.get(&queue).into_iter().flatten().chain(self.last_start.get(&queue)).copied()
     }
 
     fn moment(&mut self, after: &[Moment]) -> Moment {
@@ -38,36 +55,45 @@ impl Graph {
     }
 
     /// The instructions of a pipe start in order.
-    fn start(&mut self, pipes: &[usize], mut after: Vec<Moment>) -> Moment {
-        after.extend(pipes.iter().filter_map(|&pipe| self.last_start[pipe]));
-        let start = self.moment(&after);
-        pipes.iter().for_each(|&pipe| self.last_start[pipe] = Some(start));
+    fn start(&mut self, queue: Queue, after: &[Moment]) -> Moment {
+        let start = self.moment(&[after, self.last_start.get(&queue).copied().as_slice()].concat());
+        self.last_start.insert(queue, start);
         start
     }
 
-    pub fn work(&mut self, pipe: usize) -> Span {
-        let start = self.start(&[pipe], vec![]);
+    /// Returns its end.
+    pub fn work(&mut self, queue: Queue) -> Moment {
+        let start = self.start(queue, &[]);
         let end = self.moment(&[start]);
-        self.ends[pipe].push(end);
-        Span { start, end }
+        self.ends.entry(queue).or_default().push(end);
+        self.events.push((queue.0, end));
+        end
     }
 
-    /// Returns when the flag goes up: after the pipe's earlier work, which does not hold up its later work.
-    pub fn set(&mut self, pipe: usize) -> Moment {
-        let after: Vec<Moment> =
-            self.ends[pipe].iter().copied().chain(self.last_start[pipe]).collect();
+    /// Returns when a flag goes up: after the earlier work of these pipes, which does not hold up their later work.
+    pub fn set(&mut self, queues: impl IntoIterator<Item = Queue>) -> Moment {
+        let after: Vec<Moment> = queues.into_iter().flat_map(|queue| self.drained(queue)).collect();
         self.moment(&after)
     }
 
-    /// Returns when the flag goes down.
-    pub fn wait(&mut self, pipe: usize, up: Moment) -> Moment {
-        self.start(&[pipe], vec![up])
+    /// Returns when the flag goes down. The scalar pipe issues all the others' instructions, so they wait with it.
+    pub fn wait(&mut self, queue @ (core, pipe): Queue, ups: &[Moment]) -> Moment {
+        let down = self.start(queue, ups);
+        self.events.push((core, down));
+        if pipe == PipeId::Scalar {
+            let issue = self.set([queue]);
+            self.hold(queues(core), issue);
+        }
+        down
     }
 
-    pub fn barrier(&mut self, pipe: Option<usize>) {
-        let pipes: Vec<usize> =
-            (0..PIPES).filter(|&each| pipe.is_none_or(|pipe| pipe == each)).collect();
-        let ends = pipes.iter().flat_map(|&pipe| self.ends[pipe].clone()).collect();
-        self.start(&pipes, ends);
+    pub fn hold(&mut self, queues: impl IntoIterator<Item = Queue>, until: Moment) {
+        queues.into_iter().for_each(|queue| _ = self.start(queue, &[until]));
+    }
+
+    pub fn barrier(&mut self, queues: impl IntoIterator<Item = Queue>) {
+        let queues: Vec<Queue> = queues.into_iter().collect();
+        let all_done = self.set(queues.iter().copied());
+        self.last_start.extend(queues.into_iter().map(|queue| (queue, all_done)));
     }
 }

@@ -2,6 +2,8 @@
 #![cfg(feature = "npu")]
 
 mod chips;
+mod cores;
+mod counters;
 mod estimates;
 mod graph;
 mod instructions;
@@ -15,6 +17,8 @@ mod profile;
 #[path = "../../examples/raw_flags.rs"]
 mod raw_flags;
 mod reports;
+mod reuse;
 mod rules;
+mod scalar;
 mod scaling;
 mod support;

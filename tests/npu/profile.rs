@@ -67,7 +67,8 @@ L1 -> L0A                   32.0 KiB
 L1 -> L0B                   32.0 KiB
 L0C -> GM                    8.0 KiB
 
-42 operations, 142 syncs, 0 cycles of UB bank conflicts";
+42 operations, 142 syncs, 0 cycles of UB bank conflicts
+No core had a second item, so the flags between one item and the next were not tried.";
     assert_eq!(product(Npu::default(), 2).0.to_string(), expected);
 }
 
@@ -127,7 +128,7 @@ fn double_buffering_shows_as_overlap_in_the_trace() {
         (tiling.l1_k, tiling.l1_depth, tiling.l0_depth) = (128, depth, depth);
         let profile = kernels::matmul_with(&mut npu, a.unwrap(), b.unwrap(), c, tiling).unwrap();
         let events = events(&profile);
-        for &pipe in PipeId::ALL {
+        for pipe in [PipeId::Load, PipeId::Feed, PipeId::Cube, PipeId::Fix] {
             let slices = slices(&events, pipe);
             assert!(
                 slices.windows(2).all(|pair| pair[0].1 <= pair[1].0),
@@ -200,5 +201,17 @@ fn the_stride_of_a_single_row_does_not_matter() {
     };
     for stride in [0, -3, isize::MAX, isize::MIN] {
         assert_eq!(load(stride), load(8), "{stride}");
+    }
+}
+
+#[test]
+fn the_profile_says_when_no_core_had_a_second_item() {
+    for (items, most) in [(1, 1), (32, 1), (33, 2)] {
+        let profile =
+            Npu::default().launch(0..items, |_, mut items| items.try_for_each(|_| Ok(()))).unwrap();
+        assert_eq!(
+            (profile.most_items(), profile.to_string().contains("second item")),
+            (most, most == 1)
+        );
     }
 }

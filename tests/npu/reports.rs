@@ -16,8 +16,8 @@ fn read_after_write() {
             let (a1, a0) = (core.buffer(L1, "a1", (32, 32))?, core.buffer(L0A, "a0", (32, 16))?);
             load.copy(a.view(), &a1)?; // load
             if fixed {
-                load.set_flag(feed, 0)?;
-                feed.wait_flag(load, 0)?;
+                load.set_flag(feed, 5)?;
+                feed.wait_flag(load, 5)?;
             }
             feed.copy(a1.window((16, 16), (16, 16))?, &a0) // feed
         })
@@ -25,7 +25,7 @@ fn read_after_write() {
     let expected = "core 0: read-after-write race on element (16, 16) of `a1` in L1
         first written by `copy` on load (MTE2) at <load>
         then read by `copy` on feed (MTE1) at <feed>, which does not wait for it
-        fix: call `load.set_flag(feed, 0)` after the first, and `feed.wait_flag(load, 0)` before the second";
+        fix: call `load.set_flag(feed, 5)` after the first, and `feed.wait_flag(load, 5)` before the second";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 
@@ -42,7 +42,7 @@ fn read_after_write() {
         (position.buffer.as_deref(), position.memory, position.row, position.column),
         (Some("a1"), Memory::L1, 16, 16)
     );
-    assert_eq!((flag.from, flag.to, flag.id), (PipeId::Load, PipeId::Feed, 0));
+    assert_eq!((flag.from, flag.to, flag.id), (PipeId::Load, PipeId::Feed, 5));
 }
 
 #[test]
@@ -58,8 +58,8 @@ fn write_after_read_suggests_an_id_that_is_free() {
             vector.wait_flag(load, 0)?;
             vector.exp(input.window((2, 0), (2, 8))?, &output)?; // use
             if fixed {
-                vector.set_flag(load, 1)?;
-                load.wait_flag(vector, 1)?;
+                vector.set_flag(load, 5)?;
+                load.wait_flag(vector, 5)?;
             }
             load.copy(x.view(), &input) // refill
         })
@@ -67,7 +67,7 @@ fn write_after_read_suggests_an_id_that_is_free() {
     let expected = "core 0: write-after-read race on element (2, 0) of `x` in UB
         first read by `exp` on vector (V) at <use>
         then written by `copy` on load (MTE2) at <refill>, which does not wait for it
-        fix: call `vector.set_flag(load, 1)` after the first, and `load.wait_flag(vector, 1)` before the second";
+        fix: call `vector.set_flag(load, 5)` after the first, and `load.wait_flag(vector, 5)` before the second";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 }
@@ -91,10 +91,10 @@ fn a_flag_that_is_set_already_needs_only_its_wait() {
     let expected = "core 0: read-after-write race on element (0, 0) of `x` in UB
         first written by `copy` on load (MTE2) at <load>
         then read by `exp` on vector (V) at <exp>, which does not wait for it
-        fix: call `vector.wait_flag(load, 0)` before the second; that flag is already set";
+        fix: call `vector.wait_flag(load, 0)` before the second, and not later; that flag is already set";
     assert_reads(kernel(false), SOURCE, expected);
     assert!(
-        matches!(fault(kernel(true)).kind, FaultKind::Race { remedy: Remedy::Flag(flag), .. } if flag.id == 1)
+        matches!(fault(kernel(true)).kind, FaultKind::Race { remedy: Remedy::Flag(flag), .. } if flag.id == 5)
     );
 }
 
@@ -109,7 +109,7 @@ fn write_after_write_across_pipes() {
     let expected = "core 0: write-after-write race on element (0, 8) of `tile` in UB
         first written by `broadcast` on vector (V) at <clear>
         then written by `copy` on load (MTE2) at <load>, which does not wait for it
-        fix: call `vector.set_flag(load, 0)` after the first, and `load.wait_flag(vector, 0)` before the second";
+        fix: call `vector.set_flag(load, 5)` after the first, and `load.wait_flag(vector, 5)` before the second";
     assert_reads(outcome, SOURCE, expected);
 }
 
@@ -192,7 +192,7 @@ fn a_core_races_with_itself_through_global_memory() {
     let expected = "core 0: write-after-read race on element (3, 2) of the operand in GM
         first read by `copy` on load (MTE2) at <read>
         then written by `copy` on store (MTE3) at <write>, which does not wait for it
-        fix: call `load.set_flag(store, 0)` after the first, and `store.wait_flag(load, 0)` before the second";
+        fix: call `load.set_flag(store, 5)` after the first, and `store.wait_flag(load, 5)` before the second";
     assert_reads(outcome, SOURCE, expected);
 }
 
@@ -236,12 +236,12 @@ fn a_flag_set_twice() {
     let expected = "core 0: flag 0 from load (MTE2) to vector (V) is set twice
         first at <first>
         again at <second>, with no wait in between
-        fix: call `vector.wait_flag(load, 0)` between them, or use another id";
+        fix: call `vector.wait_flag(load, 0)` and then `core.barrier()` before the second, or give it another id";
     assert_reads(kernel(false, false), SOURCE, expected);
     let expected = "core 0: flag 0 from load (MTE2) to vector (V) is set twice
         first at <first>
         again at <second>, which can run before the wait at <wait>
-        fix: use another id, or make load (MTE2) wait for a flag that vector (V) sets after that wait";
+        fix: call `core.barrier()` before the second, or give it another id";
     assert_reads(kernel(true, false), SOURCE, expected);
     kernel(true, true).unwrap();
 }
@@ -422,7 +422,7 @@ fn cores_conflict_only_on_the_same_bytes() {
     let expected = "core 1: conflict with core 0 on element (0, 0) of the operand in GM
         written on core 0 by `copy` on store (MTE3) at <store>
         written on this core by `copy` on store (MTE3) at <store>
-        fix: no flag orders two cores; use disjoint tiles, only atomic adds, or two launches";
+        fix: use disjoint tiles or only atomic adds, or let every core call `core.all_core_barrier()` between them";
     for adding in [[false, false], [false, true], [true, false]] {
         let (outcome, row) = kernel(2, adding);
         assert_reads(outcome, SOURCE, expected);

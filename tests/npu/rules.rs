@@ -1,7 +1,7 @@
 //! What a chip demands of a single instruction: room, alignment and size.
 
-use tile_algebra::device::{Cube, Feed, Load, Memory, Store};
-use tile_algebra::npu::{FaultKind, Npu};
+use tile_algebra::device::{Cube, Feed, Load, Memory, Start, Store};
+use tile_algebra::npu::{Chip, FaultKind, Npu};
 use tile_algebra::prelude::*;
 
 use crate::support::{Outcome, assert_reads, fault, matrix, run, run_on};
@@ -60,7 +60,7 @@ fn a_window_must_start_on_a_block() {
 }
 
 #[test]
-fn the_cube_is_fed_whole_fractals() {
+fn the_cube_is_fed_from_any_row_but_from_whole_strips() {
     let a = matrix::<f16>(48, 48);
     let kernel = |origin| {
         run(|core, Pipes { load, feed, .. }| {
@@ -70,7 +70,7 @@ fn the_cube_is_fed_whole_fractals() {
         })
     };
     kernel((16, 32)).unwrap();
-    assert_eq!(misalignment(kernel((8, 0))), ("first row", 8, 16));
+    kernel((9, 0)).unwrap();
     assert_eq!(misalignment(kernel((0, 8))), ("first column", 8, 16));
 }
 
@@ -140,4 +140,125 @@ fn a_copy_counts_at_most_4095_rows() {
     let expected = "core 0: operand too large for `copy` on load (MTE2) at <load>
         fix: its number of rows or columns is 4096; split it into parts of at most 4095";
     assert_reads(kernel(4096), SOURCE, expected);
+}
+
+#[test]
+fn a_product_takes_only_windows_that_are_one_run() {
+    let a = matrix::<f16>(32, 32);
+    let kernel = |chip, rows, origin, (m, k)| {
+        run_on(Npu::new(chip), |core, Pipes { load, feed, cube, .. }| {
+            let (a1, a0) = (core.ring(L1, "a1", (32, 32), 1)?, core.ring(L0A, "a0", (32, 32), 1)?);
+            let (b0, c0) = (core.ring(L0B, "b0", (32, 32), 1)?, core.buffer(L0C, "c0", (32, 32))?);
+            let tile = load.copy(a.view(), a1.next())?;
+            let left = feed.copy(tile.window((0, 0), (rows, 32))?, a0.next())?;
+            let right = feed.copy(tile.window((0, 0), (k, 32))?, b0.next())?;
+            cube.mma_into(left.window(origin, (m, k))?, right, c0, Start::Zero) // mma
+        })
+    };
+    // L0A is NZ on the 3510 and ZZ on the 2201. A ragged tile is packed tightly on both.
+    let (nz, zz) = (Chip::ascend_3510, Chip::ascend_2201);
+    let (lower, right) = (((16, 0), (16, 32)), ((0, 16), (32, 16)));
+    kernel(nz(), 32, right.0, right.1).unwrap();
+    kernel(zz(), 32, lower.0, lower.1).unwrap();
+    kernel(nz(), 16, (0, 0), (16, 32)).unwrap();
+    assert!(matches!(fault(kernel(zz(), 32, right.0, right.1)).kind, FaultKind::Strided { .. }));
+    assert!(matches!(fault(kernel(nz(), 32, (0, 0), (16, 32))).kind, FaultKind::Strided { .. }));
+    let expected = "core 0: the window of 16×32 from element (16, 0) of `a0[0]` in L0A is not one run of fractals
+        used by `mma_into` on cube (M) at <mma>, which takes no strides
+        fix: give that part a buffer of its own, and feed it from a window of L1";
+    assert_reads(kernel(nz(), 32, lower.0, lower.1), SOURCE, expected);
+}
+
+/// `bias + 2 · 3`, quantised by these scales.
+fn quantized(bias: [i32; 2], scales: [f32; 2]) -> Outcome {
+    run(|core, Pipes { load, feed, cube, fix, .. }| {
+        let (l1, a0) = (core.ring(L1, "l1", (32, 32), 2)?, core.ring(L0A, "a0", (32, 32), 1)?);
+        let (b0, c0) = (core.ring(L0B, "b0", (32, 32), 1)?, core.ring(L0C, "c0", (1, 2), 1)?);
+        let (bias1, table) =
+            (core.ring(L1.nd(), "bias1", (1, 2), 1)?, core.ring(BiasTable, "bias", (1, 2), 1)?);
+        let (words1, words) = (
+            core.ring(L1.nd(), "words1", (1, 2), 1)?,
+            core.ring(FixpipeBuffer, "words", (1, 2), 1)?,
+        );
+        let mut sum = cube.biased(
+            c0.next(),
+            (1, 2),
+            feed.copy(load.copy(&bias, bias1.next())?, table.next())?,
+        );
+        let lhs = feed.copy(load.copy(&[2_i8], l1.next())?, a0.next())?;
+        let rhs = feed.copy(load.copy(&[3_i8, -3], l1.next())?, b0.next())?;
+        cube.mma(&mut sum, lhs, rhs)?; // mma
+        let row = fix.copy(load.copy(&scales.map(Quantizer::new), words1.next())?, words.next())?;
+        fix.store(sum.finish(), &mut [0_i8; 2], Epilogue::quantize_columns(row)) // store
+    })
+}
+
+#[test]
+fn an_integer_sum_must_fit() {
+    quantized([i32::MAX - 6, i32::MIN + 6], [1.0; 2]).unwrap();
+    let expected = "core 0: the sum at element (0, 1) of `c0[0]` in L0C comes to -2147483649, which a chip would saturate
+        added by `mma` on cube (M) at <mma>
+        fix: split the depth, or add the bias in a wider type";
+    assert_reads(quantized([0, i32::MIN + 5], [1.0; 2]), SOURCE, expected);
+    assert!(matches!(
+        fault(quantized([i32::MAX - 5, 0], [1.0; 2])).kind,
+        FaultKind::SumOverflow { .. }
+    ));
+}
+
+#[test]
+fn a_scale_must_be_finite_and_not_subnormal() {
+    quantized([0; 2], [0.0, f32::MIN_POSITIVE]).unwrap();
+    let expected = "core 0: the scale of column 1 is inf
+        used by `store` on fix (FIX) at <store>
+        fix: make it finite, and not subnormal";
+    assert_reads(quantized([0; 2], [1.0, f32::INFINITY]), SOURCE, expected);
+    for scale in [f32::NAN, f32::NEG_INFINITY, f32::MIN_POSITIVE / 2.0] {
+        let outcome = run_on(Npu::default().timing_only(), |core, pipes| {
+            let epilogue = Epilogue::quantize(Quantizer::new(scale));
+            pipes.fix.store(core.buffer::<f32, _>(L0C, "c0", (1, 1))?, &mut [0_i8], epilogue)
+        });
+        assert!(matches!(fault(outcome).kind, FaultKind::BadScale { column: None, .. }), "{scale}");
+    }
+}
+
+#[test]
+fn a_sum_of_no_products_is_built_from_zeros() {
+    let profile = run(|core, Pipes { cube, .. }| {
+        drop(cube.zeroed::<f32>(core.ring(L0C, "c0", (1, 1), 1)?.next(), (1, 1)).finish());
+        Ok(())
+    });
+    assert_eq!(
+        profile.unwrap().built().collect::<Vec<_>>(),
+        [("sum of no products, from zeros", 1)]
+    );
+}
+
+#[test]
+fn the_limits_of_padding_and_of_img2col_are_the_chips() {
+    fn convolve<D: Device>(device: &mut D, stride: usize) -> Result<D::Report, KernelError> {
+        let (x, mut y) = (
+            Owned::<f32, _>::zeros(row_major((1, 1, 1, 1)))?,
+            Owned::<f32, _>::zeros(row_major((1, 1, 1, 1)))?,
+        );
+        tile_algebra::kernels::conv2d(
+            device,
+            x.view(),
+            x.view(),
+            None,
+            Img2Col::new((1, 1)).stride((1, stride)),
+            y.view_mut(),
+        )
+    }
+    let pad = |core: Core<'_>, right| {
+        core.pipes().load.copy_padded(&[1_i32], (0, right), 0, core.buffer(Ub, "x", (1, 16))?)
+    };
+    convolve(&mut Npu::default(), 63).and(run(|core, _| pad(core, 8))).unwrap();
+    for (outcome, most) in
+        [(convolve(&mut Npu::default(), 64), 63), (run(|core, _| pad(core, 9)), 8)]
+    {
+        assert!(matches!(fault(outcome).kind, FaultKind::TooLarge { limit, .. } if limit == most));
+    }
+    #[cfg(feature = "cpu")]
+    convolve(&mut Cpu::new(), 64).and(Cpu::new().launch([()], |core, _| pad(core, 9))).unwrap();
 }

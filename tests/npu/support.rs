@@ -1,6 +1,6 @@
 //! Small kernels' common parts.
 
-use tile_algebra::device::{Core, Device, KernelError, Memory, Pipes};
+use tile_algebra::device::{Core, Device, KernelError, Memory, Misuse, Pipes};
 use tile_algebra::layout::FixedRank;
 use tile_algebra::npu::{Chip, Fault, Npu, Profile};
 use tile_algebra::prelude::*;
@@ -35,6 +35,14 @@ pub fn run(program: impl Fn(Core<'_>, Pipes<'_>) -> Result<(), KernelError> + Sy
 pub fn fault(outcome: Outcome) -> Fault {
     let error = outcome.expect_err("the kernel should draw a report");
     error.fault().unwrap_or_else(|| panic!("not a fault: {error}")).clone()
+}
+
+#[track_caller]
+pub fn misuse<T: std::fmt::Debug>(outcome: Result<T, KernelError>) -> Misuse {
+    match outcome {
+        Err(KernelError::Misuse { misuse, .. }) => misuse,
+        other => panic!("not a misuse: {other:?}"),
+    }
 }
 
 /// Checks the whole text of a report. Each source position in it is replaced by the comment on that line.

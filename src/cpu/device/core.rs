@@ -9,10 +9,11 @@ use super::shared::{Partials, SharedOutputs};
 use crate::compute::formula::{Lookahead, MOST_INPUTS, Stream};
 use crate::compute::mat::{AnyRef, ElementInfo, Mat};
 use crate::erased::Erased;
+use crate::exec::schedule::Turns;
 use crate::exec::{self, Buffers, Workspace};
 use crate::isa::{
     Arrangement, BufferId, BufferSpec, Call, CoreBackend, Elements, Endpoint, GlobalView,
-    Instruction, KernelError, Memory, Overlap, PipeId, Quantize, Region, Term, VectorOp,
+    Instruction, KernelError, Memory, Misuse, PipeId, Quantize, Region, SyncOp, Term, VectorOp,
     VectorWork,
 };
 
@@ -21,6 +22,7 @@ const LEAST_ELIDED: usize = 256;
 
 pub(super) struct CpuCore<'l> {
     pub(super) index: usize,
+    pub(super) turns: &'l dyn Turns,
     pub(super) buffers: Buffers<'l>,
     pub(super) workspace: &'l mut Workspace,
     pub(super) inputs: &'l [Erased<'l>],
@@ -51,17 +53,17 @@ impl Deferred {
 }
 
 impl CoreBackend for CpuCore<'_> {
-    fn allocate(&mut self, buffer: &BufferSpec, _: Call) -> Result<(), KernelError> {
-        self.buffers.allocate(buffer);
+    fn allocate(&mut self, id: BufferId, buffer: &BufferSpec, _: Call) -> Result<(), KernelError> {
+        // It may still have to read the buffer that had this number.
+        self.run_deferred();
+        self.buffers.allocate(id, buffer);
         Ok(())
     }
 
     fn execute(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError> {
         match instruction {
-            Instruction::SetFlag(_) | Instruction::WaitFlag(_) | Instruction::Barrier(_) => {
-                return Ok(());
-            }
-            Instruction::Release(id) => {
+            Instruction::Sync(op) => return self.meet(*op, call),
+            Instruction::Release(id) | Instruction::Free(id) => {
                 self.release(*id);
                 return Ok(());
             }
@@ -84,12 +86,22 @@ impl CoreBackend for CpuCore<'_> {
         }
     }
 
-    fn overlap(&self) -> Overlap {
-        Overlap::None
+    fn peek(&mut self, region: &Region, bytes: &mut [u8]) -> bool {
+        self.run_deferred();
+        self.buffers.peek(region, bytes);
+        true
     }
 }
 
 impl<'l> CpuCore<'l> {
+    /// Only what involves all the cores of the launch means anything here.
+    fn meet(&mut self, op: SyncOp, call: Call) -> Result<(), KernelError> {
+        let core = self.index;
+        let before_pause = &mut || self.outputs.hand_in(core, core::mem::take(&mut self.partials));
+        let met = self.turns.meet(core, op, before_pause);
+        met.map_err(|stop| stop.into_error(|other| Misuse::Stranded { core, other }.at(call)))
+    }
+
     /// Runs an instruction of any pipe but the vector one.
     fn run(&mut self, instruction: &Instruction<'_>, call: Call) -> Result<(), KernelError> {
         if let Some(view) = instruction.global().filter(|view| view.shared.is_some()) {

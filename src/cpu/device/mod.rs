@@ -6,7 +6,6 @@ mod tiling;
 
 use ::core::cell::Cell;
 use ::core::fmt;
-use ::core::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::vec::Vec;
@@ -15,6 +14,7 @@ use self::core::CpuCore;
 use self::shared::SharedOutputs;
 use super::parallel;
 use crate::device::Device;
+use crate::exec::schedule::{Schedule, Turns};
 use crate::exec::{Buffers, Storage, Workspace};
 use crate::isa::{Backend, ElementType, KernelError, Launch, Memory, Program, Tiling};
 
@@ -30,7 +30,7 @@ const SOLO_ELEMENTS: usize = 1 << 17;
 ///
 /// Instructions run with the same loops as the crate's tensor operations. Copies between buffers are skipped where the
 /// values can be read where they lie, as are loads of an [`Input`](crate::device::Input), and the last vector operation
-/// before a store writes straight to global memory. Flags are ignored and memories have no limit, so check a kernel on
+/// before a store writes straight to global memory. Flags within a core are ignored and memories have no limit, so check a kernel on
 /// the simulated NPU.
 ///
 /// A `Cpu` keeps its buffers between launches: reuse one rather than make one per call.
@@ -114,42 +114,39 @@ impl Backend for Cpu {
         launch: &Launch<'_>,
         program: &Program<'_>,
     ) -> Result<(), KernelError> {
-        let (outputs, next, failure) =
-            (SharedOutputs::new(launch.outputs), AtomicUsize::new(0), Mutex::new(None));
+        let outputs = SharedOutputs::new(launch.outputs);
         // Each thread takes the cores that are left, in order.
-        let take_cores = |on_work: Option<&dyn Fn(usize)>, between: &dyn Fn()| {
-            let mut memories = lock(&self.idle).pop().unwrap_or_default();
-            while let index = next.fetch_add(1, Ordering::Relaxed)
-                && index < cores
-            {
-                let mut core = CpuCore {
-                    index,
-                    buffers: Buffers::reusing(::core::mem::take(&mut memories.buffers)),
-                    workspace: &mut memories.workspace,
-                    inputs: launch.inputs,
-                    outputs: &outputs,
-                    partials: Default::default(),
-                    deferred: Default::default(),
-                    on_work,
-                };
-                if let Err(error) = program(index, &mut core) {
-                    next.store(cores, Ordering::Relaxed);
-                    let failure = &mut *lock(&failure);
-                    if failure.as_ref().is_none_or(|&(lowest, _)| index < lowest) {
-                        *failure = Some((index, error));
-                    }
-                }
-                outputs.finish(index, core.partials);
-                memories.buffers = core.buffers.into_storage();
-                between();
+        let take_cores =
+            |turns: &dyn Turns, on_work: Option<&dyn Fn(usize)>, after: &dyn Fn(usize)| {
+                let mut memories = lock(&self.idle).pop().unwrap_or_default();
+                turns.work(&mut |index| {
+                    let mut core = CpuCore {
+                        index,
+                        turns,
+                        buffers: Buffers::reusing(::core::mem::take(&mut memories.buffers)),
+                        workspace: &mut memories.workspace,
+                        inputs: launch.inputs,
+                        outputs: &outputs,
+                        partials: Default::default(),
+                        deferred: Default::default(),
+                        on_work,
+                    };
+                    let outcome = program(index, &mut core);
+                    outputs.hand_in(index, core.partials);
+                    memories.buffers = core.buffers.into_storage();
+                    after(index);
+                    outcome
+                });
+                lock(&self.idle).push(memories);
+            };
+        let help = |turns: &dyn Turns| take_cores(turns, None, &|_| {});
+        let width = if cores <= 1 { 1 } else { parallel::threads() };
+        let lead = |turns: &dyn Turns| {
+            if width == 1 {
+                return help(turns);
             }
-            lock(&self.idle).push(memories);
-        };
-        if cores <= 1 || parallel::threads() == 1 {
-            take_cores(None, &|| {});
-        } else {
             let (start, elements) = (Instant::now(), Cell::new(0_usize));
-            parallel::with_helpers(cores - 1, &|| take_cores(None, &|| {}), &|call_helpers| {
+            parallel::with_helpers(cores - 1, &|| help(turns), &|call_helpers| {
                 // The cores still to come have about as much work as this one.
                 let on_work = |count: usize| {
                     elements.set(elements.get().saturating_add(count));
@@ -157,14 +154,18 @@ impl Backend for Cpu {
                         call_helpers();
                     }
                 };
-                take_cores(Some(&on_work), &|| {
-                    if start.elapsed() > SOLO_TIME && next.load(Ordering::Relaxed) + 1 < cores {
+                take_cores(turns, Some(&on_work), &|index| {
+                    if start.elapsed() > SOLO_TIME && index + 2 < cores {
                         call_helpers();
                     }
                 });
             });
-        }
-        lock(&failure).take().map_or(Ok(()), |(_, error)| Err(error))
+        };
+        let (vector_only, between_rounds) = (launch.vector_only, &|| outputs.next_round());
+        let outcome =
+            Schedule { cores, width, vector_only, between_rounds, help: &help }.run(&lead);
+        outputs.finish();
+        outcome
     }
 }
 

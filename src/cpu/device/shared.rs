@@ -101,21 +101,37 @@ impl<'l> SharedOutputs<'l> {
         Ok(())
     }
 
-    /// Takes the sums of a core that has ended, and adds all whose turn has come.
-    pub(super) fn finish(&self, core: usize, partials: Partials) {
+    /// Takes the sums of a core that has ended or paused, and adds all whose turn has come.
+    pub(super) fn hand_in(&self, core: usize, partials: Partials) {
         if self.outputs.is_empty() {
             return;
         }
         let (next, waiting) = &mut *lock(&self.turns);
         waiting.insert(core, partials);
-        while let Some(Partials { pages, mut adder }) = waiting.remove(next) {
-            for ([output, batch, row, first], mut page) in pages {
-                let view =
-                    GlobalView::whole(Elements::Write(self.outputs[output]), page.element, false);
-                let columns = PAGE.min(view.extent()[2] - first);
-                adder.add_at(&view, batch, [row, first], page.part(0..columns).as_ref());
-            }
+        while let Some(partials) = waiting.remove(next) {
+            self.add(partials);
             *next += 1;
+        }
+    }
+
+    /// Adds all the sums that are left, while no core runs.
+    pub(super) fn finish(&self) {
+        let (_, waiting) = core::mem::take(&mut *lock(&self.turns));
+        waiting.into_values().for_each(|partials| self.add(partials));
+    }
+
+    /// Lets any core touch any element again, after all have met.
+    pub(super) fn next_round(&self) {
+        self.finish();
+        self.claims.iter().for_each(|claims| lock(claims).tags.fill(0));
+    }
+
+    fn add(&self, Partials { pages, mut adder }: Partials) {
+        for ([output, batch, row, first], mut page) in pages {
+            let view =
+                GlobalView::whole(Elements::Write(self.outputs[output]), page.element, false);
+            let columns = PAGE.min(view.extent()[2] - first);
+            adder.add_at(&view, batch, [row, first], page.part(0..columns).as_ref());
         }
     }
 }

@@ -8,14 +8,13 @@ use smallvec::SmallVec;
 
 pub use self::vector::Argument;
 pub(super) use self::vector::{Reach, VectorCall};
-use super::state::{End, Local, Part, State};
+use super::life::{Life, Users};
+use super::state::{End, Issued, Local, Part, State};
 use super::{Img2Col, KernelError, Misuse, PipeId};
 use crate::isa::{
-    Arrangement, BufferId, Call, Endpoint, Init, Instruction, Overlap, Padding, Product, Quantize,
-    Region,
+    Arrangement, BufferId, Call, Endpoint, Init, Instruction, Padding, Product, Quantize, Region,
+    Successor, SyncOp, Unit,
 };
-
-type Issued = Result<(), KernelError>;
 
 /// What a sum starts from.
 #[derive(Clone, Copy, Debug)]
@@ -60,15 +59,18 @@ impl State<'_> {
     /// Checks that `written` fits the target, and only then waits for the sources and the target.
     fn prepare<'a>(
         &mut self,
+        by: PipeId,
         sources: &[Local],
         target: &'a End<'a>,
         written: Part,
         call: Call,
     ) -> Result<Endpoint<'a>, KernelError> {
         match target {
-            End::Local(local) => self
-                .prepare_local(sources.iter().map(|source| source.buffer), local, written, call)
-                .map(Endpoint::Local),
+            End::Local(local) => {
+                let filled = if by == PipeId::Vector { *local } else { self.staged(*local) };
+                let sources = sources.iter().map(|source| source.buffer);
+                self.prepare_local(sources, &filled, written, call).map(Endpoint::Local)
+            }
             End::Global(view, _) => {
                 Misuse::extent("the target", view.extent(), written.extent, call)?;
                 sources.iter().try_for_each(|source| self.acquire(source.buffer, call))?;
@@ -86,7 +88,7 @@ impl State<'_> {
         call: Call,
     ) -> Result<Region, KernelError> {
         let region = self.room(target, written.extent).map_err(|misuse| misuse.at(call))?;
-        if self.overlap != Overlap::None {
+        if self.is_concurrent {
             sources.into_iter().try_for_each(|source| self.acquire(source, call))?;
         }
         self.acquire_for(target, written, call)?;
@@ -107,24 +109,15 @@ impl State<'_> {
         };
         let mut extent = source.extent();
         if let Some(Padding { left, right, .. }) = padding {
-            Misuse::within(
-                "the padding on either side",
-                left.max(right),
-                0,
-                source.element().c0(),
-                call,
-            )?;
-            Misuse::within(
-                "the columns of a padded copy",
-                extent[2],
-                1,
-                usize::MAX - left - right,
-                call,
-            )?;
-            (extent[2], unit[1]) = (extent[2] + left + right, unit[1] && left + right == 0);
+            Misuse::within("the columns of a padded copy", extent[2], 1, usize::MAX, call)?;
+            (extent[2], unit[1]) = (
+                extent[2].saturating_add(left).saturating_add(right),
+                unit[1] && left.max(right) == 0,
+            );
         }
         let local = if let End::Local(local) = from { Some(*local) } else { None };
-        let target = self.prepare(local.as_slice(), to, Part::at_origin(extent, unit), call)?;
+        let target =
+            self.prepare(pipe, local.as_slice(), to, Part::at_origin(extent, unit), call)?;
         if let End::Local(Local { buffer, window }) = *to {
             self.buffer(buffer).map_size = match (from, window) {
                 (End::Global(view, _), None) if view.arrangement == Arrangement::Pixels => {
@@ -141,6 +134,39 @@ impl State<'_> {
         }
         let into_window = matches!(to, End::Local(Local { window: Some(_), .. }));
         self.issue(Instruction::Copy { pipe, source, target, padding, into_window }, call)
+    }
+
+    pub(super) fn gather_rows(
+        &mut self,
+        from: &End<'_>,
+        indices: &[usize],
+        to: Local,
+        call: Call,
+    ) -> Issued {
+        let End::Global(view, unit) = from else {
+            unreachable!("the source's type says that it is global")
+        };
+        let [batches, count, columns] = view.extent();
+        Misuse::equal("the number of matrices", batches, 1, call)?;
+        if let Some(&index) = indices.iter().find(|&&index| index >= count) {
+            return Err(Misuse::NoSuchLine { line: "row", index, count }.at(call));
+        }
+        let written = Part::at_origin([1, indices.len(), columns], [false, unit[1]]);
+        let mut target = self.prepare_local([], &to, written, call)?;
+        for run in indices.chunk_by(|row, next| row + 1 == *next).filter(|_| columns > 0) {
+            target.extent[1] = run.len();
+            let rows = view.rows(run[0], run.len());
+            let copy = Instruction::Copy {
+                pipe: PipeId::Load,
+                source: Endpoint::Global(&rows),
+                target: Endpoint::Local(target),
+                padding: None,
+                into_window: true,
+            };
+            self.issue(copy, call)?;
+            target.origin[1] += run.len();
+        }
+        Ok(())
     }
 
     pub(super) fn img2col(
@@ -212,10 +238,17 @@ impl State<'_> {
         if is_empty(extent) || (accumulates && product.is_none()) {
             return Ok(());
         }
-        if accumulates && (m / 16) * (n / 16) < 10 && self.buffer(to.buffer).managed {
-            self.issue(Instruction::Barrier(Some(PipeId::Cube)), call)?;
+        if accumulates
+            && self.is_concurrent
+            && self.buffer(to.buffer).life != Life::Raw
+            && self.backend.needs_barrier(Successor::Accumulation([m, n]))
+        {
+            self.sync(SyncOp::Barrier(Some(Unit::Cube), Some(PipeId::Cube)), call)?;
         }
-        self.issue(Instruction::Mma { product, init, target }, call)
+        self.issue(
+            Instruction::Mma { product, init, target, into_window: to.window.is_some() },
+            call,
+        )
     }
 
     pub(super) fn fixpipe(
@@ -236,8 +269,13 @@ impl State<'_> {
                 (Quantize::PerColumn(self.region(row)), &[from, row][..])
             }
         };
-        let target =
-            self.prepare(sources, to, Part::at_origin(source.extent, self.part(&from).unit), call)?;
+        let target = self.prepare(
+            PipeId::Fix,
+            sources,
+            to,
+            Part::at_origin(source.extent, self.part(&from).unit),
+            call,
+        )?;
         if is_empty(source.extent) {
             Ok(())
         } else {
@@ -251,10 +289,23 @@ impl State<'_> {
         operands: impl IntoIterator<Item = BufferId>,
         call: Call,
     ) -> Issued {
-        if self.overlap == Overlap::VectorOperations
-            && operands.into_iter().any(|id| self.buffer(id).managed)
-        {
-            self.issue(Instruction::Barrier(Some(PipeId::Vector)), call)?;
+        if !self.is_concurrent && !self.has_two_ubs {
+            return Ok(());
+        }
+        let (mut first, mut is_managed) = (None, false);
+        for id in operands {
+            let host = self.host(id);
+            let (unit, name) = *first.get_or_insert((host.spec.unit, host.spec.name));
+            if unit != host.spec.unit {
+                return Err(Misuse::TwoUbs { first: name, second: host.spec.name }.at(call));
+            }
+            is_managed |= host.life != Life::Raw;
+        }
+        let Some((unit, _)) = first.filter(|_| self.is_concurrent) else { return Ok(()) };
+        // Its intermediate results may go where a freed buffer was.
+        self.outlast(unit, Users::VectorPipe, call)?;
+        if is_managed && self.backend.needs_barrier(Successor::VectorOperation) {
+            self.sync(SyncOp::Barrier(Some(unit), Some(PipeId::Vector)), call)?;
         }
         Ok(())
     }

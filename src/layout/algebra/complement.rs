@@ -7,8 +7,6 @@ use crate::{
     },
     layout::{
         IntTuple, PlainLayout, Refusal,
-        arranged::{TreeIn, name_of, unswizzled},
-        checked::{laws, obey},
         choose::IfFlat,
         coalesce::{FewestLeaves, fewest_leaves},
         computed::computed,
@@ -16,14 +14,14 @@ use crate::{
         fallible::fallible,
         flat::{Flat, Run},
         form::{Numbers, ShapeTree, outline},
-        kind::TreeOf,
+        kind::{TreeOf, described},
         leaves::Leaves,
         list::{HasOneMode, Pair, pair},
         measure::{Measure, measured, representable},
         sealed::TRUSTED,
         sorted::{ByStride, Weighing, Weighted},
         tree::{LayoutOf, Leaf, LeavesOf, Simplest, SizeOf, Tree},
-        verdict::{Verdict, attempt, static_leaves},
+        verdict::{Verdict, attempt, refuse, static_leaves},
     },
     tuple::{Cons, Nil},
 };
@@ -165,13 +163,6 @@ computed! {
     pub type ComplementIn<L, Target> = LayoutOf<Deferred<TreeOf<L>, GapsIn<Target>>>;
 }
 
-laws! {
-    complement []() -> Complement<A::Layout>:
-        unswizzled::<A>().and(has_frame::<TreeIn<A>>(Holes::Allowed)), "{} has no complement", name_of::<A>();
-    complement_in [Target: IntTuple](target: Target) -> ComplementIn<A::Layout, Target>:
-        unswizzled::<A>().and(fills::<TreeIn<A>, ShapeTree<Target>>()), "{} has no complement in {}", name_of::<A>(), outline::<Target>();
-}
-
 /// Complements of a layout.
 ///
 /// A complement is strictly increasing, and the copies of the layout's offsets that it shifts are disjoint. If each
@@ -187,7 +178,7 @@ pub trait Complementing: PlainLayout {
         /// ```
         fn complement / try_complement(self) -> Complement<Self>,
         errors "If the layout is empty, has a negative stride, or has leaves that overlap or interleave.",
-        checks { const { obey::<complement<Self>>() } }
+        checks { refuse!(has_frame::<Self::Tree>(Holes::Allowed), "{} has no complement", described::<Self>()); }
         {
             let gaps = repeated::<Self::Tree, _>(frame(self.tree(), Holes::Allowed)?, U1::BLANK);
             Ok(deferred::<Self::Tree, OwnGaps>(gaps).layout(TRUSTED))
@@ -203,7 +194,7 @@ pub trait Complementing: PlainLayout {
         /// ```
         fn complement_in / try_complement_in [Target: IntTuple] (self, target: Target) -> ComplementIn<Self, Target>,
         errors "As for [`complement`](Self::complement), or if holes make the copies end short of the target.",
-        checks { const { obey::<complement_in<Self, Target>>() } }
+        checks { refuse!(fills::<Self::Tree, ShapeTree<Target>>(), "{} has no complement in {}", described::<Self>(), outline::<Target>()); }
         {
             let (frame, target) = (frame(self.tree(), Holes::Allowed)?, measured(target.form().shape_tree())?);
             let count = target.leaves(Nil).periods(frame.stride()).value().max(ceil_div(target.size(), frame.stride()).value());

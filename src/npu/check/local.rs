@@ -1,4 +1,4 @@
-//! Races and unwritten reads in the on-chip memories of one core.
+//! Races and unwritten reads in the on-chip memories of one group, and in its workspace.
 
 use std::vec::Vec;
 
@@ -6,8 +6,7 @@ use super::runs::SortedRuns;
 use super::shadow::{Shadow, Touch};
 use super::{Access, Order};
 use crate::isa::Region;
-use crate::npu::memory::{Buffer, Memories};
-use crate::npu::tables::PerMemory;
+use crate::npu::memory::{Buffer, Memories, SPACES};
 use crate::npu::work::{Spill, Work};
 use crate::npu::{Checked, FaultKind, Operation};
 
@@ -19,9 +18,9 @@ enum Contents {
 
 #[derive(Debug, Default)]
 pub(crate) struct LocalChecker {
-    shadows: PerMemory<Shadow<SortedRuns<Access>>>,
+    shadows: [Shadow<SortedRuns<Access>>; SPACES],
     /// Bytes that were never written, or have been released, have no entry.
-    contents: PerMemory<SortedRuns<Contents>>,
+    contents: [SortedRuns<Contents>; SPACES],
 }
 
 impl LocalChecker {
@@ -36,11 +35,11 @@ impl LocalChecker {
         let mut reads = Vec::with_capacity(work.reads.len());
         for region in &work.reads {
             let buffer = &memories[region.buffer];
-            let (memory, runs) =
-                (buffer.spec.memory, buffer.checked_runs(&buffer.geometry.window(region)));
-            self.shadows[memory]
+            let (space, runs) =
+                (buffer.space(), buffer.checked_runs(&buffer.geometry.window(region)));
+            self.shadows[space]
                 .check(&runs, Touch::Read, &access, order, &|byte| buffer.position_of_byte(byte))?;
-            if let Some((byte, contents)) = self.contents[memory].find_other(&runs, Contents::Value)
+            if let Some((byte, contents)) = self.contents[space].find_other(&runs, Contents::Value)
             {
                 let padded_by = if let Some(Contents::Padding(operation)) = contents {
                     Some(operation)
@@ -56,14 +55,14 @@ impl LocalChecker {
                 }
                 .into());
             }
-            reads.push((memory, runs));
+            reads.push((space, runs));
         }
         if let Some(region) = &work.write {
             self.write(&memories[region.buffer], region, work.spill, access, order)?;
         }
         reads
             .iter()
-            .for_each(|(memory, runs)| self.shadows[*memory].record(runs, Touch::Read, access));
+            .for_each(|(space, runs)| self.shadows[*space].record(runs, Touch::Read, access));
         Ok(())
     }
 
@@ -75,7 +74,7 @@ impl LocalChecker {
         access: Access,
         order: &Order,
     ) -> Checked {
-        let (geometry, memory) = (&buffer.geometry, buffer.spec.memory);
+        let (geometry, space) = (&buffer.geometry, buffer.space());
         let exact = geometry.window(region);
         let (lanes, fractals) = (geometry.whole_lanes(&exact), geometry.whole_fractals(&exact));
         let (written, spoilt) = match spill {
@@ -85,22 +84,22 @@ impl LocalChecker {
             Spill::Fractals => (&fractals, &fractals),
         };
         let mut runs = buffer.checked_runs(written);
-        self.shadows[memory]
+        self.shadows[space]
             .check(&runs, Touch::Write, &access, order, &|byte| buffer.position_of_byte(byte))?;
-        self.shadows[memory].record(&runs, Touch::Write, access);
+        self.shadows[space].record(&runs, Touch::Write, access);
         if *spoilt != exact {
-            self.contents[memory]
+            self.contents[space]
                 .set(&buffer.checked_runs(spoilt), Some(Contents::Padding(access.operation)));
             runs = buffer.checked_runs(&exact);
         }
-        self.contents[memory].set(&runs, Some(Contents::Value));
+        self.contents[space].set(&runs, Some(Contents::Value));
         Ok(())
     }
 
     /// Forgets the contents of a buffer, so that its next user cannot rely on them.
     pub(crate) fn release(&mut self, buffer: &Buffer) {
         if !buffer.bytes.is_empty() {
-            self.contents[buffer.spec.memory].set(core::slice::from_ref(&buffer.bytes), None);
+            self.contents[buffer.space()].set(core::slice::from_ref(&buffer.bytes), None);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::format;
 use std::prelude::rust_2024::*;
 
-use crate::isa::{FormatId, Instruction, Memory, PipeId, Product, Quantize, Region, Site};
+use crate::isa::{FormatId, Instruction, Memory, Padding, PipeId, Product, Quantize, Region, Site};
 use crate::npu::memory::{BAND, Buffer, Memories, Pattern, SCALED_FP8_ALIGNMENT};
 use crate::npu::work::{GlobalOperand, Work};
 use crate::npu::{Checked, Chip, FaultKind};
@@ -14,13 +14,41 @@ const MOST_FRACTAL_STEPS: usize = 255;
 const MOST_IMG2COL_ROW: usize = 32767;
 
 pub(crate) fn unsupported(chip: &Chip, feature: String, site: Site) -> Box<FaultKind> {
-    Box::new(FaultKind::Unsupported { chip: chip.name.clone(), feature, site })
+    Box::new(FaultKind::Unsupported { chip: chip.name.clone(), feature, site, advice: None })
+}
+
+pub(crate) fn unsupported_but(
+    chip: &Chip,
+    feature: String,
+    site: Site,
+    advice: &'static str,
+) -> Box<FaultKind> {
+    Box::new(FaultKind::Unsupported {
+        chip: chip.name.clone(),
+        feature,
+        site,
+        advice: Some(advice),
+    })
 }
 
 pub(crate) fn check(work: &Work<'_>, memories: &Memories, chip: &Chip) -> Checked {
     let rules = Rules { work, memories, chip };
-    if let Some((from, to)) = work.route {
-        rules.supports(chip.has_route(from, to), || format!("copy route from {from} to {to}"))?;
+    if work.operation.pipe == PipeId::Scalar {
+        return Ok(());
+    }
+    if let Some((from, to)) = work.route.filter(|&(from, to)| !chip.has_route(from, to)) {
+        let (feature, site) = (format!("copy route from {from} to {to}"), work.operation.site);
+        return Err(
+            match chip.has_route(from, Memory::Global) && chip.has_route(Memory::Global, to) {
+                true => unsupported_but(
+                    chip,
+                    feature,
+                    site,
+                    "write to a ring's slot, which goes through global memory",
+                ),
+                false => unsupported(chip, feature, site),
+            },
+        );
     }
     for region in work.reads.iter().chain(&work.write) {
         if work.operation.pipe != PipeId::Vector {
@@ -32,17 +60,42 @@ pub(crate) fn check(work: &Work<'_>, memories: &Memories, chip: &Chip) -> Checke
         }
     }
     rules.vector_unit()?;
+    rules.no_overlap_through_views()?;
     match (*work.instruction, work.write) {
         (Instruction::Copy { .. }, Some(target)) if rules.feeds_cube() => {
             rules.fractal_copy(&work.reads[0], &target)
         }
-        (Instruction::Img2Col { origin: [row, column], target, .. }, _) => {
+        (Instruction::Copy { padding: Some(Padding { left, right, .. }), .. }, Some(target)) => {
+            rules.at_most("padding on one side", left.max(right), target.element.c0())
+        }
+        (Instruction::Img2Col { origin: [row, column], window, target, .. }, _) => {
+            let limits = [
+                ("longer side of the filter", window.filter, 511),
+                ("larger stride", window.stride, 63),
+                ("larger dilation", window.dilation, 255),
+                ("padding above or below", window.pad_rows, 255),
+                ("padding on one side", window.pad_columns, 255),
+            ];
+            limits.into_iter().try_for_each(|(what, (first, second), most)| {
+                rules.at_most(what, first.max(second), most)
+            })?;
             rules.at_most("first row", row, MOST_IMG2COL_ROW)?;
             rules.multiple(&target, "first column of the unfolded map", column, target.element.c0())
         }
-        (Instruction::Mma { product: Some(product), .. }, _) => rules.product(&product),
+        (Instruction::Mma { product, target, .. }, _) => {
+            product.as_ref().map_or(Ok(()), |product| rules.product(product))?;
+            product
+                .iter()
+                .flat_map(Product::regions)
+                .chain([target])
+                .try_for_each(|region| rules.one_run(&region))
+        }
         (Instruction::Fixpipe { source, target, quantize, .. }, _) => {
             let (from, to) = (source.element, target.element());
+            let into_l1 = work.route == Some((Memory::L0C, Memory::L1));
+            rules.supports(!into_l1 || to.bits() <= chip.cube.most_bits_into_l1, || {
+                format!("copy of {to} from L0C to L1")
+            })?;
             let is_legal =
                 matches!(quantize, Quantize::None) || chip.quantizations.contains(&(from, to));
             rules.supports(is_legal, || format!("quantisation from {from} to {to}"))
@@ -95,11 +148,14 @@ impl Rules<'_> {
         Err(FaultKind::Misaligned { operation, position, quantity, value, multiple }.into())
     }
 
-    /// A window starts at a block or strip; on the way to the cube and in it, at a fractal.
+    /// A window starts at a block or strip; in the cube's own memories, and for scales, at a fractal.
     pub(super) fn origin(&self, region: &Region) -> Checked {
         let buffer = self.buffer(region);
         let (geometry, [_, row, column]) = (&buffer.geometry, region.origin);
-        let in_fractals = matches!(self.work.operation.pipe, PipeId::Feed | PipeId::Cube);
+        let is_operand = matches!(buffer.spec.format, FormatId::Nz | FormatId::Zn)
+            && buffer.spec.memory == Memory::L1;
+        let in_fractals =
+            matches!(self.work.operation.pipe, PipeId::Feed | PipeId::Cube) && !is_operand;
         let line_unit = if in_fractals { geometry.line_unit } else { 1 };
         let (row_unit, column_unit) = geometry.orient(line_unit, geometry.lane_unit);
         self.multiple(region, "first row", row, row_unit)?;
@@ -140,10 +196,15 @@ impl Rules<'_> {
         for region in [source, target] {
             let geometry = &self.buffer(region).geometry;
             let window = geometry.whole_fractals(&geometry.window(region));
-            let steps = (window.lines.len() / BAND).max(window.lanes.len() / geometry.lane_unit);
+            let steps =
+                window.lines.len().div_ceil(BAND).max(window.lanes.len() / geometry.lane_unit);
             self.at_most("number of fractals along a side", steps, MOST_FRACTAL_STEPS)?;
-            for (range, end) in [(window.lines, geometry.lines), (window.lanes, geometry.lanes)] {
-                if transposes && range.start + range.len().next_multiple_of(side) > end {
+            for (range, unit, end) in
+                [(window.lines, BAND, geometry.lines), (window.lanes, 1, geometry.lanes)]
+            {
+                if transposes
+                    && range.start - range.start % unit + range.len().next_multiple_of(side) > end
+                {
                     let quantity =
                         "extent, which a transposing copy rounds up past the buffer's end,";
                     self.multiple(region, quantity, range.len(), side)?;
@@ -151,6 +212,42 @@ impl Rules<'_> {
             }
         }
         Ok(())
+    }
+
+    /// An input that is another view of the target's buffer has the same bytes as the target, or none of them.
+    fn no_overlap_through_views(&self) -> Checked {
+        let Some(target) = &self.work.write else { return Ok(()) };
+        let host = |region: &Region| self.buffer(region).spec.view_of.unwrap_or(region.buffer);
+        let runs = |region: &Region| {
+            self.buffer(region).runs(&self.buffer(region).geometry.window(region))
+        };
+        for input in self
+            .work
+            .reads
+            .iter()
+            .filter(|input| input.buffer != target.buffer && host(input) == host(target))
+        {
+            let (read, written) = (runs(input), runs(target));
+            let first_shared = written.iter().find_map(|run| {
+                let near = read.get(read.partition_point(|other| other.end <= run.start))?;
+                (near.start < run.end).then_some(near.start.max(run.start))
+            });
+            if let Some(address) = first_shared.filter(|_| read != written) {
+                let position = self.buffer(target).position_of_byte(address);
+                return Err(FaultKind::Overlap { operation: self.work.operation, position }.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// A product takes an address and sizes, and no strides.
+    fn one_run(&self, operand: &Region) -> Checked {
+        let buffer = self.buffer(operand);
+        if buffer.is_one_run(operand) {
+            return Ok(());
+        }
+        let (operation, position) = (self.work.operation, buffer.position(operand.origin));
+        Err(FaultKind::Strided { operation, position, extent: operand.matrix().into() }.into())
     }
 
     fn product(&self, Product { lhs, rhs, scales }: &Product) -> Checked {

@@ -6,7 +6,7 @@ use std::vec::Vec;
 use rangemap::RangeMap;
 
 /// The `runs` that its methods take are not empty, and ascend without overlap.
-pub(super) trait RunMap<V>: Default {
+pub(crate) trait RunMap<V>: Default {
     /// The first byte of `runs` that has a value which is `wanted`, with that value.
     fn find(&self, runs: &[Range<usize>], wanted: impl Fn(&V) -> bool) -> Option<(usize, &V)>;
 

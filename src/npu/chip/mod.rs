@@ -13,7 +13,7 @@ pub use self::builder::{ChipBuilder, ChipError};
 pub(super) use self::instructions::Rate;
 pub use self::instructions::VectorInstruction;
 use super::cost::Banks;
-use crate::isa::{ElementType, Memory, PipeId};
+use crate::isa::{ElementType, Memory};
 
 /// The description of an NPU: its cores, memories, copy routes, matrix types and rates.
 ///
@@ -40,9 +40,9 @@ pub struct Chip {
     pub(super) matrix_depths: BTreeMap<ElementType, usize>,
     /// The (accumulator, output) types between which a copy out of L0C can quantise.
     pub(super) quantizations: Vec<(ElementType, ElementType)>,
-    /// The pairs of distinct pipes that have no flags, in either direction.
-    pub(super) unpaired_pipes: Vec<(PipeId, PipeId)>,
     pub(super) flag_ids: usize,
+    pub(super) cross_flags: CrossFlags,
+    pub(super) cube: CubeLimits,
     pub(super) overlaps_vector_operations: bool,
     /// Whether a copy into L1 can turn a column-major matrix into NZ.
     pub(super) loads_dn_as_nz: bool,
@@ -59,6 +59,30 @@ pub struct Chip {
 pub(super) struct Space {
     capacity: usize,
     alignment: usize,
+}
+
+/// How flags between cores work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct CrossFlags {
+    /// The ids of modes 0 to 2 that the all-core barrier leaves.
+    pub(super) ids: usize,
+    /// Whether a wait holds up the issue of all later instructions, and not only its pipe.
+    pub(super) waits_stall_core: bool,
+    /// Whether there is mode 4.
+    pub(super) reach_one_vector_core: bool,
+}
+
+/// What the cube core's instructions cannot do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct CubeLimits {
+    /// The widest elements that go from L0C to L1.
+    pub(super) most_bits_into_l1: usize,
+    /// The longest row pitch or batch stride, in elements, of a load that converts into fractals.
+    pub(super) most_pitch: usize,
+    pub(super) stores_column_major: bool,
+    pub(super) widens_bf16_bias: bool,
+    /// Whether a product of one row wants its left operand as a plain vector.
+    pub(super) one_row_is_gemv: bool,
 }
 
 /// What all cores share. Rates are bytes per second.
@@ -89,13 +113,13 @@ impl Chip {
         &self.name
     }
 
-    /// The cores of a launch, each with a cube and a vector unit.
+    /// The cores of a launch, each a cube core and two vector cores.
     #[must_use]
     pub fn cores(&self) -> usize {
         self.cores
     }
 
-    /// The cores of a launch that uses vector units alone.
+    /// The cores of a launch that uses vector cores alone.
     #[must_use]
     pub fn vector_cores(&self) -> usize {
         self.vector_cores
@@ -135,10 +159,6 @@ impl Chip {
     #[must_use]
     pub fn multiplies(&self, element: ElementType) -> bool {
         self.matrix_depths.contains_key(&element)
-    }
-
-    pub(super) fn pairs(&self, a: PipeId, b: PipeId) -> bool {
-        a != b && !self.unpaired_pipes.iter().any(|&pair| pair == (a, b) || pair == (b, a))
     }
 }
 

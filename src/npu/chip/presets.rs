@@ -5,12 +5,11 @@ use std::prelude::rust_2024::*;
 use std::vec;
 
 use super::instructions::Instructions;
-use super::{Chip, GlobalMemory, Latencies, Space};
+use super::{Chip, CrossFlags, CubeLimits, GlobalMemory, Latencies, Space};
 use crate::isa::ElementType::{Bf16, F16, F32, Fp4E2M1, Fp8E4M3, Fp8E5M2, I8, I32, U8};
 use crate::isa::Memory::{
     self, BiasTable, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Ub,
 };
-use crate::isa::PipeId::{Cube, Feed, Fix, Store, Vector};
 use crate::npu::cost::Banks;
 
 const KIB: usize = 1024;
@@ -76,7 +75,18 @@ impl Chip {
             ]
             .into(),
             quantizations: from_f32.into_iter().chain(from_i32).collect(),
-            unpaired_pipes: vec![(Cube, Store), (Cube, Vector)],
+            cross_flags: CrossFlags {
+                ids: 11,
+                waits_stall_core: false,
+                reach_one_vector_core: true,
+            },
+            cube: CubeLimits {
+                most_bits_into_l1: 32,
+                most_pitch: usize::MAX,
+                stores_column_major: true,
+                widens_bf16_bias: true,
+                one_row_is_gemv: false,
+            },
             flag_ids: 6,
             overlaps_vector_operations: false,
             loads_dn_as_nz: true,
@@ -125,7 +135,18 @@ impl Chip {
             routes: local_routes.into_iter().chain(global_routes(cores, clock_hz)).collect(),
             matrix_depths: [(F16, 16), (Bf16, 16), (F32, 4), (I8, 32)].into(),
             quantizations: vec![(I32, F16), (I32, I8), (I32, U8), (F32, I8), (F32, U8)],
-            unpaired_pipes: vec![(Cube, Store), (Cube, Vector), (Feed, Vector), (Fix, Vector)],
+            cross_flags: CrossFlags {
+                ids: 11,
+                waits_stall_core: true,
+                reach_one_vector_core: false,
+            },
+            cube: CubeLimits {
+                most_bits_into_l1: 16,
+                most_pitch: 65535,
+                stores_column_major: false,
+                widens_bf16_bias: false,
+                one_row_is_gemv: true,
+            },
             flag_ids: 6,
             overlaps_vector_operations: true,
             loads_dn_as_nz: false,

@@ -1,6 +1,7 @@
 //! The bytes that a launch moves, and the least time that global memory and L2 need for them.
 
 use std::collections::BTreeMap;
+use std::string::String;
 
 use rangemap::RangeSet;
 
@@ -33,6 +34,10 @@ pub(crate) struct Traffic {
     pub(crate) routes: BTreeMap<(Memory, Memory), u64>,
     pub(crate) gathered_bytes: u64,
     pub(crate) bank_conflict_cycles: u64,
+    /// How often each missing instruction was built from others.
+    pub(crate) built: BTreeMap<String, u64>,
+    /// What passed through the workspace, which stays in L2.
+    pub(super) workspace_bytes: u64,
     reads: Cached,
     writes: Cached,
     uncached_bytes: u64,
@@ -41,6 +46,13 @@ pub(crate) struct Traffic {
 impl Traffic {
     pub(super) fn add(&mut self, route: (Memory, Memory), bytes: usize) {
         *self.routes.entry(route).or_default() += bytes as u64;
+    }
+
+    pub(super) fn add_built(&mut self, what: &str) {
+        match self.built.get_mut(what) {
+            Some(count) => *count += 1,
+            None => _ = self.built.insert(what.into(), 1),
+        }
     }
 
     pub(super) fn add_global(&mut self, global: &GlobalOperand<'_>, writes: bool, gathers: bool) {
@@ -70,6 +82,6 @@ impl Traffic {
     }
 
     pub(crate) fn l2_seconds(&self, chip: &Chip) -> f64 {
-        (self.reads.bytes + self.writes.bytes) as f64 / chip.global.l2_rate
+        (self.reads.bytes + self.writes.bytes + self.workspace_bytes) as f64 / chip.global.l2_rate
     }
 }

@@ -1,12 +1,14 @@
 //! What the simulator reports.
 
+mod advice;
 mod text;
 
 use core::panic::Location;
 use std::prelude::rust_2024::*;
 
-pub use crate::isa::Flag;
-use crate::isa::{KernelError, Memory, PipeId};
+use super::tables::Queue;
+pub use crate::isa::{CrossFlag, Flag};
+use crate::isa::{Dims, KernelError, Memory, PipeId, Unit};
 
 /// A bug that would hang a real NPU, corrupt its data or be refused by it.
 ///
@@ -33,6 +35,8 @@ pub struct Fault {
     pub core: usize,
     /// What happened.
     pub kind: FaultKind,
+    /// Its place among the instructions of the launch.
+    pub(super) step: u64,
 }
 
 impl KernelError {
@@ -53,7 +57,7 @@ pub(super) type Checked<T = ()> = Result<T, Box<FaultKind>>;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "a variant's text explains its fields")]
 pub enum FaultKind {
-    /// Two operations of a core touch `position`, one writes it, and nothing makes `later` wait for `earlier`.
+    /// Two operations of a core, or of a cube core and its vector cores, touch `position`, one writes it, and nothing makes `later` wait for `earlier`.
     #[non_exhaustive]
     Race {
         hazard: Hazard,
@@ -83,6 +87,12 @@ pub enum FaultKind {
     /// A flag whose id is not below `ids`.
     #[non_exhaustive]
     OutOfIds { flag: Flag, ids: usize, site: &'static Location<'static> },
+    /// A set of a cross-core `flag`, or a wait for it, by `unit` at `site`.
+    #[non_exhaustive]
+    Counter { flag: CrossFlag, unit: Unit, site: &'static Location<'static>, cause: CounterFault },
+    /// A `wait` for all the cores of the launch, in which `other_core` does not take part.
+    #[non_exhaustive]
+    Stranded { wait: &'static Location<'static>, other_core: usize },
     /// A `read` of `position`, which holds no value, in the buffer made at `allocated`. If it is padding, `padded_by` left it so.
     #[non_exhaustive]
     Unwritten {
@@ -126,9 +136,51 @@ pub enum FaultKind {
     /// A `quantity` of `operation` is `value`, more than the `limit` that an instruction can encode.
     #[non_exhaustive]
     TooLarge { operation: Operation, quantity: &'static str, value: usize, limit: usize },
+    /// An operand of a product, of this `extent` from `position` on, has other fractals between its own.
+    #[non_exhaustive]
+    Strided { operation: Operation, position: Position, extent: Dims },
+    /// The integer sum at `position` comes to `total`. A chip would saturate it, and the CPU wraps.
+    #[non_exhaustive]
+    SumOverflow { operation: Operation, position: Position, total: i64 },
+    /// A quantisation's `scale`, for one `column` or for all, is infinite, NaN or subnormal.
+    #[non_exhaustive]
+    BadScale { operation: Operation, column: Option<usize>, scale: String },
+    /// The kernel's own code would `read` a value, but the launch only keeps time.
+    #[non_exhaustive]
+    NoData { read: Operation },
     /// The `chip` lacks a `feature`: a memory, a route, a type, or flags between two pipes.
     #[non_exhaustive]
-    Unsupported { chip: String, feature: String, site: &'static Location<'static> },
+    Unsupported {
+        chip: String,
+        feature: String,
+        site: &'static Location<'static>,
+        advice: Option<&'static str>,
+    },
+}
+
+/// What is wrong with a set of a cross-core flag, or with a wait for one. `missing` names a vector core if only that
+/// one is behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "a variant's text explains its fields")]
+pub enum CounterFault {
+    /// The wait lacks a set. `pipe` is the one that sets this flag at other times.
+    #[non_exhaustive]
+    Hang { missing: Option<Unit>, pipe: Option<PipeId> },
+    /// The program ends with no wait for the set. One on `pipe` would do.
+    #[non_exhaustive]
+    LeftSet { missing: Option<Unit>, pipe: PipeId },
+    /// Nothing keeps the counter from passing 15.
+    Overflow,
+    /// It can overtake the `earlier` set or wait, which is on another pipe.
+    #[non_exhaustive]
+    Overtakes { earlier: &'static Location<'static> },
+    /// The `earlier` set or wait has the same id in another mode, and may not be done.
+    #[non_exhaustive]
+    ModeChange { earlier: &'static Location<'static> },
+    /// The id is not below `ids`.
+    #[non_exhaustive]
+    OutOfIds { ids: usize },
 }
 
 /// Buffers of one name and size, such as the slots of a ring.
@@ -158,12 +210,18 @@ pub enum Hazard {
 pub enum Remedy {
     /// Set this flag after the earlier one, and wait for it before the later one.
     Flag(Flag),
-    /// Wait for this flag before the later one. It was set after the earlier one.
+    /// Wait for this flag before the later one, in place of any later wait. It was set after the earlier one.
     Wait(Flag),
     /// Put a barrier on this pipe between them.
     Barrier(PipeId),
     /// Put a barrier on all pipes between them, as no flag id is free.
     CoreBarrier,
+    /// They are on different cores. Set `flag` on the pipe `from` after the earlier one, and wait on `to` before the later one.
+    #[non_exhaustive]
+    #[allow(missing_docs, reason = "the text explains them")]
+    CrossFlag { flag: CrossFlag, from: PipeId, to: PipeId },
+    /// As `CrossFlag`, but every id has been used.
+    FreeCrossFlag,
 }
 
 /// An instruction that moves or computes data.
@@ -172,10 +230,18 @@ pub enum Remedy {
 pub struct Operation {
     /// The method that the kernel called, such as `"copy"` or `"mma"`.
     pub name: &'static str,
+    /// The core that runs it.
+    pub unit: Unit,
     /// The pipe that runs it.
     pub pipe: PipeId,
     /// The line of the kernel that issued it.
     pub site: &'static Location<'static>,
+}
+
+impl Operation {
+    pub(super) fn queue(&self) -> Queue {
+        Queue { unit: self.unit, pipe: self.pipe }
+    }
 }
 
 /// An element of a buffer, or of the view of global memory that the faulty operation was given.

@@ -4,17 +4,27 @@ use core::fmt::{self, Display, Formatter};
 use std::format;
 use std::prelude::rust_2024::*;
 
-use super::{Allocation, FaultKind, Flag, Hazard, Operation, Position, Remedy};
-use crate::isa::PipeId;
+use super::advice::source;
+use super::{Allocation, CounterFault, FaultKind, Hazard, Operation, Position, Remedy};
+use crate::isa::Unit;
+use crate::npu::check::MOST_COUNT;
 
 impl Display for FaultKind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let calls = self.advice().into_iter().map(source).collect::<Vec<_>>().join(" and then ");
         match self {
             Self::Race { hazard, position, earlier, later, remedy } => {
                 let (first, second) = hazard.verbs();
                 writeln!(f, "{hazard} race on {position}")?;
                 writeln!(f, "  first {first} by {earlier}")?;
                 writeln!(f, "  then {second} by {later}, which does not wait for it")?;
+                if earlier.unit != later.unit {
+                    let (first, second) = (earlier.unit, later.unit);
+                    writeln!(
+                        f,
+                        "  they run on {first} and {second}, and no event flag or barrier reaches from one to the other"
+                    )?;
+                }
                 write!(f, "  fix: {remedy}")
             }
             Self::Hang { flag, wait, lowered } => {
@@ -22,30 +32,23 @@ impl Display for FaultKind {
                 if let Some(lowered) = lowered {
                     writeln!(f, "  its last set was taken by the wait at {lowered}")?;
                 }
-                write!(f, "  fix: call {} earlier in the program", flag.set_call())
+                write!(f, "  fix: call {calls} earlier in the program")
             }
             Self::SetTwice { flag, first, second, wait } => {
                 writeln!(f, "{flag} is set twice")?;
                 writeln!(f, "  first at {first}")?;
-                let Some(wait) = wait else {
-                    writeln!(f, "  again at {second}, with no wait in between")?;
-                    return write!(
-                        f,
-                        "  fix: call {} between them, or use another id",
-                        flag.wait_call()
-                    );
-                };
-                let (from, to) = (flag.from, flag.to);
-                writeln!(f, "  again at {second}, which can run before the wait at {wait}")?;
-                write!(
-                    f,
-                    "  fix: use another id, or make {from} wait for a flag that {to} sets after that wait"
-                )
+                match wait {
+                    Some(wait) => {
+                        writeln!(f, "  again at {second}, which can run before the wait at {wait}")?
+                    }
+                    None => writeln!(f, "  again at {second}, with no wait in between")?,
+                }
+                write!(f, "  fix: call {calls} before the second, or give it another id")
             }
             Self::LeftSet { flag, set } => {
                 writeln!(f, "{flag} is left set, which would corrupt the next kernel")?;
                 writeln!(f, "  set at {set}")?;
-                write!(f, "  fix: call {} before the program ends", flag.wait_call())
+                write!(f, "  fix: call {calls} before the program ends")
             }
             Self::OutOfIds { flag, ids, site } => {
                 writeln!(f, "out of flag ids: {flag} is used at {site}")?;
@@ -53,6 +56,17 @@ impl Display for FaultKind {
                     f,
                     "  fix: keep to ids below {ids}; rings between two pipes take one id per slot"
                 )
+            }
+            Self::Counter { flag, unit, site, cause } => {
+                write!(f, "{flag}, used by {unit} at {site}, ")?;
+                cause.explain(&calls, f)
+            }
+            Self::Stranded { wait, other_core } => {
+                writeln!(
+                    f,
+                    "the wait for all cores at {wait} would hang: core {other_core} does not take part"
+                )?;
+                write!(f, "  fix: make every core do so equally often, whatever its items")
             }
             Self::Unwritten { position, read, allocated, padded_by } => {
                 writeln!(f, "read of unwritten bytes at {position}")?;
@@ -102,7 +116,7 @@ impl Display for FaultKind {
                 writeln!(f, "  {second} on this core by {ours}")?;
                 write!(
                     f,
-                    "  fix: no flag orders two cores; use disjoint tiles, only atomic adds, or two launches"
+                    "  fix: use disjoint tiles or only atomic adds, or let every core call `core.all_core_barrier()` between them"
                 )
             }
             Self::TooLarge { operation, quantity, value, limit } => {
@@ -112,10 +126,77 @@ impl Display for FaultKind {
                     "  fix: its {quantity} is {value}; split it into parts of at most {limit}"
                 )
             }
-            Self::Unsupported { chip, feature, site } => {
-                write!(f, "{chip} has no {feature}, which {site} needs")
+            Self::Strided { operation, position, extent } => {
+                writeln!(f, "the window of {extent} from {position} is not one run of fractals")?;
+                writeln!(f, "  used by {operation}, which takes no strides")?;
+                write!(
+                    f,
+                    "  fix: give that part a buffer of its own, and feed it from a window of L1"
+                )
+            }
+            Self::SumOverflow { operation, position, total } => {
+                writeln!(f, "the sum at {position} comes to {total}, which a chip would saturate")?;
+                writeln!(f, "  added by {operation}")?;
+                write!(f, "  fix: split the depth, or add the bias in a wider type")
+            }
+            Self::BadScale { operation, column, scale } => {
+                let of = column.map_or(String::new(), |column| format!(" of column {column}"));
+                writeln!(f, "the scale{of} is {scale}")?;
+                writeln!(f, "  used by {operation}")?;
+                write!(f, "  fix: make it finite, and not subnormal")
+            }
+            Self::NoData { read } => {
+                writeln!(f, "{read} needs a value, but `timing_only` computes none")?;
+                write!(f, "  fix: run this kernel with the data")
+            }
+            Self::Unsupported { chip, feature, site, advice } => {
+                write!(f, "{chip} has no {feature}, which {site} needs")?;
+                advice.map_or(Ok(()), |advice| write!(f, "\n  fix: {advice}"))
             }
         }
+    }
+}
+
+impl CounterFault {
+    fn explain(self, calls: &str, f: &mut Formatter<'_>) -> fmt::Result {
+        let (what, fix) = match self {
+            Self::Hang { pipe: Some(_), .. } => (
+                "would hang, as it is not set".into(),
+                format!("call {calls} earlier in the program"),
+            ),
+            Self::Hang { missing, .. } => {
+                let who = missing.map_or("each sender".into(), |unit| unit.to_string());
+                (
+                    "would hang, as it is not set".into(),
+                    format!(
+                        "make {who} call `set_cross_flag` earlier in the program, on the pipe to wait for"
+                    ),
+                )
+            }
+            Self::LeftSet { .. } => (
+                "is left set, which would corrupt the next kernel".into(),
+                format!("call {calls} before the program ends"),
+            ),
+            Self::Overflow => (
+                format!("can count beyond {MOST_COUNT}"),
+                format!(
+                    "keep a ring between cores at most {MOST_COUNT} deep, or make the sender wait for a flag back at least every {MOST_COUNT} sets"
+                ),
+            ),
+            Self::Overtakes { earlier } => (
+                format!("can overtake its use on another pipe at {earlier}"),
+                format!("call {calls} before the second, or give it another id"),
+            ),
+            Self::ModeChange { earlier } => (
+                format!("may still be in use in another mode, from {earlier}"),
+                "give it another id".into(),
+            ),
+            Self::OutOfIds { ids } => (
+                "does not exist".into(),
+                format!("keep to ids below {ids}; a ring between cores takes one"),
+            ),
+        };
+        write!(f, "{what}\n  fix: {fix}")
     }
 }
 
@@ -141,46 +222,32 @@ impl Display for Hazard {
 
 impl Display for Remedy {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Flag(flag) => {
-                let (set, wait) = (flag.set_call(), flag.wait_call());
+        let calls: Vec<String> = self.calls().into_iter().map(source).collect();
+        match (self, calls.as_slice()) {
+            (_, [set, wait]) => {
                 write!(f, "call {set} after the first, and {wait} before the second")
             }
-            Self::Wait(flag) => {
-                write!(f, "call {} before the second; that flag is already set", flag.wait_call())
+            (Self::Wait(_), [wait]) => {
+                write!(f, "call {wait} before the second, and not later; that flag is already set")
             }
-            Self::Barrier(pipe) => write!(f, "call `{}.barrier()` between them", handle(*pipe)),
-            Self::CoreBarrier => {
-                f.write_str("call `core.barrier()` between them; no flag id is free")
+            (Self::CoreBarrier, [barrier]) => {
+                write!(f, "call {barrier} between them; no flag id is free")
             }
+            (_, [barrier]) => write!(f, "call {barrier} between them"),
+            _ => f.write_str(
+                "put a cross-core flag between them; every id has been used, so free one first",
+            ),
         }
-    }
-}
-
-/// The name of a pipe's field in `Pipes`.
-fn handle(pipe: PipeId) -> String {
-    format!("{pipe:?}").to_lowercase()
-}
-
-impl Flag {
-    fn set_call(&self) -> String {
-        format!("`{}.set_flag({}, {})`", handle(self.from), handle(self.to), self.id)
-    }
-
-    fn wait_call(&self) -> String {
-        format!("`{}.wait_flag({}, {})`", handle(self.to), handle(self.from), self.id)
-    }
-}
-
-impl Display for Flag {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "flag {} from {} to {}", self.id, self.from, self.to)
     }
 }
 
 impl Display for Operation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` on {} at {}", self.name, self.pipe, self.site)
+        let Self { name, unit, pipe, site } = self;
+        match unit {
+            Unit::Vector1 => write!(f, "`{name}` on {pipe} of {unit} at {site}"),
+            _ => write!(f, "`{name}` on {pipe} at {site}"),
+        }
     }
 }
 

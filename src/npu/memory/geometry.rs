@@ -62,6 +62,25 @@ impl Geometry {
         Self { bits, transposed, lines, lanes, line_unit, lane_unit, strip_width, band_major }
     }
 
+    /// The same format of fractals, for another matrix.
+    pub(crate) fn resized(self, [rows, columns]: [usize; 2]) -> Self {
+        let (lines, lanes) = self.orient(rows, columns);
+        Self {
+            lines: lines.next_multiple_of(self.line_unit),
+            lanes: lanes.next_multiple_of(self.lane_unit),
+            ..self
+        }
+    }
+
+    /// Whether the fractals of a window of one matrix are adjacent.
+    pub(crate) fn is_one_run(&self, window: &Window) -> bool {
+        let Window { lines, lanes, .. } = self.whole_fractals(window);
+        match self.band_major {
+            true => lines.len() <= BAND || lanes.len() == self.lanes,
+            false => lanes.len() <= self.strip_width || lines.len() == self.lines,
+        }
+    }
+
     /// The size of `batches` matrices. It saturates, as no memory is that large.
     pub(crate) fn bytes(&self, batches: usize) -> usize {
         [self.lines, self.lanes, self.bits].into_iter().fold(batches, usize::saturating_mul) / 8

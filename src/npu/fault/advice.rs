@@ -1,0 +1,76 @@
+//! The calls that a report's advice asks for. Its text, and [`Npu::following`](crate::npu::Npu::following), come from here.
+
+use std::prelude::rust_2024::*;
+use std::{format, vec};
+
+use super::{CounterFault, FaultKind, Remedy};
+use crate::isa::{CrossOp, Flag, Link, PipeId, SyncOp, Unit};
+
+const CORE_BARRIER: SyncOp = SyncOp::Barrier(None, None);
+
+impl FaultKind {
+    /// What to call just before the faulty instruction. It is nothing where no flag or barrier would help.
+    pub(in crate::npu) fn advice(&self) -> Vec<SyncOp> {
+        match *self {
+            Self::Race { remedy, .. } => remedy.calls(),
+            Self::Hang { flag, .. } => vec![SyncOp::Set(flag)],
+            Self::SetTwice { flag, wait: None, .. } => vec![SyncOp::Wait(flag), CORE_BARRIER],
+            Self::SetTwice { .. } | Self::Counter { cause: CounterFault::Overtakes { .. }, .. } => {
+                vec![CORE_BARRIER]
+            }
+            Self::LeftSet { flag, .. } => vec![SyncOp::Wait(flag)],
+            Self::Counter {
+                flag,
+                cause: CounterFault::Hang { missing: only, pipe: Some(pipe) },
+                ..
+            } => {
+                vec![SyncOp::CrossSet(CrossOp { flag, pipe, only })]
+            }
+            Self::Counter {
+                flag, cause: CounterFault::LeftSet { missing: only, pipe }, ..
+            } => {
+                vec![SyncOp::CrossWait(CrossOp { flag, pipe, only })]
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Remedy {
+    pub(super) fn calls(self) -> Vec<SyncOp> {
+        let both = |link: Link| vec![link.set(), link.wait()];
+        match self {
+            Self::Flag(flag) => both(Link::Event(flag)),
+            Self::Wait(flag) => vec![SyncOp::Wait(flag)],
+            Self::Barrier(pipe) => vec![SyncOp::Barrier(None, Some(pipe))],
+            Self::CoreBarrier => vec![CORE_BARRIER],
+            Self::CrossFlag { flag, from, to } => both(Link::Cross { flag, from, to }),
+            Self::FreeCrossFlag => Vec::new(),
+        }
+    }
+}
+
+/// The call as a kernel would write it.
+pub(super) fn source(op: SyncOp) -> String {
+    let name = |pipe: PipeId| format!("{pipe:?}").to_lowercase();
+    let event = |verb, pipe, other, Flag { unit, id, .. }: Flag| {
+        (
+            format!("{}.{verb}_flag({}, {id})", name(pipe), name(other)),
+            Some(unit).filter(|&unit| unit == Unit::Vector1),
+        )
+    };
+    let cross = |verb, CrossOp { flag, pipe, only }| {
+        (format!("{}.{verb}_cross_flag(Cross::{:?}, {})", name(pipe), flag.route, flag.id), only)
+    };
+    let (call, unit) = match op {
+        SyncOp::Set(flag) => event("set", flag.from, flag.to, flag),
+        SyncOp::Wait(flag) => event("wait", flag.to, flag.from, flag),
+        SyncOp::CrossSet(op) => cross("set", op),
+        SyncOp::CrossWait(op) => cross("wait", op),
+        SyncOp::Barrier(unit, pipe) => {
+            (format!("{}.barrier()", pipe.map_or("core".into(), name)), unit)
+        }
+        SyncOp::AllCoreBarrier => ("core.all_core_barrier()".into(), None),
+    };
+    unit.map_or_else(|| format!("`{call}`"), |unit| format!("`{call}` with the pipes of {unit}"))
+}
