@@ -6,8 +6,6 @@ mod expected;
 mod operands;
 mod refused;
 #[rustfmt::skip]
-mod tiled_vectors;
-#[rustfmt::skip]
 mod vectors;
 
 #[path = "../dynamic/law.rs"]

@@ -100,14 +100,11 @@ impl Trial {
                     true
                 }
                 (Ok(typed), Err(error)) => panic!("{context} gave {typed:?}, but by value {error}"),
-                (Err(error), Ok(by_value)) => {
+                (Err(error), Ok(_)) => {
                     // By value, a tile may leave holes that lie beyond the layout.
                     let holes = matches!(error.reason(), Refusal::LeavesHoles { .. });
                     let hidden = hides_contiguity(&a) || hides_contiguity(&b);
-                    // An upcast keeps a static extent beside a run-time pitch, or refuses if that must change.
-                    let shrinks = matches!(error.reason(), Refusal::StaticMismatch { .. })
-                        && by_value.0.mode_size(1) != a.mode_size(1);
-                    assert!(holes || hidden || shrinks, "{context}: {error}");
+                    assert!(holes || hidden, "{context}: {error}");
                     false
                 }
                 (Err(_), Err(_)) => false,

@@ -19,6 +19,7 @@ mod misuse;
 #[cfg(feature = "fp8")]
 mod narrow;
 mod normalize;
+mod parts;
 mod ragged;
 mod routes;
 mod shared;
