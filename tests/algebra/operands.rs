@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::sample::select;
 use tile_algebra::dynamic::DynLayout;
-use tile_algebra::layout::{LayoutError, Refusal};
+use tile_algebra::layout::{LayoutError, Mapping, Refusal};
 
 use crate::random::{check, leaves};
 use crate::reference::moved_values;
