@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 
 import cute_cases
+import tiled_cases
 from cute_cases import ROOT, entries, ints, is_static, layout, tiler
 
 HEADER = "//! {}\n//!\n//! Written by `scripts/typed-vectors.py`; do not edit.\n"
@@ -113,6 +114,23 @@ def selection(cases, count):
     return [case for number, case in enumerate(cases) if number in sample or "refuse" in case or "url" in case]
 
 
+def write_tiled(each):
+    """Writes tests/algebra/tiled_vectors.rs, and returns the calls that must not compile."""
+    cases = list(filter(tiled_cases.has_a_call, cute_cases.read("tiled-vectors")))
+    by_operation = defaultdict(list)
+    for case in cases:
+        if "refuse" not in case:
+            by_operation[f"{case['group']}_{case['op'].lower()}"].append(case)
+    tests = {name: [f"    {tiled_cases.assertion(case)}\n" for case in selection(cases, each)] for name, cases in by_operation.items()}
+    (ROOT / "tests/algebra/tiled_vectors.rs").write_text(
+        HEADER.format(f"{sum(map(len, tests.values()))} of CuTe's cases for threads, swizzles, shapes and basis strides, in types.")
+        + "\nuse tile_algebra::{dynamic::DynTuple, layout::{atoms::*, *}, prelude::*};\n"
+        + "\nuse crate::expected::*;\n"
+        + "".join(f"\n#[test]\nfn {name}() {{\n{''.join(lines)}}}\n" for name, lines in tests.items())
+    )
+    return [tiled_cases.call(case) for case in cases if "refuse" in case]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--each", type=int, default=13, help="cases of each operation; 300 takes all")
@@ -134,14 +152,14 @@ def main():
         + "".join(tests)
     )
 
-    calls = (CALLS[case["op"]]("try_", *case["args"]) for case in refusals)
+    calls = [CALLS[case["op"]]("try_", *case["args"]) for case in refusals] + write_tiled(-(-each // 4))
     (ROOT / "tests/algebra/refused/cases.rs").write_text(
-        HEADER.format(f"Each of these {len(refusals)} reference cases must be a compile error.")
-        + "\nuse tile_algebra::prelude::*;\n\nfn main() {\n"
+        HEADER.format(f"Each of these {len(calls)} reference cases must be a compile error.")
+        + "\nuse tile_algebra::{dynamic::DynTuple, layout::{atoms::*, *}, prelude::*};\n\nfn main() {\n"
         + "".join(f"    let _: Result<_, LayoutError> = {call};\n" for call in calls)
         + "}\n"
     )
-    print(f"{count} cases that run, and {len(refusals)} that must not compile")
+    print(f"{count} cases that run, and {len(calls)} that must not compile")
 
 
 if __name__ == "__main__":

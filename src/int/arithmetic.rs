@@ -26,6 +26,8 @@ pub trait Int: Copy + Debug + Eq + Send + Sync + 'static {
     type IsOne: Bool;
     /// The absolute value if it is static, and 0 if not.
     type Magnitude: Natural;
+    /// The entry of a coordinate that a basis stride adds to, counted from 1. It is 0 for a plain number.
+    type Entry: Natural;
     type AsExtent: Extent;
     type AsStride: Stride;
 
@@ -79,6 +81,7 @@ impl<N: Natural> Int for N {
     type IsZero = <N as Natural>::IsZero;
     type IsOne = <N as Natural>::IsOne;
     type Magnitude = N;
+    type Entry = U0;
     type AsExtent = N;
     type AsStride = N;
     static_operations!(N, No);
@@ -102,6 +105,7 @@ impl<N: Natural + NonZero> Int for NInt<N> {
     type IsZero = No;
     type IsOne = No;
     type Magnitude = N;
+    type Entry = U0;
     type AsExtent = N;
     type AsStride = Self;
     static_operations!(N, Yes);
@@ -127,6 +131,7 @@ macro_rules! run_time_ints {
             type IsZero = No;
             type IsOne = No;
             type Magnitude = U0;
+            type Entry = U0;
             type AsExtent = usize;
             type AsStride = isize;
             type Mul<Other: Int> = IfInt<Other::IsZero, U0, isize>;
@@ -167,7 +172,7 @@ pub type IsLess<A, B> = Or<
 pub type IsDivisible<A, B> =
     Or<IsOne<B>, And<BothKnown<A, B>, IsMultiple<Magnitude<A>, Magnitude<B>>>>;
 
-/// A static 0 absorbs a run-time factor.
+/// A static 0 absorbs a run-time factor. A stride stands first, so that a basis stride keeps its entry.
 pub type Mul<A, B> = <A as Int>::Mul<B>;
 #[inline(always)]
 pub fn mul<A: Int, B: Int>(a: A, b: B) -> Mul<A, B> {

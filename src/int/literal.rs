@@ -81,7 +81,6 @@ macro_rules! __ints {
 /// The type of a constant. The common ones are listed because that compiles faster.
 #[doc(hidden)]
 #[macro_export]
-#[rustfmt::skip]
 macro_rules! __static {
     (0) => { $crate::typenum::U0 };
     (1) => { $crate::typenum::U1 };

@@ -12,7 +12,10 @@ pub(crate) mod natural;
 
 use arithmetic::Int;
 use natural::Natural;
-use typenum::{NInt, NonZero};
+use typenum::{NInt, NonZero, ToUInt};
+
+#[doc(no_inline)]
+pub use typenum::Const;
 
 /// A count or an index: a static number, or a `usize`.
 ///
@@ -82,3 +85,36 @@ impl Stride for isize {}
 
 #[diagnostic::do_not_recommend]
 impl<N: Natural> Static for N {}
+
+/// A const generic that can become a [`Static`] number: one up to 1024, a power of two or a power of ten.
+///
+/// ```
+/// # use tile_algebra::prelude::*;
+/// use tile_algebra::int::{Const, ToStatic};
+///
+/// fn scratch<const M: usize>() -> usize
+/// where
+///     Const<M>: ToStatic,
+/// {
+///     size_of_val(&Array::<f32, _>::zeros(row_major((Const::<M>::STATIC, ints!(8)))))
+/// }
+/// assert_eq!(scratch::<48>(), 48 * 8 * 4);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not known to have a static number",
+    note = "bound a const generic `M` by `Const<M>: ToStatic`; it holds up to 1024, and for powers of two and of ten"
+)]
+pub trait ToStatic {
+    /// The number's type.
+    type Static: Static;
+    /// The number.
+    const STATIC: Self::Static = Int::BLANK;
+}
+
+#[diagnostic::do_not_recommend]
+impl<const N: usize> ToStatic for Const<N>
+where
+    Self: ToUInt<Output: Static>,
+{
+    type Static = <Self as ToUInt>::Output;
+}

@@ -40,6 +40,8 @@ pub trait Natural: Unsigned + Debug + Eq + Send + Sync {
     type IsOdd: Bool;
     type Halved: Natural;
     type Doubled: Natural;
+    /// The largest power of two that divides it, or 0 for 0.
+    type EvenPart: Natural;
     type Next: Natural + NonZero;
     type Negated: Int;
     type Plus<Other: Natural, Carry: Bool>: Natural;
@@ -71,6 +73,7 @@ impl Natural for UTerm {
     type IsOdd = No;
     type Halved = U0;
     type Doubled = U0;
+    type EvenPart = U0;
     type Next = U1;
     type Negated = U0;
     type Plus<Other: Natural, Carry: Bool> = IfNatural<Carry, Other::Next, Other>;
@@ -109,6 +112,7 @@ impl<High: Natural + NonZero> Natural for UInt<High, B0> {
     type IsOdd = No;
     type Halved = High;
     type Doubled = UInt<Self, B0>;
+    type EvenPart = <High::EvenPart as Natural>::Doubled;
     type Next = UInt<High, B1>;
     type Negated = NInt<Self>;
     type Plus<Other: Natural, Carry: Bool> =
@@ -142,6 +146,7 @@ impl<High: Natural> Natural for UInt<High, B1> {
     type IsOdd = Yes;
     type Halved = High;
     type Doubled = UInt<Self, B0>;
+    type EvenPart = U1;
     type Next = UInt<High::Next, B0>;
     type Negated = NInt<Self>;
     type Plus<Other: Natural, Carry: Bool> =
@@ -169,6 +174,7 @@ impl<High: Natural> Natural for UInt<High, B1> {
 type After<High, Digit> = <Digit as Bool>::After<High>;
 
 /// An array and one more element.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct OddArray<Even, T>(Even, T);
 

@@ -8,7 +8,7 @@ use super::{
     mapping::FormatRule,
     notation::write_shape,
     sealed::Trusted,
-    swizzle::Scramble,
+    swizzle::NoSwizzle,
     tree::{Clip, Tree},
 };
 use crate::{
@@ -110,6 +110,9 @@ impl<Format, L: Hash, Extent: Hash> Hash for Formatted<Format, L, Extent> {
 }
 
 impl<Format: Tag, L: PlainLayout, Extent: IntTuple> Structured for Formatted<Format, L, Extent> {
+    const FROM_TYPE: Self =
+        Self { padded: L::FROM_TYPE, extent: Extent::KNOWN_PART, format: PhantomData };
+
     type Tree = Clipped<L::Tree, Extent, Extent>;
     type Kind = Tagged<Format>;
     type Axes = Extent::Index;
@@ -162,6 +165,8 @@ impl<Format: Tag> Kind for Tagged<Format> {
 
     type Untagged = Tiled<Plain>;
     type Bare = Plain;
+    type Moved = Self;
+    type Swizzle = NoSwizzle;
     type TaggedIf<Keep: Tree> = IfKind<IsOne<Keep::Size>, Self, Tiled<Plain>>;
     type Dressed<T: Tree> = Formatted<Format, T::Layout, PerAxis<T, ToValid>>;
 
@@ -172,6 +177,14 @@ impl<Format: Tag> Kind for Tagged<Format> {
     #[inline(always)]
     fn bare(self) -> Plain {
         Plain
+    }
+    #[inline(always)]
+    fn moved(self, offset: isize) -> (Self, isize) {
+        (self, offset)
+    }
+    #[inline(always)]
+    fn swizzle(self) -> NoSwizzle {
+        NoSwizzle
     }
     #[inline(always)]
     fn tagged_if<Keep: Tree>(self) -> Self::TaggedIf<Keep> {
@@ -237,6 +250,9 @@ impl<L: FixedRank, Max: IntTuple, Valid: IntTuple> Tile<L, Max, Valid> {
 }
 
 impl<L: FixedRank, Max: IntTuple, Valid: IntTuple> Structured for Tile<L, Max, Valid> {
+    const FROM_TYPE: Self =
+        Self { padded: L::FROM_TYPE, max: Max::KNOWN_PART, valid: Valid::KNOWN_PART };
+
     type Tree = Clipped<L::Tree, Valid, Max>;
     type Kind = Tiled<L::Kind>;
     type Axes = Max::Index;
@@ -277,6 +293,8 @@ pub struct Tiled<K>(K);
 impl<K: Kind> Kind for Tiled<K> {
     type Untagged = Self;
     type Bare = K;
+    type Moved = Tiled<K::Moved>;
+    type Swizzle = K::Swizzle;
     type TaggedIf<Keep: Tree> = Self;
     type Dressed<T: Tree> = Tile<K::Dressed<T>, PerAxis<T, ToMax>, PerAxis<T, ToValid>>;
 
@@ -301,12 +319,12 @@ impl<K: Kind> Kind for Tiled<K> {
         )
     }
     #[inline(always)]
-    fn moved(self, offset: isize) -> (Self, isize) {
+    fn moved(self, offset: isize) -> (Self::Moved, isize) {
         let (kind, offset) = self.0.moved(offset);
-        (Self(kind), offset)
+        (Tiled(kind), offset)
     }
     #[inline(always)]
-    fn scramble(self) -> Option<Scramble> {
-        self.0.scramble()
+    fn swizzle(self) -> K::Swizzle {
+        self.0.swizzle()
     }
 }

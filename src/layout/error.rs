@@ -96,6 +96,10 @@ refusals! {
     TiedOrder { entry: isize } = "the order holds {} twice",
     UnitStrides { found: usize } = "exactly one mode must have stride 1, but {} do",
     ThreadsNotBijective { size: usize } = "the thread layout does not number its {} threads from 0, each once",
+    NotLayouts {} = "each mode must be a layout; `Layout::new` pairs a shape with a stride",
+    PlainStride {} = "each stride must be a `Basis` or a static 0",
+    BeforeOrigin { index: isize } = "negative strides lead to index {}",
+    ThreadsDiffer {} = "the two do not give each thread the same elements",
     SwizzleOverlap { bits: usize, shift: isize } = "fields of {} bits overlap when they are {} apart",
     SwizzleTooWide { top_bit: usize } = "the swizzle reaches bit {}, beyond an offset's width",
 

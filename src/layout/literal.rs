@@ -1,7 +1,58 @@
-//! The macros that write layouts.
+//! The macros that write layouts, and what they expand to.
+
+use super::{
+    Congruent, Layout, StrideTuple, kind::Structured, measure::representable, plain::Zipping,
+    tree::Tree, verdict::refuse,
+};
+use crate::{int::boolean::Yes, tuple::outline::Outline};
+use core::ops::Deref;
+
+/// A shape and a stride. Method lookup tries the `const` constructor first, and finds the other through `Deref`.
+pub struct Parts<S, D>(AnyParts<S, D>);
+pub struct AnyParts<S, D>(S, D);
+
+#[inline(always)]
+pub const fn parts<S, D>(shape: S, stride: D) -> Parts<S, D> {
+    Parts(AnyParts(shape, stride))
+}
+
+impl<S: Zipping<D, Zipped: Tree<IsStatic = Yes>>, D: StrideTuple> Parts<S, D> {
+    #[inline(always)]
+    #[must_use]
+    pub const fn layout(&self) -> Layout<S, D> {
+        refuse!(
+            representable::<S::Zipped>(),
+            "{} is no layout",
+            Outline::Layout(&S::Zipped::SHAPE, &S::Zipped::STRIDE)
+        );
+        <Layout<S, D> as Structured>::FROM_TYPE
+    }
+}
+
+impl<S, D> Deref for Parts<S, D> {
+    type Target = AnyParts<S, D>;
+
+    #[inline(always)]
+    fn deref(&self) -> &AnyParts<S, D> {
+        &self.0
+    }
+}
+
+impl<S, D> AnyParts<S, D> {
+    #[inline(always)]
+    #[track_caller]
+    #[must_use]
+    pub fn layout(&self) -> Layout<S, D>
+    where
+        S: Congruent<D>,
+        D: StrideTuple,
+    {
+        Layout::new(self.0, self.1)
+    }
+}
 
 /// A [`Layout`](struct@crate::layout::Layout), written `shape:stride` by the rules of [`ints!`](crate::ints).
-/// Run-time strides become `isize`, and may be negative.
+/// Run-time strides become `isize`, and may be negative. Without run-time values, it can stand in a `const`.
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
@@ -18,7 +69,7 @@
 macro_rules! layout {
     (const $shape:tt : $($stride:tt)+) => { $crate::layout!([const $shape] : $($stride)+) };
     ($shape:tt : $($stride:tt)+) => {
-        $crate::layout::Layout::new($crate::__ints!(extent $shape), $crate::__ints!(stride [$($stride)+]))
+        $crate::layout::literal::parts($crate::__ints!(extent $shape), $crate::__ints!(stride [$($stride)+])).layout()
     };
 }
 

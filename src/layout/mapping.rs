@@ -5,6 +5,7 @@ use super::{
     computed::computed,
     extents::Extents,
     fallible::fallible,
+    leaves::Leaves,
     locate::{Locate, suits},
     measure::Measure,
     swizzle::Scramble,
@@ -117,13 +118,20 @@ pub trait Addressing: Clone + Debug + Display + Eq + Send + Sync + 'static {
         });
     }
 
-    /// Bounds on the offsets, padding included.
+    /// Bounds on the sums, padding included.
     #[inline(always)]
-    fn measure(&self) -> Result<Measure, Refusal> {
+    fn measure_sums(&self) -> Result<Measure, Refusal> {
         let mut measure = Ok(Measure::POINT);
         self.for_each_leaf(|extent, stride| {
             measure = measure.and_then(|so_far| so_far.with(extent, stride))
         });
+        measure
+    }
+
+    /// Bounds on the offsets, padding included.
+    #[inline(always)]
+    fn measure(&self) -> Result<Measure, Refusal> {
+        let measure = self.measure_sums();
         match self.scramble() {
             Some(scramble) => {
                 scramble.bound(measure?, self.element_count(), &|index| self.sum_at_index(index))
@@ -204,7 +212,7 @@ pub trait Mapping: Addressing {
     }
 
     /// The number of offsets from the lowest to the highest, padding included: the memory that the layout
-    /// needs. It is 0 for an empty layout.
+    /// needs. It is 0 for an empty layout. A swizzled layout counts from offset 0, if it reaches no lower.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
@@ -213,7 +221,13 @@ pub trait Mapping: Addressing {
     #[must_use]
     #[inline]
     fn cosize(&self) -> usize {
-        self.measure().map_or(usize::MAX, Measure::cosize)
+        match (self.scramble(), self.measure_sums()) {
+            (_, Err(_)) => usize::MAX,
+            (None, Ok(sums)) => sums.cosize(),
+            (Some(scramble), Ok(sums)) => {
+                scramble.cosize(sums, &Leaves::gathered(|mut push| self.for_each_leaf(&mut push)))
+            }
+        }
     }
 
     /// The largest `extent * |stride|` of any leaf, as in the Ascend tensor API, which spaces batches by it.

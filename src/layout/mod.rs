@@ -34,11 +34,14 @@
 
 mod algebra;
 mod arrays;
+pub(crate) mod basis;
+pub(crate) mod checked;
 pub(crate) mod clipped;
 pub(crate) mod error;
 mod interval;
 pub(crate) mod iterators;
-mod literal;
+#[doc(hidden)]
+pub mod literal;
 mod machinery;
 pub(crate) mod mapping;
 pub(crate) mod ordered;
@@ -51,10 +54,14 @@ pub(crate) use {algebra::*, arrays::*, machinery::*, threads::*};
 
 pub use access::WarpAccess;
 pub use arranged::Arranged;
+pub use basis::{Basis, BasisLayout, identity_layout, try_identity_layout};
+pub use checked::Checked;
 pub use clipped::{Formatted, Tile};
 pub use coalesce::Coalescing;
 pub use complement::Complementing;
 pub use compose::Composing;
+pub use concatenate::{make_layout, try_make_layout};
+pub use copy::{TiledCopy, tiled_copy};
 pub use divide::Dividing;
 pub use error::{LayoutError, Refusal};
 pub use extents::ResultLayouts;
@@ -65,6 +72,7 @@ pub use iterators::Coordinates;
 pub use kind::FixedRank;
 pub use locate::Coordinate;
 pub use mapping::{CoordinateOf, Mapping};
+pub use mma::TiledMma;
 pub use modes::Rearranging;
 pub use ordered::{col_major, ordered, row_major, try_col_major, try_ordered, try_row_major};
 pub use partition::Partitioning;
@@ -72,10 +80,15 @@ pub use plain::{Congruent, Layout, PlainLayout, StrideTuple};
 pub use product::Repeating;
 pub use recast::Recasting;
 pub use reshape::Reshaping;
+pub use shapes::{
+    ceil_div, product, product_each, shape_div, sum, try_ceil_div, try_product, try_product_each,
+    try_shape_div, try_sum,
+};
 pub use slicing::Slicing;
 pub use squeeze::Squeezing;
 pub use striding::Striding;
-pub use swizzle::{Swizzle, Swizzled};
+pub use swizzle::{Swizzle, SwizzleBase, Swizzled};
+pub use threads::atoms;
 
 /// The types of the layouts that operations return, for signatures and fields. `L` is the operand's layout.
 /// These pages write `Computed` for what the compiler works out from the parameters.
@@ -95,21 +108,30 @@ pub mod results {
     #[doc(hidden)]
     pub use super::computed::Computed;
     pub use super::{
+        basis::Identity,
         coalesce::{Coalesced, Filtered},
         complement::{Complement, ComplementIn},
         compose::Composed,
+        concatenate::Concatenated,
+        copy::{DestinationValues, RepeatedValues, SourceValues, TiledCopyOf},
         divide::{FlatDivide, LogicalDivide, TiledDivide, ZippedDivide},
         extents::{Broadcast, Dense, MatrixProduct, Reduced, ReducedAllKeeping, ReducedKeeping},
         inverse::{CommonVector, LeftInverse, RightInverse},
+        kind::TypedSize,
+        mma::{OperandA, OperandB, OperandC},
         modes::{Flattened, Grouped, Mode, Selected, Transposed, Untagged},
         ordered::{ColMajor, Ordered, RowMajor},
-        partition::{LocalPartition, LocalTile, ThreadPartition},
+        partition::{
+            FragmentLayout, LocalPartition, LocalTile, Partition, ProjectedPartition,
+            ProjectedTile, Retiled, ThreadPartition,
+        },
         product::{
             Appended, BlockedProduct, FlatProduct, LogicalProduct, Prepended, RakedProduct,
             TiledProduct, TiledToShape, TiledToShapeOrdered, ZippedProduct,
         },
         recast::{Downcast, Upcast},
         reshape::{Collapsed, Expanded, Reshaped},
+        shapes::{ProductEach, ShapeProduct, ShapeQuotient, ShapeSum},
         slicing::{Batch, Fixed, Sliced},
         squeeze::{Squeezed, SqueezedBy, SqueezedExactly, Unsqueezed},
         striding::{BroadcastAlong, BroadcastTo, Flipped, StepSliced},

@@ -2,6 +2,7 @@
 
 use super::{
     IntTuple, Refusal,
+    checked::{Ordering, obey},
     choose::{Choose, IfTree},
     computed::computed,
     fallible::fallible,
@@ -150,12 +151,7 @@ fallible! {
     /// ```
     pub fn ordered / try_ordered [S: IntTuple, Order: IntTuple] (shape: S, order: Order) -> Ordered<S, Order>,
     errors "If the size overflows an `isize`.",
-    checks {
-        refuse!(
-            orders::<ShapeTree<S>, FormOf<Order>>().and(representable::<ShapeTree<S>>()),
-            "cannot lay out {} in the order {}", outline::<S>(), outline::<Order>()
-        );
-    }
+    checks { const { obey::<Ordering<S, Order>>() } }
     { Ok(in_order(measured(shape.form().shape_tree())?, order.form()).layout(TRUSTED)) }
 }
 

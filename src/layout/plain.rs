@@ -84,7 +84,7 @@ impl<S, D> Layout<S, D> {
     }
 
     #[inline(always)]
-    pub(crate) fn from_parts(shape: S, stride: D, _: Trusted) -> Self {
+    pub(crate) const fn from_parts(shape: S, stride: D, _: Trusted) -> Self {
         Self { shape, stride }
     }
 }
@@ -152,6 +152,8 @@ pub trait StrideTuple: Copy + Debug + Eq + Send + Sync + 'static {}
 impl<D: Copy + Debug + Eq + Send + Sync + 'static> StrideTuple for D {}
 
 impl<S: Congruent<D>, D: StrideTuple> Structured for Layout<S, D> {
+    const FROM_TYPE: Self = Self { shape: S::KNOWN_PART, stride: S::KNOWN_STRIDE };
+
     type Tree = S::Zipped;
     type Kind = Plain;
     type Axes = S::Index;
@@ -171,6 +173,8 @@ impl<S: Congruent<D>, D: StrideTuple> Structured for Layout<S, D> {
 }
 
 impl<S: Congruent<D>, D: StrideTuple> Nested for Layout<S, D> {
+    const KNOWN_PART: Self = Self::FROM_TYPE;
+
     type Form = Whole<S::Zipped>;
     type Index = ();
 
@@ -214,6 +218,9 @@ pub trait Congruent<D>: IntTuple + Zipping<D> {}
 impl<S: Zipping<D>, D> Congruent<D> for S {}
 
 pub trait Zipping<D>: IntTuple {
+    /// The static strides, with 0 for the others.
+    const KNOWN_STRIDE: D;
+
     type Zipped: Tree;
     /// The layout with the mode `First` before those of `Self:D`.
     type Preceded<First: PlainLayout>: PlainLayout;
@@ -256,6 +263,8 @@ macro_rules! preceded {
 }
 
 impl<S: Extent, D: Stride> Zipping<D> for S {
+    const KNOWN_STRIDE: D = D::BLANK;
+
     type Zipped = Leaf<S, D>;
 
     #[inline(always)]
@@ -266,6 +275,8 @@ impl<S: Extent, D: Stride> Zipping<D> for S {
 }
 
 impl Zipping<()> for () {
+    const KNOWN_STRIDE: () = ();
+
     type Zipped = Nil;
 
     #[inline(always)]
@@ -280,6 +291,8 @@ impl Zipping<()> for () {
 pub enum NoStride {}
 
 impl<S: IntTuple> Zipping<NoStride> for S {
+    const KNOWN_STRIDE: NoStride = panic!("no such stride exists");
+
     type Zipped = Nil;
     type Preceded<First: PlainLayout> = First;
 
@@ -294,6 +307,8 @@ impl<S: IntTuple> Zipping<NoStride> for S {
 macro_rules! zipping_tuple {
     ($(($S:ident $D:ident $shape:ident $stride:ident))+) => {
         impl<$($S: Zipping<$D>, $D: StrideTuple),+> Zipping<($($D,)+)> for ($($S,)+) {
+            const KNOWN_STRIDE: ($($D,)+) = ($($S::KNOWN_STRIDE,)+);
+
             type Zipped = list!(type $($S::Zipped),+);
 
             #[inline(always)]

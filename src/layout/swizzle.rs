@@ -1,19 +1,25 @@
 //! XOR swizzles, which spread the rows of a tile over memory banks.
 
+pub use super::scramble::Scramble;
 use super::{
     PlainLayout, Refusal,
-    kind::{Kind, Structured},
-    measure::Measure,
+    choose::Choose,
+    kind::{Kind, Plain, Structured},
     sealed::Trusted,
     tree::Tree,
-    verdict::{Verdict, refuse},
+    verdict::{Verdict, enforce},
 };
 use crate::{
-    int::{Stride, arithmetic::Int},
+    int::{
+        Const, Stride,
+        arithmetic::{CeilDiv, Int, IsKnown, IsZero, Magnitude, Min, Mul, ceil_div, mul},
+        boolean::IfInt,
+        natural::Natural,
+    },
     tuple::outline::Outline,
 };
 use core::fmt::{self, Debug, Display};
-use typenum::U0;
+use typenum::{U0, U1};
 
 /// XORs one field of `BITS` bits of an offset into another. It is its own inverse.
 ///
@@ -39,27 +45,15 @@ impl<const BITS: usize, const BASE: usize, const SHIFT: isize> Swizzle<BITS, BAS
     #[inline(always)]
     #[must_use]
     pub fn apply(self, offset: isize) -> isize {
-        refuse!(
-            Self::VERDICT,
-            "Sw<{},{},{}> is no swizzle",
-            Self::NUMBERS[0],
-            Self::NUMBERS[1],
-            Self::NUMBERS[2]
-        );
-        Self::SCRAMBLE.apply(offset)
+        const { enforce(Self::VERDICT, "Sw<{},{},{}> is no swizzle", &Self::NUMBERS) };
+        const { Scramble::or_identity(BITS, BASE, SHIFT) }.apply(offset)
     }
 
     /// The layout whose offsets are those of `layout`, swizzled.
     #[inline(always)]
     #[must_use]
-    pub fn over<L: PlainLayout>(self, layout: L) -> Swizzled<Self, L> {
-        refuse!(
-            Self::VERDICT,
-            "Sw<{},{},{}> is no swizzle",
-            Self::NUMBERS[0],
-            Self::NUMBERS[1],
-            Self::NUMBERS[2]
-        );
+    pub const fn over<L: PlainLayout>(self, layout: L) -> Swizzled<Self, L> {
+        const { enforce(Self::VERDICT, "Sw<{},{},{}> is no swizzle", &Self::NUMBERS) };
         Swizzled { swizzle: self, origin: U0::BLANK, layout }
     }
 }
@@ -80,96 +74,83 @@ impl<const BITS: usize, const BASE: usize, const SHIFT: isize> Debug
     }
 }
 
+/// The `BASE` of a [`Swizzle`], as `Const<BASE>`. Only code that is generic over the base needs this bound.
+///
+/// ```
+/// # use tile_algebra::{int::Const, layout::SwizzleBase, prelude::*};
+/// fn atom<const BASE: usize>() -> impl FixedRank
+/// where
+///     Const<BASE>: SwizzleBase,
+/// {
+///     Swizzle::<3, BASE, 3>.over(layout!((8, 64):(64, 1)))
+/// }
+/// assert_eq!(atom::<3>().offset((1, 0)), 72);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not known to be the base of a swizzle",
+    note = "a base is at most 62; bound a const generic `BASE` by `Const<BASE>: SwizzleBase`"
+)]
+pub trait SwizzleBase: Rung {}
+#[diagnostic::do_not_recommend]
+impl<Base: Rung> SwizzleBase for Base {}
+
+/// A row of the table that does arithmetic on a const generic. Its ends lead to themselves.
+pub trait Rung {
+    type Lower: SwizzleBase;
+    type Higher: SwizzleBase;
+    /// Two to the power of the base.
+    type Run: Natural;
+    type Swizzle<const BITS: usize, const SHIFT: isize>: AnySwizzle;
+}
+
+macro_rules! rungs {
+    ($Run:ty, $lower:literal $base:literal $higher:literal $($more:literal)*) => {
+        #[diagnostic::do_not_recommend]
+        impl Rung for Const<$base> {
+            type Lower = Const<$lower>;
+            type Higher = Const<$higher>;
+            type Run = $Run;
+            type Swizzle<const BITS: usize, const SHIFT: isize> = Swizzle<BITS, $base, SHIFT>;
+        }
+        rungs!(typenum::UInt<$Run, typenum::B0>, $base $higher $($more)*);
+    };
+    ($Run:ty, $last:literal $again:literal) => {};
+}
+rungs!(U1, 0 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38
+    39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 62);
+
+/// A base, for elements that are `Factor` times narrower.
+pub type Raised<Base, Factor> =
+    <<<Factor as Natural>::Halved as Natural>::IsZero as Choose>::RaisedUnless<Base, Factor>;
+/// A base, for elements that are `Factor` times wider.
+pub type Lowered<Base, Factor> =
+    <<<Factor as Natural>::Halved as Natural>::IsZero as Choose>::LoweredUnless<Base, Factor>;
+
 pub trait AnySwizzle: Copy + Display + Eq + Send + Sync + 'static {
-    const SCRAMBLE: Scramble;
+    const INSTANCE: Self;
+    /// The bits, the base and the shift.
+    const PARAMETERS: (usize, usize, isize);
+
+    type Base: SwizzleBase;
+    type With<Base: SwizzleBase>: AnySwizzle;
 }
 
 impl<const BITS: usize, const BASE: usize, const SHIFT: isize> AnySwizzle
     for Swizzle<BITS, BASE, SHIFT>
+where
+    Const<BASE>: SwizzleBase,
 {
-    const SCRAMBLE: Scramble = match Scramble::new(BITS, BASE, SHIFT) {
-        Ok(scramble) => scramble,
-        Err(_) => Scramble { origin: 0, source: 0, shift: 0 },
-    };
-}
+    const INSTANCE: Self = Self;
+    const PARAMETERS: (usize, usize, isize) = (BITS, BASE, SHIFT);
 
-/// A swizzle by value, and the origin that is added to a sum of strides before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Scramble {
-    origin: isize,
-    source: isize,
-    shift: isize,
-}
-
-impl Scramble {
-    /// The most elements whose swizzled offsets are visited to find their exact bounds.
-    const MOST_VISITED: usize = 1 << 20;
-
-    pub(crate) const fn new(bits: usize, base: usize, shift: isize) -> Result<Self, Refusal> {
-        let top_bit = bits.saturating_add(base).saturating_add(shift.unsigned_abs());
-        if shift.unsigned_abs() < bits {
-            Err(Refusal::SwizzleOverlap { bits, shift })
-        } else if top_bit > isize::BITS as usize - 2 {
-            Err(Refusal::SwizzleTooWide { top_bit })
-        } else {
-            let lowest_source_bit = if shift > 0 { base + shift as usize } else { base };
-            Ok(Self { origin: 0, source: ((1 << bits) - 1) << lowest_source_bit, shift })
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) const fn with_origin(self, origin: isize) -> Self {
-        Self { origin, ..self }
-    }
-
-    #[inline(always)]
-    pub(crate) const fn apply(self, sum: isize) -> isize {
-        let offset = sum.wrapping_add(self.origin);
-        offset ^ self.aligned_with_target(offset & self.source)
-    }
-
-    #[inline(always)]
-    const fn aligned_with_target(self, field: isize) -> isize {
-        if self.shift < 0 { field << -self.shift } else { field >> self.shift }
-    }
-
-    /// Bounds on the swizzled offsets, given those on the sums.
-    #[inline]
-    pub(crate) fn bound(
-        self,
-        sums: Measure,
-        size: usize,
-        sum_at: &dyn Fn(usize) -> isize,
-    ) -> Result<Measure, Refusal> {
-        let moved = |sum: isize| {
-            let inside = |offset: &isize| offset.unsigned_abs() < 1 << (isize::BITS - 2);
-            sum.checked_add(self.origin)
-                .filter(inside)
-                .ok_or(Refusal::Overflow { left: self.origin as i128, right: sum as i128 })
-        };
-        let (lowest, highest) = (moved(sums.lowest)?, moved(sums.highest)?);
-        // A swizzle permutes each aligned block that holds its target field.
-        let in_block =
-            (self.aligned_with_target(self.source) as usize + 1).next_power_of_two() as isize - 1;
-        let mut offsets = sums;
-        (offsets.lowest, offsets.highest) = (lowest & !in_block, highest | in_block);
-        if (offsets.lowest, offsets.highest) != (lowest, highest)
-            && (1..=Self::MOST_VISITED).contains(&size)
-        {
-            (offsets.lowest, offsets.highest) = (0..size)
-                .map(|index| self.apply(sum_at(index)))
-                .fold((isize::MAX, isize::MIN), |(lowest, highest), offset| {
-                    (lowest.min(offset), highest.max(offset))
-                });
-        }
-        Ok(offsets)
-    }
+    type Base = Const<BASE>;
+    type With<Base: SwizzleBase> = Base::Swizzle<BITS, SHIFT>;
 }
 
 /// A layout followed by a [`Swizzle`]: `offset(c) = swizzle(origin + layout.offset(c))`.
 ///
-/// Slicing moves `origin` and reports an offset of 0, since a swizzle does not commute with addition.
-/// Its `cosize` is an upper bound: whole blocks of the swizzle, where the layout fills them or has over 2²⁰ elements.
+/// An operation acts on the inner layout, and keeps the swizzle. Slicing moves `origin`, which then is a run-time value,
+/// and reports an offset of 0, since a swizzle does not commute with addition. Anything else keeps a layout static.
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
@@ -177,6 +158,10 @@ impl Scramble {
 /// let (row, moved_by) = tile.fix((2, ..));
 /// assert_eq!(row.to_string(), "Sw<3,0,3> o 16 o (_8):(_1)");
 /// assert_eq!(moved_by + row.offset(5), tile.offset((2, 5)));
+///
+/// let stages = tile.tile_to_shape(ints!((16, 8, 3)));
+/// assert_eq!((size_of_val(&stages), stages.cosize(), stages.origin()), (0, 384, ints!(0)));
+/// assert_eq!((row.swizzle(), row.inner(), row.shape()), (Swizzle, layout!((8):(1)), ints!((8))));
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Swizzled<Sw, L, Origin = U0> {
@@ -185,9 +170,39 @@ pub struct Swizzled<Sw, L, Origin = U0> {
     layout: L,
 }
 
+impl<Sw: Copy, L: PlainLayout, Origin: Stride> Swizzled<Sw, L, Origin> {
+    /// The swizzle.
+    #[must_use]
+    pub const fn swizzle(self) -> Sw {
+        self.swizzle
+    }
+
+    /// What is added to the inner layout's offsets before they are swizzled.
+    #[must_use]
+    pub const fn origin(self) -> Origin {
+        self.origin
+    }
+
+    /// The layout under the swizzle.
+    #[must_use]
+    pub const fn inner(self) -> L {
+        self.layout
+    }
+
+    /// The extents.
+    #[inline(always)]
+    #[must_use]
+    pub fn shape(self) -> L::Shape {
+        self.layout.shape()
+    }
+}
+
 impl<Sw: AnySwizzle, L: PlainLayout, Origin: Stride> Structured for Swizzled<Sw, L, Origin> {
+    const FROM_TYPE: Self =
+        Self { swizzle: Sw::INSTANCE, origin: Origin::BLANK, layout: L::FROM_TYPE };
+
     type Tree = L::Tree;
-    type Kind = Swizzling<Sw>;
+    type Kind = Swizzling<Sw, Origin>;
     type Axes = L::Axes;
 
     #[inline(always)]
@@ -199,8 +214,8 @@ impl<Sw: AnySwizzle, L: PlainLayout, Origin: Stride> Structured for Swizzled<Sw,
         self.layout.tree()
     }
     #[inline(always)]
-    fn kind(&self) -> Swizzling<Sw> {
-        Swizzling { swizzle: self.swizzle, origin: self.origin.value() }
+    fn kind(&self) -> Self::Kind {
+        Swizzling { swizzle: self.swizzle, origin: self.origin }
     }
 }
 
@@ -218,16 +233,18 @@ impl<Sw: AnySwizzle, L: PlainLayout, Origin: Stride> Debug for Swizzled<Sw, L, O
 }
 
 #[derive(Clone, Copy)]
-pub struct Swizzling<Sw> {
+pub struct Swizzling<Sw, Origin> {
     swizzle: Sw,
-    origin: isize,
+    origin: Origin,
 }
 
-impl<Sw: AnySwizzle> Kind for Swizzling<Sw> {
+impl<Sw: AnySwizzle, Origin: Stride> Kind for Swizzling<Sw, Origin> {
     type Untagged = Self;
     type Bare = Self;
+    type Moved = Swizzling<Sw, isize>;
+    type Swizzle = Self;
     type TaggedIf<Keep: Tree> = Self;
-    type Dressed<T: Tree> = Swizzled<Sw, T::Layout, isize>;
+    type Dressed<T: Tree> = Swizzled<Sw, T::Layout, Origin>;
 
     #[inline(always)]
     fn untagged(self) -> Self {
@@ -246,11 +263,112 @@ impl<Sw: AnySwizzle> Kind for Swizzling<Sw> {
         Swizzled { swizzle: self.swizzle, origin: self.origin, layout: tree.layout(trusted) }
     }
     #[inline(always)]
-    fn moved(self, offset: isize) -> (Self, isize) {
-        (Self { origin: self.origin.wrapping_add(offset), ..self }, 0)
+    fn moved(self, offset: isize) -> (Self::Moved, isize) {
+        (Swizzling { swizzle: self.swizzle, origin: self.origin.value().wrapping_add(offset) }, 0)
     }
     #[inline(always)]
+    fn swizzle(self) -> Self {
+        self
+    }
+}
+
+/// The swizzle of a kind, with its origin, or [`NoSwizzle`].
+pub trait MaybeSwizzle: Copy {
+    /// With the origin if that is static, and with 0 if not.
+    const SCRAMBLE: Option<Scramble>;
+    /// Whether the parameters make a swizzle.
+    const VALID: Verdict = Verdict::Holds;
+
+    /// A power of two: aligned runs of so many sums stay runs of offsets. It is 0 without a swizzle.
+    type Limit: Int;
+    /// The bare kind, for elements that are `Wider / Narrower` times as wide.
+    type Rescaled<Wider: Int, Narrower: Int>: Kind;
+
+    fn scramble(self) -> Option<Scramble>;
+    /// The caller has refused what [`rescales`] does.
+    fn rescaled<Wider: Int, Narrower: Int>(
+        self,
+        wider: Wider,
+        narrower: Narrower,
+    ) -> Result<Self::Rescaled<Wider, Narrower>, Refusal>;
+}
+
+#[derive(Clone, Copy)]
+pub struct NoSwizzle;
+
+impl MaybeSwizzle for NoSwizzle {
+    const SCRAMBLE: Option<Scramble> = None;
+
+    type Limit = U0;
+    type Rescaled<Wider: Int, Narrower: Int> = Plain;
+
+    #[inline(always)]
     fn scramble(self) -> Option<Scramble> {
-        Some(Sw::SCRAMBLE.with_origin(self.origin))
+        None
+    }
+    #[inline(always)]
+    fn rescaled<Wider: Int, Narrower: Int>(self, _: Wider, _: Narrower) -> Result<Plain, Refusal> {
+        Ok(Plain)
+    }
+}
+
+type RunOf<Sw> = <<Sw as AnySwizzle>::Base as Rung>::Run;
+
+impl<Sw: AnySwizzle, Origin: Stride> MaybeSwizzle for Swizzling<Sw, Origin> {
+    const SCRAMBLE: Option<Scramble> = {
+        let (bits, base, shift) = Sw::PARAMETERS;
+        Some(Scramble::or_identity(bits, base, shift).with_origin(match Origin::KNOWN {
+            Some(origin) => origin,
+            None => 0,
+        }))
+    };
+    const VALID: Verdict =
+        Verdict::of(Scramble::new(Sw::PARAMETERS.0, Sw::PARAMETERS.1, Sw::PARAMETERS.2));
+
+    type Limit = IfInt<
+        IsZero<Origin>,
+        RunOf<Sw>,
+        IfInt<IsKnown<Origin>, Min<<Magnitude<Origin> as Natural>::EvenPart, RunOf<Sw>>, usize>,
+    >;
+    type Rescaled<Wider: Int, Narrower: Int> = Swizzling<
+        Sw::With<Raised<Lowered<Sw::Base, Magnitude<Wider>>, Magnitude<Narrower>>>,
+        <Mul<CeilDiv<Origin, Wider>, Narrower> as Int>::AsStride,
+    >;
+
+    #[inline(always)]
+    fn scramble(self) -> Option<Scramble> {
+        Self::SCRAMBLE.map(|scramble| scramble.with_origin(self.origin.value()))
+    }
+    #[inline(always)]
+    fn rescaled<Wider: Int, Narrower: Int>(
+        self,
+        wider: Wider,
+        narrower: Narrower,
+    ) -> Result<Self::Rescaled<Wider, Narrower>, Refusal> {
+        rescales_origin(self.origin.value(), wider.value(), narrower.value()).into_result()?;
+        let origin = mul(ceil_div(self.origin, wider), narrower).cast();
+        Ok(Swizzling { swizzle: AnySwizzle::INSTANCE, origin })
+    }
+}
+
+/// For positive factors.
+#[inline(always)]
+const fn rescales_origin(origin: isize, wider: isize, narrower: isize) -> Verdict {
+    Verdict::unless(origin % wider != 0, Refusal::NotDivisible { value: origin, divisor: wider })
+        .and(Verdict::unless(
+            origin.checked_mul(narrower).is_none(),
+            Refusal::Overflow { left: origin as i128, right: narrower as i128 },
+        ))
+}
+
+/// What the types decide about [`MaybeSwizzle::rescaled`]. The factors decide the type of a swizzle.
+pub const fn rescales<Sw: MaybeSwizzle>(wider: Option<isize>, narrower: Option<isize>) -> Verdict {
+    match (Sw::SCRAMBLE, wider, narrower) {
+        (None, ..) => Verdict::Holds,
+        (Some(scramble), Some(wider @ 1..), Some(narrower @ 1..)) => scramble
+            .rescales(wider as usize, narrower as usize)
+            .and(rescales_origin(scramble.origin(), wider, narrower)),
+        (_, Some(_), Some(_)) => Verdict::Refused(Refusal::NotPositive { value: 0 }),
+        _ => Verdict::Refused(Refusal::NotStatic {}),
     }
 }

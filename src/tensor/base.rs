@@ -4,7 +4,7 @@
 #[cfg(feature = "fp8")]
 use super::PackedEngine;
 use super::{
-    BorrowingEngine, CacheHint, Engine, EngineMut, Global, Local, OffChip, OwningEngine,
+    BorrowingEngine, CacheHint, Engine, EngineMut, Global, Local, Location, OffChip, OwningEngine,
     Relocatable, ViewEngine, ViewMutEngine,
     placement::{check_fits, suits_memory},
 };
@@ -13,12 +13,14 @@ use crate::{
         Coordinate, FixedRank, LayoutError, Mapping, Refusal,
         arranged::{Access, Arranged},
         iterators::Offsets,
+        locate::refuse_coordinate,
         measure::Measure,
         sealed::Trusted,
         verdict::refuse,
     },
     tuple::outline::Outline,
 };
+use bytemuck::Pod;
 use core::{ptr, slice};
 
 /// Elements held by an [`Engine`] and arranged by a layout. Use it through the aliases [`View`], [`ViewMut`],
@@ -179,7 +181,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         E::Location::read(self.engine.hint())
     }
 
-    /// Sets the L2 cache hint of a global tensor. Views made from now on inherit it.
+    /// Sets the L2 cache hint of a global tensor. Views made from now on inherit it. An `Array` has no room for one.
     ///
     /// ```
     /// # use tile_algebra::prelude::*;
@@ -192,6 +194,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     where
         E::Location: OffChip,
     {
+        refuse!(if !E::HOLDS_HINT, "an `Array` has no room for a cache hint: set it on a view of the array");
         E::Location::write(self.engine.hint_mut(), hint);
         self
     }
@@ -319,6 +322,34 @@ impl<E: BorrowingEngine, Own: FixedRank> Arranged for Tensor<E, Own> {
     }
 }
 
+impl<E: BorrowingEngine, L: Clone> Tensor<E, L> {
+    /// A second view of the same elements. `Trusted` promises that only parts of the two are used, and that mutable parts
+    /// are disjoint, which keeps invariant 2 for those parts.
+    #[inline(always)]
+    pub(super) fn alias(&self, trusted: Trusted) -> Self {
+        Tensor { engine: self.engine.shifted(0, trusted), layout: self.layout.clone() }
+    }
+}
+
+// For both, `Trusted` promises that the origin is aligned for `U`, and that the new layout reaches only the bytes of the old
+// elements, each no more often. Any bytes are a `Pod` value, so that carries the invariants over.
+impl<'a, T: Pod, Own, Memory: Location> View<'a, T, Own, Memory> {
+    #[inline(always)]
+    pub(super) fn retyped<U: Pod, L>(self, layout: L, _: Trusted) -> View<'a, U, L, Memory> {
+        Tensor { engine: ViewEngine::new(self.engine.origin().cast(), self.engine.hint()), layout }
+    }
+}
+
+impl<'a, T: Pod, Own, Memory: Location> ViewMut<'a, T, Own, Memory> {
+    #[inline(always)]
+    pub(super) fn retyped<U: Pod, L>(mut self, layout: L, _: Trusted) -> ViewMut<'a, U, L, Memory> {
+        Tensor {
+            engine: ViewMutEngine::new(self.engine.origin_mut().cast(), self.engine.hint()),
+            layout,
+        }
+    }
+}
+
 /// Lets `owned.slice(..)` stand for `owned.view().slice(..)`.
 impl<'a, E: OwningEngine, Own: FixedRank> Arranged for &'a Tensor<E, Own> {
     const ACCESS: Access = Access::Shared;
@@ -347,6 +378,49 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         let offset = self.layout.locate(coordinate)?;
         // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed.
         Ok(unsafe { &*self.as_ptr().offset(offset) })
+    }
+
+    /// [`get`](Self::get), without comparing the indices with their extents.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let matrix = View::new(&[1, 2, 3, 4], row_major((2, 2)))?;
+    /// // SAFETY: both indices are below 2.
+    /// assert_eq!(unsafe { *matrix.get_unchecked((1, 0)) }, 3);
+    /// # Ok::<(), LayoutError>(())
+    /// ```
+    ///
+    /// # Safety
+    /// The coordinate must be in range.
+    #[must_use]
+    #[inline(always)]
+    pub unsafe fn get_unchecked<C: Coordinate>(&self, coordinate: C) -> &E::Element {
+        refuse_coordinate!(C, L);
+        // SAFETY: only a coordinate that is out of range is refused.
+        unsafe { self.element(&coordinate).unwrap_unchecked() }
+    }
+
+    /// [`get_unchecked`](Self::get_unchecked), mutably.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut row = Array::zeros(layout!(3:1));
+    /// // SAFETY: 2 is below 3.
+    /// unsafe { *row.get_unchecked_mut(2) = 7 };
+    /// assert_eq!(row.storage(), [0, 0, 7]);
+    /// ```
+    ///
+    /// # Safety
+    /// The coordinate must be in range.
+    #[must_use]
+    #[inline(always)]
+    pub unsafe fn get_unchecked_mut<C: Coordinate>(&mut self, coordinate: C) -> &mut E::Element
+    where
+        E: EngineMut,
+    {
+        refuse_coordinate!(C, L);
+        // SAFETY: only a coordinate that is out of range is refused.
+        unsafe { self.element_mut(&coordinate).unwrap_unchecked() }
     }
 
     /// All the elements, if they are adjacent and in row-major order.

@@ -17,6 +17,7 @@ pub trait Number:
     + num_traits::NumAssign
     + num_traits::Bounded
     + bytemuck::Pod
+    + super::Recastable
     + PartialOrd
     + Default
     + Debug

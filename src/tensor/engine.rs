@@ -28,6 +28,10 @@ pub trait Engine: sealed::Sealed {
     /// The memory that they are in.
     type Location: Location;
 
+    /// Whether `hint_mut` may be called.
+    #[doc(hidden)]
+    const HOLDS_HINT: bool = true;
+
     /// Points at offset 0, and may reach all that the engine holds.
     #[doc(hidden)]
     fn origin(&self) -> *const Self::Element;

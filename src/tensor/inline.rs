@@ -5,23 +5,31 @@ use super::{
     engine::sealed::Sealed, memory::InlineBuffer, placement::suits,
 };
 use crate::{
-    int::arithmetic::Magnitude,
+    int::{arithmetic::Magnitude, natural::Natural},
     layout::{
-        CoordinateOf, FixedRank, Layout, LayoutError, Refusal, fallible::or_panic, flat::Flat,
-        kind::TreeOf, measure::Measure, tree::LeavesOf, verdict::refuse,
+        CoordinateOf, FixedRank, Layout, LayoutError, Refusal,
+        fallible::or_panic,
+        flat::Flat,
+        kind::{TreeOf, static_cosize},
+        measure::Measure,
+        tree::LeavesOf,
+        verdict::refuse,
     },
 };
-use core::fmt::{self, Debug};
+use core::{
+    fmt::{self, Debug},
+    marker::PhantomData,
+};
 
 type Length<L> = Magnitude<<LeavesOf<TreeOf<L>> as Flat>::Cosize>;
 
 /// The engine of an [`Array`]: as many elements as the static layout `L` spans.
 pub struct InlineEngine<T, L: FixedRank, Memory: Location> {
     elements: InlineBuffer<T, Length<L>>,
-    hint: Memory::Hint,
+    memory: PhantomData<Memory>,
 }
 
-/// A tensor with a static layout that holds its elements inline, like `[T; N]`.
+/// A tensor with a static layout that holds its elements inline, like `[T; N]`: it is as large, and `Copy` if they are.
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
@@ -46,6 +54,11 @@ macro_rules! refuse_layout {
             <$L>::DESCRIPTION
         );
         refuse!(suits::<$T, $L>(true), "an `Array` cannot have the layout {}", <$L>::DESCRIPTION);
+        refuse!(
+            if static_cosize::<$L>() > Length::<$L>::SATURATED as usize,
+            "an `Array` cannot have the layout {}: its swizzle reaches beyond the layout under it; use a view, or `Owned`",
+            <$L>::DESCRIPTION
+        );
     };
 }
 
@@ -53,8 +66,7 @@ impl<T, L: FixedRank> Array<T, L> {
     #[inline(always)]
     #[track_caller]
     fn holding(elements: InlineBuffer<T, Length<L>>, layout: L) -> Self {
-        // A swizzle can reach beyond the span that the type counts.
-        let engine = |_| Ok(InlineEngine { elements, hint: Default::default() });
+        let engine = |_| Ok(InlineEngine { elements, memory: PhantomData });
         or_panic(Self::owning(layout, engine), "Array")
     }
 
@@ -65,9 +77,6 @@ impl<T, L: FixedRank> Array<T, L> {
     /// let zeros: Array<f32, _> = Array::zeros(layout!((2, 3):(3, 1)));
     /// assert_eq!(zeros.storage(), [0.0; 6]);
     /// ```
-    ///
-    /// # Panics
-    /// Every constructor of an `Array` panics if a swizzle reaches beyond the span of the layout under it.
     #[inline(always)]
     #[track_caller]
     #[must_use]
@@ -148,6 +157,8 @@ impl<T> Array<T, Layout<(), ()>> {
 impl<T, L: FixedRank, Memory: Location> Sealed for InlineEngine<T, L, Memory> {}
 
 impl<T, L: FixedRank, Memory: Location> Engine for InlineEngine<T, L, Memory> {
+    const HOLDS_HINT: bool = false;
+
     type Element = T;
     type Location = Memory;
 
@@ -157,11 +168,10 @@ impl<T, L: FixedRank, Memory: Location> Engine for InlineEngine<T, L, Memory> {
     }
     #[inline(always)]
     fn hint(&self) -> Memory::Hint {
-        self.hint
+        Default::default()
     }
-    #[inline(always)]
     fn hint_mut(&mut self) -> &mut Memory::Hint {
-        &mut self.hint
+        unreachable!("an array holds no hint")
     }
 }
 
@@ -193,15 +203,20 @@ impl<T, L: FixedRank, Own: Location> Relocatable for InlineEngine<T, L, Own> {
     type In<Memory: Location> = InlineEngine<T, L, Memory>;
 
     fn relocated<Memory: Location>(self) -> Self::In<Memory> {
-        InlineEngine { elements: self.elements, hint: Default::default() }
+        InlineEngine { elements: self.elements, memory: PhantomData }
     }
+}
+
+impl<T: Copy, L: FixedRank, Memory: Location> Copy for InlineEngine<T, L, Memory> where
+    InlineBuffer<T, Length<L>>: Copy
+{
 }
 
 impl<T: Clone, L: FixedRank, Memory: Location> Clone for InlineEngine<T, L, Memory> {
     fn clone(&self) -> Self {
         let mut elements = self.storage().iter().cloned();
         let next = || elements.next().expect("both arrays have the same length");
-        Self { elements: InlineBuffer::from_fn(next), hint: self.hint }
+        Self { elements: InlineBuffer::from_fn(next), memory: PhantomData }
     }
 }
 

@@ -26,7 +26,14 @@ impl<T> Clone for Address<T> {
 /// `[T; N]`, for a type-level `N`.
 ///
 /// Invariant: `N::Array<T>` consists of `N` adjacent `T`s, and nothing else.
-pub(super) struct InlineBuffer<T, N: Natural>(N::Array<T>);
+pub struct InlineBuffer<T, N: Natural>(N::Array<T>);
+
+impl<T, N: Natural<Array<T>: Copy>> Copy for InlineBuffer<T, N> {}
+impl<T, N: Natural<Array<T>: Copy>> Clone for InlineBuffer<T, N> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
 
 // SAFETY: by the invariant, which generic code cannot see through the array's type.
 unsafe impl<T: Send, N: Natural> Send for InlineBuffer<T, N> {}

@@ -8,7 +8,7 @@
 //! | `Owned` | `Vec<T>` | on the heap |
 //!
 //! Slicing, reshaping and the algebra are methods of the traits in [`layout`](mod@crate::layout). [`Tiles`] cuts a
-//! view into disjoint parts. [`MatrixFormat`] and [`ImageFormat`] make the layouts of NPU storage formats.
+//! view into disjoint parts, and [`Masked`] lets threads overhang its edges. [`MatrixFormat`] and [`ImageFormat`] make the layouts of NPU storage formats.
 
 mod base;
 mod compare;
@@ -29,12 +29,15 @@ mod inline;
 mod interop;
 mod iter;
 mod location;
+mod masked;
 mod memory;
 #[cfg(feature = "fp8")]
 mod packed;
 #[cfg(feature = "fp8")]
 mod packed_engine;
 pub(crate) mod placement;
+mod recast;
+mod shares;
 mod sizes;
 mod tiles;
 mod view;
@@ -67,8 +70,11 @@ pub use location::{
     BiasTable, CacheHint, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Local,
     Location, OffChip, Ub,
 };
+pub use masked::{Masked, MaskedLayout};
 #[cfg(feature = "fp8")]
 pub use packed::{PackedView, PackedViewMut};
 #[cfg(feature = "fp8")]
 pub use packed_engine::PackedEngine;
+pub use recast::{Recast, Recastable};
+pub use shares::Shares;
 pub use tiles::{TileIter, TileOf, Tiles};

@@ -32,12 +32,15 @@ pub(super) const fn suits_memory<L: Mapping, Memory: Properties>() -> Verdict {
 /// Checks that every offset from `origin`, padding included, is inside a buffer of `length` elements.
 #[inline(always)]
 pub(crate) fn check_fits(measure: Measure, origin: usize, length: usize) -> Result<(), Refusal> {
-    if !measure.is_empty && origin as i128 + (measure.lowest as i128) < 0 {
+    if !measure.is_empty && measure.lowest < 0 && measure.lowest.unsigned_abs() > origin {
         return Err(Refusal::BeforeBuffer { offset: measure.lowest as i128, origin });
     }
-    let needed =
-        origin as i128 + if measure.is_empty { 0 } else { (measure.highest as i128 + 1).max(0) };
-    if needed > length as i128 { Err(Refusal::ShortBuffer { needed, length }) } else { Ok(()) }
+    let past_origin =
+        if measure.is_empty || measure.highest < 0 { 0 } else { measure.highest as usize + 1 };
+    if origin > length || past_origin > length - origin {
+        return Err(Refusal::ShortBuffer { needed: origin as i128 + past_origin as i128, length });
+    }
+    Ok(())
 }
 
 pub(super) fn check_aligned<T>(pointer: *const T) -> Result<(), Refusal> {

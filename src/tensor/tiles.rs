@@ -13,7 +13,7 @@ use crate::{
         deferred::{Deferred, deferred, tree_function},
         fallible::fallible,
         form::{FormOf, Numbers, outline},
-        kind::{Bare, Kind, PerAxis, ToValid, TreeOf},
+        kind::{BareAt, Kind, PerAxis, ToValid, TreeOf},
         mapping::in_range,
         sealed::TRUSTED,
         tree::Tree,
@@ -33,7 +33,7 @@ type Cut<L, Shape> = Deferred<TreeOf<L>, CutTo<Shape>>;
 
 computed! {
     /// The layout of the tiles of shape `Shape` in the layout `L`.
-    pub type TileOf<L, Shape> = Tile<Bare<L, Cut<L, Shape>>, Shape, PerAxis<Cut<L, Shape>, ToValid>>;
+    pub type TileOf<L, Shape> = Tile<BareAt<L, Cut<L, Shape>>, Shape, PerAxis<Cut<L, Shape>, ToValid>>;
 }
 
 /// A view cut into a grid of disjoint tiles. Those at the far edges may be smaller.

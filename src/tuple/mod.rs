@@ -45,6 +45,9 @@ pub struct Keep;
     note = "`ints!` converts other integer types, and a window is `slice(origin, extent)`"
 )]
 pub trait Nested: Copy + Debug + Eq + Send + Sync + 'static {
+    /// The static values, with 0 for the others.
+    const KNOWN_PART: Self;
+
     /// The same, with every tuple as a list.
     type Form: Copy;
     /// Nested alike, with a `usize` for each integer.
@@ -71,6 +74,8 @@ pub(crate) fn nth_integer(tuple: impl Nested, wanted: usize) -> usize {
 
 #[diagnostic::do_not_recommend]
 impl<I: Extent> Nested for I {
+    const KNOWN_PART: Self = I::BLANK;
+
     type Form = Number<I>;
     type Index = usize;
 
@@ -85,6 +90,8 @@ impl<I: Extent> Nested for I {
 }
 
 impl Nested for RangeFull {
+    const KNOWN_PART: Self = ..;
+
     type Form = Keep;
     type Index = ();
 
@@ -96,6 +103,8 @@ impl Nested for RangeFull {
 }
 
 impl Nested for () {
+    const KNOWN_PART: Self = ();
+
     type Form = Nil;
     type Index = ();
 
@@ -117,6 +126,8 @@ pub(crate) use list;
 macro_rules! nested_tuple {
     ($(($Entry:ident $_Other:ident $entry:ident $_other:ident))+) => {
         impl<$($Entry: Nested),+> Nested for ($($Entry,)+) {
+            const KNOWN_PART: Self = ($($Entry::KNOWN_PART,)+);
+
             type Form = list!(type $($Entry::Form),+);
             type Index = ($($Entry::Index,)+);
 

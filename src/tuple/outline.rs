@@ -72,6 +72,15 @@ impl Outline {
         }
     }
 
+    /// The number of integers, over all levels.
+    pub const fn integers(self) -> usize {
+        match self {
+            Self::Nil => 0,
+            Self::Cons(head, tail) => head.integers() + tail.integers(),
+            _ => 1,
+        }
+    }
+
     /// The padded shape under a logical extent; anything else is unchanged.
     pub const fn opened(self) -> Self {
         if let Self::Clip(_, padded) = self { *padded } else { self }

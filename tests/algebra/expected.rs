@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use tile_algebra::dynamic::{DynTuple, Value, evaluate};
-use tile_algebra::layout::{LayoutError, Refusal};
+use tile_algebra::layout::{FixedRank, LayoutError, Refusal};
 
 use crate::reference::same_function;
 
@@ -15,6 +15,22 @@ pub fn moved((layout, offset): (impl Display, isize)) -> String {
 #[track_caller]
 pub fn same_text(found: Result<impl Display, LayoutError>, expected: &str) {
     assert_eq!(printed(found.as_ref().map(|found| found as _)), expected);
+}
+
+/// The same structure, whichever values are static.
+#[track_caller]
+pub fn same_unmarked(found: Result<impl Display, LayoutError>, expected: &str) {
+    assert_eq!(
+        printed(found.as_ref().map(|found| found as _)).replace('_', ""),
+        expected.replace('_', "")
+    );
+}
+
+/// The constant and the method, which must agree.
+#[track_caller]
+pub fn cosize_of<L: FixedRank>(layout: L) -> usize {
+    assert_eq!(L::COSIZE, layout.cosize());
+    L::COSIZE
 }
 
 /// The same integers, or a layout with the same function.

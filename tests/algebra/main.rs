@@ -6,6 +6,8 @@ mod expected;
 mod operands;
 mod refused;
 #[rustfmt::skip]
+mod tiled_vectors;
+#[rustfmt::skip]
 mod vectors;
 
 #[path = "../dynamic/law.rs"]

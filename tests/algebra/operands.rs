@@ -100,11 +100,14 @@ impl Trial {
                     true
                 }
                 (Ok(typed), Err(error)) => panic!("{context} gave {typed:?}, but by value {error}"),
-                (Err(error), Ok(_)) => {
+                (Err(error), Ok(by_value)) => {
                     // By value, a tile may leave holes that lie beyond the layout.
                     let holes = matches!(error.reason(), Refusal::LeavesHoles { .. });
                     let hidden = hides_contiguity(&a) || hides_contiguity(&b);
-                    assert!(holes || hidden, "{context}: {error}");
+                    // An upcast keeps a static extent beside a run-time pitch, or refuses if that must change.
+                    let shrinks = matches!(error.reason(), Refusal::StaticMismatch { .. })
+                        && by_value.0.mode_size(1) != a.mode_size(1);
+                    assert!(holes || hidden || shrinks, "{context}: {error}");
                     false
                 }
                 (Err(_), Err(_)) => false,

@@ -36,3 +36,42 @@ fn the_algebra_keeps_the_swizzle() {
         tensor.flip(ints!(0)).step_slice(ints!(0), (0, 8), 3).fix((.., 5)).iter().eq(&[75, 45, 15])
     );
 }
+
+proptest::proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn the_cosize_ends_at_the_largest_offset(extents in (0..7_usize, 1..7_usize, 1..4_usize), strides in (-9..40_isize, 0..40_isize, 0..90_isize)) {
+        fn check(layout: impl FixedRank) {
+            let all = offsets(layout);
+            let span = all.iter().max().map_or(0, |highest| highest - all.iter().min().unwrap().min(&0) + 1);
+            assert_eq!(layout.cosize(), span as usize, "{layout}");
+        }
+        let inner = Layout::new(extents, strides);
+        check(Swizzle::<2, 1, 3>.over(inner));
+        check(Swizzle::<2, 1, -2>.over(inner));
+        check(Swizzle::<3, 0, 3>.over(inner).fix((.., extents.1 - 1, ..)).0);
+    }
+}
+
+#[test]
+fn swizzled_layouts_stay_static() {
+    let stages =
+        Swizzle::<3, 3, 3>.over(layout!((8, 64):(64, 1))).tile_to_shape(ints!((16, 64, 2)));
+    assert_eq!(size_of_val(&stages.transpose().zipped_divide(ints!((2, 8))).upcast(ints!(4))), 0);
+    assert_eq!(size_of_val(&Array::<u8, _>::zeros(stages)), 2048);
+
+    let vector = stages.max_common_vector(stages.inner());
+    assert_eq!((vector, stages.upcast(vector).swizzle()), (ints!(8), Swizzle::<3, 0, 3>));
+}
+
+#[test]
+fn a_common_vector_divides_the_origin() {
+    let inner = layout!((8, 64):(64, 1));
+    for (start, vector) in [(0, 8), (8, 8), (12, 4), (2, 2), (5, 1)] {
+        let window = Swizzle::<3, 3, 3>.over(inner).slice((0, start), ints!((8, 16))).0;
+        assert_eq!(window.max_common_vector(window.inner()), vector);
+        assert_eq!(window.max_common_vector(window), 16);
+        assert_eq!(window.try_upcast(ints!(4)).is_ok(), vector >= 4);
+    }
+}

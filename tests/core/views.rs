@@ -129,7 +129,7 @@ fn a_derived_view_cannot_reach_a_sibling() {
     );
     assert!(
         left.view().try_zipped_divide((3, 2)).is_err()
-            && left.view().try_local_tile((3, 2), (0, 0)).is_err()
+            && left.view().try_local_tile((3, 2), (1, 0)).is_err()
     );
     assert!(left.view().try_compose(Layout::new(2, 0)).is_ok());
     assert!(left.view_mut().try_compose(Layout::new(2, 0)).is_err());

@@ -23,6 +23,10 @@ assert_eq_size!(ViewMut<f16, Fractal, L1>, *const f16);
 assert_eq_size!(View<f32, Matrix>, (*const f32, CacheHint));
 assert_eq_size!(Array<f32, Layout!((3, 7):(7, 1)), Ub>, [f32; 21]);
 
+assert_eq_size!(Array<f32, Layout!(4:1)>, [f32; 4]);
+assert_impl_all!(Array<f32, Layout!((3, 7):(7, 1))>: Copy);
+assert_not_impl_any!(Array<String, Layout!(2:1)>: Copy);
+
 assert_impl_all!(View<f32, Matrix>: Copy, Send, Sync);
 assert_impl_all!(ViewMut<Cell<u8>, Matrix>: Send);
 assert_impl_all!(Owned<f32, Matrix>: Clone, Send, Sync);

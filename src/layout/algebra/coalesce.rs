@@ -8,6 +8,7 @@ use crate::{
     layout::{
         IntTuple, Refusal,
         arranged::{Arranged, TreeIn, bare, name_of, shape_of, tree_of, unpadded_tree_of},
+        checked::{laws, obey},
         computed::computed,
         deferred::{Deferred, deferred, tree_function},
         fallible::fallible,
@@ -15,7 +16,7 @@ use crate::{
         form::{AtInteger, Form, FormOf, Numbers, outline},
         kind::{Bare, TreeOf},
         tree::{Leaf, LeafMap, LeavesOf, Simplest, Tree},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
     },
     tuple::{Keep, Nil, outline::Outline},
 };
@@ -111,6 +112,17 @@ const fn guides(profile: Outline, shape: Outline) -> Verdict {
     verdict
 }
 
+laws! {
+    coalesce []() -> Coalesced<A::Layout>:
+        simplifiable::<A, U1, No>(), "cannot coalesce {}", name_of::<A>();
+    coalesce_by [Profile: IntTuple](profile: Profile) -> Coalesced<A::Layout, Profile>:
+        simplifiable::<A, Profile, No>(), "cannot coalesce {} by {}", name_of::<A>(), outline::<Profile>();
+    filter []() -> Filtered<A::Layout>:
+        simplifiable::<A, U1, Yes>(), "cannot filter {}", name_of::<A>();
+    filter_by [Profile: IntTuple](profile: Profile) -> Filtered<A::Layout, Profile>:
+        simplifiable::<A, Profile, Yes>(), "cannot filter {} by {}", name_of::<A>(), outline::<Profile>();
+}
+
 /// Fewer leaves for the same function, in a layout or a view.
 ///
 /// Leaves merge where static values prove them contiguous. A run-time value never changes a result's nesting.
@@ -126,7 +138,7 @@ pub trait Coalescing: Arranged {
         /// ```
         fn coalesce / try_coalesce(self) -> Self::With<Coalesced<Self::Layout>>,
         errors "If a format or a tile is padded.",
-        checks { refuse!(simplifiable::<Self, U1, No>(), "cannot coalesce {}", name_of::<Self>()); }
+        checks { const { obey::<coalesce<Self>>() } }
         { simplified::<_, _, No>(self, U1::BLANK) }
     }
 
@@ -139,7 +151,7 @@ pub trait Coalescing: Arranged {
         /// ```
         fn coalesce_by / try_coalesce_by [Profile: IntTuple] (self, profile: Profile) -> Self::With<Coalesced<Self::Layout, Profile>>,
         errors "If a format or a tile is padded.",
-        checks { refuse!(simplifiable::<Self, Profile, No>(), "cannot coalesce {} by {}", name_of::<Self>(), outline::<Profile>()); }
+        checks { const { obey::<coalesce_by<Self, Profile>>() } }
         { simplified::<_, _, No>(self, profile) }
     }
 
@@ -152,7 +164,7 @@ pub trait Coalescing: Arranged {
         /// ```
         fn filter / try_filter(self) -> Self::With<Filtered<Self::Layout>>,
         errors "If a format or a tile is padded, or a dropped leaf has extent 0.",
-        checks { refuse!(simplifiable::<Self, U1, Yes>(), "cannot filter {}", name_of::<Self>()); }
+        checks { const { obey::<filter<Self>>() } }
         { simplified::<_, _, Yes>(self, U1::BLANK) }
     }
 
@@ -165,7 +177,7 @@ pub trait Coalescing: Arranged {
         /// ```
         fn filter_by / try_filter_by [Profile: IntTuple] (self, profile: Profile) -> Self::With<Filtered<Self::Layout, Profile>>,
         errors "As for [`filter`](Self::filter).",
-        checks { refuse!(simplifiable::<Self, Profile, Yes>(), "cannot filter {} by {}", name_of::<Self>(), outline::<Profile>()); }
+        checks { const { obey::<filter_by<Self, Profile>>() } }
         { simplified::<_, _, Yes>(self, profile) }
     }
 }

@@ -7,6 +7,8 @@ use crate::{
     },
     layout::{
         IntTuple, PlainLayout, Refusal,
+        arranged::{TreeIn, name_of, unswizzled},
+        checked::{laws, obey},
         choose::IfFlat,
         coalesce::{FewestLeaves, fewest_leaves},
         computed::computed,
@@ -14,14 +16,14 @@ use crate::{
         fallible::fallible,
         flat::{Flat, Run},
         form::{Numbers, ShapeTree, outline},
-        kind::{TreeOf, described},
+        kind::TreeOf,
         leaves::Leaves,
         list::{HasOneMode, Pair, pair},
         measure::{Measure, measured, representable},
         sealed::TRUSTED,
         sorted::{ByStride, Weighing, Weighted},
         tree::{LayoutOf, Leaf, LeavesOf, Simplest, SizeOf, Tree},
-        verdict::{Verdict, attempt, refuse, static_leaves},
+        verdict::{Verdict, attempt, static_leaves},
     },
     tuple::{Cons, Nil},
 };
@@ -163,6 +165,13 @@ computed! {
     pub type ComplementIn<L, Target> = LayoutOf<Deferred<TreeOf<L>, GapsIn<Target>>>;
 }
 
+laws! {
+    complement []() -> Complement<A::Layout>:
+        unswizzled::<A>().and(has_frame::<TreeIn<A>>(Holes::Allowed)), "{} has no complement", name_of::<A>();
+    complement_in [Target: IntTuple](target: Target) -> ComplementIn<A::Layout, Target>:
+        unswizzled::<A>().and(fills::<TreeIn<A>, ShapeTree<Target>>()), "{} has no complement in {}", name_of::<A>(), outline::<Target>();
+}
+
 /// Complements of a layout.
 ///
 /// A complement is strictly increasing, and the copies of the layout's offsets that it shifts are disjoint. If each
@@ -178,7 +187,7 @@ pub trait Complementing: PlainLayout {
         /// ```
         fn complement / try_complement(self) -> Complement<Self>,
         errors "If the layout is empty, has a negative stride, or has leaves that overlap or interleave.",
-        checks { refuse!(has_frame::<Self::Tree>(Holes::Allowed), "{} has no complement", described::<Self>()); }
+        checks { const { obey::<complement<Self>>() } }
         {
             let gaps = repeated::<Self::Tree, _>(frame(self.tree(), Holes::Allowed)?, U1::BLANK);
             Ok(deferred::<Self::Tree, OwnGaps>(gaps).layout(TRUSTED))
@@ -194,7 +203,7 @@ pub trait Complementing: PlainLayout {
         /// ```
         fn complement_in / try_complement_in [Target: IntTuple] (self, target: Target) -> ComplementIn<Self, Target>,
         errors "As for [`complement`](Self::complement), or if holes make the copies end short of the target.",
-        checks { refuse!(fills::<Self::Tree, ShapeTree<Target>>(), "{} has no complement in {}", described::<Self>(), outline::<Target>()); }
+        checks { const { obey::<complement_in<Self, Target>>() } }
         {
             let (frame, target) = (frame(self.tree(), Holes::Allowed)?, measured(target.form().shape_tree())?);
             let count = target.leaves(Nil).periods(frame.stride()).value().max(ceil_div(target.size(), frame.stride()).value());

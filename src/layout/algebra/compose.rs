@@ -7,7 +7,10 @@ use crate::{
     },
     layout::{
         Refusal, Tiler,
-        arranged::{Arranged, TreeIn, bare, check_inhabited, name_of, unpadded_tree_of},
+        arranged::{
+            Arranged, TreeIn, bare, check_inhabited, is_confined, name_of, unpadded_tree_of,
+        },
+        checked::{laws, obey},
         choose::{Choose, IfFlat, IfTree},
         computed::computed,
         deferred::{Deferred, deferred, tree_function},
@@ -20,7 +23,7 @@ use crate::{
         measure::{Measure, check_injective, injective_outline, measured, representable},
         tiler::{Law, TilerOp, Tiling},
         tree::{Leaf, LeafMap, LeavesOf, Simplest, Tree},
-        verdict::{Verdict, attempt, refuse},
+        verdict::{Verdict, attempt},
     },
     tuple::{Cons, Nil},
 };
@@ -39,13 +42,14 @@ pub trait Walking {
         self,
         leaf: Leaf<Extent, Stride>,
         steps: Leaf<Count, Step>,
+        fits: bool,
     ) -> Self::Walk<Extent, Stride, Count, Step, Emitted>;
 }
 
 impl Walking for Nil {
     type Extended = Nil;
     type Walk<Extent: Int, Stride: Int, Count: Int, Step: Int, Emitted: Bool> =
-        IfFlat<And<Emitted, IsOne<Count>>, Nil, Run<Count, Mul<Step, Stride>, Nil>>;
+        IfFlat<And<Emitted, IsOne<Count>>, Nil, Run<Count, Mul<Stride, Step>, Nil>>;
 
     #[inline(always)]
     fn extended(self) -> Nil {
@@ -56,9 +60,19 @@ impl Walking for Nil {
         self,
         Leaf(_, stride): Leaf<Extent, Stride>,
         Leaf(count, step): Leaf<Count, Step>,
+        fits: bool,
     ) -> Self::Walk<Extent, Stride, Count, Step, Emitted> {
-        And::<Emitted, IsOne<Count>>::if_flat(Nil, Cons(Leaf(count, mul(step, stride)), Nil))
+        And::<Emitted, IsOne<Count>>::if_flat(
+            Nil,
+            Cons(Leaf(count, scaled(stride, step, fits)), Nil),
+        )
     }
+}
+
+/// If the steps are known to stay inside a layout, the product `fits`. Otherwise it saturates, to be refused later.
+#[inline(always)]
+fn scaled<Stride: Int, Step: Int>(stride: Stride, step: Step, fits: bool) -> Mul<Stride, Step> {
+    if fits { stride.value().wrapping_mul(step.value()).cast() } else { mul(stride, step) }
 }
 
 /// How many of the steps fall in a leaf of this extent.
@@ -81,7 +95,7 @@ impl<S: Int, D: Int, R: Flat> Walking for Run<S, D, R> {
         Onward<Self, Extent, Count, Step, Emitted>,
         Run<
             Here<Extent, Count, Step>,
-            Mul<Step, Stride>,
+            Mul<Stride, Step>,
             Onward<Self, Extent, Count, Step, Emitted>,
         >,
     >;
@@ -96,20 +110,28 @@ impl<S: Int, D: Int, R: Flat> Walking for Run<S, D, R> {
         self,
         Leaf(extent, stride): Leaf<Extent, Stride>,
         Leaf(count, step): Leaf<Count, Step>,
+        fits: bool,
     ) -> Self::Walk<Extent, Stride, Count, Step, Emitted> {
         // Steps of a run-time 0 all stay in the first leaf.
         let here =
             if step.value() == 0 { count.cast() } else { min(ceil_div(extent, step), count) };
         let steps = Leaf(ceil_div(count, here).cast(), ceil_div(step, extent));
-        let onward =
-            self.1.walk::<_, _, _, _, Or<Emitted, Not<Skips<Extent, Count, Step>>>>(self.0, steps);
-        Skips::<Extent, Count, Step>::if_flat(onward, Cons(Leaf(here, mul(step, stride)), onward))
+        let onward = self
+            .1
+            .walk::<_, _, _, _, Or<Emitted, Not<Skips<Extent, Count, Step>>>>(self.0, steps, fits);
+        Skips::<Extent, Count, Step>::if_flat(
+            onward,
+            Cons(Leaf(here, scaled(stride, step, fits)), onward),
+        )
     }
 }
 
 /// Sends each leaf of the inner layout through the outer one's leaves.
 #[derive(Clone, Copy)]
-pub struct Through<Outer>(Outer);
+pub struct Through<Outer> {
+    outer: Outer,
+    fits: bool,
+}
 
 impl<Outer: Flat> LeafMap for Through<Outer> {
     type Output<Count: Int, Step: Int> = IfTree<
@@ -120,10 +142,12 @@ impl<Outer: Flat> LeafMap for Through<Outer> {
 
     #[inline(always)]
     fn apply<Count: Int, Step: Int>(self, count: Count, step: Step) -> Self::Output<Count, Step> {
-        let Self(outer) = self;
-        let emitted = outer
-            .rest()
-            .walk::<_, _, _, _, No>(Leaf(outer.extent(), outer.stride()), Leaf(count, step));
+        let Self { outer, fits } = self;
+        let emitted = outer.rest().walk::<_, _, _, _, No>(
+            Leaf(outer.extent(), outer.stride()),
+            Leaf(count, step),
+            fits,
+        );
         IsZero::<Step>::if_tree(Leaf(count, U0::BLANK), Tree::simplest(emitted))
     }
 }
@@ -201,7 +225,7 @@ const fn charge(
 
 /// Whether all values of a layout are indices below `size`.
 #[inline(always)]
-const fn stays_inside(inner: Measure, size: usize) -> Verdict {
+pub const fn stays_inside(inner: Measure, size: usize) -> Verdict {
     let reach = if inner.lowest < 0 { inner.lowest } else { inner.highest };
     Verdict::unless(
         !inner.is_empty && reach as usize >= size,
@@ -213,19 +237,20 @@ const fn stays_inside(inner: Measure, size: usize) -> Verdict {
 pub struct Composable<A, B, Owner>(PhantomData<(A, B, Owner)>);
 
 impl<A: Tree, B: Tree, Owner: Arranged> Composable<A, B, Owner> {
-    const SOUND: Verdict = Self::sound();
+    const SOUND: Verdict = splits::<A, B>();
     const INSIDE: Verdict = match (A::SHAPE.size(), Measure::of_type::<B>()) {
-        _ if !Owner::ACCESS.is_bounded() => Verdict::Holds,
+        _ if !is_confined::<Owner>() => Verdict::Holds,
         (Some(size), Ok(inner)) if size_of::<B>() == 0 => stays_inside(inner, size),
         _ => Verdict::Undecided,
     };
+}
 
-    const fn sound() -> Verdict {
-        if Outer::<A>::SHAPE.modes() <= 1 {
-            return Verdict::Holds;
-        }
-        sound(&attempt!(Leaves::of_type::<Outer<A>>()), &attempt!(Leaves::of_type::<B>()))
+/// What the types decide about whether `A` after `B` is [`sound`].
+pub const fn splits<A: Tree, B: Tree>() -> Verdict {
+    if Outer::<A>::SHAPE.modes() <= 1 {
+        return Verdict::Holds;
     }
+    sound(&attempt!(Leaves::of_type::<Outer<A>>()), &attempt!(Leaves::of_type::<B>()))
 }
 
 impl<A: Tree, B: Tree, Owner: Arranged> Law for Composable<A, B, Owner> {
@@ -242,16 +267,24 @@ pub fn composition<A: Tree, B: Tree, Owner: Arranged>(
     a: A,
     b: B,
 ) -> Result<Composition<A, B>, Refusal> {
-    if const { Composable::<A, B, Owner>::SOUND.is_undecided() } {
-        sound(&Leaves::of(a.leaves(Nil).extended())?, &Leaves::of(b)?).into_result()?;
-    }
+    let composed = through(a, b, const { Owner::ACCESS.is_bounded() })?;
     if const { Composable::<A, B, Owner>::INSIDE.is_undecided() } {
         stays_inside(Measure::of(b)?, a.count()).into_result()?;
     }
     if const { Owner::ACCESS.is_exclusive() } {
         check_injective(b)?;
     }
-    Ok(b.map_leaves(Through(a.leaves(Nil).extended())))
+    Ok(composed)
+}
+
+/// `a` after `b`, for a caller that has refused what [`splits`] does. With `fits`, it refuses a result that leaves `a`.
+#[inline(always)]
+pub fn through<A: Tree, B: Tree>(a: A, b: B, fits: bool) -> Result<Composition<A, B>, Refusal> {
+    let outer = a.leaves(Nil).extended();
+    if const { splits::<A, B>().is_undecided() } {
+        sound(&Leaves::of(outer)?, &Leaves::of(b)?).into_result()?;
+    }
+    Ok(b.map_leaves(Through { outer, fits }))
 }
 
 pub struct Compose;
@@ -292,21 +325,45 @@ pub fn applied<Op: TilerOp, A: Arranged, B: Tiler>(
     parent: &A,
     tiler: B,
 ) -> Result<Applied<Op, TreeIn<A>, B>, Refusal> {
+    let tree = measured_part::<A, _>(unmeasured::<Op, A, B>(parent, tiler)?)?;
+    check_inhabited(parent, tree).map(|()| tree)
+}
+
+/// [`applied`], for a caller that measures what it keeps.
+#[inline(always)]
+pub fn unmeasured<Op: TilerOp, A: Arranged, B: Tiler>(
+    parent: &A,
+    tiler: B,
+) -> Result<Applied<Op, TreeIn<A>, B>, Refusal> {
     let operand = unpadded_tree_of(parent)?;
-    let tree = And::<<TreeIn<A> as Tree>::IsStatic, <FormOf<B> as Form>::AllStatic>::blank_or(
+    And::<<TreeIn<A> as Tree>::IsStatic, <FormOf<B> as Form>::AllStatic>::blank_or(
         #[inline(always)]
         || {
-            measured(deferred::<TreeIn<A>, Application<Op, B>>(
+            Ok(deferred::<TreeIn<A>, Application<Op, B>>(
                 tiler.form().applied::<Op, _, A>(operand)?,
             ))
         },
-    )?;
-    check_inhabited(parent, tree).map(|()| tree)
+    )
+}
+
+/// Measures a tree that was derived from `A`. With a static size and only offsets of `A`, it cannot overflow.
+#[inline(always)]
+pub fn measured_part<A: Arranged, T: Tree>(tree: T) -> Result<T, Refusal> {
+    if const { is_confined::<A>() && matches!(T::SHAPE.size(), Some(1..)) } {
+        Ok(tree)
+    } else {
+        measured(tree)
+    }
 }
 
 computed! {
     /// The result of [`Composing::compose`].
     pub type Composed<L, B> = Bare<L, Applied<Compose, TreeOf<L>, B>>;
+}
+
+laws! {
+    compose [B: Tiler](tiler: B) -> Composed<A::Layout, B>:
+        applicable::<Compose, A, B>(), "cannot compose {} with {}", name_of::<A>(), outline::<B>();
 }
 
 /// Composition, of a layout or a view with a tiler.
@@ -329,7 +386,7 @@ pub trait Composing: Arranged {
         errors "If the tiler's steps do not split evenly over the leaves, or carry between them. Leaves count as \
             separate unless static values prove them contiguous. For a view, also if it is padded, or if the tiler \
             leaves it or, for a mutable one, repeats an index.",
-        checks { refuse!(applicable::<Compose, Self, B>(), "cannot compose {} with {}", name_of::<Self>(), outline::<B>()); }
+        checks { const { obey::<compose<Self, B>>() } }
         { applied::<Compose, _, _>(&self, tiler).map(|tree| bare(self, tree)) }
     }
 }

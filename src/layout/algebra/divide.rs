@@ -8,6 +8,7 @@ use crate::{
     layout::{
         Refusal, Tiler,
         arranged::{Arranged, TreeIn, bare, name_of},
+        checked::{laws, obey},
         complement::{Holes, Period, Repeated, frame, has_frame, repeated},
         compose::{Applied, Composable, Composition, applicable, applied, composition},
         computed::computed,
@@ -20,7 +21,7 @@ use crate::{
         measure::representable,
         tiler::{Law, TilerOp, Tiling},
         tree::{Head, Leaf, SizeOf, Tree},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
     },
     tuple::{Cons, Nil},
 };
@@ -34,7 +35,15 @@ pub fn contiguous<I: Int>(extent: I) -> Contiguous<I> {
     Leaf(extent, Int::BLANK)
 }
 
-type TileAndRest<A, B> = Pair<B, Repeated<B, CeilDiv<SizeOf<A>, Period<B>>>>;
+/// The indices of `A` at which the copies of the tile `B` start.
+pub type Rest<A, B> = Repeated<B, CeilDiv<SizeOf<A>, Period<B>>>;
+#[inline(always)]
+pub fn rest<A: Tree, B: Tree>(a: A, b: B) -> Result<Rest<A, B>, Refusal> {
+    let frame = frame(b, Holes::Refused)?;
+    Ok(repeated::<B, _>(frame, ceil_div(a.size(), frame.stride())))
+}
+
+type TileAndRest<A, B> = Pair<B, Rest<A, B>>;
 
 pub struct Divide;
 
@@ -50,11 +59,7 @@ impl TilerOp for Divide {
     }
     #[inline(always)]
     fn apply<A: Tree, B: Tree, Owner: Arranged>(a: A, b: B) -> Result<Self::Output<A, B>, Refusal> {
-        let frame = frame(b, Holes::Refused)?;
-        composition::<_, _, Owner>(
-            a,
-            pair(b, repeated::<B, _>(frame, ceil_div(a.size(), frame.stride()))),
-        )
+        composition::<_, _, Owner>(a, pair(b, rest(a, b)?))
     }
     #[inline(always)]
     fn further<A: Tree>(a: A) -> A {
@@ -79,8 +84,12 @@ pub fn zipped<Op: TilerOp, A: Arranged, B: Tiler>(
     parent: &A,
     tiler: B,
 ) -> Result<Zipped<Op, TreeIn<A>, B>, Refusal> {
-    let pairs = applied::<Op, _, _>(parent, tiler)?;
-    Ok(deferred::<Applied<Op, TreeIn<A>, B>, Unzip<B>>(FormOf::<B>::unzipped(pairs)))
+    applied::<Op, _, _>(parent, tiler).map(unzipped::<_, B>)
+}
+
+#[inline(always)]
+pub fn unzipped<Pairs: Tree, B: Tiler>(pairs: Pairs) -> Deferred<Pairs, Unzip<B>> {
+    deferred::<Pairs, Unzip<B>>(FormOf::<B>::unzipped(pairs))
 }
 
 /// Whether `Op` applies and can be zipped, and the regrouped result `Final` is a layout.
@@ -113,10 +122,23 @@ computed! {
     pub type FlatDivide<L, B> = Bare<L, BothSpread<Zipped<Divide, TreeOf<L>, B>>>;
 }
 
+laws! {
+    logical_divide [B: Tiler](tiler: B) -> LogicalDivide<A::Layout, B>:
+        applicable::<Divide, A, B>(), "cannot divide {} by {}", name_of::<A>(), outline::<B>();
+    zipped_divide [B: Tiler](tiler: B) -> ZippedDivide<A::Layout, B>:
+        zippable::<Divide, A, B, Nil>(), "cannot divide {} by {}", name_of::<A>(), outline::<B>();
+    tiled_divide [B: Tiler](tiler: B) -> TiledDivide<A::Layout, B>:
+        zippable::<Divide, A, B, SecondSpread<Zipped<Divide, TreeIn<A>, B>>>(),
+        "cannot divide {} by {}", name_of::<A>(), outline::<B>();
+    flat_divide [B: Tiler](tiler: B) -> FlatDivide<A::Layout, B>:
+        zippable::<Divide, A, B, BothSpread<Zipped<Divide, TreeIn<A>, B>>>(),
+        "cannot divide {} by {}", name_of::<A>(), outline::<B>();
+}
+
 /// Splitting a layout or a view into a tile and steps over tiles. Each element is reached exactly once, not counting
 /// the tiler's leaves of stride 0.
 ///
-/// A tile that does not divide a layout overhangs it. A view refuses that; its `tiles` handles ragged edges.
+/// A tile that does not divide a layout overhangs it. A view refuses that; its `tiles` and `masked` handle ragged edges.
 pub trait Dividing: Arranged {
     fallible! {
         /// `self.compose((tiler, complement of tiler))`: each divided mode becomes a pair of the tile and the rest.
@@ -129,7 +151,7 @@ pub trait Dividing: Arranged {
         fn logical_divide / try_logical_divide [B: Tiler] (self, tiler: B) -> Self::With<LogicalDivide<Self::Layout, B>>,
         errors "If copies of the tile cannot cover the layout without overlap, or as for \
             [`compose`](crate::layout::Composing::compose).",
-        checks { refuse!(applicable::<Divide, Self, B>(), "cannot divide {} by {}", name_of::<Self>(), outline::<B>()); }
+        checks { const { obey::<logical_divide<Self, B>>() } }
         { applied::<Divide, _, _>(&self, tiler).map(|tree| bare(self, tree)) }
     }
 
@@ -143,7 +165,7 @@ pub trait Dividing: Arranged {
         /// ```
         fn zipped_divide / try_zipped_divide [B: Tiler] (self, tiler: B) -> Self::With<ZippedDivide<Self::Layout, B>>,
         errors "As for [`logical_divide`](Self::logical_divide).",
-        checks { refuse!(zippable::<Divide, Self, B, Nil>(), "cannot divide {} by {}", name_of::<Self>(), outline::<B>()); }
+        checks { const { obey::<zipped_divide<Self, B>>() } }
         { zipped::<Divide, _, _>(&self, tiler).map(|tree| bare(self, tree)) }
     }
 
@@ -157,12 +179,7 @@ pub trait Dividing: Arranged {
         /// ```
         fn tiled_divide / try_tiled_divide [B: Tiler] (self, tiler: B) -> Self::With<TiledDivide<Self::Layout, B>>,
         errors "As for [`logical_divide`](Self::logical_divide).",
-        checks {
-            refuse!(
-                zippable::<Divide, Self, B, SecondSpread<Zipped<Divide, TreeIn<Self>, B>>>(),
-                "cannot divide {} by {}", name_of::<Self>(), outline::<B>()
-            );
-        }
+        checks { const { obey::<tiled_divide<Self, B>>() } }
         { zipped::<Divide, _, _>(&self, tiler).map(|tree| bare(self, second_spread(tree))) }
     }
 
@@ -175,12 +192,7 @@ pub trait Dividing: Arranged {
         /// ```
         fn flat_divide / try_flat_divide [B: Tiler] (self, tiler: B) -> Self::With<FlatDivide<Self::Layout, B>>,
         errors "As for [`logical_divide`](Self::logical_divide).",
-        checks {
-            refuse!(
-                zippable::<Divide, Self, B, BothSpread<Zipped<Divide, TreeIn<Self>, B>>>(),
-                "cannot divide {} by {}", name_of::<Self>(), outline::<B>()
-            );
-        }
+        checks { const { obey::<flat_divide<Self, B>>() } }
         { zipped::<Divide, _, _>(&self, tiler).map(|tree| bare(self, both_spread(tree))) }
     }
 }

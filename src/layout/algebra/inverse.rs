@@ -2,25 +2,29 @@
 
 use crate::{
     int::{
-        arithmetic::{Int, IsSame, Min, Mul},
+        arithmetic::{Int, IsKnown, IsSame, IsZero, Magnitude, Min, Mul},
         boolean::{And, IfInt, No, Not},
+        natural::Natural,
     },
     layout::{
-        PlainLayout, Refusal,
+        FixedRank, Refusal,
+        arranged::{TreeIn, name_of, unpadded, unswizzled, without_basis},
+        checked::{laws, obey},
         choose::IfFlat,
         coalesce::{FewestLeaves, fewest_leaves},
         computed::computed,
         deferred::{Deferred, tree_function},
         fallible::fallible,
         flat::{Flat, Run},
-        kind::{TreeOf, described},
+        kind::{SwizzleOf, TreeOf, described},
         leaves::Leaves,
         list::{IsNil, Pair, Second},
         measure::{measured, representable},
         sealed::TRUSTED,
         sorted::{ByStride, Weighing, Weighted},
+        swizzle::MaybeSwizzle,
         tree::{Head, LayoutOf, Leaf, Simplest, SizeOf, Tree},
-        verdict::{Verdict, refuse, static_leaves},
+        verdict::{Verdict, static_leaves},
     },
     tuple::Nil,
 };
@@ -86,7 +90,7 @@ const fn has_right_inverse<T: Tree>() -> Verdict {
         .and(Verdict::unless(matches!(T::SHAPE.size(), Some(0)), Refusal::Empty {}))
 }
 
-const fn has_left_inverse<T: Tree>() -> Verdict {
+pub const fn has_left_inverse<T: Tree>() -> Verdict {
     Verdict::of(left_inverse_by_value(&static_leaves!(Coalesced<T>)))
 }
 
@@ -140,23 +144,55 @@ type RunOf<A, B> = IfInt<
     usize,
 >;
 
-tree_function!(CommonRun<> given (), |Operands| Leaf<RunOf<Head<Operands>, Second<Operands>>, U0>);
+/// The greatest common divisor of `Run` and `Limit`, which is a power of two, or 0 for no limit.
+type Limited<Run, Limit> = IfInt<
+    IsZero<Limit>,
+    Run,
+    IfInt<IsKnown<Run>, Min<<Magnitude<Run> as Natural>::EvenPart, Limit>, usize>,
+>;
+/// Types cannot compare all of two swizzles, so the values decide whether such layouts are equal.
+type MayBeEqual<A, B, One, Other> = And<
+    And<Not<IsZero<One>>, IsSame<One, Other>>,
+    And<IsSame<RunOf<A, B>, RunOf<A, A>>, IsSame<RunOf<A, B>, RunOf<B, B>>>,
+>;
+type SwizzledRun<A, B, One, Other> =
+    IfInt<MayBeEqual<A, B, One, Other>, usize, Limited<Limited<RunOf<A, B>, One>, Other>>;
+type LimitOf<L> = <SwizzleOf<L> as MaybeSwizzle>::Limit;
+
+tree_function!(CommonRun<> given (), |Operands| Leaf<
+    SwizzledRun<Head<Head<Operands>>, Second<Head<Operands>>, SizeOf<Head<Second<Operands>>>, SizeOf<Second<Second<Operands>>>>,
+    U0,
+>);
+pub type RightInverted<T> = Deferred<T, Right>;
+pub type LeftInverted<T> = Deferred<T, Left>;
 tree_function!(Right<> given (), |T| Simplest<RightLeaves<T>>);
 tree_function!(Left<> given (), |T| Simplest<LeftLeaves<T>>);
 
 computed! {
     /// The result of [`Inverting::right_inverse`].
-    pub type RightInverse<L> = LayoutOf<Deferred<TreeOf<L>, Right>>;
+    pub type RightInverse<L> = LayoutOf<RightInverted<TreeOf<L>>>;
     /// The result of [`Inverting::left_inverse`].
-    pub type LeftInverse<L> = LayoutOf<Deferred<TreeOf<L>, Left>>;
-    /// The result of [`Inverting::max_common_vector`]: static if both layouts are.
+    pub type LeftInverse<L> = LayoutOf<LeftInverted<TreeOf<L>>>;
+    /// The result of [`Inverting::max_common_vector`]: static if both layouts are, unless their swizzles may be equal.
     pub type CommonVector<A, B> =
-        <SizeOf<Deferred<Pair<TreeOf<A>, TreeOf<B>>, CommonRun>> as Int>::AsExtent;
+        <SizeOf<Deferred<Pair<Pair<TreeOf<A>, TreeOf<B>>, Pair<Leaf<LimitOf<A>, U0>, Leaf<LimitOf<B>, U0>>>, CommonRun>> as Int>::AsExtent;
+}
+
+laws! {
+    right_inverse []() -> RightInverse<A::Layout>:
+        unswizzled::<A>().and(has_right_inverse::<TreeIn<A>>()), "{} has no right inverse", name_of::<A>();
+    left_inverse []() -> LeftInverse<A::Layout>:
+        unswizzled::<A>().and(has_left_inverse::<TreeIn<A>>()).and(representable::<LeftLeaves<TreeIn<A>>>()),
+        "{} has no left inverse", name_of::<A>();
+    /// It keeps the layout.
+    max_common_vector [Other: FixedRank](other: Other) -> A::Layout:
+        without_basis::<A>().and(has_right_inverse::<TreeIn<A>>()).and(has_right_inverse::<Other::Tree>()),
+        "{} and {} have no common vector", name_of::<A>(), described::<Other>();
 }
 
 /// From offsets back to flat indices. Leaves with run-time values are sorted at run time, which makes the result's
-/// values run-time ones too.
-pub trait Inverting: PlainLayout {
+/// values run-time ones too. A padded format or tile is refused, and a swizzled layout has no inverse.
+pub trait Inverting: FixedRank {
     fallible! {
         /// The layout with `self(result(i)) == i`, for as long as the offsets count up from 0.
         ///
@@ -166,8 +202,8 @@ pub trait Inverting: PlainLayout {
         /// ```
         fn right_inverse / try_right_inverse(self) -> RightInverse<Self>,
         errors "If the layout is empty.",
-        checks { refuse!(has_right_inverse::<Self::Tree>(), "{} has no right inverse", described::<Self>()); }
-        { inverse::<_, Deferred<Self::Tree, Right>>(self.tree(), right_inverse_by_value) }
+        checks { const { obey::<right_inverse<Self>>() } }
+        { inverse::<_, Deferred<Self::Tree, Right>>(unpadded(self.tree())?, right_inverse_by_value) }
     }
 
     fallible! {
@@ -180,39 +216,38 @@ pub trait Inverting: PlainLayout {
         fn left_inverse / try_left_inverse(self) -> LeftInverse<Self>,
         errors "If the layout is empty, has a negative stride or leaves that overlap, or a stride is no multiple of \
             the next smaller one.",
-        checks {
-            refuse!(
-                has_left_inverse::<Self::Tree>().and(representable::<LeftLeaves<Self::Tree>>()),
-                "{} has no left inverse", described::<Self>()
-            );
-        }
-        { inverse::<_, Deferred<Self::Tree, Left>>(self.tree(), left_inverse_by_value) }
+        checks { const { obey::<left_inverse<Self>>() } }
+        { inverse::<_, Deferred<Self::Tree, Left>>(unpadded(self.tree())?, left_inverse_by_value) }
     }
 
     fallible! {
         /// A length `n` such that each offset below it has the same flat index in both layouts: the widest vector for
         /// a copy between them. It is the largest such `n` unless a layout overlaps itself.
         ///
+        /// Unless the two are equal, it also divides the origin of each swizzle, and the run of offsets that it keeps together.
+        ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((6, 4):(1, 8)).max_common_vector(layout!((4, 6):(1, 8))), ints!(4));
+        ///
+        /// let rows = layout!((8, 64):(64, 1));
+        /// assert_eq!(Swizzle::<3, 3, 3>.over(rows).max_common_vector(rows), ints!(8));
         /// ```
-        fn max_common_vector / try_max_common_vector [Other: PlainLayout] (self, other: Other) -> CommonVector<Self, Other>,
+        fn max_common_vector / try_max_common_vector [Other: FixedRank] (self, other: Other) -> CommonVector<Self, Other>,
         errors "If either layout is empty.",
-        checks {
-            refuse!(
-                has_right_inverse::<Self::Tree>().and(has_right_inverse::<Other::Tree>()),
-                "{} and {} have no common vector", described::<Self>(), described::<Other>()
-            );
-        }
+        checks { const { obey::<max_common_vector<Self, Other>>() } }
         {
+            let trees = (unpadded(self.tree())?, unpadded(other.tree())?);
             if const { size_of::<CommonVector<Self, Other>>() == 0 } {
                 return Ok(Int::BLANK);
             }
-            let (own, other) = (Leaves::of(self.tree())?, Leaves::of(other.tree())?);
-            Ok(shared_run(&right_inverse_by_value(&own)?, &right_inverse_by_value(&other)?).cast())
+            let leaves = (Leaves::of(trees.0)?, Leaves::of(trees.1)?);
+            let run = shared_run(&right_inverse_by_value(&leaves.0)?, &right_inverse_by_value(&leaves.1)?) as usize;
+            let scrambles = [self.scramble(), other.scramble()];
+            let is_same = scrambles[0] == scrambles[1] && leaves.0.extents == leaves.1.extents && leaves.0.strides == leaves.1.strides;
+            Ok(if is_same { run } else { scrambles.into_iter().flatten().fold(run, |run, scramble| scramble.limit(run)) }.cast())
         }
     }
 }
 
-impl<L: PlainLayout> Inverting for L {}
+impl<L: FixedRank> Inverting for L {}

@@ -7,8 +7,9 @@ use crate::{
         natural::{IsBelow, Natural},
     },
     layout::{
-        IntTuple, PlainLayout, Refusal, Tiler,
-        arranged::Arranged,
+        FixedRank, IntTuple, PlainLayout, Refusal, Tiler,
+        arranged::{Arranged, TreeIn, bare, name_of, unpadded},
+        checked::{laws, obey},
         choose::{Choose, IfTree},
         complement::{Gaps, Holes, Period, Repeated, frame, has_frame, repeated},
         compose::{Applied, Composable, Composition, applicable, applied, composition},
@@ -21,17 +22,16 @@ use crate::{
         fallible::fallible,
         flat::Flat,
         form::{FormOf, Numbers, ShapeTree, outline},
-        kind::{TreeOf, described},
+        kind::{Bare, TreeOf, described},
         list::{
             AsList, Concat, Fold, HasOneMode, IsList, Pair, RankOf, Second, Single, as_list,
             concat, mode_fold, pair,
         },
         measure::{measured, representable},
         ordered::{Compacting, InOrder, LeftFirst, in_order, orders},
-        sealed::TRUSTED,
         tiler::{Law, TilerOp},
-        tree::{Head, LayoutOf, Leaf, LeavesOf, SizeOf, Tree},
-        verdict::{Verdict, refuse},
+        tree::{Head, Leaf, LeavesOf, SizeOf, Tree},
+        verdict::Verdict,
     },
     tuple::{Cons, Nil},
 };
@@ -111,24 +111,24 @@ type ModePairs<A, B, Raked> = IfTree<
     Fold<ModesOf<A, B>, PairUp<Raked>, Copies<A, B>>,
 >;
 
-const fn interleavable<L: PlainLayout, B: Tree>() -> Verdict {
+const fn interleavable<L: FixedRank, B: Tree>() -> Verdict {
     Repeatable::<L::Tree, ModesOf<B, L::Tree>, L>::VERDICT
         .and(representable::<Interleaved<L::Tree, B, No>>())
 }
 
 #[inline(always)]
-fn interleaved<L: PlainLayout, B: Tree, Raked: Bool>(
+fn interleaved<L: FixedRank, B: Tree, Raked: Bool>(
     block: L,
     b: B,
-) -> Result<LayoutOf<Interleaved<L::Tree, B, Raked>>, Refusal> {
-    let a = block.tree();
+) -> Result<Bare<L, Interleaved<L::Tree, B, Raked>>, Refusal> {
+    let a = unpadded(block.tree())?;
     let (a_modes, b_modes) = (modes_of::<_, B>(a), modes_of::<_, L::Tree>(b));
     let copies = Product::apply::<_, _, L>(a, b_modes)?.tail().head();
     let modes = IsShorter::<L::Tree, B>::if_tree(
         copies.fold::<_, U0, _, _>(PairUp::<Xor<Raked, Yes>>(PhantomData), a_modes, Nil),
         a_modes.fold::<_, U0, _, _>(PairUp::<Raked>(PhantomData), copies, Nil),
     );
-    Ok(deferred::<Pair<L::Tree, B>, Interleave<Raked>>(measured(modes)?).layout(TRUSTED))
+    Ok(bare(block, deferred::<Pair<L::Tree, B>, Interleave<Raked>>(measured(modes)?)))
 }
 
 /// How many blocks make up each mode of a target shape.
@@ -140,7 +140,7 @@ mode_fold!(
     |self, target, block, rest| Cons(Leaf(ceil_div(target.size(), block.size()), U0::BLANK), rest),
 );
 tree_function!(BlocksIn<Target: IntTuple> given Target, |Block| Fold<ShapeTree<Target>, CountBlocks, Block>);
-type Counts<Block, Target> = Deferred<Block, BlocksIn<Target>>;
+pub type Counts<Block, Target> = Deferred<Block, BlocksIn<Target>>;
 
 #[inline(always)]
 const fn divides(block: usize, target: usize) -> Verdict {
@@ -150,7 +150,7 @@ const fn divides(block: usize, target: usize) -> Verdict {
     )
 }
 
-const fn fills_shape<Block: Tree, Target: Tree>() -> Verdict {
+pub const fn fills_shape<Block: Tree, Target: Tree>() -> Verdict {
     let (expected, found, mut mode) = (Block::SHAPE.modes(), Target::SHAPE.modes(), 0);
     let mut verdict = Verdict::unless(found < expected, Refusal::RankMismatch { expected, found });
     while mode < expected {
@@ -165,7 +165,7 @@ const fn fills_shape<Block: Tree, Target: Tree>() -> Verdict {
 }
 
 #[inline(always)]
-fn counts<L: PlainLayout, Target: IntTuple>(
+fn counts<L: FixedRank, Target: IntTuple>(
     block: L,
     target: Target,
 ) -> Result<Counts<L::Tree, Target>, Refusal> {
@@ -182,33 +182,65 @@ fn counts<L: PlainLayout, Target: IntTuple>(
 
 computed! {
     /// The result of [`Repeating::logical_product`].
-    pub type LogicalProduct<L, B> = LayoutOf<Applied<Product, TreeOf<L>, B>>;
+    pub type LogicalProduct<L, B> = Bare<L, Applied<Product, TreeOf<L>, B>>;
     /// The result of [`Repeating::zipped_product`].
-    pub type ZippedProduct<L, B> = LayoutOf<Zipped<Product, TreeOf<L>, B>>;
+    pub type ZippedProduct<L, B> = Bare<L, Zipped<Product, TreeOf<L>, B>>;
     /// The result of [`Repeating::tiled_product`].
-    pub type TiledProduct<L, B> = LayoutOf<SecondSpread<Zipped<Product, TreeOf<L>, B>>>;
+    pub type TiledProduct<L, B> = Bare<L, SecondSpread<Zipped<Product, TreeOf<L>, B>>>;
     /// The result of [`Repeating::flat_product`].
-    pub type FlatProduct<L, B> = LayoutOf<BothSpread<Zipped<Product, TreeOf<L>, B>>>;
+    pub type FlatProduct<L, B> = Bare<L, BothSpread<Zipped<Product, TreeOf<L>, B>>>;
     /// The result of [`Repeating::blocked_product`].
-    pub type BlockedProduct<L, B> = LayoutOf<Interleaved<TreeOf<L>, TreeOf<B>, No>>;
+    pub type BlockedProduct<L, B> = Bare<L, Interleaved<TreeOf<L>, TreeOf<B>, No>>;
     /// The result of [`Repeating::raked_product`].
-    pub type RakedProduct<L, B> = LayoutOf<Interleaved<TreeOf<L>, TreeOf<B>, Yes>>;
+    pub type RakedProduct<L, B> = Bare<L, Interleaved<TreeOf<L>, TreeOf<B>, Yes>>;
     /// The result of [`Repeating::tile_to_shape`].
     pub type TiledToShape<L, Target> =
-        LayoutOf<Interleaved<TreeOf<L>, LeftFirst<Counts<TreeOf<L>, Target>>, No>>;
+        Bare<L, Interleaved<TreeOf<L>, LeftFirst<Counts<TreeOf<L>, Target>>, No>>;
     /// The result of [`Repeating::tile_to_shape_ordered`].
     pub type TiledToShapeOrdered<L, Target, Order> =
-        LayoutOf<Interleaved<TreeOf<L>, InOrder<Counts<TreeOf<L>, Target>, FormOf<Order>>, No>>;
+        Bare<L, Interleaved<TreeOf<L>, InOrder<Counts<TreeOf<L>, Target>, FormOf<Order>>, No>>;
     /// The result of [`Repeating::append`].
-    pub type Appended<L, Mode> = LayoutOf<Concat<TreeOf<L>, Single<TreeOf<Mode>>>>;
+    pub type Appended<L, Mode> = Bare<L, Concat<TreeOf<L>, Single<TreeOf<Mode>>>>;
     /// The result of [`Repeating::prepend`].
-    pub type Prepended<L, Mode> = LayoutOf<Cons<TreeOf<Mode>, AsList<TreeOf<L>>>>;
+    pub type Prepended<L, Mode> = Bare<L, Cons<TreeOf<Mode>, AsList<TreeOf<L>>>>;
+}
+
+laws! {
+    logical_product [B: Tiler](tiler: B) -> LogicalProduct<A::Layout, B>:
+        applicable::<Product, A, B>(), "cannot repeat {} by {}", name_of::<A>(), outline::<B>();
+    zipped_product [B: Tiler](tiler: B) -> ZippedProduct<A::Layout, B>:
+        zippable::<Product, A, B, Nil>(), "cannot repeat {} by {}", name_of::<A>(), outline::<B>();
+    tiled_product [B: Tiler](tiler: B) -> TiledProduct<A::Layout, B>:
+        zippable::<Product, A, B, SecondSpread<Zipped<Product, TreeIn<A>, B>>>(),
+        "cannot repeat {} by {}", name_of::<A>(), outline::<B>();
+    flat_product [B: Tiler](tiler: B) -> FlatProduct<A::Layout, B>:
+        zippable::<Product, A, B, BothSpread<Zipped<Product, TreeIn<A>, B>>>(),
+        "cannot repeat {} by {}", name_of::<A>(), outline::<B>();
+    blocked_product [B: PlainLayout](copies: B) -> BlockedProduct<A::Layout, B>:
+        interleavable::<A::Layout, B::Tree>(), "cannot repeat {} by {}", name_of::<A>(), described::<B>();
+    raked_product [B: PlainLayout](copies: B) -> RakedProduct<A::Layout, B>:
+        interleavable::<A::Layout, B::Tree>(), "cannot repeat {} by {}", name_of::<A>(), described::<B>();
+    tile_to_shape [Target: IntTuple](target: Target) -> TiledToShape<A::Layout, Target>:
+        fills_shape::<TreeIn<A>, ShapeTree<Target>>().and(interleavable::<A::Layout, LeftFirst<Counts<TreeIn<A>, Target>>>()),
+        "cannot tile {} to the shape {}", name_of::<A>(), outline::<Target>();
+    tile_to_shape_ordered [Target: IntTuple, Order: IntTuple](target: Target, order: Order) -> TiledToShapeOrdered<A::Layout, Target, Order>:
+        fills_shape::<TreeIn<A>, ShapeTree<Target>>()
+            .and(orders::<Counts<TreeIn<A>, Target>, FormOf<Order>>())
+            .and(interleavable::<A::Layout, InOrder<Counts<TreeIn<A>, Target>, FormOf<Order>>>()),
+        "cannot tile {} to the shape {} in the order {}", name_of::<A>(), outline::<Target>(), outline::<Order>();
+    append [Mode: PlainLayout](mode: Mode) -> Appended<A::Layout, Mode>:
+        representable::<Concat<TreeIn<A>, Single<Mode::Tree>>>(),
+        "cannot append {} to {}", described::<Mode>(), name_of::<A>();
+    prepend [Mode: PlainLayout](mode: Mode) -> Prepended<A::Layout, Mode>:
+        representable::<Cons<Mode::Tree, AsList<TreeIn<A>>>>(),
+        "cannot prepend {} to {}", described::<Mode>(), name_of::<A>();
 }
 
 /// Larger layouts from smaller ones.
 ///
-/// In a product, copy `j` of the block sits in the `tiler(j)`-th free slot, and different slots are disjoint.
-pub trait Repeating: PlainLayout {
+/// In a product, copy `j` of the block sits in the `tiler(j)`-th free slot, and different slots are disjoint. A swizzle
+/// stays, over the repeated layout. A padded format or tile is refused.
+pub trait Repeating: FixedRank {
     fallible! {
         /// Each repeated mode becomes a pair of the block and its copies.
         ///
@@ -219,8 +251,8 @@ pub trait Repeating: PlainLayout {
         fn logical_product / try_logical_product [B: Tiler] (self, tiler: B) -> LogicalProduct<Self, B>,
         errors "If the block has no [complement](crate::layout::Complementing::complement), the offsets of the copies are no \
             layout, or the result overflows.",
-        checks { refuse!(applicable::<Product, Self, B>(), "cannot repeat {} by {}", described::<Self>(), outline::<B>()); }
-        { Ok(applied::<Product, _, _>(&self, tiler)?.layout(TRUSTED)) }
+        checks { const { obey::<logical_product<Self, B>>() } }
+        { Ok(bare(self, applied::<Product, _, _>(&self, tiler)?)) }
     }
 
     fallible! {
@@ -232,8 +264,8 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn zipped_product / try_zipped_product [B: Tiler] (self, tiler: B) -> ZippedProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        checks { refuse!(zippable::<Product, Self, B, Nil>(), "cannot repeat {} by {}", described::<Self>(), outline::<B>()); }
-        { Ok(zipped::<Product, _, _>(&self, tiler)?.layout(TRUSTED)) }
+        checks { const { obey::<zipped_product<Self, B>>() } }
+        { Ok(bare(self, zipped::<Product, _, _>(&self, tiler)?)) }
     }
 
     fallible! {
@@ -246,13 +278,8 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn tiled_product / try_tiled_product [B: Tiler] (self, tiler: B) -> TiledProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        checks {
-            refuse!(
-                zippable::<Product, Self, B, SecondSpread<Zipped<Product, Self::Tree, B>>>(),
-                "cannot repeat {} by {}", described::<Self>(), outline::<B>()
-            );
-        }
-        { Ok(second_spread(zipped::<Product, _, _>(&self, tiler)?).layout(TRUSTED)) }
+        checks { const { obey::<tiled_product<Self, B>>() } }
+        { Ok(bare(self, second_spread(zipped::<Product, _, _>(&self, tiler)?))) }
     }
 
     fallible! {
@@ -264,13 +291,8 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn flat_product / try_flat_product [B: Tiler] (self, tiler: B) -> FlatProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        checks {
-            refuse!(
-                zippable::<Product, Self, B, BothSpread<Zipped<Product, Self::Tree, B>>>(),
-                "cannot repeat {} by {}", described::<Self>(), outline::<B>()
-            );
-        }
-        { Ok(both_spread(zipped::<Product, _, _>(&self, tiler)?).layout(TRUSTED)) }
+        checks { const { obey::<flat_product<Self, B>>() } }
+        { Ok(bare(self, both_spread(zipped::<Product, _, _>(&self, tiler)?))) }
     }
 
     fallible! {
@@ -283,7 +305,7 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn blocked_product / try_blocked_product [B: PlainLayout] (self, copies: B) -> BlockedProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        checks { refuse!(interleavable::<Self, B::Tree>(), "cannot repeat {} by {}", described::<Self>(), described::<B>()); }
+        checks { const { obey::<blocked_product<Self, B>>() } }
         { interleaved::<_, _, No>(self, copies.tree()) }
     }
 
@@ -297,7 +319,7 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn raked_product / try_raked_product [B: PlainLayout] (self, copies: B) -> RakedProduct<Self, B>,
         errors "As for [`logical_product`](Self::logical_product).",
-        checks { refuse!(interleavable::<Self, B::Tree>(), "cannot repeat {} by {}", described::<Self>(), described::<B>()); }
+        checks { const { obey::<raked_product<Self, B>>() } }
         { interleaved::<_, _, Yes>(self, copies.tree()) }
     }
 
@@ -311,12 +333,7 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn tile_to_shape / try_tile_to_shape [Target: IntTuple] (self, target: Target) -> TiledToShape<Self, Target>,
         errors "If a mode of the block does not divide the target's, or as for [`logical_product`](Self::logical_product).",
-        checks {
-            refuse!(
-                fills_shape::<Self::Tree, ShapeTree<Target>>().and(interleavable::<Self, LeftFirst<Counts<Self::Tree, Target>>>()),
-                "cannot tile {} to the shape {}", described::<Self>(), outline::<Target>()
-            );
-        }
+        checks { const { obey::<tile_to_shape<Self, Target>>() } }
         { interleaved::<_, _, No>(self, counts(self, target)?.left_first(U1::BLANK)) }
     }
 
@@ -331,14 +348,7 @@ pub trait Repeating: PlainLayout {
         fn tile_to_shape_ordered / try_tile_to_shape_ordered [Target: IntTuple, Order: IntTuple] (self, target: Target, order: Order)
             -> TiledToShapeOrdered<Self, Target, Order>,
         errors "As for [`tile_to_shape`](Self::tile_to_shape).",
-        checks {
-            refuse!(
-                fills_shape::<Self::Tree, ShapeTree<Target>>()
-                    .and(orders::<Counts<Self::Tree, Target>, FormOf<Order>>())
-                    .and(interleavable::<Self, InOrder<Counts<Self::Tree, Target>, FormOf<Order>>>()),
-                "cannot tile {} to the shape {} in the order {}", described::<Self>(), outline::<Target>(), outline::<Order>()
-            );
-        }
+        checks { const { obey::<tile_to_shape_ordered<Self, Target, Order>>() } }
         { interleaved::<_, _, No>(self, in_order(counts(self, target)?, order.form())) }
     }
 
@@ -351,13 +361,8 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn append / try_append [Mode: PlainLayout] (self, mode: Mode) -> Appended<Self, Mode>,
         errors "If the result overflows.",
-        checks {
-            refuse!(
-                representable::<Concat<Self::Tree, Single<Mode::Tree>>>(),
-                "cannot append {} to {}", described::<Mode>(), described::<Self>()
-            );
-        }
-        { Ok(measured(concat(self.tree(), Cons(mode.tree(), Nil)))?.layout(TRUSTED)) }
+        checks { const { obey::<append<Self, Mode>>() } }
+        { Ok(bare(self, measured(concat(unpadded(self.tree())?, Cons(mode.tree(), Nil)))?)) }
     }
 
     fallible! {
@@ -369,14 +374,9 @@ pub trait Repeating: PlainLayout {
         /// ```
         fn prepend / try_prepend [Mode: PlainLayout] (self, mode: Mode) -> Prepended<Self, Mode>,
         errors "If the result overflows.",
-        checks {
-            refuse!(
-                representable::<Cons<Mode::Tree, AsList<Self::Tree>>>(),
-                "cannot prepend {} to {}", described::<Mode>(), described::<Self>()
-            );
-        }
-        { Ok(measured(Cons(mode.tree(), as_list(self.tree())))?.layout(TRUSTED)) }
+        checks { const { obey::<prepend<Self, Mode>>() } }
+        { Ok(bare(self, measured(Cons(mode.tree(), as_list(unpadded(self.tree())?)))?)) }
     }
 }
 
-impl<L: PlainLayout> Repeating for L {}
+impl<L: FixedRank> Repeating for L {}

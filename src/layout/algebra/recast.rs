@@ -4,48 +4,74 @@ use crate::{
     int::{
         Extent,
         arithmetic::{CeilDiv, Int, IsKnown, IsOne, IsZero, Mul, ceil_div, mul},
-        boolean::IfInt,
+        boolean::{And, Bool, IfInt, Not, Or},
     },
     layout::{
-        PlainLayout, Refusal,
+        FixedRank, Refusal,
+        arranged::{Arranged, TreeIn, name_of, unpadded, without_basis},
+        checked::{laws, obey},
         computed::computed,
+        deferred::{Deferred, deferred, tree_function},
         fallible::fallible,
-        kind::{TreeOf, described},
+        kind::{Dressed, Kind, SwizzleOf, TreeOf},
         leaves::Leaves,
+        list::Lists,
         measure::{measured, representable},
         sealed::TRUSTED,
-        tree::{LayoutOf, Leaf, LeafMap, Tree},
-        verdict::{Verdict, refuse, static_leaves},
+        swizzle::{MaybeSwizzle, rescales},
+        tree::{Leaf, LeafMap, LeavesOf, Tree},
+        verdict::{Verdict, static_leaves},
     },
     tuple::outline::Outline,
 };
+use core::marker::PhantomData;
+use typenum::{Bit, U0, U1};
 
 #[derive(Clone, Copy)]
-pub struct Widen<Factor>(Factor);
+pub struct ToStride;
 
-impl<Factor: Int> LeafMap for Widen<Factor> {
+impl LeafMap for ToStride {
+    type Output<S: Int, D: Int> = Leaf<D, U0>;
+
+    fn apply<S: Int, D: Int>(self, _: S, stride: D) -> Leaf<D, U0> {
+        Leaf(stride, U0::BLANK)
+    }
+}
+
+/// Whether a leaf has the static stride 1. Run-time strides beside it are pitches: they change, and their extents do not.
+type HasUnit<T> = Lists<LeavesOf<<T as Tree>::MapLeaves<ToStride>>, U1>;
+type IsPitch<HasUnit, D> = And<HasUnit, Not<IsKnown<D>>>;
+
+#[derive(Clone, Copy)]
+pub struct Widen<Factor, HasUnit>(Factor, PhantomData<HasUnit>);
+
+#[inline(always)]
+fn wide_extent(extent: impl Int, stride: impl Int, factor: impl Int) -> isize {
+    if stride.value() == 0 {
+        extent.value()
+    } else {
+        ceil_div(extent, ceil_div(factor, stride)).value()
+    }
+}
+
+impl<Factor: Int, HasUnit: Bool> LeafMap for Widen<Factor, HasUnit> {
     type Output<S: Int, D: Int> = Leaf<
-        IfInt<IsZero<D>, S, CeilDiv<S, CeilDiv<Factor, D>>>,
+        IfInt<Or<IsZero<D>, IsPitch<HasUnit, D>>, S, CeilDiv<S, CeilDiv<Factor, D>>>,
         IfInt<IsZero<D>, D, CeilDiv<D, Factor>>,
     >;
 
     #[inline(always)]
     fn apply<S: Int, D: Int>(self, extent: S, stride: D) -> Self::Output<S, D> {
-        let wide_extent = if stride.value() == 0 {
-            extent.value()
-        } else {
-            ceil_div(extent, ceil_div(self.0, stride)).value()
-        };
-        Leaf(wide_extent.cast(), ceil_div(stride, self.0).cast())
+        Leaf(wide_extent(extent, stride, self.0).cast(), ceil_div(stride, self.0).cast())
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Narrow<Factor>(Factor);
+pub struct Narrow<Factor, HasUnit>(Factor, PhantomData<HasUnit>);
 
-impl<Factor: Int> LeafMap for Narrow<Factor> {
+impl<Factor: Int, HasUnit: Bool> LeafMap for Narrow<Factor, HasUnit> {
     type Output<S: Int, D: Int> = Leaf<
-        IfInt<IsOne<D>, Mul<S, Factor>, IfInt<IsKnown<D>, S, isize>>,
+        IfInt<IsOne<D>, Mul<S, Factor>, IfInt<Or<IsKnown<D>, HasUnit>, S, isize>>,
         IfInt<IsOne<D>, D, Mul<D, Factor>>,
     >;
 
@@ -59,74 +85,215 @@ impl<Factor: Int> LeafMap for Narrow<Factor> {
     }
 }
 
-/// Leaves that move by less than a wide element must run forwards, and together not spill into the next one.
-const fn widens(leaves: &Leaves, factor: isize) -> Verdict {
-    let (mut spill, mut leaf) = (0usize, 0);
-    while factor > 0 && leaf < leaves.count {
-        let (extent, stride) = (leaves.extents[leaf], leaves.strides[leaf]);
-        leaf += 1;
-        if extent <= 1 || stride % factor == 0 {
-            continue;
-        } else if factor % stride != 0 {
-            return Verdict::Refused(Refusal::NotDivisible { value: stride, divisor: factor });
-        } else if stride < 0 {
-            return Verdict::Refused(Refusal::NegativeStride { stride });
+/// What the laws of recasting need to know of the leaves. They are added one by one, so that a check needs no memory.
+#[derive(Clone, Copy)]
+pub struct Survey {
+    factor: isize,
+    unit_strides: usize,
+    /// The extent of the last leaf of stride 1.
+    run: isize,
+    /// The leaves that move by less than a wide element, and how far into one they reach together.
+    inner_leaves: usize,
+    spill: usize,
+    /// The last stride of such a leaf that is not 1, and the first that does not fit.
+    inner_stride: Option<isize>,
+    misfit: Option<isize>,
+}
+
+impl Survey {
+    #[inline(always)]
+    const fn new(factor: isize) -> Self {
+        Self {
+            factor,
+            unit_strides: 0,
+            run: 1,
+            inner_leaves: 0,
+            spill: 0,
+            inner_stride: None,
+            misfit: None,
         }
-        spill += ((extent - 1) * stride % factor) as usize;
     }
-    positive(factor).and(Verdict::unless(
-        spill >= factor as usize,
-        Refusal::Carries { reach: spill, extent: factor as usize },
-    ))
-}
 
-const fn narrows(leaves: &Leaves, factor: isize) -> Verdict {
-    let (mut found, mut leaf) = (0, 0);
-    while leaf < leaves.count {
-        found += (leaves.strides[leaf] == 1) as usize;
-        leaf += 1;
+    #[inline(always)]
+    const fn push(&mut self, extent: isize, stride: isize) {
+        if stride == 1 {
+            self.unit_strides += 1;
+            self.run = if extent == 1 { self.run } else { extent };
+        }
+        if self.factor <= 0 || extent <= 1 || stride % self.factor == 0 {
+            return;
+        }
+        self.inner_leaves += 1;
+        if stride != 1 {
+            self.inner_stride = Some(stride);
+        }
+        if stride > 0 && self.factor % stride == 0 {
+            self.spill = self.spill.saturating_add(((extent - 1) * stride % self.factor) as usize);
+        } else if self.misfit.is_none() {
+            self.misfit = Some(stride);
+        }
     }
-    positive(factor).and(Verdict::unless(found != 1, Refusal::UnitStrides { found }))
+
+    #[inline(always)]
+    pub fn of(tree: impl Tree, factor: isize) -> Self {
+        let mut survey = Self::new(factor);
+        tree.for_each_leaf(&mut |extent, stride| survey.push(extent as isize, stride));
+        survey
+    }
+
+    pub const fn of_leaves(leaves: &Leaves, factor: isize) -> Self {
+        let (mut survey, mut leaf) = (Self::new(factor), 0);
+        while leaf < leaves.count {
+            survey.push(leaves.extents[leaf], leaves.strides[leaf]);
+            leaf += 1;
+        }
+        survey
+    }
+
+    #[inline(always)]
+    const fn positive(self) -> Verdict {
+        Verdict::unless(self.factor <= 0, Refusal::NotPositive { value: self.factor })
+    }
+
+    /// Leaves that move by less than a wide element must run forwards, and together not spill into the next one.
+    #[inline(always)]
+    const fn widens(self) -> Verdict {
+        match self.misfit {
+            Some(stride) if self.factor % stride == 0 => {
+                Verdict::Refused(Refusal::NegativeStride { stride })
+            }
+            Some(stride) => {
+                Verdict::Refused(Refusal::NotDivisible { value: stride, divisor: self.factor })
+            }
+            None => self.positive().and(Verdict::unless(
+                self.spill >= self.factor as usize,
+                Refusal::Carries { reach: self.spill, extent: self.factor as usize },
+            )),
+        }
+    }
+
+    /// Whether one leaf of stride 1 fills each wide element, so that all of it belongs to the layout. For a factor above 1.
+    #[inline(always)]
+    pub const fn fills(self) -> Verdict {
+        let (divisor, found) = (self.factor, self.unit_strides);
+        match self.inner_stride {
+            Some(value) => Verdict::Refused(Refusal::NotDivisible { value, divisor }),
+            None => {
+                Verdict::unless(found == 0 || self.inner_leaves > 1, Refusal::UnitStrides { found })
+                    .and(Verdict::unless(
+                        self.run % divisor != 0,
+                        Refusal::NotDivisible { value: self.run, divisor },
+                    ))
+            }
+        }
+    }
+
+    #[inline(always)]
+    const fn narrows(self) -> Verdict {
+        let found = self.unit_strides;
+        self.positive().and(Verdict::unless(found != 1, Refusal::UnitStrides { found }))
+    }
 }
 
-const fn positive(value: isize) -> Verdict {
-    Verdict::unless(value <= 0, Refusal::NotPositive { value })
-}
-
-const fn upcastable<T: Tree>(factor: Option<isize>) -> Verdict {
+const fn widens<T: Tree>(factor: Option<isize>) -> Verdict {
     let Some(factor) = factor else { return Verdict::Undecided };
-    widens(&static_leaves!(T), factor)
+    Survey::of_leaves(&static_leaves!(T), factor).widens()
 }
 
-const fn downcastable<T: Tree>(factor: Option<isize>) -> Verdict {
+const fn narrows<T: Tree>(factor: Option<isize>) -> Verdict {
     let Some(factor) = factor else { return Verdict::Undecided };
-    narrows(&static_leaves!(T), factor)
+    Survey::of_leaves(&static_leaves!(T), factor).narrows()
+}
+
+type KeepsPitches<T, Factor> = And<HasUnit<T>, IsKnown<Factor>>;
+tree_function!(Widening<Factor: Extent> given Factor, |T| T::MapLeaves<Widen<Factor, KeepsPitches<T, Factor>>>);
+tree_function!(Narrowing<Factor: Extent> given Factor, |T| T::MapLeaves<Narrow<Factor, HasUnit<T>>>);
+pub type Widened<T, Factor> = Deferred<T, Widening<Factor>>;
+pub type Narrowed<T, Factor> = Deferred<T, Narrowing<Factor>>;
+/// The tree `T` as a layout like `L`, for elements that are `Wider / Narrower` times as wide.
+pub type Rescaled<L, Wider, Narrower, T> =
+    Dressed<<SwizzleOf<L> as MaybeSwizzle>::Rescaled<Wider, Narrower>, T>;
+
+pub const fn upcastable<A: Arranged, Factor: Extent>() -> Verdict {
+    without_basis::<A>()
+        .and(widens::<TreeIn<A>>(Factor::KNOWN))
+        .and(rescales::<SwizzleOf<A::Layout>>(Factor::KNOWN, Some(1)))
+}
+
+pub const fn downcastable<A: Arranged, Factor: Extent>() -> Verdict {
+    without_basis::<A>()
+        .and(narrows::<TreeIn<A>>(Factor::KNOWN))
+        .and(representable::<Narrowed<TreeIn<A>, Factor>>())
+        .and(rescales::<SwizzleOf<A::Layout>>(Some(1), Factor::KNOWN))
+}
+
+/// For a tree that passed [`Survey::widens`].
+#[inline(always)]
+pub fn widened<T: Tree, Factor: Extent>(tree: T, factor: Factor) -> Widened<T, Factor> {
+    deferred::<T, Widening<Factor>>(tree.map_leaves(Widen(factor, PhantomData)))
+}
+
+/// The caller has refused what [`downcastable`] does.
+#[inline(always)]
+pub fn narrowed<T: Tree, Factor: Extent>(
+    tree: T,
+    factor: Factor,
+) -> Result<Narrowed<T, Factor>, Refusal> {
+    Survey::of(tree, factor.value()).narrows().into_result()?;
+    measured(deferred::<T, Narrowing<Factor>>(tree.map_leaves(Narrow(factor, PhantomData))))
+}
+
+/// Refuses a pitch that moves by less than a wide element, since the type promised to keep its extent.
+#[inline(always)]
+fn check_extents(narrow: impl Tree, wide: impl Tree, factor: isize) -> Result<(), Refusal> {
+    let (mut found, mut expected) = (1isize, 1isize);
+    narrow.for_each_leaf(&mut |extent, stride| found *= wide_extent(extent, stride, factor).max(1));
+    wide.for_each_leaf(&mut |extent, _| expected *= extent.max(1) as isize);
+    Verdict::unless(found != expected, Refusal::StaticMismatch { expected, found: found as i128 })
+        .into_result()
 }
 
 computed! {
     /// The result of [`Recasting::upcast`].
-    pub type Upcast<L, Factor> = LayoutOf<<TreeOf<L> as Tree>::MapLeaves<Widen<Factor>>>;
+    pub type Upcast<L, Factor> = Rescaled<L, Factor, U1, Widened<TreeOf<L>, Factor>>;
     /// The result of [`Recasting::downcast`].
-    pub type Downcast<L, Factor> = LayoutOf<<TreeOf<L> as Tree>::MapLeaves<Narrow<Factor>>>;
+    pub type Downcast<L, Factor> = Rescaled<L, U1, Factor, Narrowed<TreeOf<L>, Factor>>;
 }
 
-/// Changing the width of the elements that a layout counts. The nesting stays.
-pub trait Recasting: PlainLayout {
+laws! {
+    upcast [Factor: Extent](factor: Factor) -> Upcast<A::Layout, Factor>:
+        upcastable::<A, Factor>(), "cannot upcast {} by {}", name_of::<A>(), Outline::Int(Factor::KNOWN);
+    downcast [Factor: Extent](factor: Factor) -> Downcast<A::Layout, Factor>:
+        downcastable::<A, Factor>(), "cannot downcast {} by {}", name_of::<A>(), Outline::Int(Factor::KNOWN);
+}
+
+/// Changing the width of the elements that a layout counts: part `p` of the wide element at `w` is the narrow one at
+/// `factor * w + p`. The nesting stays. A view has `recast`.
+///
+/// A swizzle's base follows, so the factor must then be a static power of two. A padded format or tile is refused.
+pub trait Recasting: FixedRank {
     fallible! {
         /// The layout of the wide elements, of `factor` narrow ones each, that this layout touches.
         ///
         /// ```
         /// # use tile_algebra::prelude::*;
         /// assert_eq!(layout!((8, 3):(1, 16)).upcast(ints!(4)), layout!((2, 3):(1, 4)));
+        ///
+        /// let halves = Swizzle::<3, 3, 3>.over(layout!((8, 64):(64, 1)));
+        /// assert_eq!(halves.upcast(ints!(8)), Swizzle::<3, 0, 3>.over(layout!((8, 8):(8, 1))));
         /// ```
         fn upcast / try_upcast [Factor: Extent] (self, factor: Factor) -> Upcast<Self, Factor>,
-        errors "If `factor` is 0, or a run of narrow elements would start inside a wide one.",
-        checks { refuse!(upcastable::<Self::Tree>(Factor::KNOWN), "cannot upcast {} by {}", described::<Self>(), Outline::Int(Factor::KNOWN)); }
+        errors "If `factor` is 0, a run of narrow elements would start inside a wide one, or `factor` does not divide a \
+            swizzle's origin. Beside a static stride 1, a run-time stride must keep its static extent.",
+        checks { const { obey::<upcast<Self, Factor>>() } }
         {
-            if const { upcastable::<Self::Tree>(Factor::KNOWN).is_undecided() } {
-                widens(&Leaves::of(self.tree())?, factor.value()).into_result()?;
+            let tree = unpadded(self.tree())?;
+            Survey::of(tree, factor.value()).widens().into_result()?;
+            let wide = widened(tree, factor);
+            if const { KeepsPitches::<Self::Tree, Factor>::BOOL } {
+                check_extents(tree, wide, factor.value())?;
             }
-            Ok(self.tree().map_leaves(Widen(factor)).layout(TRUSTED))
+            Ok(self.kind().swizzle().rescaled(factor, U1::BLANK)?.dress(wide, TRUSTED))
         }
     }
 
@@ -139,19 +306,12 @@ pub trait Recasting: PlainLayout {
         /// ```
         fn downcast / try_downcast [Factor: Extent] (self, factor: Factor) -> Downcast<Self, Factor>,
         errors "If `factor` is 0, the result overflows, or not exactly one leaf has stride 1.",
-        checks {
-            refuse!(
-                downcastable::<Self::Tree>(Factor::KNOWN).and(representable::<<Self::Tree as Tree>::MapLeaves<Narrow<Factor>>>()),
-                "cannot downcast {} by {}", described::<Self>(), Outline::Int(Factor::KNOWN)
-            );
-        }
+        checks { const { obey::<downcast<Self, Factor>>() } }
         {
-            if const { downcastable::<Self::Tree>(Factor::KNOWN).is_undecided() } {
-                narrows(&Leaves::of(self.tree())?, factor.value()).into_result()?;
-            }
-            Ok(measured(self.tree().map_leaves(Narrow(factor)))?.layout(TRUSTED))
+            let narrow = narrowed(unpadded(self.tree())?, factor)?;
+            Ok(self.kind().swizzle().rescaled(U1::BLANK, factor)?.dress(narrow, TRUSTED))
         }
     }
 }
 
-impl<L: PlainLayout> Recasting for L {}
+impl<L: FixedRank> Recasting for L {}

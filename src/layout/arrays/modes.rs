@@ -8,6 +8,7 @@ use crate::{
             Arranged, TreeIn, bare, check_inhabited, name_of, rearranged, shape_of, tree_of,
             unpadded_tree_of,
         },
+        checked::{laws, obey},
         choose::{Choose, IfTree},
         computed::computed,
         deferred::{Deferred, deferred, tree_function},
@@ -20,7 +21,7 @@ use crate::{
         },
         measure::{measured, representable},
         tree::{LeavesOf, Tree},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
     },
     tuple::{Cons, Nil, outline::Outline},
 };
@@ -161,6 +162,28 @@ computed! {
 
 type FlatTree<T> = IfTree<IsList<<T as Tree>::Opened>, LeavesOf<T>, T>;
 
+laws! {
+    mode [Path: IntTuple](path: Path) -> Mode<A::Layout, Path>:
+        leads_somewhere(outline::<Path>(), shape_of::<A>()), "cannot take mode {} of {}", outline::<Path>(), name_of::<A>();
+    select [Listed: IntTuple](modes: Listed) -> Selected<A::Layout, Listed>:
+        selectable::<A, Listed>(), "cannot select modes {} of {}", outline::<Listed>(), name_of::<A>();
+    permute [Order: IntTuple](order: Order) -> Selected<A::Layout, Order>:
+        permutes(outline::<Order>(), shape_of::<A>().modes()),
+        "cannot permute {} by {}",
+        name_of::<A>(),
+        outline::<Order>();
+    group [Start: Static, End: Static](modes: (Start, End)) -> Grouped<A::Layout, Start, End>:
+        groupable::<TreeIn<A>>(Start::SATURATED as usize, End::SATURATED as usize),
+        "cannot group modes {}..{} of {}",
+        Outline::Int(Start::KNOWN),
+        Outline::Int(End::KNOWN),
+        name_of::<A>();
+    flatten []() -> Flattened<A::Layout>:
+        representable::<FlatTree<TreeIn<A>>>(), "cannot flatten {}", name_of::<A>();
+    transpose []() -> Transposed<A::Layout>: Verdict::Holds, "";
+    plain []() -> Untagged<A::Layout>: Verdict::Holds, "";
+}
+
 /// Picking, regrouping and reordering the modes of a layout or a view. Modes are named by static numbers.
 pub trait Rearranging: Arranged {
     fallible! {
@@ -174,7 +197,7 @@ pub trait Rearranging: Arranged {
         /// ```
         fn mode / try_mode [Path: IntTuple] (self, _path: Path) -> Self::With<Mode<Self::Layout, Path>>,
         errors "If a view is empty in a mode that is left out.",
-        checks { refuse!(leads_somewhere(outline::<Path>(), shape_of::<Self>()), "cannot take mode {} of {}", outline::<Path>(), name_of::<Self>()); }
+        checks { const { obey::<mode<Self, Path>>() } }
         {
             let part = Reversed::<ShapeTree<Path>>::BLANK.fold::<_, U0, _, _>(Descend, Nil, tree_of(&self));
             check_inhabited(&self, part).map(|()| rearranged(self, part))
@@ -190,7 +213,7 @@ pub trait Rearranging: Arranged {
         /// ```
         fn select / try_select [Listed: IntTuple] (self, _modes: Listed) -> Self::With<Selected<Self::Layout, Listed>>,
         errors "If a view is empty in a mode that is left out, or a layout overflows because a mode is listed twice. A view cannot list one twice.",
-        checks { refuse!(selectable::<Self, Listed>(), "cannot select modes {} of {}", outline::<Listed>(), name_of::<Self>()); }
+        checks { const { obey::<select<Self, Listed>>() } }
         {
             let selected = measured(picked::<_, Listed>(tree_of(&self)))?;
             check_inhabited(&self, selected).map(|()| rearranged(self, deferred::<TreeIn<Self>, Picks<Listed>>(selected)))
@@ -206,12 +229,7 @@ pub trait Rearranging: Arranged {
     #[inline(always)]
     #[must_use]
     fn permute<Order: IntTuple>(self, _order: Order) -> Self::With<Selected<Self::Layout, Order>> {
-        refuse!(
-            permutes(outline::<Order>(), shape_of::<Self>().modes()),
-            "cannot permute {} by {}",
-            name_of::<Self>(),
-            outline::<Order>()
-        );
+        const { obey::<permute<Self, Order>>() }
         let permuted = picked::<_, Order>(tree_of(&self));
         rearranged(self, deferred::<TreeIn<Self>, Picks<Order>>(permuted))
     }
@@ -242,13 +260,7 @@ pub trait Rearranging: Arranged {
         self,
         _modes: (Start, End),
     ) -> Self::With<Grouped<Self::Layout, Start, End>> {
-        refuse!(
-            groupable::<TreeIn<Self>>(Start::SATURATED as usize, End::SATURATED as usize),
-            "cannot group modes {}..{} of {}",
-            Outline::Int(Start::KNOWN),
-            Outline::Int(End::KNOWN),
-            name_of::<Self>()
-        );
+        const { obey::<group<Self, Start, End>>() }
         let tree = tree_of(&self);
         let grouped = replaced::<_, Start, End, _>(tree, between::<_, Start, End>(tree));
         rearranged(self, deferred::<TreeIn<Self>, Nesting<Start, End>>(grouped))
@@ -263,7 +275,7 @@ pub trait Rearranging: Arranged {
         /// ```
         fn flatten / try_flatten(self) -> Self::With<Flattened<Self::Layout>>,
         errors "If a format or a tile is padded.",
-        checks { refuse!(representable::<FlatTree<TreeIn<Self>>>(), "cannot flatten {}", name_of::<Self>()); }
+        checks { const { obey::<flatten<Self>>() } }
         {
             let tree = unpadded_tree_of(&self)?;
             let flat = IsList::<<TreeIn<Self> as Tree>::Opened>::if_tree(tree.leaves(Nil), tree);

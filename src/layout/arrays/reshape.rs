@@ -8,7 +8,10 @@ use crate::{
     },
     layout::{
         IntTuple, Refusal,
-        arranged::{Arranged, TreeIn, bare, name_of, shape_of, tree_of, unpadded_tree_of},
+        arranged::{
+            Arranged, TreeIn, bare, name_of, shape_of, tree_of, unpadded_tree_of, without_basis,
+        },
+        checked::{laws, obey},
         compose::{Composition, Outer},
         computed::computed,
         deferred::{Deferred, deferred, tree_function},
@@ -24,7 +27,7 @@ use crate::{
         modes::{Pick, is_flat},
         ordered::RightFirst,
         tree::{Head, Leaf, LeafMap, LeavesOf, SizeOf, Tree},
-        verdict::{Verdict, attempt, refuse, static_leaves},
+        verdict::{Verdict, attempt, static_leaves},
     },
     tuple::{Cons, Nil, outline::Outline},
 };
@@ -155,6 +158,19 @@ computed! {
     pub type Expanded<L, Groups> = Bare<L, Reshape<TreeOf<L>, LeavesOf<ShapeTree<Groups>>>>;
 }
 
+laws! {
+    reshape [Shape: IntTuple](shape: Shape) -> Reshaped<A::Layout, Shape>:
+        is_flat(outline::<Shape>()).and(without_basis::<A>()).and(reshapable::<TreeIn<A>, AsList<ShapeTree<Shape>>>()),
+        "cannot reshape {} to {}", name_of::<A>(), outline::<Shape>();
+    collapse [Groups: IntTuple](groups: Groups) -> Collapsed<A::Layout, Groups>:
+        lists_each_axis(outline::<Groups>(), shape_of::<A>().modes())
+            .and(without_basis::<A>()).and(reshapable::<TreeIn<A>, GroupSizes<TreeIn<A>, Groups>>()),
+        "cannot collapse {} by the groups {}", name_of::<A>(), outline::<Groups>();
+    expand [Groups: IntTuple](groups: Groups) -> Expanded<A::Layout, Groups>:
+        splits_each_mode(outline::<Groups>(), shape_of::<A>()).and(without_basis::<A>()).and(reshapable::<TreeIn<A>, LeavesOf<ShapeTree<Groups>>>()),
+        "cannot expand {} to {}", name_of::<A>(), outline::<Groups>();
+}
+
 /// New flat shapes for a layout or a view, without copying.
 ///
 /// As in NumPy, elements keep their order with the last mode running fastest. For CuTe's order, compose with a
@@ -170,12 +186,7 @@ pub trait Reshaping: Arranged {
         /// ```
         fn reshape / try_reshape [Shape: IntTuple] (self, shape: Shape) -> Self::With<Reshaped<Self::Layout, Shape>>,
         errors "If the sizes differ, a new mode would span elements that are not evenly spaced, or a format or a tile is padded.",
-        checks {
-            refuse!(
-                is_flat(outline::<Shape>()).and(reshapable::<TreeIn<Self>, AsList<ShapeTree<Shape>>>()),
-                "cannot reshape {} to {}", name_of::<Self>(), outline::<Shape>()
-            );
-        }
+        checks { const { obey::<reshape<Self, Shape>>() } }
         { reshaped(self, as_list(shape.form().shape_tree())) }
     }
 
@@ -188,13 +199,7 @@ pub trait Reshaping: Arranged {
         /// ```
         fn collapse / try_collapse [Groups: IntTuple] (self, groups: Groups) -> Self::With<Collapsed<Self::Layout, Groups>>,
         errors "As for [`reshape`](Self::reshape).",
-        checks {
-            refuse!(
-                lists_each_axis(outline::<Groups>(), shape_of::<Self>().modes())
-                    .and(reshapable::<TreeIn<Self>, GroupSizes<TreeIn<Self>, Groups>>()),
-                "cannot collapse {} by the groups {}", name_of::<Self>(), outline::<Groups>()
-            );
-        }
+        checks { const { obey::<collapse<Self, Groups>>() } }
         {
             let sizes = fold(groups.form().shape_tree(), GroupSize(tree_of(&self)));
             reshaped(self, sizes)
@@ -210,12 +215,7 @@ pub trait Reshaping: Arranged {
         /// ```
         fn expand / try_expand [Groups: IntTuple] (self, groups: Groups) -> Self::With<Expanded<Self::Layout, Groups>>,
         errors "If a group's size is not its mode's, or as for [`reshape`](Self::reshape).",
-        checks {
-            refuse!(
-                splits_each_mode(outline::<Groups>(), shape_of::<Self>()).and(reshapable::<TreeIn<Self>, LeavesOf<ShapeTree<Groups>>>()),
-                "cannot expand {} to {}", name_of::<Self>(), outline::<Groups>()
-            );
-        }
+        checks { const { obey::<expand<Self, Groups>>() } }
         {
             let groups = measured(groups.form().shape_tree())?;
             for mode in 0..const { shape_of::<Self>().modes() } {

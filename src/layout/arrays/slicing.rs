@@ -4,18 +4,21 @@ use crate::{
     int::{Extent, boolean::Not},
     layout::{
         IntTuple, Pattern, Refusal, Tiler,
-        arranged::{Arranged, TreeIn, kind_of, moved, name_of, shape_of, tree_of},
+        arranged::{
+            Arranged, TreeIn, kind_of, moved, moved_to, name_of, shape_of, tree_of, without_basis,
+        },
+        checked::{laws, obey},
         choose::{Choose, IfTree},
         computed::computed,
         deferred::{Deferred, deferred, tree_function},
         fallible::fallible,
         form::{FormOf, Numbers, outline},
-        kind::{Dressed, Flag, Kind, KindOf, Rearranged, Retagged, TreeOf},
+        kind::{Flag, Kind, KindOf, RearrangedAt, RetaggedKind, Shifted, TreeOf},
         list::{Unwrapped, unwrapped},
         locate::{Picking, fits},
         measure::representable,
         tree::{Head, Tail, Tree},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
         window::{Slice, sliceable},
     },
     tuple::{Nil, Number, outline::Outline},
@@ -31,15 +34,30 @@ tree_function!(WithoutBatch<> given (), |T| Unwrapped<Tail<T>>);
 computed! {
     /// The result of [`Slicing::slice`]. Addressing a format's padded leaves drops its tag.
     pub type Sliced<L, Origin, Window> =
-        Retagged<L, OpensNoClip<Origin>, Deferred<TreeOf<L>, WindowOf<Origin, Window>>>;
+        Shifted<RetaggedKind<L, OpensNoClip<Origin>>, Deferred<TreeOf<L>, WindowOf<Origin, Window>>>;
     /// The result of [`Slicing::fix`].
-    pub type Fixed<L, P> = Rearranged<L, Deferred<TreeOf<L>, KeptBy<P>>>;
+    pub type Fixed<L, P> = RearrangedAt<L, Deferred<TreeOf<L>, KeptBy<P>>>;
     /// The result of [`Slicing::batch`].
-    pub type Batch<L> = Dressed<KindOf<L>, Deferred<TreeOf<L>, WithoutBatch>>;
+    pub type Batch<L> = Shifted<KindOf<L>, Deferred<TreeOf<L>, WithoutBatch>>;
 }
 
 type IsPlaceholder<P> = <P as crate::layout::form::Form>::IsPlaceholder;
 type Kept<T, P> = IfTree<IsPlaceholder<P>, T, <P as Picking>::Kept<T, Nil>>;
+
+laws! {
+    slice [Origin: IntTuple, Window: Tiler](origin: Origin, extent: Window) -> Sliced<A::Layout, Origin, Window>:
+        without_basis::<A>().and(sliceable(outline::<Origin>(), outline::<Window>(), shape_of::<A>(), TreeIn::<A>::STRIDE)),
+        "cannot slice {} at {} with extent {}", name_of::<A>(), outline::<Origin>(), outline::<Window>();
+    tail [Origin: IntTuple](origin: Origin) -> Sliced<A::Layout, Origin, RangeFull>:
+        without_basis::<A>().and(sliceable(outline::<Origin>(), Outline::Keep, shape_of::<A>(), TreeIn::<A>::STRIDE)),
+        "cannot take the tail of {} from {}", name_of::<A>(), outline::<Origin>();
+    fix [P: Pattern](coordinate: P) -> Fixed<A::Layout, P>:
+        fits(outline::<P>(), shape_of::<A>()).and(representable::<Kept<TreeIn<A>, FormOf<P>>>()),
+        "cannot fix {} in {}", outline::<P>(), name_of::<A>();
+    batch [Index: Extent](index: Index) -> Batch<A::Layout>:
+        is_batched::<TreeIn<A>>().and(fits(Outline::Int(Index::KNOWN), Head::<TreeIn<A>>::SHAPE)),
+        "cannot take a batch of {}", name_of::<A>();
+}
 
 /// Parts of a layout or a view that start somewhere inside it.
 ///
@@ -64,12 +82,7 @@ pub trait Slicing: Arranged {
             -> Self::At<Sliced<Self::Layout, Origin, Window>>,
         errors "If the origin is past the end, or the window starts inside a block of a nested mode and leaves it. \
             A plain layout has no logical extent, so there the window must also end with a whole block.",
-        checks {
-            refuse!(
-                sliceable(outline::<Origin>(), outline::<Window>(), shape_of::<Self>(), TreeIn::<Self>::STRIDE),
-                "cannot slice {} at {} with extent {}", name_of::<Self>(), outline::<Origin>(), outline::<Window>()
-            );
-        }
+        checks { const { obey::<slice<Self, Origin, Window>>() } }
         { sliced(self, origin, extent) }
     }
 
@@ -82,12 +95,7 @@ pub trait Slicing: Arranged {
         /// ```
         fn tail / try_tail [Origin: IntTuple] (self, origin: Origin) -> Self::At<Sliced<Self::Layout, Origin, RangeFull>>,
         errors "As for [`slice`](Self::slice).",
-        checks {
-            refuse!(
-                sliceable(outline::<Origin>(), Outline::Keep, shape_of::<Self>(), TreeIn::<Self>::STRIDE),
-                "cannot take the tail of {} from {}", name_of::<Self>(), outline::<Origin>()
-            );
-        }
+        checks { const { obey::<tail<Self, Origin>>() } }
         { sliced(self, origin, ..) }
     }
 
@@ -104,17 +112,11 @@ pub trait Slicing: Arranged {
         /// ```
         fn fix / try_fix [P: Pattern] (self, coordinate: P) -> Self::At<Fixed<Self::Layout, P>>,
         errors "If an index is out of range.",
-        checks {
-            refuse!(
-                fits(outline::<P>(), shape_of::<Self>()).and(representable::<Kept<TreeIn<Self>, FormOf<P>>>()),
-                "cannot fix {} in {}", outline::<P>(), name_of::<Self>()
-            );
-        }
+        checks { const { obey::<fix<Self, P>>() } }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
-            let offset = coordinate.form().locate(tree)?;
             let kept = IsPlaceholder::<FormOf<P>>::if_tree(tree, FormOf::<P>::kept(tree, Nil));
-            Ok(moved(self, kind, deferred::<TreeIn<Self>, KeptBy<P>>(kept), offset))
+            moved_to(self, kind, deferred::<TreeIn<Self>, KeptBy<P>>(kept), coordinate.form(), tree)
         }
     }
 
@@ -131,16 +133,11 @@ pub trait Slicing: Arranged {
         /// ```
         fn batch / try_batch [Index: Extent] (self, index: Index) -> Self::At<Batch<Self::Layout>>,
         errors "If `index` is out of range.",
-        checks {
-            refuse!(
-                is_batched::<TreeIn<Self>>().and(fits(Outline::Int(Index::KNOWN), Head::<TreeIn<Self>>::SHAPE)),
-                "cannot take a batch of {}", name_of::<Self>()
-            );
-        }
+        checks { const { obey::<batch<Self, Index>>() } }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self));
-            let offset = Number(index).locate(tree.head())?;
-            Ok(moved(self, kind, deferred::<TreeIn<Self>, WithoutBatch>(unwrapped(tree.tail())), offset))
+            let batch = deferred::<TreeIn<Self>, WithoutBatch>(unwrapped(tree.tail()));
+            moved_to(self, kind, batch, Number(index), tree.head())
         }
     }
 }

@@ -10,6 +10,7 @@ use crate::{
     layout::{
         IntTuple, Pattern, Refusal,
         arranged::{Arranged, TreeIn, kind_of, name_of, rearranged, shape_of, tree_of},
+        checked::{laws, obey},
         choose::{Choose, IfTree},
         computed::computed,
         deferred::{Deferred, TreeFunction, deferred, tree_function},
@@ -25,7 +26,7 @@ use crate::{
         modes::{static_list, within_rank},
         sealed::TRUSTED,
         tree::{Head, Leaf, SizeOf, Tree, UNIT, Unit},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
     },
     tuple::{Cons, outline::Outline},
 };
@@ -91,6 +92,27 @@ computed! {
     pub type Unsqueezed<L, Position> = Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Position, U1>>>;
 }
 
+laws! {
+    squeeze [Modes: IntTuple](modes: Modes) -> Squeezed<A::Layout, Modes>:
+        static_list(outline::<Modes>()),
+        "cannot squeeze modes {} of {}",
+        outline::<Modes>(),
+        name_of::<A>();
+    squeeze_exact [Modes: IntTuple](modes: Modes) -> SqueezedExactly<A::Layout, Modes>:
+        all_of_size_one(outline::<Modes>(), shape_of::<A>()),
+        "cannot squeeze modes {} of {}", outline::<Modes>(), name_of::<A>();
+    squeeze_by [P: Pattern](pattern: P) -> SqueezedBy<A::Layout, P>:
+        nested_alike(outline::<P>(), shape_of::<A>()).and(static_marks(outline::<P>())),
+        "pattern {} cannot squeeze {}",
+        outline::<P>(),
+        name_of::<A>();
+    unsqueeze [Position: Static](position: Position) -> Unsqueezed<A::Layout, Position>:
+        insertable::<TreeIn<A>, Position>(),
+        "cannot insert a mode at {} in {}",
+        Outline::Int(Position::KNOWN),
+        name_of::<A>();
+}
+
 /// Dropping and adding modes of extent 1, in a layout or a view. The elements stay the same, in the same order.
 ///
 /// If squeezing leaves one mode and that is nested, it is unwrapped: `(1,(M,K))` gives `(M,K)`.
@@ -106,12 +128,7 @@ pub trait Squeezing: Arranged {
     #[inline(always)]
     #[must_use]
     fn squeeze<Modes: IntTuple>(self, _modes: Modes) -> Self::With<Squeezed<Self::Layout, Modes>> {
-        refuse!(
-            static_list(outline::<Modes>()),
-            "cannot squeeze modes {} of {}",
-            outline::<Modes>(),
-            name_of::<Self>()
-        );
+        const { obey::<squeeze<Self, Modes>>() }
         without_listed::<_, Modes, No>(self)
     }
 
@@ -126,12 +143,7 @@ pub trait Squeezing: Arranged {
         fn squeeze_exact / try_squeeze_exact [Modes: IntTuple] (self, modes: Modes)
             -> Self::With<SqueezedExactly<Self::Layout, Modes>>,
         errors "If the size of a listed mode is not 1.",
-        checks {
-            refuse!(
-                all_of_size_one(outline::<Modes>(), shape_of::<Self>()),
-                "cannot squeeze modes {} of {}", outline::<Modes>(), name_of::<Self>()
-            );
-        }
+        checks { const { obey::<squeeze_exact<Self, Modes>>() } }
         {
             let (tree, mut checked) = (tree_of(&self), Ok(()));
             modes.map_to_index(&mut |mode| {
@@ -155,12 +167,7 @@ pub trait Squeezing: Arranged {
     #[inline(always)]
     #[must_use]
     fn squeeze_by<P: Pattern>(self, _pattern: P) -> Self::With<SqueezedBy<Self::Layout, P>> {
-        refuse!(
-            nested_alike(outline::<P>(), shape_of::<Self>()).and(static_marks(outline::<P>())),
-            "pattern {} cannot squeeze {}",
-            outline::<P>(),
-            name_of::<Self>()
-        );
+        const { obey::<squeeze_by<Self, P>>() }
         let list = FormOf::<P>::squeezed_modes(tree_of(&self));
         remainder::<_, HasWideMatrix, WithoutMarked<P>>(self, unwrapped(list))
     }
@@ -177,12 +184,7 @@ pub trait Squeezing: Arranged {
         self,
         _position: Position,
     ) -> Self::With<Unsqueezed<Self::Layout, Position>> {
-        refuse!(
-            insertable::<TreeIn<Self>, Position>(),
-            "cannot insert a mode at {} in {}",
-            Outline::Int(Position::KNOWN),
-            name_of::<Self>()
-        );
+        const { obey::<unsqueeze<Self, Position>>() }
         let tree = inserted::<_, Position, _>(tree_of(&self), UNIT);
         rearranged(self, deferred::<TreeIn<Self>, WithRepeats<Position, U1>>(tree))
     }

@@ -11,8 +11,9 @@ use crate::{
         IntTuple, Pattern, Refusal,
         arranged::{
             Arranged, TreeIn, bare, kind_of, moved, name_of, rearranged, shape_of, tree_of,
-            unpadded, unpadded_tree_of,
+            unpadded, unpadded_tree_of, without_basis,
         },
+        checked::{laws, obey},
         choose::{Choose, IfTree},
         computed::computed,
         deferred::{Deferred, deferred, tree_function},
@@ -21,7 +22,7 @@ use crate::{
         flat::Flat,
         form::{Form, FormOf, Limit, Numbers, ShapeTree, outline},
         interval::{Ends, Interval},
-        kind::{Bare, Kind, Rearranged, TreeOf},
+        kind::{Bare, Kind, Rearranged, RearrangedAt, TreeOf},
         list::{
             Fold, IsList, Nth, Replaced, Reversed, inserted, mode_fold, nth, replaced, reversed,
         },
@@ -29,7 +30,7 @@ use crate::{
         modes::is_flat,
         squeeze::{WithRepeats, insertable},
         tree::{Leaf, LeafMap, LeavesOf, SizeOf, Tree},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
     },
     tuple::{Cons, Nested, Nil, outline::Outline},
 };
@@ -121,15 +122,34 @@ tree_function!(StretchTo<Shape: IntTuple> given Shape, |T| BroadcastTree<T, Shap
 
 computed! {
     /// The result of [`Striding::flip`].
-    pub type Flipped<L, Axis> = Rearranged<L, Deferred<TreeOf<L>, Flip<Axis>>>;
+    pub type Flipped<L, Axis> = RearrangedAt<L, Deferred<TreeOf<L>, Flip<Axis>>>;
     /// The result of [`Striding::step_slice`].
     pub type StepSliced<L, Axis, Range, Step> =
-        Rearranged<L, Deferred<TreeOf<L>, StepAlong<Axis, <Range as Ends>::Start, <Range as Ends>::End, Step>>>;
+        RearrangedAt<L, Deferred<TreeOf<L>, StepAlong<Axis, <Range as Ends>::Start, <Range as Ends>::End, Step>>>;
     /// The result of [`Striding::broadcast_to`].
     pub type BroadcastTo<L, Shape> = Bare<L, Deferred<TreeOf<L>, StretchTo<Shape>>>;
     /// The result of [`Striding::broadcast_along`].
     pub type BroadcastAlong<L, Axis, Count> =
         Rearranged<L, Deferred<TreeOf<L>, WithRepeats<Axis, Count>>>;
+}
+
+laws! {
+    flip [Axis: Static](mode: Axis) -> Flipped<A::Layout, Axis>:
+        without_basis::<A>().and(has_axis(shape_of::<A>().rank(), Axis::KNOWN)), "cannot flip {}", name_of::<A>();
+    step_slice [Axis: Static, Range: Interval, Step: Stride](mode: Axis, range: Range, step: Step) -> StepSliced<A::Layout, Axis, Range, Step>:
+        without_basis::<A>().and(has_axis(shape_of::<A>().rank(), Axis::KNOWN))
+            .and(Verdict::unless(Nth::<TreeIn<A>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::SATURATED as usize }))
+            .and(steppable(Range::Start::KNOWN, EndIn::<Nth<TreeIn<A>, Axis>, Range::End>::KNOWN, Step::KNOWN)),
+        "cannot step through {}", name_of::<A>();
+    broadcast_to [Shape: IntTuple](shape: Shape) -> BroadcastTo<A::Layout, Shape>:
+        without_basis::<A>().and(broadcasts::<A>(outline::<Shape>())).and(representable::<BroadcastTree<TreeIn<A>, Shape>>()),
+        "cannot broadcast {} to {}", name_of::<A>(), outline::<Shape>();
+    broadcast_along [Axis: Static, Count: Extent](mode: Axis, count: Count) -> BroadcastAlong<A::Layout, Axis, Count>:
+        insertable::<TreeIn<A>, Axis>().and(match Count::KNOWN {
+        Some(count) => stretches::<A>(1, count as usize),
+        None => Verdict::Undecided,
+        }),
+        "cannot broadcast {} along mode {}", name_of::<A>(), Outline::Int(Axis::KNOWN);
 }
 
 /// Flips, stepped slices and broadcasts, of a layout or a view. Where the origin moves, a layout also gives its offset.
@@ -143,7 +163,7 @@ pub trait Striding: Arranged {
         /// ```
         fn flip / try_flip [Axis: Static] (self, _mode: Axis) -> Self::At<Flipped<Self::Layout, Axis>>,
         errors "If that mode of a format or a tile is padded.",
-        checks { refuse!(has_axis(shape_of::<Self>().rank(), Axis::KNOWN), "cannot flip {}", name_of::<Self>()); }
+        checks { const { obey::<flip<Self, Axis>>() } }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let mode = unpadded(nth::<_, Axis>(tree))?;
@@ -168,14 +188,7 @@ pub trait Striding: Arranged {
         fn step_slice / try_step_slice [Axis: Static, Range: Interval, Step: Stride] (self, _mode: Axis, range: Range, step: Step)
             -> Self::At<StepSliced<Self::Layout, Axis, Range, Step>>,
         errors "If `step` is 0, or the range starts after its end or the mode's.",
-        checks {
-            refuse!(
-                has_axis(shape_of::<Self>().rank(), Axis::KNOWN)
-                    .and(Verdict::unless(Nth::<TreeIn<Self>, Axis>::SHAPE.opened().is_tuple(), Refusal::NestedMode { mode: Axis::SATURATED as usize }))
-                    .and(steppable(Range::Start::KNOWN, EndIn::<Nth<TreeIn<Self>, Axis>, Range::End>::KNOWN, Step::KNOWN)),
-                "cannot step through {}", name_of::<Self>()
-            );
-        }
+        checks { const { obey::<step_slice<Self, Axis, Range, Step>>() } }
         {
             let (tree, kind) = (tree_of(&self), kind_of(&self).untagged());
             let (mode, (start, end)) = (nth::<_, Axis>(tree), range.ends());
@@ -200,12 +213,7 @@ pub trait Striding: Arranged {
         fn broadcast_to / try_broadcast_to [Shape: IntTuple] (self, shape: Shape) -> Self::With<BroadcastTo<Self::Layout, Shape>>,
         errors "If a size is neither the target's nor 1, a nested mode of run-time size would have to stretch, a mutable \
             view would repeat an element, or a format or a tile is padded.",
-        checks {
-            refuse!(
-                broadcasts::<Self>(outline::<Shape>()).and(representable::<BroadcastTree<TreeIn<Self>, Shape>>()),
-                "cannot broadcast {} to {}", name_of::<Self>(), outline::<Shape>()
-            );
-        }
+        checks { const { obey::<broadcast_to<Self, Shape>>() } }
         {
             let (modes, target) = (reversed(unpadded_tree_of(&self)?), reversed(measured(shape.form().shape_tree())?));
             let stretched = target.fold::<_, U0, _, _>(Stretch, modes, Nil);
@@ -229,15 +237,7 @@ pub trait Striding: Arranged {
         fn broadcast_along / try_broadcast_along [Axis: Static, Count: Extent] (self, _mode: Axis, count: Count)
             -> Self::With<BroadcastAlong<Self::Layout, Axis, Count>>,
         errors "If the size overflows, or a mutable view would repeat an element.",
-        checks {
-            refuse!(
-                insertable::<TreeIn<Self>, Axis>().and(match Count::KNOWN {
-                    Some(count) => stretches::<Self>(1, count as usize),
-                    None => Verdict::Undecided,
-                }),
-                "cannot broadcast {} along mode {}", name_of::<Self>(), Outline::Int(Axis::KNOWN)
-            );
-        }
+        checks { const { obey::<broadcast_along<Self, Axis, Count>>() } }
         {
             stretches::<Self>(1, count.get()).into_result()?;
             let tree = measured(inserted::<_, Axis, _>(tree_of(&self), Leaf(count, U0::BLANK)))?;

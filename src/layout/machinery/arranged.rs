@@ -3,13 +3,16 @@
 use crate::{
     layout::{
         FixedRank, Refusal,
-        kind::{Bare, Dressed, Kind, KindOf, Rearranged, Structured, TreeOf, described},
-        locate::check_unpadded,
+        kind::{Bare, Kind, KindOf, Rearranged, Shifted, Structured, SwizzleOf, TreeOf, described},
+        locate::{Picking, check_unpadded},
         sealed::{TRUSTED, Trusted},
+        swizzle::MaybeSwizzle,
         tree::Tree,
+        verdict::Verdict,
     },
     tuple::outline::Outline,
 };
+use core::marker::PhantomData;
 
 /// What an operation must guarantee about the layout that it derives.
 #[derive(Clone, Copy)]
@@ -60,12 +63,31 @@ pub trait Arranged: Sized {
 
     #[doc(hidden)]
     const ACCESS: Access;
+    /// Whether a composition may reach past the end, although the access is bounded.
+    #[doc(hidden)]
+    const OVERHANGS: bool = false;
+    /// Whether the strides are basis strides, whose values say nothing without their entries.
+    #[doc(hidden)]
+    const HAS_BASIS: bool = false;
     #[doc(hidden)]
     fn arrangement(&self) -> Self::Layout;
     #[doc(hidden)]
     fn with<L: FixedRank>(self, layout: L, trusted: Trusted) -> Self::With<L>;
     #[doc(hidden)]
     fn at<L: FixedRank>(self, layout: L, offset: isize, trusted: Trusted) -> Self::At<L>;
+
+    /// [`at`](Self::at), where the origin has moved to the position `from.0` of the tree `from.1`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn at_position<L: FixedRank>(
+        self,
+        layout: L,
+        offset: isize,
+        _from: (impl Picking, impl Tree),
+        trusted: Trusted,
+    ) -> Self::At<L> {
+        self.at(layout, offset, trusted)
+    }
 }
 
 impl<Own: FixedRank> Arranged for Own {
@@ -87,6 +109,55 @@ impl<Own: FixedRank> Arranged for Own {
     fn at<L: FixedRank>(self, layout: L, offset: isize, _: Trusted) -> (L, isize) {
         (layout, offset)
     }
+}
+
+/// The layout `L`, with the obligations of `Owner`. It lets a law run without the view that it is about.
+pub struct Like<Owner, L, const OVERHANGS: bool = false>(L, PhantomData<fn() -> Owner>);
+
+impl<Owner, L, const OVERHANGS: bool> Like<Owner, L, OVERHANGS> {
+    #[inline(always)]
+    pub fn new(layout: L) -> Self {
+        Self(layout, PhantomData)
+    }
+}
+
+impl<Owner: Arranged, Own: FixedRank, const OVERHANGS: bool> Arranged
+    for Like<Owner, Own, OVERHANGS>
+{
+    const ACCESS: Access = Owner::ACCESS;
+    const OVERHANGS: bool = OVERHANGS;
+    const HAS_BASIS: bool = Owner::HAS_BASIS;
+
+    type Layout = Own;
+    type With<L: FixedRank> = L;
+    type At<L: FixedRank> = (L, isize);
+
+    #[inline(always)]
+    fn arrangement(&self) -> Own {
+        self.0
+    }
+    fn with<L: FixedRank>(self, layout: L, _: Trusted) -> L {
+        layout
+    }
+    fn at<L: FixedRank>(self, layout: L, offset: isize, _: Trusted) -> (L, isize) {
+        (layout, offset)
+    }
+}
+
+/// Whether every coordinate of a result must stand for one of `A`.
+pub const fn is_confined<A: Arranged>() -> bool {
+    A::ACCESS.is_bounded() && !A::OVERHANGS
+}
+
+/// For an operation that compares or adds up the values of strides.
+pub const fn without_basis<A: Arranged>() -> Verdict {
+    Verdict::unless(A::HAS_BASIS, Refusal::BasisStrides {})
+}
+
+/// For an operation that needs the offsets to be sums of strides.
+pub const fn unswizzled<A: Arranged>() -> Verdict {
+    without_basis::<A>()
+        .and(Verdict::unless(SwizzleOf::<A::Layout>::SCRAMBLE.is_some(), Refusal::Swizzled {}))
 }
 
 pub type TreeIn<A> = TreeOf<<A as Arranged>::Layout>;
@@ -151,7 +222,20 @@ pub fn moved<A: Arranged, K: Kind, T: Tree>(
     kind: K,
     tree: T,
     offset: isize,
-) -> A::At<Dressed<K, T>> {
+) -> A::At<Shifted<K, T>> {
     let (kind, offset) = kind.moved(offset);
     parent.at(kind.dress(tree, TRUSTED), offset, TRUSTED)
+}
+
+/// [`moved`] to a position of the tree `within`. Unlike that, it serves basis strides too.
+#[inline(always)]
+pub fn moved_to<A: Arranged, K: Kind, T: Tree>(
+    parent: A,
+    kind: K,
+    tree: T,
+    position: impl Picking,
+    within: impl Tree,
+) -> Result<A::At<Shifted<K, T>>, Refusal> {
+    let (kind, offset) = kind.moved(position.locate(within)?);
+    Ok(parent.at_position(kind.dress(tree, TRUSTED), offset, (position, within), TRUSTED))
 }

@@ -89,7 +89,7 @@ impl<S: Int, D: Int, R: Flat> Flat for Run<S, D, R> {
     }
 }
 
-type Continues<S, D, R> = And<Not<IsNil<R>>, IsSame<Mul<S, D>, <R as Flat>::Stride>>;
+type Continues<S, D, R> = And<Not<IsNil<R>>, IsSame<Mul<D, S>, <R as Flat>::Stride>>;
 
 /// `S:D` put before the coalesced list `R`.
 pub type Merged<S, D, R> = IfFlat<

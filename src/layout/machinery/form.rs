@@ -7,8 +7,10 @@ use crate::{
     },
     layout::{
         Refusal,
+        basis::Numbering,
         computed::computed,
         locate::Picking,
+        shapes::Shaping,
         tiler::Tiling,
         tree::{Leaf, Tree},
         verdict::Verdict,
@@ -87,6 +89,9 @@ pub type FormOf<T> = <T as Nested>::Form;
 pub type ShapeTree<S> = <FormOf<S> as Numbers>::Tree;
 pub type Limit<Window, Room> = <Window as Form>::Limit<Room>;
 
+/// Whether a projection drops the first entry of a tuple.
+pub type Drops<Projection> = <<Projection as Form>::First as Form>::IsPlaceholder;
+
 pub const fn outline<T: Nested<Form: Form>>() -> Outline {
     <T::Form as Form>::OUTLINE
 }
@@ -96,7 +101,7 @@ pub const fn outline<T: Nested<Form: Form>>() -> Outline {
 pub struct Whole<T>(pub(crate) T);
 
 /// Any argument. Past its end, and inside `..`, every entry is `..`.
-pub trait Form: Copy {
+pub trait Form: Copy + Send + Sync + 'static {
     const OUTLINE: Outline;
 
     type AllStatic: Bool;
@@ -218,7 +223,7 @@ impl<H: Form, T: Form> Form for Cons<H, T> {
 }
 
 /// The form of an [`IntTuple`].
-pub trait Numbers: Picking + Tiling {
+pub trait Numbers: Picking + Tiling + Shaping + Numbering {
     type Tree: Tree;
     /// Replaces the part of `T` under each integer. Modes of `T` past the end of a tuple stay.
     type Zip<Op: AtInteger, T: Tree, Extra: Form>: Tree;

@@ -6,16 +6,18 @@ use crate::{
     int::{arithmetic::Int, boolean::IfInt},
     layout::{
         IntTuple, Mapping, PlainLayout, Refusal,
-        deferred::Deferred,
+        computed::computed,
+        deferred::{Deferred, tree_function},
         extents::Fixed,
+        leaves::Leaves,
         list::ModeSizes,
         locate::Locate,
         mapping::{Addressing, FormatRule, Part},
-        measure::{check_injective, injective_outline},
+        measure::{Measure, check_injective, injective_outline, representable},
         sealed::{TRUSTED, Trusted},
-        swizzle::Scramble,
-        tree::{AxisMap, Leaf, ShapeOf, Tree},
-        verdict::Verdict,
+        swizzle::{MaybeSwizzle, NoSwizzle, Scramble},
+        tree::{AxisMap, Leaf, ShapeOf, SizeOf, Tree},
+        verdict::{Message, Verdict, enforce},
     },
     tuple::{Nested, nth_integer, outline::Outline},
 };
@@ -41,11 +43,101 @@ use typenum::{U0, U1};
     message = "`{Self}` is not a layout whose rank is known at compile time",
     note = "build one with `layout!`, `row_major` or `col_major`"
 )]
-pub trait FixedRank: Mapping + Structured {}
+pub trait FixedRank: Mapping<Extents = Fixed<SizesOf<Self>>> + Structured {
+    /// The number of top-level modes.
+    const RANK: usize = Self::Tree::SHAPE.modes();
+
+    /// The [`size`](Mapping::size), of a layout whose extents are static. For any other it does not compile.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// fn per_thread<L: FixedRank>(_: L) -> usize {
+    ///     const { assert!(L::RANK == 2 && L::SIZE % 32 == 0 && L::COSIZE <= 1024) };
+    ///     L::SIZE / 32
+    /// }
+    /// assert_eq!(per_thread(layout!((8, 16):(17, 1))), 4);
+    /// ```
+    const SIZE: usize = match Self::Tree::SHAPE.size() {
+        Some(size) => size,
+        None => Message::new("the size of {} is not static", &[described::<Self>()]).fail(),
+    };
+
+    /// The [`cosize`](Mapping::cosize) of a static layout. For any other it does not compile.
+    const COSIZE: usize = {
+        let _ = Self::STATIC;
+        static_cosize::<Self>()
+    };
+
+    /// The one layout of this type, if all its values are static. For any other it does not compile.
+    ///
+    /// A result's type alone does not show that its operation was lawful: [`Checked`](crate::layout::Checked) does.
+    ///
+    /// ```
+    /// # use tile_algebra::{layout::results::RowMajor, prelude::*};
+    /// static TILE: RowMajor<Ints!((4, 8))> = FixedRank::STATIC;
+    /// assert_eq!(TILE, layout!((4, 8):(8, 1)));
+    /// ```
+    const STATIC: Self = {
+        enforce(is_its_type::<Self>(), "{} cannot be made from its type", &[described::<Self>()]);
+        Self::FROM_TYPE
+    };
+
+    /// The [`size`](Mapping::size) as an [`Extent`](crate::int::Extent), which is static if the extents are.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let pitch = 20;
+    /// assert_eq!(layout!((4, 8):(pitch, 1)).typed_size(), ints!(32));
+    /// ```
+    #[inline(always)]
+    #[must_use]
+    fn typed_size(&self) -> TypedSize<Self> {
+        self.tree().size().cast()
+    }
+}
 #[diagnostic::do_not_recommend]
 impl<L: Structured> FixedRank for L {}
 
+computed! {
+    /// The result of [`FixedRank::typed_size`].
+    pub type TypedSize<L> = <SizeOf<TreeOf<L>> as Int>::AsExtent;
+}
+
+tree_function!(Sizing<> given (), |T| ModeSizes<T>);
+type SizesOf<L> = Deferred<TreeOf<L>, Sizing>;
+
+/// Whether `L` has one value, and that is a layout.
+pub const fn is_its_type<L: Structured>() -> Verdict {
+    Verdict::unless(size_of::<L>() > 0, Refusal::NotStatic {})
+        .and(SwizzleOf::<L>::VALID)
+        .and(representable::<L::Tree>())
+        .and(holds_its_clips(L::Tree::SHAPE))
+}
+
+const fn holds_its_clips(shape: Outline) -> Verdict {
+    match (shape, shape.opened().size()) {
+        (Outline::Cons(head, tail), _) => holds_its_clips(*head).and(holds_its_clips(*tail)),
+        (Outline::Clip(Some(valid), _), Some(size)) => Verdict::unless(
+            valid as usize > size,
+            Refusal::Overhang { reach: valid as i128 - 1, size },
+        ),
+        _ => Verdict::Holds,
+    }
+}
+
+/// The cosize of a layout that [is its type](is_its_type).
+pub const fn static_cosize<L: Structured>() -> usize {
+    match (SwizzleOf::<L>::SCRAMBLE, Measure::of_type::<L::Tree>()) {
+        (_, Err(_)) => usize::MAX,
+        (None, Ok(sums)) => sums.cosize(),
+        (Some(scramble), Ok(sums)) => scramble.cosize(sums, &Leaves::of_type::<L::Tree>()),
+    }
+}
+
 pub trait Structured: Copy + Debug + Display + Eq + Send + Sync + 'static {
+    /// The static values, with 0 for the others. It has not been checked.
+    const FROM_TYPE: Self;
+
     type Tree: Tree;
     type Kind: Kind;
     /// A `usize` for each axis. It comes from the layout's own parameters, and not from its tree, so that generic
@@ -60,21 +152,32 @@ pub trait Structured: Copy + Debug + Display + Eq + Send + Sync + 'static {
 
 pub type TreeOf<L> = <L as Structured>::Tree;
 pub type KindOf<L> = <L as Structured>::Kind;
+pub type SwizzleOf<L> = <KindOf<L> as Kind>::Swizzle;
 pub type Dressed<K, T> = <K as Kind>::Dressed<T>;
+/// The tree `T` as a layout of kind `K` whose origin has moved.
+pub type Shifted<K, T> = Dressed<<K as Kind>::Moved, T>;
+/// [`Rearranged`], with a new origin.
+pub type RearrangedAt<L, T> = Shifted<<KindOf<L> as Kind>::Untagged, T>;
+/// [`Bare`], with a new origin.
+pub type BareAt<L, T> = Shifted<<KindOf<L> as Kind>::Bare, T>;
 /// The tree `T` as a layout like `L`, whose modes it has rearranged.
 pub type Rearranged<L, T> = Dressed<<KindOf<L> as Kind>::Untagged, T>;
 /// The tree `T`, which has no clips, as a layout with `L`'s swizzle.
 pub type Bare<L, T> = Dressed<<KindOf<L> as Kind>::Bare, T>;
 
 /// The tree `T` as a layout like `L`, with `L`'s tag if the function `KeepsTag` gives a true [`Flag`].
-pub type Retagged<L, KeepsTag, T> =
-    Dressed<<KindOf<L> as Kind>::TaggedIf<Deferred<TreeOf<L>, KeepsTag>>, T>;
+pub type Retagged<L, KeepsTag, T> = Dressed<RetaggedKind<L, KeepsTag>, T>;
+pub type RetaggedKind<L, KeepsTag> = <KindOf<L> as Kind>::TaggedIf<Deferred<TreeOf<L>, KeepsTag>>;
 pub type Flag<Condition> = Leaf<IfInt<Condition, U1, U0>, U0>;
 
 /// A layout's type, for messages.
 pub const fn described<L: Structured>() -> Outline {
     match L::Kind::NAME {
         Some(name) => Outline::Named(name, &L::Tree::SHAPE),
+        None if SwizzleOf::<L>::SCRAMBLE.is_some() => Outline::Named(
+            "swizzled ",
+            const { &Outline::Layout(&L::Tree::SHAPE, &L::Tree::STRIDE) },
+        ),
         None => Outline::Layout(&L::Tree::SHAPE, &L::Tree::STRIDE),
     }
 }
@@ -88,6 +191,9 @@ pub trait Kind: Copy {
     type Untagged: Kind;
     /// Without logical extents either.
     type Bare: Kind;
+    /// With a run-time origin, if it has an origin.
+    type Moved: Kind;
+    type Swizzle: MaybeSwizzle;
     /// Untagged, unless the tree `Keep` has size 1. It is a tree so that it can be deferred.
     type TaggedIf<Keep: Tree>: Kind;
     type Dressed<T: Tree>: FixedRank;
@@ -98,15 +204,8 @@ pub trait Kind: Copy {
     fn dress<T: Tree>(self, tree: T, trusted: Trusted) -> Self::Dressed<T>;
 
     /// Moves the origin, and tells how far the pointer must follow.
-    #[inline(always)]
-    fn moved(self, offset: isize) -> (Self, isize) {
-        (self, offset)
-    }
-
-    #[inline(always)]
-    fn scramble(self) -> Option<Scramble> {
-        None
-    }
+    fn moved(self, offset: isize) -> (Self::Moved, isize);
+    fn swizzle(self) -> Self::Swizzle;
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +214,8 @@ pub struct Plain;
 impl Kind for Plain {
     type Untagged = Plain;
     type Bare = Plain;
+    type Moved = Plain;
+    type Swizzle = NoSwizzle;
     type TaggedIf<Keep: Tree> = Self;
     type Dressed<T: Tree> = T::Layout;
 
@@ -125,6 +226,14 @@ impl Kind for Plain {
     #[inline(always)]
     fn bare(self) -> Plain {
         Plain
+    }
+    #[inline(always)]
+    fn moved(self, offset: isize) -> (Plain, isize) {
+        (Plain, offset)
+    }
+    #[inline(always)]
+    fn swizzle(self) -> NoSwizzle {
+        NoSwizzle
     }
     #[inline(always)]
     fn tagged_if<Keep: Tree>(self) -> Self {
@@ -164,7 +273,7 @@ impl<L: Structured> Addressing for L {
     const FORMAT: Option<FormatRule> = L::Kind::FORMAT;
 
     type Coordinate = L::Axes;
-    type Extents = Fixed<ModeSizes<L::Tree>>;
+    type Extents = Fixed<SizesOf<L>>;
 
     #[inline(always)]
     fn mode_count(&self) -> usize {
@@ -187,7 +296,11 @@ impl<L: Structured> Addressing for L {
     }
     #[inline(always)]
     fn scramble(&self) -> Option<Scramble> {
-        self.kind().scramble()
+        self.kind().swizzle().scramble()
+    }
+    #[inline(always)]
+    fn measure_sums(&self) -> Result<Measure, Refusal> {
+        Ok(Measure::of_layout(self.tree()))
     }
     #[inline(always)]
     fn sum_at<C: Locate>(&self, coordinate: &C) -> Result<isize, Refusal> {

@@ -41,9 +41,26 @@ impl Leaves {
     }
 
     pub fn of(tree: impl Tree) -> Result<Self, Refusal> {
+        Self::gathered(|mut push| tree.for_each_leaf(&mut push))
+    }
+
+    /// The leaves that `walk` gives to its argument.
+    pub fn gathered(walk: impl FnOnce(&mut dyn FnMut(usize, isize))) -> Result<Self, Refusal> {
         let mut leaves = Self::EMPTY;
-        tree.for_each_leaf(&mut |extent, stride| leaves.push(extent as isize, stride));
+        walk(&mut |extent, stride| leaves.push(extent as isize, stride));
         leaves.within_limit()
+    }
+
+    /// The offset of a flat index below the size. For known values.
+    pub const fn offset_at(&self, mut index: usize) -> isize {
+        let (mut offset, mut leaf) = (0isize, 0);
+        while index > 0 && leaf < self.count && self.extents[leaf] > 0 {
+            let extent = self.extents[leaf] as usize;
+            offset =
+                offset.saturating_add(self.strides[leaf].saturating_mul((index % extent) as isize));
+            (index, leaf) = (index / extent, leaf + 1);
+        }
+        offset
     }
 
     pub const fn is_known(&self) -> bool {

@@ -7,8 +7,8 @@ use crate::{
     },
     layout::{
         IntTuple, Refusal,
-        choose::{Choose, IfTree},
-        form::{FirstOpened, Form, RestOpened, outline, same_rank},
+        choose::{Choose, IfPicking, IfTree},
+        form::{Drops, FirstOpened, Form, RestOpened, outline, same_rank},
         list::IsNil,
         mapping::in_range,
         tree::{Simplest, Tree},
@@ -183,11 +183,14 @@ pub trait Picking: Form {
     type SqueezedMode<T: Tree, Rest: Tree>: Tree;
     /// What squeezing leaves of each mode of `T`.
     type SqueezedModes<T: Tree>: Tree;
+    /// This tuple without the entries where `Projection` holds `..`.
+    type Projected<Projection: Form>: Picking;
 
     fn kept<T: Tree, Rest: Tree>(tree: T, rest: Rest) -> Self::Kept<T, Rest>;
     fn beyond<T: Tree>(tree: T) -> Self::Beyond<T>;
     fn squeezed_mode<T: Tree, Rest: Tree>(tree: T, rest: Rest) -> Self::SqueezedMode<T, Rest>;
     fn squeezed_modes<T: Tree>(tree: T) -> Self::SqueezedModes<T>;
+    fn projected<Projection: Form>(self) -> Self::Projected<Projection>;
 
     /// The offset, with 0 for each `..`. Every integer is checked against its extent.
     fn locate<T: Tree>(self, tree: T) -> Result<isize, Refusal>;
@@ -202,7 +205,12 @@ impl<I: Int> Picking for Number<I> {
     type SqueezedMode<T: Tree, Rest: Tree> =
         IfTree<And<IsOne<I>, IsOne<T::Size>>, Rest, Cons<T, Rest>>;
     type SqueezedModes<T: Tree> = Self::SqueezedMode<T, Nil>;
+    type Projected<Projection: Form> = Self;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self {
+        self
+    }
     #[inline(always)]
     fn beyond<T: Tree>(_: T) -> Self::Beyond<T> {
         Nil
@@ -239,7 +247,12 @@ impl Picking for Keep {
     type Kept<T: Tree, Rest: Tree> = Cons<T, Rest>;
     type SqueezedMode<T: Tree, Rest: Tree> = Cons<T, Rest>;
     type SqueezedModes<T: Tree> = Cons<T, Nil>;
+    type Projected<Projection: Form> = Self;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self {
+        self
+    }
     #[inline(always)]
     fn beyond<T: Tree>(_: T) -> Self::Beyond<T> {
         Nil
@@ -274,7 +287,12 @@ impl Picking for Nil {
     type Kept<T: Tree, Rest: Tree> = Rest;
     type SqueezedMode<T: Tree, Rest: Tree> = Rest;
     type SqueezedModes<T: Tree> = Nil;
+    type Projected<Projection: Form> = Self;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self {
+        self
+    }
     #[inline(always)]
     fn beyond<T: Tree>(tree: T) -> Self::Beyond<T> {
         tree
@@ -314,7 +332,17 @@ impl<H: Picking, R: Picking> Picking for Cons<H, R> {
     type SqueezedMode<T: Tree, Rest: Tree> =
         IfTree<IsNil<Self::SqueezedModes<T>>, Rest, Cons<Simplest<Self::SqueezedModes<T>>, Rest>>;
     type SqueezedModes<T: Tree> = H::SqueezedMode<T::Head, R::SqueezedModes<T::Tail>>;
+    type Projected<Projection: Form> = IfPicking<
+        Drops<Projection>,
+        R::Projected<Projection::Rest>,
+        Cons<H, R::Projected<Projection::Rest>>,
+    >;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self::Projected<Projection> {
+        let rest = self.1.projected::<Projection::Rest>();
+        Drops::<Projection>::if_picking(rest, Cons(self.0, rest))
+    }
     #[inline(always)]
     fn beyond<T: Tree>(tree: T) -> Self::Beyond<T> {
         R::beyond(tree.tail())

@@ -4,7 +4,7 @@ use crate::{
     layout::{
         Refusal,
         leaves::Leaves,
-        tree::Tree,
+        tree::{LeavesOf, Tree},
         verdict::{Verdict, attempt},
     },
     tuple::{MOST_MODES, outline::Outline},
@@ -55,6 +55,21 @@ impl Measure {
         let mut measure = Ok(Self::POINT);
         tree.for_each_leaf(&mut |extent, stride| {
             measure = measure.and_then(|so_far| so_far.with(extent, stride))
+        });
+        measure
+    }
+
+    /// The bounds of a layout's tree, which was measured when the layout was made, so that nothing overflows.
+    #[inline(always)]
+    pub fn of_layout(tree: impl Tree) -> Self {
+        debug_assert!(Self::of(tree).is_ok(), "every layout has been measured");
+        let mut measure = Self::POINT;
+        tree.for_each_leaf(&mut |extent, stride| {
+            let reach = (extent.saturating_sub(1) as isize).wrapping_mul(stride);
+            let bound = if stride < 0 { &mut measure.lowest } else { &mut measure.highest };
+            *bound = bound.wrapping_add(reach);
+            measure.product = measure.product.wrapping_mul(extent.max(1) as isize);
+            measure.is_empty |= extent == 0;
         });
         measure
     }
@@ -171,10 +186,25 @@ pub const fn injective_outline(shape: Outline, stride: Outline) -> Verdict {
 #[inline(always)]
 pub fn check_injective<T: Tree>(tree: T) -> Result<(), Refusal> {
     match const { injective_outline(T::SHAPE, T::STRIDE) } {
-        Verdict::Undecided if !is_ordered(tree) => check_unordered(tree),
+        Verdict::Undecided => match unordered_leaf(tree) {
+            None => Ok(()),
+            // Sparing the search spares a GPU thread its stack.
+            Some((extent, stride)) if const { is_pitched::<T>() } => {
+                Verdict::unless(tree.count() > 0, Refusal::Overlap { extent, stride }).into_result()
+            }
+            Some(_) => check_unordered(tree),
+        },
         Verdict::Refused(refusal) => Err(refusal),
-        _ => Ok(()),
+        Verdict::Holds => Ok(()),
     }
+}
+
+/// Whether a tree has one leaf, or two of which one has stride 1. Such leaves collide unless they are ordered.
+const fn is_pitched<T: Tree>() -> bool {
+    let strides = LeavesOf::<T>::STRIDE;
+    let has_unit =
+        matches!(strides.mode_size(0), Some(1)) || matches!(strides.mode_size(1), Some(1));
+    !T::SHAPE.has_clips() && (strides.modes() == 1 || (strides.modes() == 2 && has_unit))
 }
 
 #[cold]
@@ -183,10 +213,10 @@ fn check_unordered(tree: impl Tree) -> Result<(), Refusal> {
     injective_leaves(&Leaves::of(tree)?).into_result()
 }
 
-/// The usual case, in a form that the optimiser unrolls: each stride exceeds the reach of all smaller ones.
+/// The last leaf whose stride does not exceed the reach of all smaller ones, in a form that the optimiser unrolls.
 #[inline(always)]
-fn is_ordered(tree: impl Tree) -> bool {
-    let mut ordered = true;
+fn unordered_leaf(tree: impl Tree) -> Option<(usize, isize)> {
+    let mut unordered = None;
     tree.for_each_leaf(&mut |extent, stride| {
         let reach = |extent: usize, stride: isize| {
             extent.saturating_sub(1).wrapping_mul(stride.unsigned_abs())
@@ -197,7 +227,9 @@ fn is_ordered(tree: impl Tree) -> bool {
                 total = total.wrapping_add(reach(other_extent, other));
             }
         });
-        ordered &= extent < 2 || stride.unsigned_abs() > total.wrapping_sub(reach(extent, stride));
+        if extent > 1 && stride.unsigned_abs() <= total.wrapping_sub(reach(extent, stride)) {
+            unordered = Some((extent, stride));
+        }
     });
-    ordered
+    unordered
 }

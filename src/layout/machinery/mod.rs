@@ -13,6 +13,8 @@ pub(crate) mod list;
 pub(crate) mod locate;
 pub(crate) mod measure;
 pub(crate) mod notation;
+pub(crate) mod reach;
+pub(crate) mod scramble;
 pub(crate) mod sorted;
 pub(crate) mod tiler;
 pub(crate) mod tree;

@@ -7,14 +7,14 @@ use core::fmt::{Formatter, Result};
 pub fn write_tree<T: Tree>(f: &mut Formatter<'_>, tree: T) -> Result {
     write_shape(f, tree)?;
     f.write_str(":")?;
-    write_ints(f, T::STRIDE, &mut 0, &|leaf| nth_leaf(tree, leaf).1 as i128)
+    write_ints(f, T::STRIDE, &mut 0, &|f, leaf| write!(f, "{}", nth_leaf(tree, leaf).1))
 }
 
 pub fn write_shape<T: Tree>(f: &mut Formatter<'_>, tree: T) -> Result {
-    write_ints(f, T::SHAPE, &mut 0, &|leaf| nth_leaf(tree, leaf).0 as i128)
+    write_ints(f, T::SHAPE, &mut 0, &|f, leaf| write!(f, "{}", nth_leaf(tree, leaf).0))
 }
 
-fn nth_leaf(tree: impl Tree, wanted: usize) -> (usize, isize) {
+pub fn nth_leaf(tree: impl Tree, wanted: usize) -> (usize, isize) {
     let (mut leaf, mut found) = (0, (1, 0));
     tree.for_each_leaf(&mut |extent, stride| {
         if leaf == wanted {
@@ -25,16 +25,17 @@ fn nth_leaf(tree: impl Tree, wanted: usize) -> (usize, isize) {
     found
 }
 
-fn write_ints(
+pub fn write_ints(
     f: &mut Formatter<'_>,
     outline: Outline,
     leaf: &mut usize,
-    value: &dyn Fn(usize) -> i128,
+    value: &dyn Fn(&mut Formatter<'_>, usize) -> Result,
 ) -> Result {
     let outline = outline.opened();
     if let Outline::Int(known) = outline {
         *leaf += 1;
-        return write!(f, "{}{}", if known.is_some() { "_" } else { "" }, value(*leaf - 1));
+        f.write_str(if known.is_some() { "_" } else { "" })?;
+        return value(f, *leaf - 1);
     }
     f.write_str("(")?;
     for mode in 0..outline.modes() {

@@ -5,8 +5,10 @@ use crate::{
     layout::{
         Refusal,
         arranged::Arranged,
-        form::{Form, Whole},
+        choose::{Choose, IfTiling},
+        form::{Drops, Form, Whole},
         list::{Pair, Second, pair},
+        reach::Reaching,
         tree::{Head, Tree, UNIT, Unit},
         verdict::Verdict,
     },
@@ -35,24 +37,32 @@ pub trait TilerOp {
 }
 
 /// The form of a [`Tiler`](crate::layout::Tiler).
-pub trait Tiling: Form {
+pub trait Tiling: Form + Reaching {
     type Applied<Op: TilerOp, A: Tree>: Tree;
     type Law<Op: TilerOp, A: Tree, Owner: Arranged>: Law;
     /// Regroups a result that has a pair for each entry into a pair of the firsts and the seconds.
     type Unzipped<Pairs: Tree>: Tree;
+    /// This tuple without the entries where `Projection` holds `..`.
+    type Projected<Projection: Form>: Tiling;
 
     fn applied<Op: TilerOp, A: Tree, Owner: Arranged>(
         self,
         a: A,
     ) -> Result<Self::Applied<Op, A>, Refusal>;
     fn unzipped<Pairs: Tree>(pairs: Pairs) -> Self::Unzipped<Pairs>;
+    fn projected<Projection: Form>(self) -> Self::Projected<Projection>;
 }
 
 impl<B: Tree> Tiling for Whole<B> {
     type Applied<Op: TilerOp, A: Tree> = Op::Output<A, B>;
     type Law<Op: TilerOp, A: Tree, Owner: Arranged> = Op::Law<A, B, Owner>;
     type Unzipped<Pairs: Tree> = Pairs;
+    type Projected<Projection: Form> = Self;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self {
+        self
+    }
     #[inline(always)]
     fn applied<Op: TilerOp, A: Tree, Owner: Arranged>(
         self,
@@ -70,7 +80,12 @@ impl<I: Int> Tiling for Number<I> {
     type Applied<Op: TilerOp, A: Tree> = Op::Output<A, Op::Integer<I>>;
     type Law<Op: TilerOp, A: Tree, Owner: Arranged> = Op::Law<A, Op::Integer<I>, Owner>;
     type Unzipped<Pairs: Tree> = Pairs;
+    type Projected<Projection: Form> = Self;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self {
+        self
+    }
     #[inline(always)]
     fn applied<Op: TilerOp, A: Tree, Owner: Arranged>(
         self,
@@ -94,7 +109,12 @@ impl Tiling for Keep {
     type Law<Op: TilerOp, A: Tree, Owner: Arranged> = Always;
     /// Only there to keep the type total: regrouping operations refuse `..`.
     type Unzipped<Pairs: Tree> = Pair<Unit, Pairs>;
+    type Projected<Projection: Form> = Self;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self {
+        self
+    }
     #[inline(always)]
     fn applied<Op: TilerOp, A: Tree, Owner: Arranged>(self, a: A) -> Result<A, Refusal> {
         Ok(a)
@@ -108,7 +128,12 @@ impl Tiling for Nil {
     type Applied<Op: TilerOp, A: Tree> = Op::Further<A>;
     type Law<Op: TilerOp, A: Tree, Owner: Arranged> = Always;
     type Unzipped<Pairs: Tree> = Pair<Nil, Pairs>;
+    type Projected<Projection: Form> = Self;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self {
+        self
+    }
     #[inline(always)]
     fn applied<Op: TilerOp, A: Tree, Owner: Arranged>(
         self,
@@ -145,7 +170,17 @@ impl<H: Tiling, R: Tiling> Tiling for Cons<H, R> {
         R::Law<Op, <Opened<A> as Tree>::Tail, Owner>,
     >;
     type Unzipped<Pairs: Tree> = Joined<H::Unzipped<Pairs::Head>, R::Unzipped<Pairs::Tail>>;
+    type Projected<Projection: Form> = IfTiling<
+        Drops<Projection>,
+        R::Projected<Projection::Rest>,
+        Cons<H, R::Projected<Projection::Rest>>,
+    >;
 
+    #[inline(always)]
+    fn projected<Projection: Form>(self) -> Self::Projected<Projection> {
+        let rest = self.1.projected::<Projection::Rest>();
+        Drops::<Projection>::if_tiling(rest, Cons(self.0, rest))
+    }
     #[inline(always)]
     fn applied<Op: TilerOp, A: Tree, Owner: Arranged>(
         self,

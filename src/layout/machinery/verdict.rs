@@ -31,6 +31,10 @@ impl Verdict {
         }
     }
 
+    pub const fn is_refused(self) -> bool {
+        matches!(self, Self::Refused(_))
+    }
+
     pub const fn is_undecided(self) -> bool {
         matches!(self, Self::Undecided)
     }
@@ -74,21 +78,29 @@ pub(crate) use static_leaves;
 /// It must stand in the public function itself: the compiler shows that function's caller, and no other.
 macro_rules! refuse {
     (if $broken:expr, $template:literal $(, $outline:expr)* $(,)?) => {
-        const {
-            if $broken {
-                $crate::layout::verdict::Message::new($template, &[$($outline),*]).fail()
-            }
-        }
+        const { $crate::layout::verdict::forbid($broken, $template, &[$($outline),*]) }
     };
     ($verdict:expr, $template:literal $(, $outline:expr)* $(,)?) => {
-        const {
-            if let $crate::layout::verdict::Verdict::Refused(refusal) = $verdict {
-                $crate::layout::verdict::Message::new($template, &[$($outline),*]).because(refusal).fail()
-            }
-        }
+        const { $crate::layout::verdict::enforce($verdict, $template, &[$($outline),*]) }
     };
 }
 pub(crate) use refuse;
+
+/// Panics with the message if the verdict is a refusal. In a constant, that fails the build.
+#[track_caller]
+pub const fn enforce(verdict: Verdict, template: &str, outlines: &[Outline]) {
+    if let Verdict::Refused(refusal) = verdict {
+        Message::new(template, outlines).because(refusal).fail()
+    }
+}
+
+/// [`enforce`], where the template gives the reason.
+#[track_caller]
+pub const fn forbid(broken: bool, template: &str, outlines: &[Outline]) {
+    if broken {
+        Message::new(template, outlines).fail()
+    }
+}
 
 /// Text built at compile time. What does not fit is cut off.
 pub struct Message {

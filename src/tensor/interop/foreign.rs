@@ -3,15 +3,93 @@
 
 use super::StridedLayout;
 #[cfg(feature = "cpu")]
-use crate::{layout::Mapping, tensor::Owned};
+use crate::tensor::Owned;
 use crate::{
-    layout::{LayoutError, Refusal, modes::is_flat, sealed::TRUSTED, verdict::refuse},
+    layout::{
+        Congruent, Layout, LayoutError, Mapping, Refusal, StrideTuple,
+        kind::{TreeOf, described},
+        measure::representable,
+        modes::is_flat,
+        sealed::TRUSTED,
+        verdict::refuse,
+    },
     tensor::{
         CacheHint, View, ViewEngine, ViewMut, ViewMutEngine,
         placement::{check_aligned, suits},
     },
 };
 use core::ptr;
+
+impl<S: Congruent<D>, D: StrideTuple> Layout<S, D> {
+    /// [`new`](Self::new), without looking at the run-time values.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// // SAFETY: nothing so small overflows.
+    /// assert_eq!(unsafe { Layout::new_unchecked((2, 3), (3, ints!(1))) }, row_major((2, 3)));
+    /// ```
+    ///
+    /// # Safety
+    /// [`try_new`](Self::try_new) must accept them: the size and the span of the offsets are below `isize::MAX`.
+    #[inline(always)]
+    #[must_use]
+    pub const unsafe fn new_unchecked(shape: S, stride: D) -> Self {
+        refuse!(representable::<TreeOf<Self>>(), "{} is no layout", described::<Self>());
+        Self::from_parts(shape, stride, TRUSTED)
+    }
+}
+
+impl<T, L: Mapping> View<'_, T, L> {
+    /// Views the elements at the offsets of `layout` from `origin`, with no check at run time.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let data = [1, 2, 3, 4];
+    /// // SAFETY: the four elements lie in `data`, which outlives the view.
+    /// assert_eq!(unsafe { View::from_ptr(data.as_ptr(), col_major((2, 2))) }[(0, 1)], 3);
+    /// ```
+    ///
+    /// # Safety
+    /// `origin` must be aligned, and each element must be initialised and lie in the allocation that it may read, for the
+    /// view's lifetime, which is the caller's choice. A view holds no reference: nothing may change an element, but through an
+    /// `UnsafeCell`, while it is read through the view or borrowed from it.
+    #[inline(always)]
+    #[must_use]
+    pub unsafe fn from_ptr(origin: *const T, layout: L) -> Self {
+        refuse!(suits::<T, L>(false), "cannot view these elements through {}", L::DESCRIPTION);
+        // SAFETY: the caller promises invariants 1 and 2.
+        unsafe { Self::from_parts(ViewEngine::new(origin, CacheHint::Normal), layout) }
+    }
+}
+
+impl<T, L: Mapping> ViewMut<'_, T, L> {
+    /// [`View::from_ptr`], mutably.
+    ///
+    /// ```
+    /// # use tile_algebra::prelude::*;
+    /// let mut data = [0; 4];
+    /// // SAFETY: the four elements are distinct and lie in `data`, which is not used while the view lives.
+    /// let mut matrix = unsafe { ViewMut::from_ptr(data.as_mut_ptr(), col_major((2, 2))) };
+    /// matrix[(0, 1)] = 7;
+    /// assert_eq!(data, [0, 0, 7, 0]);
+    /// ```
+    ///
+    /// # Safety
+    /// As for a shared view, in an allocation that `origin` may write, and no two coordinates may share an offset. Nothing
+    /// else may touch an element while it is borrowed mutably from the view. So each thread of a GPU may view a whole matrix,
+    /// if it writes only its own share and barriers order what it reads.
+    #[inline(always)]
+    #[must_use]
+    pub unsafe fn from_ptr(origin: *mut T, layout: L) -> Self {
+        refuse!(
+            suits::<T, L>(true),
+            "cannot view these elements mutably through {}",
+            L::DESCRIPTION
+        );
+        // SAFETY: the caller promises all three invariants.
+        unsafe { Self::from_parts(ViewMutEngine::new(origin, CacheHint::Normal), layout) }
+    }
+}
 
 impl<T, L: StridedLayout> View<'_, T, L> {
     /// Views the element of each index at `pointer` plus the sum of `index[k] * byte_strides[k]` bytes.

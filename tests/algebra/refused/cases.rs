@@ -1,8 +1,8 @@
-//! Each of these 55 reference cases must be a compile error.
+//! Each of these 70 reference cases must be a compile error.
 //!
 //! Written by `scripts/typed-vectors.py`; do not edit.
 
-use tile_algebra::prelude::*;
+use tile_algebra::{dynamic::DynTuple, layout::{atoms::*, *}, prelude::*};
 
 fn main() {
     let _: Result<_, LayoutError> = layout!((6, 3, 10):(30, 10, 1)).try_compose(layout!(4:6));
@@ -60,4 +60,19 @@ fn main() {
     let _: Result<_, LayoutError> = layout!((4, 6, 8):(2, 3, 5)).try_compose(layout!(6:3));
     let _: Result<_, LayoutError> = layout!((6, 2):(1, 7)).try_compose(layout!((3, 2):(2, 3)));
     let _: Result<_, LayoutError> = layout!((2, 3):(3, 2)).try_complement_in(ints!(12));
+    let _: Result<_, LayoutError> = try_ceil_div(ints!((8, 8)), ints!((2, 2, 2))).map(DynTuple::from);
+    let _: Result<_, LayoutError> = try_shape_div(ints!(6), ints!(4)).map(DynTuple::from);
+    let _: Result<_, LayoutError> = try_shape_div(ints!((8, 4, 2)), ints!((2, 2))).map(DynTuple::from);
+    let _: Result<_, LayoutError> = try_shape_div(ints!((4, 9)), ints!(24)).map(DynTuple::from);
+    let _: Result<_, LayoutError> = layout!((16, 8):(8, 1)).try_local_partition_projected(layout!((4, 8):(8, 1)), ints!(32), ints!((1, ..)));
+    let _: Result<_, LayoutError> = Ok(tiled_copy(layout!((8, 4):(1, 8)), layout!((2, 2):(1, 1)), ints!(1)).thread_values());
+    let _: Result<_, LayoutError> = Ok(tiled_copy(layout!((4, 8):(1, 8)), layout!((2, 1):(1, 0)), ints!(1)).thread_values());
+    let _: Result<_, LayoutError> = layout!((24, 8):(1, 24)).try_partition(tiled_copy(layout!((4, 4):(1, 4)), layout!((3, 2):(1, 3)), ints!(4)), ints!(5));
+    let _: Result<_, LayoutError> = layout!((64, 16):(16, 1)).try_partition(TiledMma::new(Sm80M16N8K8F16, layout!((2, 2, 1):(1, 2, 0))).a(), ints!(128));
+    let _: Result<_, LayoutError> = layout!((8, 8):(1, 8)).try_partition(TiledMma::new(UniversalFma, layout!((4, 4, 1):(4, 1, 0))).c(), ints!(16));
+    let _: Result<_, LayoutError> = Swizzle::<3,3,3>.over(layout!((8, 64):(64, 1))).try_tile_to_shape(ints!((32, 96)));
+    let _: Result<_, LayoutError> = Swizzle::<3,3,3>.over(layout!((8, 64):(64, 1))).try_upcast(ints!(16));
+    let _: Result<_, LayoutError> = Swizzle::<2,3,3>.over(layout!((8, 48):(48, 1))).try_upcast(ints!(3));
+    let _: Result<_, LayoutError> = Swizzle::<2,3,3>.over(layout!((8, 32):(32, 1))).try_downcast(ints!(3));
+    let _: Result<_, LayoutError> = BasisLayout::new((0,0,), ints!((8, 8)), (Basis(ints!(1), ints!(0)), Basis(ints!(1), ints!(1)), )).try_compose(layout!(6:3));
 }

@@ -41,7 +41,7 @@ pub type LeavesOf<T> = <T as Tree>::Leaves<Nil>;
 
 /// A leaf, or a list of trees. A leaf acts as a list of itself and every list ends in `1:0` modes, so
 /// `Head` and `Tail` always exist.
-pub trait Tree: Copy + Compacting + Deferring {
+pub trait Tree: Copy + Send + Sync + 'static + Compacting + Deferring {
     const SHAPE: Outline;
     const STRIDE: Outline;
     /// The static values, with 0 for the others.
