@@ -142,7 +142,6 @@ refusals! {
     SwizzleSplitsElement { base: usize, factor: usize } =
         "a swizzle of base {} reorders the parts of an element {} times as wide",
     UnknownWidth {} = "a pointer's swizzle acts on bytes, but the width of this element type is not known",
-    TooManyOffsets { limit: usize } = "the answer depends on more than {} offsets",
     BasisStrides {} = "this needs integer strides, but basis strides give coordinates, which have no order",
     IntegerAndTuple {} = "one entry of the values would be both an integer and a tuple",
     AccessWidth { values: usize, element_bytes: usize } =

@@ -22,9 +22,10 @@ fn offsets(swizzled: &DynSwizzled) -> Vec<isize> {
 }
 
 #[test]
-fn cosize_is_one_past_the_largest_value() {
+fn cosize_counts_from_zero_or_below_to_the_largest_value() {
     check(swizzled(layouts(4)), |swizzled| {
-        let end = offsets(&swizzled).into_iter().max().unwrap() + 1;
+        let offsets = offsets(&swizzled).into_iter();
+        let end = offsets.clone().max().unwrap() + 1 - offsets.fold(0, isize::min);
         assert_eq!(printed(&format!("cosize({swizzled})")), end.to_string());
         true
     });

@@ -1,15 +1,10 @@
 //! The operations that a swizzle changes. All others apply inside it, by [`DynSwizzled::try_map`].
 
-use alloc::vec::Vec;
-
-use crate::dynamic::leaf::{Leaf, add, divide_exactly, multiply, positive};
+use crate::dynamic::leaf::{divide_exactly, multiply, positive};
 use crate::dynamic::tree::Outcome;
 use crate::dynamic::{DynLayout, DynSwizzle, DynSwizzled};
 use crate::layout::fallible::fallible;
 use crate::layout::{LayoutError, Refusal};
-
-/// The most offsets that are compared to find the highest.
-const MOST_COMPARED: usize = 1 << 16;
 
 impl DynSwizzled {
     fallible! {
@@ -68,37 +63,7 @@ impl DynSwizzled {
 
     /// The greatest common divisor of `run`, the origin and the swizzle's unit. It keeps a run of 0.
     pub(in crate::dynamic) fn kept_together(&self, run: usize) -> usize {
-        let all = run | self.origin().unsigned_abs() | 1 << self.swizzle().base();
-        run.min(1 << all.trailing_zeros())
-    }
-
-    /// The largest value plus 1, or 0 if there is none.
-    pub(in crate::dynamic) fn end(&self) -> Outcome<isize> {
-        if self.layout().size() == 0 {
-            return Ok(0);
-        }
-        // The swizzle permutes each aligned block, so only the block of the highest sum matters.
-        let highest = self.origin() + self.layout().root().bounds().1;
-        let room = highest & (self.swizzle().block() - 1);
-        let mut drops: Vec<isize> = [0].into();
-        for Leaf { extent, stride, .. } in self.layout().root().leaves() {
-            // Steps of 1, 2, 4 and a remainder add up to each count below the extent.
-            let mut covered = 1;
-            while covered < extent {
-                let steps = covered.min(extent - covered);
-                let further = drops.iter().map(|drop| drop + steps * stride.abs());
-                let further: Vec<isize> = further.filter(|&drop| drop <= room).collect();
-                drops.extend(further);
-                drops.sort();
-                drops.dedup();
-                if drops.len() > MOST_COMPARED {
-                    return Err(Refusal::TooManyOffsets { limit: MOST_COMPARED });
-                }
-                covered += steps;
-            }
-        }
-        let values = drops.into_iter().map(|drop| self.swizzle().apply(highest - drop));
-        add(values.fold(isize::MIN, isize::max), 1)
+        run.min(self.placed_scramble().limit(run))
     }
 }
 
@@ -116,14 +81,6 @@ impl DynSwizzle {
 
     fn with_base(self, base: usize) -> Outcome<Self> {
         Self::try_new(self.bits(), base, self.shift()).map_err(|error| error.reason())
-    }
-
-    /// The length of the aligned blocks that no offset leaves.
-    fn block(self) -> isize {
-        match self.bits() {
-            0 => 1,
-            bits => 1 << (self.base() + bits + self.shift().min(0).unsigned_abs()),
-        }
     }
 
     fn placed(self, layout: Result<DynLayout, LayoutError>, origin: isize) -> Outcome<DynSwizzled> {

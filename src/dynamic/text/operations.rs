@@ -12,7 +12,7 @@ use crate::dynamic::{
     DynBasisLayout, DynComposed, DynLayout, DynSwizzle, DynSwizzled, DynTiledCopy, DynTiledMma,
     DynTiler, DynTuple, mlir,
 };
-use crate::layout::{LayoutError, Refusal, ResultLayouts, WarpAccess};
+use crate::layout::{LayoutError, Mapping, Refusal, ResultLayouts, WarpAccess};
 
 /// How to call an operation, and its code. The usage fixes the name and the number of arguments.
 type Operation = (&'static str, fn(&[Node]) -> Evaluated);
@@ -278,9 +278,7 @@ fn make_layout(a: &[Node]) -> Evaluated {
 
 fn cosize(a: &[Node]) -> Evaluated {
     match a[0].value()? {
-        Value::Swizzled(swizzled) => {
-            integers(swizzled.end().map_err(|reason| reason.of("cosize"))?)
-        }
+        Value::Swizzled(swizzled) => integers(swizzled.cosize()),
         _ => integers(a[0].strided()?.0.cosize()),
     }
 }

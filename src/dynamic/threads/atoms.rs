@@ -3,7 +3,6 @@
 use alloc::string::String;
 use core::fmt;
 
-use super::copy::check_covers;
 use super::mma::AXES;
 use crate::dynamic::DynLayout;
 use crate::dynamic::leaf::{multiply, positive};
@@ -117,7 +116,9 @@ fn check_operand(layout: &DynLayout, first: &DynLayout, size: isize) -> Outcome<
     if expected != found {
         return Err(Refusal::SizeMismatch { expected, found });
     }
-    check_covers(layout, size)
+    let size = size.unsigned_abs();
+    let covers = layout.cosize() == size && layout.right_inverse().size() == size;
+    covers.then_some(()).ok_or(Refusal::MissesElements { size })
 }
 
 impl fmt::Display for DynMmaAtom {

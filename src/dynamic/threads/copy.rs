@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::dynamic::algebra::{compose, padded, tiles_of};
+use crate::dynamic::algebra::{Cut, compose, padded, tiles_of};
 use crate::dynamic::leaf::{Leaf, Mode, divide_exactly, positive};
 use crate::dynamic::tree::{Outcome, Tree};
 use crate::dynamic::{DynLayout, DynTuple};
@@ -25,12 +25,14 @@ pub struct DynTiledCopy {
 
 impl DynTiledCopy {
     fallible! {
-        /// `thread_values` takes `(thread, value)` to a column-major index in `tile`.
+        /// `thread_values` takes `(thread, value)` to a column-major index in `tile`. Threads may share
+        /// elements, and elements may go to none.
         pub fn new / try_new(thread_values: DynLayout, tile: impl Into<DynTuple>) -> Self,
-        errors "Unless `thread_values` has rank 2 and reaches exactly the elements of `tile`.",
+        errors "Unless `thread_values` has rank 2 and stays inside `tile`.",
         {
             let tile = Mode::of_shape(&tile.into().0)?;
-            check_covers(&thread_values, tile.size())?;
+            thread_values.root().modes_for(2)?;
+            DynLayout::checked(tile.clone())?.check_inside(Cut::Compose((&thread_values).into()), false)?;
             Ok(Self { thread_values, tile: tile.modes().iter().map(Mode::size).collect() })
         }
     }
@@ -111,14 +113,6 @@ pub(super) fn placed_in(tile: &Mode, thread_values: &DynLayout) -> Outcome<[Mode
     let both = compose(tile, thread_values.root())?;
     both.check()?;
     Ok([both.mode(0)?.clone(), both.mode(1)?.clone()])
-}
-
-/// Refuses a thread-value layout whose values are not just `0..size`.
-pub(super) fn check_covers(thread_values: &DynLayout, size: isize) -> Outcome<()> {
-    thread_values.root().modes_for(2)?;
-    let size = positive(size.unsigned_abs())?.unsigned_abs();
-    let covers = thread_values.cosize() == size && thread_values.right_inverse().size() == size;
-    covers.then_some(()).ok_or(Refusal::MissesElements { size })
 }
 
 impl fmt::Display for DynTiledCopy {
