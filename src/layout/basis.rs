@@ -194,14 +194,17 @@ fallible! {
     pub fn identity_layout / try_identity_layout [Shape: IntTuple] (shape: Shape) -> BasisLayout<Identity<Shape>, Indices<Shape>>,
     errors "If the size overflows an `isize`.",
     checks { refuse!(representable::<ShapeTree<Shape>>(), "{} is no shape", outline::<Shape>()); }
-    { identity_of(shape) }
+    { identity_of(shape, false) }
 }
 
+/// `fits` says that the size is known not to overflow.
 #[inline(always)]
 pub(crate) fn identity_of<Shape: IntTuple>(
     shape: Shape,
+    fits: bool,
 ) -> Result<BasisLayout<Identity<Shape>, Indices<Shape>>, Refusal> {
-    let layout = measured(shape.form().identity::<U0>())?.layout(TRUSTED);
+    let tree = shape.form().identity::<U0>();
+    let layout = if fits { tree } else { measured(tree)? }.layout(TRUSTED);
     Ok(BasisLayout { layout, origin: shape.map_to_index(&mut |_| 0) })
 }
 

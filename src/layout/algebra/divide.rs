@@ -2,7 +2,7 @@
 
 use crate::{
     int::{
-        arithmetic::{CeilDiv, Int, IsOne, ceil_div},
+        arithmetic::{CeilDiv, Int, IsOne},
         boolean::IfInt,
     },
     layout::{
@@ -40,7 +40,9 @@ pub type Rest<A, B> = Repeated<B, CeilDiv<SizeOf<A>, Period<B>>>;
 #[inline(always)]
 pub fn rest<A: Tree, B: Tree>(a: A, b: B) -> Result<Rest<A, B>, Refusal> {
     let frame = frame(b, Holes::Refused)?;
-    Ok(repeated::<B, _>(frame, ceil_div(a.size(), frame.stride())))
+    // `ceil_div` would first look for a sign.
+    let periods = a.count().div_ceil(frame.stride().value().unsigned_abs().max(1));
+    Ok(repeated::<B, _>(frame, periods.cast::<CeilDiv<SizeOf<A>, Period<B>>>()))
 }
 
 type TileAndRest<A, B> = Pair<B, Rest<A, B>>;

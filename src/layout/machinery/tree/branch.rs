@@ -189,7 +189,14 @@ impl<H: Tree, T: Tree> Tree for Cons<H, T> {
             return self.0.offset_at(index);
         }
         let inner = self.0.count().max(1);
-        self.0.offset_at(index % inner).wrapping_add(self.1.offset_at(index / inner))
+        // Left as a remainder, that of a small index would become a branch before it became a mask.
+        let (digit, rest) = if const { matches!(H::SHAPE.size(), Some(size) if size.is_power_of_two()) }
+        {
+            (index & (inner - 1), index >> inner.trailing_zeros())
+        } else {
+            (index % inner, index / inner)
+        };
+        self.0.offset_at(digit).wrapping_add(self.1.offset_at(rest))
     }
     #[inline(always)]
     fn for_each_leaf(self, visit: &mut impl FnMut(usize, isize)) {
