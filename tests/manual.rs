@@ -48,7 +48,7 @@ fn links_lead_somewhere() {
     let mut broken = Vec::new();
     for page in pages().into_iter().chain(["./README.md".into()]) {
         let text = fs::read_to_string(&page).unwrap();
-        let prose = text.split("```").step_by(2);
+        let prose = text.split("```").step_by(2).flat_map(|prose| prose.split('`').step_by(2));
         let links = prose.flat_map(|prose| prose.split("](").skip(1));
         for link in links.map(|rest| rest.split_once(')').unwrap().0) {
             let (file, section) = link.split_once('#').unwrap_or((link, ""));
