@@ -17,6 +17,7 @@ mod squeezing;
 mod swizzles;
 mod threads;
 mod tiles;
+mod translation;
 mod views;
 mod zero_cost;
 
