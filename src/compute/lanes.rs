@@ -26,7 +26,7 @@ pub fn map<A: Copy, B>(from: MatRef<'_, A>, to: MatMut<'_, B>, function: impl Fn
     for_each_row(
         to,
         #[inline(always)]
-        |row, places| {
+        move |row, places| {
             for (place, &value) in places.iter_mut().zip(from.row(row)) {
                 *place = function(value);
             }
@@ -53,7 +53,7 @@ pub fn gather<T: Pod>(from: MatRef<'_, T>, indices: MatRef<'_, u32>, to: MatMut<
     for_each_row(
         to,
         #[inline(always)]
-        |row, places| {
+        move |row, places| {
             let (table, indices) = (from.row(row), indices.row(row));
             let done = simd::gather_words(table, indices, places);
             for (place, &index) in places[done..].iter_mut().zip(&indices[done..]) {
@@ -81,7 +81,7 @@ pub fn interleave<T: Pod>(even: MatRef<'_, T>, odd: MatRef<'_, T>, to: MatMut<'_
     for_each_row(
         to,
         #[inline(always)]
-        |row, places| {
+        move |row, places| {
             let pairs = even.row(row).iter().zip(odd.row(row));
             for (place, (&first, &second)) in places.as_chunks_mut().0.iter_mut().zip(pairs) {
                 *place = [first, second];
@@ -95,7 +95,7 @@ pub fn deinterleave<T: Pod, const PHASE: usize>(from: MatRef<'_, T>, to: MatMut<
     for_each_row(
         to,
         #[inline(always)]
-        |row, places| {
+        move |row, places| {
             for (place, pair) in places.iter_mut().zip(from.row(row).as_chunks::<2>().0) {
                 *place = pair[PHASE];
             }
@@ -109,7 +109,7 @@ pub fn unpack_int4(bytes: MatRef<'_, u8>, is_signed: bool, to: MatMut<'_, i8>) {
     for_each_row(
         to,
         #[inline(always)]
-        |row, places| {
+        move |row, places| {
             for (place, &byte) in places.as_chunks_mut().0.iter_mut().zip(bytes.row(row)) {
                 let extend = |half: u8| (half ^ sign).wrapping_sub(sign).cast_signed();
                 *place = [extend(byte & 0xf), extend(byte >> 4)];
@@ -124,7 +124,7 @@ pub fn pack_int4(from: MatRef<'_, i8>, is_signed: bool, bytes: MatMut<'_, u8>) {
     for_each_row(
         bytes,
         #[inline(always)]
-        |row, places| {
+        move |row, places| {
             for (place, &[low, high]) in places.iter_mut().zip(from.row(row).as_chunks().0) {
                 let half = |value: i8| value.max(lowest).min(highest).cast_unsigned() & 0xf;
                 *place = half(low) | half(high) << 4;

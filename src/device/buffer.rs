@@ -319,7 +319,8 @@ pub(super) fn narrow(core: Core<'_>, local: Local, cut: Cut) -> Result<Local, Ke
     let whole = core.ask(|state| *state.part(&local))?;
     let (step, extent) = cut.of(whole.extent)?;
     let origin = core::array::from_fn(|axis| whole.origin[axis] + step[axis]);
-    Ok(Local { window: Some(Part { origin, extent, ..whole }), ..local })
+    let is_picked = whole.is_picked || matches!(cut, Cut::Batch(_));
+    Ok(Local { window: Some(Part { origin, extent, is_picked, ..whole }), ..local })
 }
 
 /// Row or column `index`, by `axis`. Only this cut is 1 by construction: a window's extent may be that of an edge.

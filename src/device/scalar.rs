@@ -100,7 +100,7 @@ impl State<'_> {
         (row, column): (usize, usize),
         call: Call,
     ) -> Result<Local, KernelError> {
-        let Part { origin: [batch, top, left], extent: [batches, rows, columns], unit } =
+        let Part { origin: [batch, top, left], extent: [batches, rows, columns], unit, is_picked } =
             *self.part(&of);
         Misuse::equal("the number of matrices", batches, 1, call)?;
         for (line, index, count) in [("row", row, rows), ("column", column, columns)] {
@@ -109,7 +109,7 @@ impl State<'_> {
             }
         }
         let origin = [batch, top + row, left + column];
-        Ok(Local { window: Some(Part { origin, extent: [1; 3], unit }), ..of })
+        Ok(Local { window: Some(Part { origin, extent: [1; 3], unit, is_picked }), ..of })
     }
 
     fn read(&mut self, by: Core<'_>, from: Local, bytes: &mut [u8], call: Call) -> Issued {

@@ -35,6 +35,8 @@ pub(super) struct Part {
     /// Whether the rows, and the columns, are 1 by construction, and not as an edge may happen to be. Only then may a
     /// vector operation repeat them.
     pub(super) unit: [bool; 2],
+    /// Whether it is one matrix that was picked from a batch, and so may be repeated too.
+    pub(super) is_picked: bool,
 }
 
 impl Part {
@@ -48,7 +50,7 @@ impl Part {
 
     #[inline]
     pub(super) fn at_origin(extent: [usize; 3], unit: [bool; 2]) -> Self {
-        Self { origin: [0; 3], extent, unit }
+        Self { origin: [0; 3], extent, unit, is_picked: false }
     }
 }
 

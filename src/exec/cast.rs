@@ -58,7 +58,7 @@ pub(super) fn cast_between(
     from: AnyRef<'_>,
     to: AnyMut<'_>,
     rules: (Rounding, bool),
-    Workspace { wide, staging: [decoded, ..], .. }: &mut Workspace,
+    Workspace { wide, staging: [decoded, singles, _], .. }: &mut Workspace,
 ) {
     #[cfg(feature = "fp8")]
     let from = match types {
@@ -74,9 +74,24 @@ pub(super) fn cast_between(
     };
     #[cfg(feature = "fp8")]
     if types[1].is_microfloat() {
+        // `f32` has every value of the floats, so `encode` is then the only rounding.
+        let is_direct = rules.0 == Rounding::NearestEven && !types[0].is_integer();
         return for_each_strip(to, wide, |origin, values, to| {
-            widen(from.slice(origin, to.extent()), values);
-            super::microfloats::encode(types[1], values, to.bits(), rules);
+            let (from, mut singles) = (
+                from.slice(origin, to.extent()),
+                singles.matrix(ElementType::F32.info(), to.extent()),
+            );
+            if is_direct {
+                convert_any(from, singles.reborrow());
+            } else {
+                widen(from, values);
+                super::microfloats::round(types[1], values, rules);
+                convert::<f64, f32>(
+                    MatRef::new(values, to.extent(), to.columns()),
+                    singles.reborrow().bits(),
+                );
+            }
+            super::microfloats::encode(types[1], singles.as_ref().bits(), to.bits(), rules.1);
         });
     }
     cast(from, to, rules, wide);

@@ -54,11 +54,12 @@ fn check(inputs: &[Term], buffers: &mut Buffers<'_>) -> Result<(), Misuse> {
         }
     }
     let Some(values) = inputs.get(2) else { return Ok(()) };
-    let indices = indices.broadcast([indices.rows(), indices.columns().max(values.matrix()[1])]);
+    if indices.columns() < values.matrix()[1] {
+        return Err(Misuse::RepeatedIndex { index: indices.row(0)[0], row: 0, column: 1 });
+    }
     let mut last_rows = vec![usize::MAX; count];
     for row in 0..indices.rows() {
-        for column in 0..indices.columns() {
-            let index = *indices.get([row, column]);
+        for (column, &index) in indices.row(row).iter().enumerate() {
             if core::mem::replace(&mut last_rows[index as usize], row) == row {
                 return Err(Misuse::RepeatedIndex { index, row, column });
             }

@@ -50,14 +50,68 @@ pub(super) fn decode(element: ElementType, from: MatRef<'_, u8>, to: MatMut<'_, 
     }
 }
 
-/// Rounds each value once, and writes its code. fp4 has neither infinity nor NaN, so it always saturates, and NaN becomes 0.
+/// Writes the code of the nearest value. fp4 has neither infinity nor NaN, so it always saturates, and NaN becomes 0.
 pub(super) fn encode(
     element: ElementType,
-    values: &mut [f64],
+    from: MatRef<'_, f32>,
     to: MatMut<'_, u8>,
+    saturate: bool,
+) {
+    match element {
+        ElementType::Fp8E4M3 => lanes::map(
+            from,
+            to,
+            #[inline(always)]
+            move |x| e4m3(x, saturate),
+        ),
+        ElementType::Fp8E5M2 => {
+            let limit = if saturate { 57344.0 } else { f32::INFINITY };
+            let bounded = move |x: f32| if x.abs() > limit { limit.copysign(x) } else { x };
+            lanes::map(
+                from,
+                to,
+                #[inline(always)]
+                move |x| bounded(x).cast::<f8e5m2>().to_bits(),
+            );
+        }
+        ElementType::ScaleE8M0 => {
+            let overflows = move |x: f32| !saturate & (x >= 1.5 * power(127) as f32);
+            lanes::map(
+                from,
+                to,
+                #[inline(always)]
+                move |x| if overflows(x) { f32::NAN } else { x }.cast::<f8e8m0fnu>().to_bits(),
+            );
+        }
+        _ => lanes::map(
+            from,
+            to,
+            #[inline(always)]
+            move |x| {
+                // The code is the number of midpoints below. Ties go to an even one.
+                let size = x.abs();
+                let passed = [
+                    size > 0.25,
+                    size >= 0.75,
+                    size > 1.25,
+                    size >= 1.75,
+                    size > 2.5,
+                    size >= 3.5,
+                    size > 5.0,
+                ];
+                let sign = if x.is_nan() { 0 } else { x.to_bits() >> 28 & 8 };
+                passed.iter().fold(sign, |code, &is_past| code + u32::from(is_past)) as u8
+            },
+        ),
+    }
+}
+
+/// Rounds each value to one that [`encode`] leaves as it is, unless it is out of range.
+pub(super) fn round(
+    element: ElementType,
+    values: &mut [f64],
     (rounding, saturate): (Rounding, bool),
 ) {
-    let power = |exponent: i64| f64::from_bits((1023 + exponent).cast_unsigned() << 52);
     let (fraction_bits, least, limit) = match element {
         ElementType::Fp8E4M3 => (3, -9, 448.0),
         ElementType::Fp8E5M2 => (2, -16, 57344.0),
@@ -68,28 +122,22 @@ pub(super) fn encode(
         }
     };
     let steps = Steps { relative: power(-fraction_bits), least: power(least) };
-    round_floats(values, steps, limit, rounding, saturate || element == ElementType::Fp4E2M1);
-    let values = MatRef::new(values, to.extent(), to.columns());
-    let or_nan = |x: f64| if x.abs() <= limit { x as f32 } else { f32::NAN };
-    match element {
-        ElementType::Fp8E4M3 => lanes::map(values, to, |x| or_nan(x).cast::<f8e4m3fn>().to_bits()),
-        ElementType::Fp8E5M2 => lanes::map(values, to, |x| (x as f32).cast::<f8e5m2>().to_bits()),
-        ElementType::ScaleE8M0 => {
-            lanes::map(values, to, |x| or_nan(x).cast::<f8e8m0fnu>().to_bits())
-        }
-        _ => lanes::map(values, to, |x| {
-            let (bits, size) = ((x as f32).to_bits(), (x as f32).abs());
-            let normal = (size.to_bits() >> 22).wrapping_sub(0.5_f32.to_bits() >> 22);
-            let code = if size >= 1.0 { normal } else { u32::from(size > 0.0) };
-            if x.is_nan() { 0 } else { (code | (bits >> 28 & 8)) as u8 }
-        }),
-    }
+    round_floats(values, steps, limit, rounding, saturate);
+}
+
+const fn power(exponent: i64) -> f64 {
+    f64::from_bits((1023 + exponent).cast_unsigned() << 52)
 }
 
 /// e4m3 has no infinity, so what would round beyond its range saturates or becomes NaN.
-pub(super) fn to_e4m3(from: MatRef<'_, f32>, to: MatMut<'_, u8>, saturates: bool) {
-    let fits = |value: f32| saturates || value.abs() <= 464.0;
-    map(from, to, |value| if fits(value) { value } else { f32::NAN }.cast::<f8e4m3fn>().to_bits());
+#[inline(always)]
+fn e4m3(value: f32, saturate: bool) -> u8 {
+    if saturate | (value.abs() <= 464.0) { value } else { f32::NAN }.cast::<f8e4m3fn>().to_bits()
+}
+
+/// As [`encode`], for windows of any strides.
+pub(super) fn to_e4m3(from: MatRef<'_, f32>, to: MatMut<'_, u8>, saturate: bool) {
+    map(from, to, |value| e4m3(value, saturate));
 }
 
 fn map<A: Copy, B>(from: MatRef<'_, A>, mut to: MatMut<'_, B>, function: impl Fn(A) -> B) {

@@ -37,7 +37,7 @@ pub(crate) struct Workspace {
     pub(crate) staging: [Storage; 3],
     adder: Adder,
     /// For the best of a row so far.
-    candidates: Vec<i64>,
+    candidates: Vec<u64>,
     pub(crate) modes: vector::Modes,
 }
 

@@ -139,7 +139,7 @@ pub enum Misuse {
     /// An input of `extent` would have to repeat to reach `wanted`, along an axis that is 1 only this time.
     #[error(
         "the {extent} elements of `{name}` would be repeated to {wanted}, but may be a ragged edge: to add to part of \
-         a tile, use `accumulate` or a window of it; to repeat them, take their `row(0)` or `column(0)`"
+         a tile, use `accumulate` or a window of it; to repeat them, take their `row(0)`, `column(0)` or `batch(0)`"
     )]
     #[non_exhaustive]
     RaggedBroadcast { name: &'static str, extent: Dims, wanted: Dims },

@@ -328,6 +328,7 @@ fn a_batch_is_worked_on_matrix_by_matrix() {
                 );
                 vector.broadcast(1, (3, 1, 8), &x)?;
                 vector.broadcast(1, (batches, 1, 8), &y)?;
+                vector.add(&x, y.batch(0)?, &x).unwrap();
                 if in_place {
                     vector.sub(&x, x.batch(0)?, &x)
                 } else {

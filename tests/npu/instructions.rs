@@ -245,6 +245,17 @@ fn a_reduction_may_write_inside_a_block() {
     }
 }
 
+#[test]
+fn two_views_of_a_tile_must_not_partly_overlap() {
+    launch::<f32, f32>(new(), &|vector, a, _| vector.cast(a.reinterpret::<i32>(TILE)?, a)).unwrap();
+    let widening = launch::<f32, f32>(new(), &|vector, a, _| {
+        vector.cast(a.reinterpret::<f16>((64, 128))?.window((0, 16), TILE)?, a)
+    });
+    assert!(
+        matches!(fault(widening).kind, FaultKind::Overlap { position, .. } if (position.row, position.column) == (0, 8))
+    );
+}
+
 fn casts_from<T: VectorElement>(vector: Vector<'_>, core: Core<'_>) -> Issued {
     fn to<T: VectorElement, U: VectorElement>(vector: Vector<'_>, core: Core<'_>) -> Issued {
         use Rounding::*;

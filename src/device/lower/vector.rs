@@ -37,7 +37,7 @@ pub(in crate::device) struct VectorCall<'a> {
 }
 
 /// The extent of a scalar.
-const SINGLE: Part = Part { origin: [0; 3], extent: [1; 3], unit: [true; 2] };
+const SINGLE: Part = Part { origin: [0; 3], extent: [1; 3], unit: [true; 2], is_picked: false };
 
 impl State<'_> {
     #[inline]
@@ -138,7 +138,8 @@ impl State<'_> {
         let (written, other) = (room(&early)?, room(&late)?);
         // Writing all of a buffer changes its extent, and so the meaning of any other operand there.
         let clashes = |region: Region| {
-            region.buffer == early.buffer && (early.window.is_none() || region.overlaps(&written))
+            (region.buffer == early.buffer && early.window.is_none())
+                || self.may_overlap(&region, &written)
         };
         if input.into_iter().chain([other]).any(clashes) {
             return Err(Misuse::Overlapping { name: self.buffer(early.buffer).spec.name }.at(call));
@@ -153,6 +154,13 @@ impl State<'_> {
         Ok(())
     }
 
+    /// Two views of one buffer are taken to.
+    fn may_overlap(&self, a: &Region, b: &Region) -> bool {
+        let host =
+            |region: &Region| self.buffers[region.buffer.0].spec.view_of.unwrap_or(region.buffer);
+        if a.buffer == b.buffer { a.overlaps(b) } else { host(a) == host(b) }
+    }
+
     /// A matrix that is repeated over a batch must outlast the writing of the first results.
     #[cold]
     fn check_repeated_matrices(
@@ -162,7 +170,7 @@ impl State<'_> {
         extent: [usize; 3],
     ) -> Result<(), Misuse> {
         let target = self.room(to, extent)?;
-        let is_overwritten = |term: &Term| matches!(term, Term::Region(input) if input.extent[0] == 1 && input.overlaps(&target));
+        let is_overwritten = |term: &Term| matches!(term, Term::Region(input) if input.extent[0] == 1 && self.may_overlap(input, &target));
         match self.terms[..inputs].iter().any(is_overwritten) {
             true => Err(Misuse::Overlapping { name: self.buffers[to.buffer.0].spec.name }),
             false => Ok(()),
@@ -190,7 +198,8 @@ impl State<'_> {
                 }
             };
             let state = &self.buffers[local.buffer.0];
-            let Part { origin, extent, unit } = local.window.as_ref().unwrap_or(&state.valid);
+            let Part { origin, extent, unit, is_picked } =
+                local.window.as_ref().unwrap_or(&state.valid);
             let sides = [extent[0], extent[1], if is_table { 1 } else { extent[2] }];
             let agrees = |axis: usize| {
                 sides[axis] == common.extent[axis] || sides[axis] == 1 || common.extent[axis] == 1
@@ -201,12 +210,7 @@ impl State<'_> {
                     right: (*extent).into(),
                 });
             }
-            // One matrix of several was asked for.
-            let unit = [
-                state.spec.batches == 1 || state.valid.extent[0] > 1,
-                unit[0],
-                unit[1] || is_table,
-            ];
+            let unit = [state.spec.batches == 1 || *is_picked, unit[0], unit[1] || is_table];
             common.unit = [common.unit[0] && unit[1], common.unit[1] && unit[2]];
             for axis in 0..3 {
                 match sides[axis] {

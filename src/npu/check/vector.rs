@@ -6,7 +6,7 @@ use super::rules::Rules;
 use crate::compute::formula::Along;
 use crate::isa::{CrossLane, Endpoint, Instruction, PipeId, Region, VectorOp, VectorWork};
 use crate::npu::expansion::signed_twin;
-use crate::npu::{Checked, FaultKind};
+use crate::npu::{Checked, FaultKind, Position};
 
 impl Rules<'_> {
     /// Every instruction comes here.
@@ -56,17 +56,33 @@ impl Rules<'_> {
 
     fn no_partial_overlap(&self) -> Checked {
         let Some(target) = self.work.write else { return Ok(()) };
-        for input in self.work.reads.iter().filter(|input| input.buffer == target.buffer) {
-            let first: [usize; 3] =
-                core::array::from_fn(|axis| input.origin[axis].max(target.origin[axis]));
-            let holds = |region: &Region| {
-                (0..3).all(|axis| first[axis] < region.origin[axis] + region.extent[axis])
-            };
-            if *input != target && holds(input) && holds(&target) {
-                let position = self.buffer(&target).position(first);
-                return Err(FaultKind::Overlap { operation: self.work.operation, position }.into());
+        match self.work.reads.iter().find_map(|input| self.partial_overlap(input, &target)) {
+            Some(position) => {
+                Err(FaultKind::Overlap { operation: self.work.operation, position }.into())
             }
+            None => Ok(()),
         }
-        Ok(())
+    }
+
+    /// The first element of the target that the input covers, unless the two are the same element for element.
+    fn partial_overlap(&self, input: &Region, target: &Region) -> Option<Position> {
+        let (from, to) = (self.buffer(input), self.buffer(target));
+        if input.buffer == target.buffer {
+            let first = core::array::from_fn(|axis| input.origin[axis].max(target.origin[axis]));
+            return (input != target && input.overlaps(target)).then(|| to.position(first));
+        }
+        if from.spec.view_of.unwrap_or(input.buffer) != to.spec.view_of.unwrap_or(target.buffer) {
+            return None;
+        }
+        let (read, written) =
+            (from.runs(&from.geometry.window(input)), to.runs(&to.geometry.window(target)));
+        if read == written && input.extent == target.extent {
+            return None;
+        }
+        let first_shared = written.iter().find_map(|run| {
+            let other = read.get(read.partition_point(|other| other.end <= run.start))?;
+            (other.start < run.end).then(|| other.start.max(run.start))
+        });
+        first_shared.map(|byte| to.position_of_byte(byte))
     }
 }
