@@ -1,5 +1,7 @@
 //! The checks that a kernel makes of its arguments, before it writes anything.
 
+use core::ops::RangeInclusive;
+
 use super::element::sealed::Bits;
 use super::{Dims, ElementType, Img2Col, KernelError, MatrixInput, Misuse, Tiling};
 use crate::erased::Axes;
@@ -43,6 +45,36 @@ impl Check {
         expected: usize,
     ) -> Result<(), KernelError> {
         Misuse::equal(what, found, expected, self.0)
+    }
+
+    /// The number `what` is in the range.
+    ///
+    /// ```
+    /// let check = tile_algebra::device::Check::new("embedding");
+    /// assert!(check.within("an id", 9, 0..=9).is_ok() && check.within("an id", 10, 0..=9).is_err());
+    /// ```
+    pub fn within(
+        self,
+        what: &'static str,
+        found: usize,
+        range: RangeInclusive<usize>,
+    ) -> Result<(), KernelError> {
+        Misuse::within(what, found, *range.start(), *range.end(), self.0)
+    }
+
+    /// The number `what` is a multiple of `step`.
+    ///
+    /// ```
+    /// let check = tile_algebra::device::Check::new("attention");
+    /// assert!(check.multiple("the number of heads", 9, 3).is_ok() && check.multiple("the number of heads", 9, 2).is_err());
+    /// ```
+    pub fn multiple(
+        self,
+        what: &'static str,
+        found: usize,
+        step: usize,
+    ) -> Result<(), KernelError> {
+        Misuse::multiple(what, found, step, self.0)
     }
 
     /// The extent of `what` is as expected. See [`Check`] for an example.

@@ -203,7 +203,14 @@ impl State<'_> {
             let (source, target) = (Endpoint::Local(from), Endpoint::Local(to));
             let (pipe, padding) = (PipeId::Load, None);
             self.issue(
-                Instruction::Copy { pipe, source, target, padding, into_window: false },
+                Instruction::Copy {
+                    pipe,
+                    source,
+                    target,
+                    padding,
+                    into_window: false,
+                    transposes: false,
+                },
                 call,
             )?;
         }

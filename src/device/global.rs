@@ -7,7 +7,7 @@ use super::element::sealed::Bits;
 use super::operand::sealed::{Erase, Fill, Sealed};
 use super::state::{End, Local};
 use super::{Element, ElementType, Misuse, Operand, Source, Target};
-use crate::erased::{Axes, Erased, ErasedMut, SlabMut};
+use crate::erased::{Axes, Erased, ErasedMut, SlabMut, SlabRef};
 use crate::isa::{Arrangement, Dimensions, Elements, GlobalView};
 use crate::layout::Mapping;
 use crate::tensor::{CacheHint, Engine, Global, OffChip, Tensor, ViewMut};
@@ -30,6 +30,7 @@ pub(super) enum Holder<'a> {
     Read(Erased<'a>, Dimensions),
     Write((RefCell<ErasedMut<'a>>, Dimensions)),
     Tile(RefCell<SlabMut<'a, 4>>),
+    ReadTile(SlabRef<'a, 4>),
     #[cfg(feature = "fp8")]
     Packed(Erased<'a>, Dimensions, super::packed::Access<'a>),
     View(GlobalView<'a>),
@@ -121,6 +122,7 @@ impl GlobalOperand<'_> {
                 self.traits.view(Elements::Read(tensor, *dimensions))
             }
             Holder::Write(tensor) => self.traits.view(Elements::Write(tensor)),
+            Holder::ReadTile(tile) => self.traits.view(Elements::Tile(tile)),
             Holder::Tile(tile) => self.traits.view(Elements::Write(tile)),
             #[cfg(feature = "fp8")]
             Holder::Packed(layout, dimensions, access) => {

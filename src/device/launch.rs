@@ -125,6 +125,21 @@ pub trait Device:
         self.memory_bytes(memory)
     }
 
+    /// The bytes beyond which a memory overflows. The CPU has no limit, and there a tile that is only passed on takes no room, so
+    /// it need not be cut to the [`capacity`](Self::capacity).
+    ///
+    /// ```
+    /// # #[cfg(all(feature = "cpu", feature = "npu"))] {
+    /// use tile_algebra::prelude::*;
+    ///
+    /// assert_eq!((Npu::default().limit(Memory::Ub), Cpu::new().limit(Memory::Ub)), (Some(248 * 1024), None));
+    /// # }
+    /// ```
+    #[must_use]
+    fn limit(&self, memory: Memory) -> Option<usize> {
+        self.overflows().then(|| self.memory_bytes(memory))
+    }
+
     /// Deals the work items out in consecutive runs, and calls `kernel` once on each core that got any.
     ///
     /// Cores are independent. Items are usually the disjoint tiles of an output; see [`Ring`](super::Ring) for an example.

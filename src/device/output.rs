@@ -7,8 +7,8 @@ use std::vec::Vec;
 
 use super::global::{Erasure, Holder, Traits};
 use super::input::{clipped, dimensions_for};
-use super::operand::sealed::{Fill, Sealed};
-use super::{Element, KernelError, Misuse, Operand, Target};
+use super::operand::sealed::{Erase, Fill, Sealed};
+use super::{Element, KernelError, Misuse, Operand, Source, Target};
 use crate::erased::{ErasedMut, SlabMut};
 use crate::isa::Call;
 use crate::layout::Mapping;
@@ -41,7 +41,7 @@ pub struct Output<'a, T> {
     element: PhantomData<T>,
 }
 
-/// A part of an [`Output`], which one core may write.
+/// A part of an [`Output`], which one core may write, or load to update it in place.
 #[derive(Debug)]
 pub struct OutputTile<'a, T> {
     slab: SlabMut<'a, 4>,
@@ -157,6 +157,14 @@ impl<T> Operand for OutputTile<'_, T> {
     type Element = T;
     type Place = Global;
 }
+
+impl<T> Erase for OutputTile<'_, T> {
+    fn erase(&self) -> Result<Erasure<'_>, Misuse> {
+        Ok(Erasure::global(Holder::ReadTile(self.slab.as_ref()), self.traits))
+    }
+}
+
+impl<T, P> Source<P> for OutputTile<'_, T> {}
 
 impl<T> Fill<()> for OutputTile<'_, T> {
     fn erase_mut(&mut self) -> Result<Erasure<'_>, Misuse> {

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::example::{kernel_end, kernel_start};
 use super::global::Erasure;
 use super::place::L1Nc1hwc0;
+use super::route::FactorPlace;
 use super::state::{End, Local, State};
 use super::{
     Core, Element, Img2Col, KernelError, MatrixInput, Misuse, PipeId, Route, Source, Target,
@@ -223,6 +224,27 @@ impl Pipe<'_, Load> {
 }
 
 impl Pipe<'_, Feed> {
+    /// Copies `target(b, r, c) = source(b, c, r)` from L1 into L0A or L0B. Weights with a row for each output reach L0B this way.
+    #[doc = kernel_start!(f32; 1)]
+    /// let (l1, a0) = (core.ring(L1, "l1", (1, 2), 1)?, core.ring(L0A, "a0", (1, 2), 1)?);
+    /// let (b0, c0) = (core.ring(L0B, "b0", (2, 1), 1)?, core.ring(L0C, "c0", (1, 1), 1)?);
+    /// let (row, mut sum) = (load.copy(&[3.0_f32, 4.0], l1.next())?, cube.zeroed(c0.next(), (1, 1)));
+    /// cube.mma(&mut sum, feed.copy(&row, a0.next())?, feed.copy_transposed(&row, b0.next())?)?;
+    /// fix.store(sum.finish(), y, Epilogue::cast())?;
+    #[doc = kernel_end!("[25.0]")]
+    #[track_caller]
+    pub fn copy_transposed<S: Source<Feed>, D: Target<Feed, Place: FactorPlace>>(
+        &self,
+        source: S,
+        target: D,
+    ) -> Result<D::Output, KernelError>
+    where
+        Feed: Route<S, D>,
+    {
+        let (from, call) = (local(&source), Call::here("copy_transposed"));
+        self.fill(target, call, &mut |state, to| state.copy_transposed(from, to.local(), call))
+    }
+
     /// Unfolds a feature map, and copies the block at `origin` of the result, cut short at its edges, into L0A.
     ///
     /// With `C0` channels in 32 bytes, row `y · Wo + x` and column `((c1 · Kh + kh) · Kw + kw) · C0 + c0` of the result

@@ -134,3 +134,15 @@ holds!(just Quantizer: FixpipeBuffer);
 holds!(just f8e8m0fnu: L1Zz, L1Nn, L0ScaleA, L0ScaleB);
 
 impl<T: Bias, U> Holds<T, U> for BiasTable where (): SameElement<T::Accumulator, U> {}
+
+/// L0A or L0B.
+#[diagnostic::on_unimplemented(
+    message = "only a copy into L0A or L0B can transpose",
+    label = "the target is in `{Self}`"
+)]
+pub trait FactorPlace {}
+
+#[diagnostic::do_not_recommend]
+impl FactorPlace for L0A {}
+#[diagnostic::do_not_recommend]
+impl FactorPlace for L0B {}

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::transfer::{copy_any, fill};
 use crate::compute::mat::{AnyMut, AnyRef, ElementInfo};
+use crate::compute::mma::Scaled;
 use crate::isa::{BufferId, BufferSpec, FormatId, Memory, Region};
 
 const LINE: usize = 64;
@@ -48,9 +49,11 @@ impl Storage {
 /// Values that were not copied into a buffer, as they can be read where they lie.
 #[derive(Clone, Copy, Debug)]
 enum Alias<'l> {
-    /// Another buffer's own storage.
-    Local(Region),
+    /// Another buffer's own storage, and whether that is transposed.
+    Local(Region, bool),
     Global(AnyRef<'l>),
+    /// Quantised values in global memory, and whether they are transposed. Only a product reads them as they are.
+    Scaled(Scaled<'l>, bool),
 }
 
 /// Where a buffer's elements lie in its storage.
@@ -256,24 +259,63 @@ impl<'l> Buffers<'l> {
     /// Gives every element of `region` a value, so that [`window`](Self::window) can lend it.
     #[inline]
     pub(crate) fn prepare(&mut self, region: &Region) {
-        if !self.list[region.buffer.0].holds(region) {
-            self.complete(self.list[region.buffer.0].host);
+        let buffer = &self.list[region.buffer.0];
+        if !buffer.holds(region) {
+            self.complete(buffer.host);
+        } else if matches!(buffer.alias, Some(Alias::Scaled(..))) {
+            self.own(region.buffer);
         }
     }
 
     /// A single matrix that has been [prepared](Self::prepare).
     #[inline(always)]
     pub(crate) fn window(&self, region: &Region) -> AnyRef<'_> {
-        let ([_, row, column], extent) = (region.origin, region.matrix());
-        let (id, origin) = match self.list[region.buffer.0].alias {
-            None => (region.buffer, region.origin),
-            Some(Alias::Global(window)) => return window.slice([row, column], extent),
-            Some(Alias::Local(Region { buffer, origin: [batch, top, left], .. })) => {
-                (buffer, [batch, top + row, left + column])
-            }
+        let stored = |region: &Region| {
+            let buffer = &self.list[region.buffer.0];
+            buffer.shape.window(&self.list[buffer.host.0].storage, region.origin, region.matrix())
         };
-        let buffer = &self.list[id.0];
-        buffer.shape.window(&self.list[buffer.host.0].storage, origin, extent)
+        let whole = match &self.list[region.buffer.0].alias {
+            None => return stored(region),
+            Some(Alias::Global(window)) => *window,
+            Some(Alias::Local(root, false)) => stored(root),
+            Some(Alias::Local(root, true)) => stored(root).transposed(),
+            Some(Alias::Scaled(..)) => unreachable!("preparing it computes its values"),
+        };
+        whole.slice([region.origin[1], region.origin[2]], region.matrix())
+    }
+
+    /// What a single matrix stands for, if its values are not in its own storage.
+    #[inline]
+    fn alias_of(&self, region: &Region) -> Option<Alias<'l>> {
+        let buffer = &self.list[region.buffer.0];
+        let alias = buffer.alias.as_ref().filter(|_| buffer.holds(region))?;
+        let ([_, top, left], [high, wide]) = (region.origin, region.matrix());
+        let cut = |is_transposed| {
+            if is_transposed { ([left, top], [wide, high]) } else { ([top, left], [high, wide]) }
+        };
+        Some(match *alias {
+            Alias::Global(window) => Alias::Global(window.slice([top, left], [high, wide])),
+            Alias::Scaled(scaled, is_transposed) => {
+                let (origin, extent) = cut(is_transposed);
+                Alias::Scaled(scaled.slice(origin, extent), is_transposed)
+            }
+            Alias::Local(root @ Region { origin: [batch, row, column], .. }, is_transposed) => {
+                let ([down, across], [rows, columns]) = cut(is_transposed);
+                let (origin, extent) = ([batch, row + down, column + across], [1, rows, columns]);
+                Alias::Local(Region { origin, extent, ..root }, is_transposed)
+            }
+        })
+    }
+
+    /// The global memory that a single matrix of a ring stands for, if it does.
+    pub(crate) fn lent(&self, region: &Region) -> Option<AnyRef<'l>> {
+        self.spec(region.buffer).slot?;
+        if let Alias::Global(window) = self.alias_of(region)? { Some(window) } else { None }
+    }
+
+    /// The quantised values whose transpose a single matrix stands for, if it does.
+    pub(super) fn transposed_scaled(&self, region: &Region) -> Option<Scaled<'l>> {
+        if let Alias::Scaled(scaled, true) = self.alias_of(region)? { Some(scaled) } else { None }
     }
 
     /// Lends a single matrix for writing, beside the `sources` as they were before.
@@ -335,38 +377,54 @@ impl<'l> Buffers<'l> {
 
     /// Makes `target` stand for `source`, a window that nothing can change, if that spares a copy.
     pub(crate) fn alias_global(&mut self, source: AnyRef<'l>, target: &Region) -> bool {
-        self.alias(Alias::Global(source), source.has_rows(), source.transposed().has_rows(), target)
+        self.alias(Alias::Global(source), target)
+    }
+
+    /// Puts off dequantising until the values are needed, which a product may spare.
+    pub(crate) fn alias_scaled(&mut self, source: Scaled<'l>, target: &Region) -> bool {
+        self.alias(Alias::Scaled(source, false), target)
     }
 
     /// Puts off a copy until its source is overwritten, if that may spare it. A ring frees its tile before then.
-    pub(crate) fn alias_local(&mut self, source: &Region, target: &Region) -> bool {
+    pub(crate) fn alias_local(
+        &mut self,
+        source: &Region,
+        transposes: bool,
+        target: &Region,
+    ) -> bool {
         let is_view = self.list[source.buffer.0].spec.view_of.is_some();
         if source.extent[0] != 1 || source.element != target.element || is_view {
             return false;
         }
-        self.prepare(source);
-        let [_, row, column] = source.origin;
-        let (root, alias) = match self.list[source.buffer.0].alias {
-            Some(Alias::Global(window)) => {
-                return self.alias_global(window.slice([row, column], source.matrix()), target);
+        let alias = match self.alias_of(source) {
+            Some(Alias::Global(window)) if transposes => Alias::Global(window.transposed()),
+            Some(same @ Alias::Global(_)) => same,
+            Some(Alias::Scaled(scaled, is_transposed)) => {
+                Alias::Scaled(scaled, is_transposed ^ transposes)
             }
-            Some(Alias::Local(root @ Region { origin: [batch, top, left], .. })) => {
-                let origin = [batch, top + row, left + column];
-                (root.buffer, Region { origin, extent: source.extent, ..root })
+            Some(Alias::Local(root, is_transposed)) => {
+                Alias::Local(root, is_transposed ^ transposes)
             }
-            None => (source.buffer, *source),
+            None => {
+                self.prepare(source);
+                Alias::Local(*source, transposes)
+            }
         };
-        let has_rows = !self.list[root.0].shape.column_major;
-        root != target.buffer && self.alias(Alias::Local(alias), has_rows, true, target)
+        self.alias(alias, target)
     }
 
-    fn alias(
-        &mut self,
-        alias: Alias<'l>,
-        has_rows: bool,
-        has_columns: bool,
-        target: &Region,
-    ) -> bool {
+    #[inline]
+    fn alias(&mut self, alias: Alias<'l>, target: &Region) -> bool {
+        let (has_rows, has_columns) = match alias {
+            Alias::Global(window) => (window.has_rows(), window.transposed().has_rows()),
+            // It changes the order of a sum, so it must not hang on what an earlier item left in the buffer.
+            Alias::Scaled(..) if self.spec(target.buffer).slot.is_none() => return false,
+            Alias::Scaled(_, is_transposed) => (!is_transposed, true),
+            Alias::Local(root, _) if root.buffer == target.buffer => return false,
+            Alias::Local(root, is_transposed) => {
+                (self.list[root.buffer.0].shape.column_major == is_transposed, true)
+            }
+        };
         let buffer = &self.list[target.buffer.0];
         let suits =
             buffer.spec.view_of.is_none() && (has_rows || (has_columns && buffer.feeds_cube()));
@@ -381,10 +439,10 @@ impl<'l> Buffers<'l> {
 
     #[inline]
     fn set_alias(&mut self, id: BufferId, alias: Option<Alias<'l>>) {
-        if let Some(Alias::Local(old)) = mem::replace(&mut self.list[id.0].alias, alias) {
+        if let Some(Alias::Local(old, _)) = mem::replace(&mut self.list[id.0].alias, alias) {
             self.list[old.buffer.0].borrowers -= 1;
         }
-        if let Some(Alias::Local(new)) = alias {
+        if let Some(Alias::Local(new, _)) = alias {
             self.list[new.buffer.0].borrowers += 1;
         }
     }
@@ -414,7 +472,7 @@ impl<'l> Buffers<'l> {
     #[inline]
     fn recall_loans(&mut self, id: BufferId) {
         if self.list[id.0].borrowers > 0 {
-            let borrows = |buffer: &Buffer<'_>| matches!(buffer.alias, Some(Alias::Local(region)) if region.buffer == id);
+            let borrows = |buffer: &Buffer<'_>| matches!(buffer.alias, Some(Alias::Local(region, _)) if region.buffer == id);
             let all = (0..self.list.len()).filter(|&other| borrows(&self.list[other]));
             all.collect::<SmallVec<[usize; 8]>>()
                 .into_iter()
@@ -424,15 +482,23 @@ impl<'l> Buffers<'l> {
 
     /// Moves a buffer's values into its own storage, which nobody borrows while it is an alias.
     fn own(&mut self, id: BufferId) {
-        let Buffer { spec, shape, ref mut storage, valid, alias, .. } = self.list[id.0];
-        storage.grow(shape.bytes());
-        if alias.is_some() {
-            let mut storage = mem::take(storage);
-            let all = Region { buffer: id, element: spec.element, origin: [0; 3], extent: valid };
-            copy_any(self.window(&all), shape.window_mut(&mut storage, [0; 3], all.matrix()));
-            self.list[id.0].storage = storage;
-            self.set_alias(id, None);
+        let Buffer { spec, shape, storage, valid, alias, .. } = &mut self.list[id.0];
+        if let Some(Alias::Scaled(_, is_transposed)) = *alias {
+            *shape = Shape::new(spec, is_transposed);
         }
+        storage.grow(shape.bytes());
+        let Some(alias) = *alias else { return };
+        let all = Region { buffer: id, element: spec.element, origin: [0; 3], extent: *valid };
+        let (shape, mut storage) = (*shape, mem::take(storage));
+        let to = shape.window_mut(&mut storage, [0; 3], all.matrix());
+        match alias {
+            Alias::Scaled(scaled, is_transposed) => {
+                scaled.write(if is_transposed { to.transposed() } else { to })
+            }
+            _ => copy_any(self.window(&all), to),
+        }
+        self.list[id.0].storage = storage;
+        self.set_alias(id, None);
     }
 
     /// Puts all the values in the buffer's own storage, and zeroes what has none yet.

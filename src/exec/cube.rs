@@ -7,7 +7,7 @@ use super::buffers::Sources;
 use super::transfer::fill;
 use super::{Buffers, Workspace, copy_any};
 use crate::compute::mat::{AnyMut, AnyRef};
-use crate::compute::mma::mma;
+use crate::compute::mma::{mma, mma_scaled};
 use crate::isa::{ElementType, Img2Col, Init, Product, Region};
 
 pub(super) fn multiply(
@@ -23,19 +23,31 @@ pub(super) fn multiply(
         Init::Accumulate => regions.push(*target),
         Init::Bias(bias) => regions.push(bias),
     }
+    let quantized = product.and_then(|product| buffers.transposed_scaled(&product.rhs));
     if let Some(product) = product {
-        regions.extend(product.regions());
+        regions.extend(product.regions().take(if quantized.is_some() { 1 } else { usize::MAX }));
     }
     buffers.update(target, regions.iter(), true, |sources, mut sums| {
         if let Init::Bias(bias) = init {
             copy_any(sources.get(&bias).broadcast(sums.extent()), sums.reborrow());
         }
-        match product {
-            Some(product) => {
-                add_product(product, sources, sums, !matches!(init, Init::Zero), workspace)
+        let accumulate = !matches!(init, Init::Zero);
+        match (product, quantized) {
+            (Some(Product { lhs, .. }), Some(weights)) => {
+                let (sums, rows, packed) = (sums.bits(), sources.get(lhs), &mut workspace.packed);
+                match lhs.element {
+                    ElementType::F16 => {
+                        mma_scaled::<f16>(sums, rows.bits(), weights, accumulate, packed)
+                    }
+                    ElementType::Bf16 => {
+                        mma_scaled::<bf16>(sums, rows.bits(), weights, accumulate, packed)
+                    }
+                    _ => mma_scaled::<f32>(sums, rows.bits(), weights, accumulate, packed),
+                }
             }
-            None if matches!(init, Init::Zero) => fill(0, sums),
-            None => {}
+            (Some(product), None) => add_product(product, sources, sums, accumulate, workspace),
+            (None, _) if !accumulate => fill(0, sums),
+            (None, _) => {}
         }
     });
 }

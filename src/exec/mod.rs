@@ -52,6 +52,14 @@ pub(crate) fn execute(
             let Endpoint::Local(target) = target else { unreachable!("no route is that short") };
             transfer::load(view, padding, &target, buffers);
         }
+        Instruction::Copy {
+            source: Endpoint::Local(source),
+            target: Endpoint::Local(target),
+            transposes: true,
+            ..
+        } => {
+            transfer::transpose(&source, &target, buffers);
+        }
         Instruction::Copy { .. } | Instruction::Fixpipe { .. } => match instruction.global() {
             Some(view) if view.adds => {
                 let Workspace { staging, adder, modes, .. } = workspace;

@@ -71,3 +71,16 @@ pub(super) fn load(
         });
     }
 }
+
+/// The target, which feeds the cube, keeps the elements in the order that they have.
+pub(super) fn transpose(source: &Region, target: &Region, buffers: &mut Buffers<'_>) {
+    buffers.prepare(source);
+    let column_major = buffers.window(&source.batch(0)).has_rows();
+    buffers.prefer_column_major(target, column_major);
+    for batch in 0..source.extent[0] {
+        let from = source.batch(batch);
+        buffers.write(&target.batch(batch), &[from], |sources, to| {
+            copy_any(sources.get(&from).transposed(), to)
+        });
+    }
+}

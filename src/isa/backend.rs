@@ -78,6 +78,11 @@ pub trait Backend {
     /// The bytes of an on-chip memory that kernels should plan for.
     fn memory_bytes(&self, memory: Memory) -> usize;
 
+    /// Whether buffers beyond those bytes are a fault.
+    fn overflows(&self) -> bool {
+        true
+    }
+
     fn copies(&self, from: Memory, to: Memory) -> bool;
 
     /// The tiling that suits matrix operands of this type, and `[products, m, k, n]` if that is known.

@@ -80,6 +80,8 @@ pub trait Nibbles {
 pub enum Elements<'a> {
     Read(&'a Erased<'a>, Dimensions),
     Write(&'a dyn Writable),
+    /// A part of an output, as the source of a copy.
+    Tile(&'a SlabRef<'a, 4>),
     /// The tensor gives only the layout.
     Packed(&'a Erased<'a>, Dimensions, &'a dyn Nibbles),
 }
@@ -125,6 +127,7 @@ impl<'a> GlobalView<'a> {
             Elements::Read(tensor, dimensions) | Elements::Packed(tensor, dimensions, _) => {
                 sizes = tensor.slab(dimensions.ranges()).extent();
             }
+            Elements::Tile(slab) => sizes = slab.extent(),
             Elements::Write(tensor) => tensor.lend(&mut |slab| sizes = slab.extent()),
         }
         Self {
@@ -187,6 +190,7 @@ impl<'a> GlobalView<'a> {
             Elements::Read(tensor, dimensions) | Elements::Packed(tensor, dimensions, _) => {
                 borrower(self.cut(tensor.slab(dimensions.ranges())));
             }
+            Elements::Tile(&slab) => borrower(self.cut(slab)),
             Elements::Write(tensor) => tensor.lend(&mut |slab| borrower(self.cut(slab.as_ref()))),
         }
     }

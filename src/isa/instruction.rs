@@ -127,6 +127,8 @@ pub enum Instruction<'a> {
         padding: Option<Padding>,
         /// Whether the target is a window, so that the kernel relies on the rest of its buffer.
         into_window: bool,
+        /// Whether it is `source(b, c, r)` instead, which only a copy into L0A or L0B can be.
+        transposes: bool,
     },
     /// On the feed pipe: the block at `origin` of the unfolded `source`, a map of `size` pixels, into L0A.
     Img2Col {

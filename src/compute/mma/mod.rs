@@ -8,7 +8,6 @@ mod blocked;
 mod element;
 mod level;
 mod pack;
-#[allow(dead_code)]
 mod scaled;
 #[cfg(test)]
 mod tests;
@@ -21,7 +20,6 @@ pub use self::blocked::{ROWS, block_depth};
 pub use self::element::Multiplicand;
 use self::level::Level;
 pub use self::pack::Buffer;
-#[allow(unused_imports)]
 pub use self::scaled::{Scaled, mma_scaled};
 use super::mat::{MatMut, MatRef};
 use super::simd;

@@ -8,13 +8,14 @@ use smallvec::SmallVec;
 use super::shared::{Partials, SharedOutputs};
 use crate::compute::formula::{Lookahead, MOST_INPUTS, Stream};
 use crate::compute::mat::{AnyRef, ElementInfo, Mat};
+use crate::compute::mma::Scaled;
 use crate::erased::Erased;
 use crate::exec::schedule::Turns;
 use crate::exec::{self, Buffers, Workspace};
 use crate::isa::{
-    Arrangement, BufferId, BufferSpec, Call, CoreBackend, Elements, Endpoint, GlobalView,
-    Instruction, KernelError, Memory, Misuse, PipeId, Quantize, Region, SyncOp, Term, VectorOp,
-    VectorWork,
+    Arrangement, BufferId, BufferSpec, Call, CoreBackend, CrossLane, Elements, Endpoint,
+    GlobalView, Instruction, KernelError, Memory, Misuse, PipeId, Quantize, Region, SyncOp, Term,
+    VectorOp, VectorWork,
 };
 
 /// A result of fewer elements is quicker to make than to do without.
@@ -144,14 +145,15 @@ impl<'l> CpuCore<'l> {
             Instruction::Copy {
                 source: Endpoint::Local(source),
                 target: Endpoint::Local(target),
+                transposes,
                 ..
-            }
-            | Instruction::Fixpipe {
+            } => self.buffers.alias_local(source, *transposes, target),
+            Instruction::Fixpipe {
                 source,
                 target: Endpoint::Local(target),
                 relu: false,
                 quantize: Quantize::None,
-            } => self.buffers.alias_local(source, target),
+            } => self.buffers.alias_local(source, false, target),
             _ => false,
         }
     }
@@ -165,8 +167,11 @@ impl<'l> CpuCore<'l> {
         if let (VectorOp::Repeat | VectorOp::Cast { saturate: false, .. }, [Term::Region(source)]) =
             (work.op, work.inputs)
             && source.extent == target.extent
-            && self.buffers.alias_local(source, target)
+            && self.buffers.alias_local(source, false, target)
         {
+            return true;
+        }
+        if self.elide_dequantize(work, target) {
             return true;
         }
         let defers = self.buffers.spec(target.buffer).consumer == Some(PipeId::Store);
@@ -176,6 +181,25 @@ impl<'l> CpuCore<'l> {
             self.deferred.inputs.extend_from_slice(work.inputs);
         }
         defers
+    }
+
+    /// Whether it dequantises inputs of the launch, which can wait.
+    #[inline]
+    fn elide_dequantize(&mut self, work: &VectorWork<'_>, target: &Region) -> bool {
+        let (
+            VectorOp::CrossLane(CrossLane::Dequantize { bits, group }),
+            [Term::Region(scales), Term::Region(values)],
+        ) = (work.op, work.inputs)
+        else {
+            return false;
+        };
+        let lent = |region: &Region| {
+            self.buffers.lent(region).filter(|_| region.extent[..2] == target.extent[..2])
+        };
+        let scaled = lent(values)
+            .zip(lent(scales))
+            .map(|(values, scales)| Scaled::new(values, scales, bits, group));
+        scaled.is_some_and(|scaled| self.buffers.alias_scaled(scaled, target))
     }
 
     /// The view as one window, if it is part of an input that stays borrowed for the whole launch.

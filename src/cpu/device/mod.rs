@@ -100,6 +100,10 @@ impl Backend for Cpu {
         tiling::memory_bytes(memory)
     }
 
+    fn overflows(&self) -> bool {
+        false
+    }
+
     fn copies(&self, _from: Memory, _to: Memory) -> bool {
         true
     }

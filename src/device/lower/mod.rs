@@ -133,7 +133,29 @@ impl State<'_> {
             self.order_vector_work([from.local().buffer, to.local().buffer], call)?;
         }
         let into_window = matches!(to, End::Local(Local { window: Some(_), .. }));
-        self.issue(Instruction::Copy { pipe, source, target, padding, into_window }, call)
+        self.issue(
+            Instruction::Copy { pipe, source, target, padding, into_window, transposes: false },
+            call,
+        )
+    }
+
+    pub(super) fn copy_transposed(&mut self, from: Local, to: Local, call: Call) -> Issued {
+        let source = self.region(from);
+        let [batches, rows, columns] = source.extent;
+        let target =
+            self.prepare_local([from.buffer], &to, plain([batches, columns, rows]), call)?;
+        if is_empty(target.extent) {
+            return Ok(());
+        }
+        let copy = Instruction::Copy {
+            pipe: PipeId::Feed,
+            source: Endpoint::Local(source),
+            target: Endpoint::Local(target),
+            padding: None,
+            into_window: to.window.is_some(),
+            transposes: true,
+        };
+        self.issue(copy, call)
     }
 
     pub(super) fn gather_rows(
@@ -162,6 +184,7 @@ impl State<'_> {
                 target: Endpoint::Local(target),
                 padding: None,
                 into_window: true,
+                transposes: false,
             };
             self.issue(copy, call)?;
             target.origin[1] += run.len();

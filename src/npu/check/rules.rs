@@ -190,8 +190,10 @@ impl Rules<'_> {
 
     /// A copy into L0A or L0B counts fractals, and transposes them in squares.
     fn fractal_copy(&self, source: &Region, target: &Region) -> Checked {
-        let transposes =
-            self.buffer(source).geometry.transposed != self.buffer(target).geometry.transposed;
+        let turns = matches!(self.work.instruction, Instruction::Copy { transposes: true, .. });
+        let transposes = turns
+            ^ self.buffer(source).geometry.transposed
+            ^ self.buffer(target).geometry.transposed;
         let side = BAND.max(source.element.c0());
         for region in [source, target] {
             let geometry = &self.buffer(region).geometry;
