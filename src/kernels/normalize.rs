@@ -160,7 +160,7 @@ pub fn layer_norm<D: Device, T: VectorFloat, X: FixedRank, Y: FixedRank>(
 
 /// The rows and columns to work on at a time. UB must hold four such chunks of `T`, `wide_chunks` of `f32` counting an
 /// expression's own, `wide_rows` rows of `f32`, and six columns padded to 32 bytes.
-fn chunk<T>(
+pub(super) fn chunk<T>(
     device: &impl Device,
     [rows, columns]: [usize; 2],
     wide_chunks: usize,

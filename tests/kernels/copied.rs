@@ -7,10 +7,28 @@ mod attention;
 mod batched;
 #[path = "../../src/kernels/conv.rs"]
 mod conv;
+#[path = "../../src/kernels/embedding.rs"]
+mod embedding;
+#[path = "../../src/kernels/linear.rs"]
+mod linear;
 #[path = "../../src/kernels/matmul.rs"]
 mod matmul;
 #[path = "../../src/kernels/normalize.rs"]
 mod normalize;
+#[path = "../../src/kernels/online_softmax.rs"]
+mod online_softmax;
+#[path = "../../src/kernels/quantize.rs"]
+mod quantize;
+#[path = "../../src/kernels/rms_norm.rs"]
+mod rms_norm;
+#[path = "../../src/kernels/rotary.rs"]
+mod rotary;
+#[path = "../../src/kernels/sampling.rs"]
+mod sampling;
+#[path = "../../src/kernels/staging.rs"]
+mod staging;
+#[path = "../../src/kernels/weights.rs"]
+mod weights;
 
 use tile_algebra::kernels;
 use tile_algebra::prelude::*;

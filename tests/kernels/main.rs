@@ -23,4 +23,5 @@ mod parts;
 mod ragged;
 mod routes;
 mod shared;
+mod transformer;
 mod vector;

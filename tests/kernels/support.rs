@@ -24,6 +24,24 @@ macro_rules! on_both {
     };
 }
 
+/// Runs the block on the CPU and on both [`small_chip`]s, whose UBs have so many bytes.
+macro_rules! on_all {
+    ($ub:expr, |$device:ident| $body:expr) => {{
+        let $device = &mut Cpu::new();
+        $body;
+        for chip in [Chip::ascend_3510(), Chip::ascend_2201()] {
+            let $device = &mut Npu::new(small_chip(chip, $ub));
+            $body;
+        }
+    }};
+}
+
+/// Two groups of cores, with tiles about 32 wide.
+pub fn small_chip(chip: Chip, ub: usize) -> Chip {
+    let builder = chip.builder().cores(2).vector_cores(4).capacity(Memory::Ub, ub);
+    builder.capacity(Memory::L0C, 10 << 10).capacity(Memory::L0B, 16 << 10).build().unwrap()
+}
+
 /// Two cores whose memories make every kernel's tiles about 32 wide, so that each core goes round its rings.
 pub fn small_npu() -> Npu {
     let sizes =

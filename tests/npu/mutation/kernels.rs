@@ -1,7 +1,7 @@
 //! The kernels that are mutated, each on a problem just large enough to go round its rings.
 
 use tile_algebra::device::Memory;
-use tile_algebra::kernels::{self, Mask};
+use tile_algebra::kernels::{self, Activation, Mask, PagedCache, Pairs, Quantization, Quantized};
 use tile_algebra::npu::{Chip, Npu};
 use tile_algebra::prelude::*;
 
@@ -93,6 +93,106 @@ fn flash_attention() {
     let (x, mut y) = (heads(), heads());
     on_both_chips("flash attention", |npu| {
         kernels::flash_attention(npu, x.view(), x.view(), x.view(), Mask::Causal, y.view_mut())
+    });
+}
+
+/// With a second vector core for the kernel to share its work with.
+fn on_whole_groups(name: &str, mut kernel: impl FnMut(&mut Npu) -> Outcome) {
+    let whole =
+        |chip| tiny(chip, 1).builder().vector_cores(2).capacity(Memory::L0C, 4096).build().unwrap();
+    mutate(name, [Chip::ascend_3510(), Chip::ascend_2201()].map(whole), &mut kernel);
+}
+
+#[test]
+fn paged_attention() {
+    let four = |shape: (usize, usize, usize, usize)| {
+        Owned::from_vec(numbers::<f16>(row_major(shape).size()), row_major(shape)).unwrap()
+    };
+    let (q, blocks, mut out) = (four((1, 2, 2, 2)), four((3, 1, 4, 2)), four((1, 2, 2, 2)));
+    let cache =
+        PagedCache { keys: blocks.view(), values: blocks.view(), table: &[2, 0], lengths: &[7] };
+    on_both_chips("paged attention", |npu| {
+        kernels::paged_attention(npu, q.view(), cache, Mask::CausalToLast, 1.0, out.view_mut())
+    });
+}
+
+#[test]
+fn rms_norm() {
+    let (x, mut residual, mut y, gamma) =
+        (matrix::<f32>(1, 40), matrix::<f32>(1, 20), matrix::<f32>(1, 40), numbers(40));
+    on_small_ubs("RMS norm", |npu| kernels::rms_norm(npu, x.view(), &gamma, 1e-5, y.view_mut()));
+    let (x, mut y) = (matrix::<f32>(1, 20), matrix::<f32>(1, 20));
+    on_small_ubs("RMS norm with a residual", |npu| {
+        kernels::add_rms_norm(npu, x.view(), residual.view_mut(), &gamma[..20], 1e-5, y.view_mut())
+    });
+}
+
+#[test]
+fn rotary() {
+    let heads = || Owned::from_vec(numbers::<f32>(2 * 5), row_major((1, 2, 5))).unwrap();
+    let (x, mut y) = (heads(), heads());
+    for (name, pairs) in
+        [("rotary, halves", Pairs::Halves), ("rotary, interleaved", Pairs::Interleaved)]
+    {
+        on_both_chips(name, |npu| {
+            kernels::rotary(npu, x.view(), &[0, 1], &[1.0, 0.1], pairs, y.view_mut())
+        });
+    }
+}
+
+#[test]
+fn embedding() {
+    let (table, mut y) = (matrix::<f32>(2, 150), matrix(1, 150));
+    on_small_ubs("embedding", |npu| kernels::embedding(npu, table.view(), &[1], y.view_mut()));
+}
+
+#[test]
+fn linear() {
+    let (x, weights, mut y) = (matrix::<f32>(17, 2), matrix(3, 2), matrix::<f32>(17, 3));
+    on_both_chips("linear", |npu| {
+        kernels::linear(
+            npu,
+            x.view(),
+            weights.view(),
+            Some(&[1.0; 3]),
+            Activation::Gelu,
+            y.view_mut(),
+        )
+    });
+    on_both_chips("gated linear", |npu| {
+        kernels::gated_linear(
+            npu,
+            x.view(),
+            weights.view(),
+            weights.view(),
+            Activation::Silu,
+            y.view_mut(),
+        )
+    });
+}
+
+#[test]
+fn quantized_weights() {
+    // One strip wide, so that the two vector cores' rows do not interleave in L1.
+    let (x, values, scales, mut y) =
+        (matrix::<f16>(1, 16), matrix(17, 8), matrix::<f16>(17, 2), matrix::<f32>(1, 17));
+    let format = Quantization::int4(8);
+    let weights = Quantized::new(values.view(), scales.view(), format);
+    on_whole_groups("quantised linear", |npu| {
+        kernels::linear(npu, x.view(), weights, None, Activation::None, y.view_mut())
+    });
+    let (mut values, mut scales) = (matrix(1, 8), matrix::<f16>(1, 2));
+    on_both_chips("quantise", |npu| {
+        kernels::quantize(npu, x.view(), format, values.view_mut(), scales.view_mut())
+    });
+}
+
+#[test]
+fn sampling() {
+    let (long, short) = (matrix::<f32>(1, 400), matrix::<f32>(1, 9));
+    on_both_chips("argmax", |npu| kernels::argmax(npu, long.view(), &mut [0]));
+    on_both_chips("top-k sampling", |npu| {
+        kernels::sample_top_k(npu, short.view(), 3, 1.0, &[0.5], &mut [0])
     });
 }
 
