@@ -91,8 +91,10 @@ impl State<'_> {
                 Misuse::multiple("the bytes of an old row", old_line, BLOCK, call)?;
             }
             Misuse::multiple("the bytes of a new row", line, BLOCK, call)?;
-        } else if lines > 1 {
-            Misuse::multiple("the bytes of the buffer's rows", host_pitch, size, call)?;
+        } else {
+            if lines > 1 {
+                Misuse::multiple("the bytes of the buffer's rows", host_pitch, size, call)?;
+            }
             pitch = host_pitch;
         }
         let spec = BufferSpec { batches, rows, columns: pitch / size, element, ..host };

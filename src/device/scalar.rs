@@ -85,6 +85,8 @@ impl Core<'_> {
         let (to, bits, call) = (local(&target), value.raw_bits(), Call::here("write"));
         self.state.enter(&mut |state| {
             let to = state.element(to, at, call)?;
+            // The inward flag also shows that the last write's outward one has been lowered.
+            state.host(to.buffer).is_settled = false;
             state.settle(to.buffer, call)?;
             state.issue(Instruction::ScalarWrite { target: state.region(to), bits }, call)?;
             state.host(to.buffer).is_settled = false;

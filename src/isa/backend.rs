@@ -2,7 +2,7 @@
 
 use super::{
     BufferId, BufferSpec, Call, ElementType, Instruction, KernelError, Link, Memory, Region,
-    Tiling, Writable,
+    Tiling, Unit, Writable,
 };
 use crate::erased::Erased;
 
@@ -50,6 +50,11 @@ pub trait CoreBackend {
 
     fn has_route(&self, _from: Memory, _to: Memory) -> bool {
         true
+    }
+
+    /// Whether a core's vector pipe has kept intermediate results in free UB, since this was last asked.
+    fn has_used_free_memory(&mut self, _unit: Unit) -> bool {
+        false
     }
 
     /// Says that a slot of a ring has taken this flag, whether or not it comes to use it, or has given it back.

@@ -19,11 +19,11 @@ mod work;
 use std::prelude::rust_2024::*;
 
 pub use self::chip::{Chip, ChipBuilder, ChipError, VectorInstruction};
-use self::fault::Checked;
 pub use self::fault::{
     Allocation, CounterFault, CrossFlag, Fault, FaultKind, Flag, Hazard, Operation, Position,
     Remedy,
 };
+use self::fault::{Before, Checked};
 use self::launch::Simulation;
 pub use self::profile::{Bottleneck, Profile};
 pub use self::trace::Trace;
@@ -54,8 +54,7 @@ pub struct Npu {
     moves_data: bool,
     traces: bool,
     omitted_syncs: Vec<usize>,
-    /// Each with the step of the launch that it comes before.
-    advice: Vec<(u64, SyncOp)>,
+    advice: Vec<(Before, SyncOp)>,
 }
 
 impl Npu {
@@ -94,8 +93,9 @@ impl Npu {
         Self { omitted_syncs: numbers.into_iter().collect(), ..self }
     }
 
-    /// Makes launches add the flags or barriers that a report advises, just before the instruction that drew it. That
-    /// shows what they cost, and what the next fault would be. Other advice is not followed.
+    /// Makes launches add the flags or barriers that a report advises. That shows what they cost, and what the next fault
+    /// would be. New ones for a race go before each run of its later operation, as they would in the source; a missing set
+    /// or wait is added once. Other advice is not followed.
     ///
     /// ```
     /// use tile_algebra::prelude::*;
@@ -106,7 +106,7 @@ impl Npu {
     /// ```
     #[must_use]
     pub fn following(mut self, fault: &Fault) -> Self {
-        self.advice.extend(fault.kind.advice().into_iter().map(|op| (fault.step, op)));
+        self.advice.extend(fault.kind.advice().into_iter().map(|op| (fault.place_of_advice(), op)));
         self
     }
 

@@ -148,7 +148,8 @@ fn no_event_flag_or_barrier_reaches_the_other_side() {
         first written by `store` on fix (FIX) at <store>
         then read by `copy` on load (MTE2) at <load>, which does not wait for it
         they run on the cube core and vector core 0, and no event flag or barrier reaches from one to the other
-        fix: call `fix.set_cross_flag(Cross::CubeToVectors, 10)` after the first, and `load.wait_cross_flag(Cross::CubeToVectors, 10)` before the second";
+        fix: before the second, call `fix.set_cross_flag(Cross::CubeToVectors, 10)` and `load.wait_cross_flag(Cross::CubeToVectors, 10)`, from `core.pipes()`
+        in a loop, go on with `load.set_cross_flag(Cross::VectorsToCube, 10)` and `fix.wait_cross_flag(Cross::VectorsToCube, 10)`";
     for chip in chips() {
         assert_reads(
             epilogue_through_global(chip.clone(), |core, _| core.barrier()),
@@ -320,8 +321,8 @@ fn a_ring_between_cores_is_reported_at_first_use_if_it_is_too_deep_or_has_no_id(
                 .map(drop)
         })
     };
-    kernel(10, 15).unwrap();
-    assert!(fault(kernel(0, 16)).to_string().contains("can count beyond 15"));
+    kernel(10, 14).unwrap();
+    assert!(fault(kernel(0, 15)).to_string().contains("can count beyond 15"));
     assert!(fault(kernel(11, 1)).to_string().contains("keep to ids below 11"));
 }
 
@@ -446,4 +447,64 @@ fn the_barrier_waits_for_the_slowest_core() {
         profile.unwrap().estimated_time().as_secs_f64()
     };
     assert!((time(true) / time(false) - 2.0).abs() < 0.02);
+}
+
+/// No flag is written, so the advice has to supply them all, at the same lines for every turn of the loop.
+#[test]
+fn advice_holds_in_a_long_loop() {
+    let kernel = |npu: &mut Npu| {
+        npu.launch([&mut [0.0_f32; 8]], |core, mut outputs| {
+            let (Pipes { load, cube, fix, vector, store, .. }, y) =
+                (core.pipes(), outputs.next().unwrap());
+            let (c0, [first, second]) = (core.ring(L0C, "c0", (1, 8), 1)?, core.vector_cores()?);
+            let (a, b) = (first.buffer(Ub, "a", (1, 8))?, second.buffer(Ub, "b", (1, 8))?);
+            for _ in 0..40 {
+                fix.store(
+                    cube.zeroed::<f32>(c0.next(), (1, 8)).finish(),
+                    &mut *y,
+                    Epilogue::cast(),
+                )?;
+                load.copy(&*y, a)?;
+                vector.exp(a, a)?;
+                store.copy(a, &mut *y)?;
+                load.copy(&*y, b)?;
+                core.write(b, (0, 0), 1.0)?;
+            }
+            Ok(())
+        })
+    };
+    for chip in chips() {
+        let (mut npu, mut races) = (Npu::new(chip), Vec::new());
+        while let Err(error) = kernel(&mut npu) {
+            let fault = fault(Err(error));
+            let FaultKind::Race { earlier, later, .. } = fault.kind else { panic!("{fault}") };
+            assert!(!races.contains(&(earlier, later)), "{fault}");
+            races.push((earlier, later));
+            npu = npu.following(&fault);
+        }
+        assert!(races.len() >= 5);
+    }
+}
+
+#[test]
+fn a_slot_with_holes_crosses_sides_with_them() {
+    for chip in chips() {
+        let kernel = |row| {
+            run_on(Npu::new(chip.clone()), |core, Pipes { cube, fix, vector, .. }| {
+                let (c0, sums) =
+                    (core.ring(L0C, "c0", (4, 16), 1)?, core.ring(Ub, "sums", (12, 16), 1)?);
+                let (zeros, slot) = (cube.zeroed::<f32>(c0.next(), (4, 16)).finish(), sums.next());
+                for row in [0, 8] {
+                    fix.store(&zeros, slot.window((row, 0), (4, 16))?, Epilogue::cast())?;
+                }
+                let tile: LocalTile<f32> = slot.finish((12, 16))?;
+                let rows = tile.window((row, 0), (4, 16))?;
+                vector.exp(rows, rows)
+            })
+        };
+        kernel(0).and(kernel(8)).unwrap();
+        assert!(
+            matches!(fault(kernel(7)).kind, FaultKind::Unwritten { read, position, .. } if read.name == "exp" && position.row == 7)
+        );
+    }
 }

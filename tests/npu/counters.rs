@@ -36,7 +36,7 @@ fn a_sender_may_run_fifteen_sets_ahead() {
     kernel(15, 99).unwrap();
     kernel(100, 15).unwrap();
     let expected = "core 0: cross-core flag 0 of `CubeToVectors`, used by the cube core at <set>, can count beyond 15
-        fix: keep a ring between cores at most 15 deep, or make the sender wait for a flag back at least every 15 sets";
+        fix: keep a ring between cores less than 15 deep, or make the sender wait for a flag back at least every 15 sets";
     assert_reads(kernel(16, 16), SOURCE, expected);
 }
 

@@ -18,6 +18,7 @@ mod profile;
 mod raw_flags;
 mod reports;
 mod reuse;
+mod rings;
 mod rules;
 mod scalar;
 mod scaling;

@@ -25,7 +25,8 @@ fn read_after_write() {
     let expected = "core 0: read-after-write race on element (16, 16) of `a1` in L1
         first written by `copy` on load (MTE2) at <load>
         then read by `copy` on feed (MTE1) at <feed>, which does not wait for it
-        fix: call `load.set_flag(feed, 5)` after the first, and `feed.wait_flag(load, 5)` before the second";
+        fix: before the second, call `load.set_flag(feed, 5)` and `feed.wait_flag(load, 5)`
+        in a loop, go on with `feed.set_flag(load, 5)` and `load.wait_flag(feed, 5)`";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 
@@ -67,7 +68,8 @@ fn write_after_read_suggests_an_id_that_is_free() {
     let expected = "core 0: write-after-read race on element (2, 0) of `x` in UB
         first read by `exp` on vector (V) at <use>
         then written by `copy` on load (MTE2) at <refill>, which does not wait for it
-        fix: call `vector.set_flag(load, 5)` after the first, and `load.wait_flag(vector, 5)` before the second";
+        fix: before the second, call `vector.set_flag(load, 5)` and `load.wait_flag(vector, 5)`
+        in a loop, go on with `load.set_flag(vector, 5)` and `vector.wait_flag(load, 5)`";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 }
@@ -109,7 +111,8 @@ fn write_after_write_across_pipes() {
     let expected = "core 0: write-after-write race on element (0, 8) of `tile` in UB
         first written by `broadcast` on vector (V) at <clear>
         then written by `copy` on load (MTE2) at <load>, which does not wait for it
-        fix: call `vector.set_flag(load, 5)` after the first, and `load.wait_flag(vector, 5)` before the second";
+        fix: before the second, call `vector.set_flag(load, 5)` and `load.wait_flag(vector, 5)`
+        in a loop, go on with `load.set_flag(vector, 5)` and `vector.wait_flag(load, 5)`";
     assert_reads(outcome, SOURCE, expected);
 }
 
@@ -192,7 +195,8 @@ fn a_core_races_with_itself_through_global_memory() {
     let expected = "core 0: write-after-read race on element (3, 2) of the operand in GM
         first read by `copy` on load (MTE2) at <read>
         then written by `copy` on store (MTE3) at <write>, which does not wait for it
-        fix: call `load.set_flag(store, 5)` after the first, and `store.wait_flag(load, 5)` before the second";
+        fix: before the second, call `load.set_flag(store, 5)` and `store.wait_flag(load, 5)`
+        in a loop, go on with `store.set_flag(load, 5)` and `load.wait_flag(store, 5)`";
     assert_reads(outcome, SOURCE, expected);
 }
 

@@ -130,3 +130,27 @@ fn a_gap_is_filled_and_scratch_tiles_need_no_barrier() {
         Ok((160, 0))
     );
 }
+
+#[test]
+fn a_new_buffer_waits_for_the_intermediate_results_that_were_there() {
+    let kernel = |npu| {
+        run_on(npu, |core, Pipes { load, vector, .. }| {
+            let x = core.buffer::<f32, _>(Ub, "x", (1, 8))?;
+            vector.broadcast(1.0, (1, 8), x).and(vector.tanh(x, x))?;
+            load.copy(&[1.0_f32; 8], core.buffer(Ub, "late", (1, 8))?)
+        })
+    };
+    assert_eq!(kernel(Npu::default()).unwrap().syncs(), 1);
+    let race = fault(kernel(Npu::default().omitting_syncs([0]))).kind;
+    assert!(matches!(race, FaultKind::Race { earlier, .. } if earlier.name == "tanh"), "{race}");
+}
+
+#[test]
+fn an_overflow_after_a_drop_lists_every_buffer() {
+    let outcome = run(|core, _| {
+        drop(core.ring::<u8, _, Load, Store>(Ub, "early", (1, 32), 1)?);
+        let _large = core.scratch::<u8>("large", (300, 1024))?;
+        core.ring::<u8, _, Load, Store>(Ub, "late", (200, 1024), 1).map(drop)
+    });
+    assert!(matches!(fault(outcome).kind, FaultKind::Overflow { needed: 512_000, .. }));
+}

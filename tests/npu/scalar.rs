@@ -79,9 +79,7 @@ fn a_read_does_not_wait_for_the_cube_core() {
         core.read_all(x).map(drop)
     });
     assert!(
-        fault(outcome)
-            .to_string()
-            .contains("`vector.wait_cross_flag(Cross::CubeToVectors, 10)` before the second")
+        fault(outcome).to_string().contains("`vector.wait_cross_flag(Cross::CubeToVectors, 10)`")
     );
 }
 

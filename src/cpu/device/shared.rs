@@ -4,7 +4,7 @@
 //! rounding does not depend on which thread is quicker.
 
 use core::ops::Range;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::vec;
 use std::vec::Vec;
@@ -19,6 +19,9 @@ pub(super) const CORES: usize = 64;
 
 /// The columns of one row whose sums are kept together.
 const PAGE: usize = 256;
+
+/// The tags that are cleared together.
+const TAG_PAGE: usize = 1 << 14;
 
 /// What has been done to an element.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,6 +61,8 @@ struct Claims {
     extent: [usize; 3],
     /// Row-major.
     tags: Vec<u8>,
+    /// The pages of them that may have been set in this round.
+    touched: BTreeSet<usize>,
 }
 
 impl<'l> SharedOutputs<'l> {
@@ -66,7 +71,7 @@ impl<'l> SharedOutputs<'l> {
             let mut extent = [0; 3];
             output.lend(&mut |slab| [_, extent[0], extent[1], extent[2]] = slab.extent());
             let size = if extent.contains(&0) { 0 } else { extent.iter().product() };
-            Mutex::new(Claims { extent, tags: vec![0; size] })
+            Mutex::new(Claims { extent, tags: vec![0; size], touched: BTreeSet::new() })
         };
         Self { outputs, claims: outputs.iter().map(claims).collect(), turns: Mutex::default() }
     }
@@ -84,9 +89,11 @@ impl<'l> SharedOutputs<'l> {
             (true, false) => Touch::Write,
         };
         let (output, [batches, rows, columns]) = ranges(view);
-        let Claims { extent, tags } = &mut *lock(&self.claims[output]);
+        let Claims { extent, tags, touched } = &mut *lock(&self.claims[output]);
         for (batch, row) in batches.flat_map(|batch| rows.clone().map(move |row| (batch, row))) {
-            let line = &mut tags[(batch * extent[1] + row) * extent[2]..][columns.clone()];
+            let start = (batch * extent[1] + row) * extent[2] + columns.start;
+            touched.extend(start / TAG_PAGE..=(start + columns.len() - 1) / TAG_PAGE);
+            let line = &mut tags[start..][..columns.len()];
             let collision =
                 |column| Misuse::Collision { output, batch, row, column: columns.start + column };
             let first = line[0];
@@ -123,7 +130,12 @@ impl<'l> SharedOutputs<'l> {
     /// Lets any core touch any element again, after all have met.
     pub(super) fn next_round(&self) {
         self.finish();
-        self.claims.iter().for_each(|claims| lock(claims).tags.fill(0));
+        for claims in &self.claims {
+            let Claims { tags, touched, .. } = &mut *lock(claims);
+            for page in core::mem::take(touched) {
+                tags[page * TAG_PAGE..].iter_mut().take(TAG_PAGE).for_each(|tag| *tag = 0);
+            }
+        }
     }
 
     fn add(&self, Partials { pages, mut adder }: Partials) {

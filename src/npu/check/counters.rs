@@ -131,8 +131,8 @@ impl Counters {
     }
 
     fn fault_of_set(&self, flag: CrossFlag, unit: Unit, clock: &Clock) -> Option<CounterFault> {
-        // A larger input would fill the whole ring.
-        if self.of_rings.iter().filter(|&&(taken, _)| taken == flag).count() > MOST_COUNT {
+        // A larger input would fill the whole ring, and a ring that follows another sets once more.
+        if self.of_rings.iter().filter(|&&(taken, _)| taken == flag).count() >= MOST_COUNT {
             return Some(CounterFault::Overflow);
         }
         if let Some(earlier) = self.other_mode(flag, clock) {
@@ -253,20 +253,21 @@ impl Counters {
 
     /// What would make `to` wait for the earlier work of `from`, which is on another core of the group.
     pub(super) fn remedy(&self, from: Queue, to: Queue) -> Remedy {
-        let route = match (from.unit, to.unit) {
-            (Unit::Cube, _) => Cross::CubeToVectors,
-            (_, Unit::Cube) => Cross::VectorsToCube,
-            _ => Cross::BetweenVectors,
-        };
         let is_unused = |&id: &usize| {
             let is_used = |flag: &CrossFlag| flag.id == id && flag.route.mode() < 4;
             !self.counters.keys().chain(self.of_rings.iter().map(|(flag, _)| flag)).any(is_used)
         };
-        // A kernel's own reads and writes already wait for the vector pipe, and it for them.
-        let [from, to] = [from.pipe, to.pipe]
-            .map(|pipe| if pipe == PipeId::Scalar { PipeId::Vector } else { pipe });
-        let link = |id| Remedy::CrossFlag { flag: CrossFlag { route, id }, from, to };
-        (0..self.ids).rfind(is_unused).map_or(Remedy::FreeCrossFlag, link)
+        let mut unused = (0..self.ids).rev().filter(is_unused);
+        let id = unused.next();
+        let (route, back, back_id) = match (from.unit, to.unit) {
+            (Unit::Cube, _) => (Cross::CubeToVectors, Cross::VectorsToCube, id),
+            (_, Unit::Cube) => (Cross::VectorsToCube, Cross::CubeToVectors, id),
+            _ => (Cross::BetweenVectors, Cross::BetweenVectors, unused.next()),
+        };
+        id.zip(back_id).map_or(Remedy::FreeCrossFlag, |(id, back_id)| {
+            let (flag, back) = (CrossFlag { route, id }, CrossFlag { route: back, id: back_id });
+            Remedy::CrossFlag { flag, back, from: from.pipe, to: to.pipe }
+        })
     }
 
     /// Checks that each receiver has waited as often as each sender has set.

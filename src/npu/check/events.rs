@@ -99,7 +99,11 @@ impl Events {
             own.clone().filter_map(covered).filter(|&(count, _)| count >= number).min();
         let already_set = first_set_after.map(|(_, flag)| Remedy::Wait(flag));
         // A flag that nothing has used yet disturbs no other, and the last is the least likely to be used later.
-        let unused = own.rfind(|flag| !self.states.contains_key(flag)).map(Remedy::Flag);
+        let is_unused =
+            |flag: Flag| !self.states.contains_key(&flag) && !self.of_rings.contains(&flag);
+        let unused = own
+            .rfind(|&flag| is_unused(flag) && is_unused(Flag { from: to, to: from.pipe, ..flag }))
+            .map(Remedy::Flag);
         already_set.or(unused).unwrap_or(Remedy::CoreBarrier)
     }
 

@@ -1,14 +1,15 @@
 //! Races and unwritten reads in the on-chip memories of one group, and in its workspace.
 
+use core::ops::Range;
 use std::vec::Vec;
 
 use super::runs::SortedRuns;
 use super::shadow::{Shadow, Touch};
 use super::{Access, Order};
-use crate::isa::Region;
-use crate::npu::memory::{Buffer, Memories, SPACES};
+use crate::isa::{Memory, Region};
+use crate::npu::memory::{Buffer, INTERMEDIATES, Memories, SPACES, space};
 use crate::npu::work::{Spill, Work};
-use crate::npu::{Checked, FaultKind, Operation};
+use crate::npu::{Checked, FaultKind, Operation, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Contents {
@@ -32,6 +33,8 @@ impl LocalChecker {
         access: Access,
         order: &Order,
     ) -> Checked {
+        // A ring's stage is fetched with any holes that it has.
+        let is_fetch = matches!(work.route, Some((Memory::Global, _))) && work.global.is_none();
         let mut reads = Vec::with_capacity(work.reads.len());
         for region in &work.reads {
             let buffer = &memories[region.buffer];
@@ -39,7 +42,8 @@ impl LocalChecker {
                 (buffer.space(), buffer.checked_runs(&buffer.geometry.window(region)));
             self.shadows[space]
                 .check(&runs, Touch::Read, &access, order, &|byte| buffer.position_of_byte(byte))?;
-            if let Some((byte, contents)) = self.contents[space].find_other(&runs, Contents::Value)
+            if let Some((byte, contents)) =
+                self.contents[space].find_other(&runs, Contents::Value).filter(|_| !is_fetch)
             {
                 let padded_by = if let Some(Contents::Padding(operation)) = contents {
                     Some(operation)
@@ -59,6 +63,9 @@ impl LocalChecker {
         }
         if let Some(region) = &work.write {
             self.write(&memories[region.buffer], region, work.spill, access, order)?;
+            if is_fetch {
+                self.carry_over(&memories[work.reads[0].buffer], &memories[region.buffer]);
+            }
         }
         reads
             .iter()
@@ -93,6 +100,47 @@ impl LocalChecker {
             runs = buffer.checked_runs(&exact);
         }
         self.contents[space].set(&runs, Some(Contents::Value));
+        Ok(())
+    }
+
+    /// Gives a buffer the contents of another of the same shape.
+    fn carry_over(&mut self, from: &Buffer, to: &Buffer) {
+        let moved = |address: usize| {
+            address.clamp(from.bytes.start, from.bytes.end) - from.bytes.start + to.bytes.start
+        };
+        let near = self.contents[from.space()]
+            .from(from.bytes.start)
+            .iter()
+            .take_while(|(run, _)| run.start < from.bytes.end);
+        let entries: Vec<_> =
+            near.map(|(run, contents)| (moved(run.start)..moved(run.end), *contents)).collect();
+        self.release(to);
+        entries
+            .into_iter()
+            .for_each(|(run, contents)| self.contents[to.space()].set(&[run], Some(contents)));
+    }
+
+    /// Checks and records the free UB in which an instruction keeps its intermediate results.
+    pub(crate) fn borrow(
+        &mut self,
+        bytes: &Range<usize>,
+        access: Access,
+        order: &Order,
+    ) -> Checked {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let (shadow, runs) = (
+            &mut self.shadows[space(Memory::Ub, access.operation.unit)],
+            core::slice::from_ref(bytes),
+        );
+        let position = |address: usize| {
+            let (buffer, column) =
+                (Some(INTERMEDIATES.into()), (address - bytes.start) / size_of::<f32>());
+            Position { buffer, memory: Memory::Ub, batch: None, row: 0, column }
+        };
+        shadow.check(runs, Touch::Write, &access, order, &position)?;
+        shadow.record(runs, Touch::Write, access);
         Ok(())
     }
 

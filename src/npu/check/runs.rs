@@ -44,7 +44,7 @@ impl<V> Default for SortedRuns<V> {
 
 impl<V: Copy + PartialEq> SortedRuns<V> {
     /// The entries that end after `address`.
-    fn from(&self, address: usize) -> &[(Range<usize>, V)] {
+    pub(super) fn from(&self, address: usize) -> &[(Range<usize>, V)] {
         &self.entries[self.entries.partition_point(|(range, _)| range.end <= address)..]
     }
 

@@ -3,10 +3,30 @@
 use std::prelude::rust_2024::*;
 use std::{format, vec};
 
-use super::{CounterFault, FaultKind, Remedy};
+use super::{CounterFault, Fault, FaultKind, Operation, Remedy};
 use crate::isa::{CrossOp, Flag, Link, PipeId, SyncOp, Unit};
 
 const CORE_BARRIER: SyncOp = SyncOp::Barrier(None, None);
+
+/// Where advice goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::npu) enum Before {
+    /// One instruction of the launch, by its place among them.
+    Step(u64),
+    /// Each run of this operation, as if the calls stood in the kernel's source.
+    Each(Operation),
+}
+
+impl Fault {
+    pub(in crate::npu) fn place_of_advice(&self) -> Before {
+        match self.kind {
+            FaultKind::Race { later, remedy, .. } if !matches!(remedy, Remedy::Wait(_)) => {
+                Before::Each(later)
+            }
+            _ => Before::Step(self.step),
+        }
+    }
+}
 
 impl FaultKind {
     /// What to call just before the faulty instruction. It is nothing where no flag or barrier would help.
@@ -38,13 +58,19 @@ impl FaultKind {
 
 impl Remedy {
     pub(super) fn calls(self) -> Vec<SyncOp> {
-        let both = |link: Link| vec![link.set(), link.wait()];
+        let both = |link: Link| [link.set(), link.wait()];
         match self {
-            Self::Flag(flag) => both(Link::Event(flag)),
+            Self::Flag(flag @ Flag { from, to, .. }) => {
+                [flag, Flag { from: to, to: from, ..flag }].map(Link::Event).map(both).concat()
+            }
             Self::Wait(flag) => vec![SyncOp::Wait(flag)],
             Self::Barrier(pipe) => vec![SyncOp::Barrier(None, Some(pipe))],
             Self::CoreBarrier => vec![CORE_BARRIER],
-            Self::CrossFlag { flag, from, to } => both(Link::Cross { flag, from, to }),
+            Self::CrossFlag { flag, back, from, to } => {
+                [Link::Cross { flag, from, to }, Link::Cross { flag: back, from: to, to: from }]
+                    .map(both)
+                    .concat()
+            }
             Self::FreeCrossFlag => Vec::new(),
         }
     }
@@ -60,6 +86,8 @@ pub(super) fn source(op: SyncOp) -> String {
         )
     };
     let cross = |verb, CrossOp { flag, pipe, only }| {
+        // A kernel's own reads and writes wait for the vector pipe, and it for them.
+        let pipe = if pipe == PipeId::Scalar { PipeId::Vector } else { pipe };
         (format!("{}.{verb}_cross_flag(Cross::{:?}, {})", name(pipe), flag.route, flag.id), only)
     };
     let (call, unit) = match op {

@@ -6,6 +6,7 @@ mod text;
 use core::panic::Location;
 use std::prelude::rust_2024::*;
 
+pub(super) use self::advice::Before;
 use super::tables::Queue;
 pub use crate::isa::{CrossFlag, Flag};
 use crate::isa::{Dims, KernelError, Memory, PipeId, Unit};
@@ -208,7 +209,7 @@ pub enum Hazard {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Remedy {
-    /// Set this flag after the earlier one, and wait for it before the later one.
+    /// Set this flag and wait for it, before the later one. In a loop, the same id must then go back the other way.
     Flag(Flag),
     /// Wait for this flag before the later one, in place of any later wait. It was set after the earlier one.
     Wait(Flag),
@@ -216,10 +217,10 @@ pub enum Remedy {
     Barrier(PipeId),
     /// Put a barrier on all pipes between them, as no flag id is free.
     CoreBarrier,
-    /// They are on different cores. Set `flag` on the pipe `from` after the earlier one, and wait on `to` before the later one.
+    /// As `Flag`, between cores: `flag` goes from the pipe `from` to the pipe `to`, and `back` the other way.
     #[non_exhaustive]
     #[allow(missing_docs, reason = "the text explains them")]
-    CrossFlag { flag: CrossFlag, from: PipeId, to: PipeId },
+    CrossFlag { flag: CrossFlag, back: CrossFlag, from: PipeId, to: PipeId },
     /// As `CrossFlag`, but every id has been used.
     FreeCrossFlag,
 }

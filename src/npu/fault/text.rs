@@ -180,7 +180,7 @@ impl CounterFault {
             Self::Overflow => (
                 format!("can count beyond {MOST_COUNT}"),
                 format!(
-                    "keep a ring between cores at most {MOST_COUNT} deep, or make the sender wait for a flag back at least every {MOST_COUNT} sets"
+                    "keep a ring between cores less than {MOST_COUNT} deep, or make the sender wait for a flag back at least every {MOST_COUNT} sets"
                 ),
             ),
             Self::Overtakes { earlier } => (
@@ -224,8 +224,14 @@ impl Display for Remedy {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let calls: Vec<String> = self.calls().into_iter().map(source).collect();
         match (self, calls.as_slice()) {
-            (_, [set, wait]) => {
-                write!(f, "call {set} after the first, and {wait} before the second")
+            (_, [set, wait, set_back, wait_back]) => {
+                let whose = if matches!(self, Self::CrossFlag { .. }) {
+                    ", from `core.pipes()`"
+                } else {
+                    ""
+                };
+                writeln!(f, "before the second, call {set} and {wait}{whose}")?;
+                write!(f, "    in a loop, go on with {set_back} and {wait_back}")
             }
             (Self::Wait(_), [wait]) => {
                 write!(f, "call {wait} before the second, and not later; that flag is already set")

@@ -3,6 +3,7 @@
 
 mod sync;
 
+use core::ops::Range;
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::launch::{Common, Simulation};
 use super::memory::{self, BAND, Memories};
 use super::trace::{Detail, Event, TracedOperand};
 use super::work::Work;
-use super::{Checked, Chip, Fault, FaultKind};
+use super::{Before, Checked, Chip, Fault, FaultKind};
 use crate::exec::schedule::Turns;
 use crate::exec::{self, Buffers};
 use crate::isa::{
@@ -36,6 +37,8 @@ pub(super) struct Group<'a> {
     global: GlobalChecker,
     timeline: Timeline,
     all_core_barriers: usize,
+    /// For each core, whether an instruction has used free UB since that was last asked.
+    has_borrowed: [bool; 3],
     /// The flags whose next wait has been moved forward, as advised.
     waited_early: Vec<Flag>,
 }
@@ -70,6 +73,7 @@ impl CoreBackend for Group<'_> {
                 if is_omitted { Ok(()) } else { self.sync(op, Some(number), call.site) }
             }
             Instruction::Release(id) | Instruction::Free(id) => {
+                self.check_room()?;
                 self.local.release(&self.memories[id]);
                 self.data.release(id);
                 if matches!(instruction, Instruction::Free(_)) {
@@ -78,11 +82,13 @@ impl CoreBackend for Group<'_> {
                 Ok(())
             }
             _ => {
+                self.check_room()?;
                 if self.launch.npu.moves_data {
                     exec::check_indices(instruction, &mut self.data)
                         .map_err(|misuse| misuse.at(call))?;
                 }
                 let work = Work::of(instruction, call, &self.memories);
+                self.follow_advice(Before::Each(work.operation), call.site)?;
                 self.work(&work).map_err(|kind| self.error(*kind))
             }
         }
@@ -107,6 +113,10 @@ impl CoreBackend for Group<'_> {
 
     fn has_route(&self, from: Memory, to: Memory) -> bool {
         self.chip.has_route(from, to)
+    }
+
+    fn has_used_free_memory(&mut self, unit: Unit) -> bool {
+        core::mem::take(&mut self.has_borrowed[unit as usize])
     }
 
     fn note_ring_flag(&mut self, link: Link, is_taken: bool) {
@@ -135,6 +145,7 @@ impl<'a> Group<'a> {
             global: GlobalChecker::default(),
             timeline: Timeline::default(),
             all_core_barriers: 0,
+            has_borrowed: [false; 3],
             waited_early: Vec::new(),
         }
     }
@@ -142,6 +153,7 @@ impl<'a> Group<'a> {
     /// Checks the end of the program, and adds this core's figures to the launch's.
     pub(super) fn finish(mut self) -> Result<(), KernelError> {
         self.step(core::panic::Location::caller())?;
+        self.check_room()?;
         let flags = self.order.events.finish().and(self.order.counters.finish());
         flags.map_err(|kind| self.error(*kind))?;
         let Self { common, memories, data, timeline, .. } = self;
@@ -156,14 +168,20 @@ impl<'a> Group<'a> {
         Ok(())
     }
 
-    /// What comes before each instruction: a check of the buffers made since the last, and any advice that is followed.
+    /// Reports buffers that do not fit. That waits for an instruction that needs them, so that all are counted.
+    fn check_room(&self) -> Result<(), KernelError> {
+        self.memories.check_room(self.chip).map_err(|kind| self.error(*kind))
+    }
+
     fn step(&mut self, site: Site) -> Result<(), KernelError> {
         self.common.steps += 1;
-        self.memories.check_room(self.chip).map_err(|kind| self.error(*kind))?;
-        let (npu, step) = (self.launch.npu, self.common.steps);
-        let mut advice = npu.advice.iter().filter(|&&(before, _)| before == step);
+        self.follow_advice(Before::Step(self.common.steps), site)
+    }
+
+    fn follow_advice(&mut self, place: Before, site: Site) -> Result<(), KernelError> {
+        let mut advice = self.launch.npu.advice.iter().filter(|&&(before, _)| before == place);
         advice.try_for_each(|&(_, op)| {
-            if let SyncOp::Wait(flag) = op {
+            if let (SyncOp::Wait(flag), Before::Step(_)) = (op, place) {
                 self.waited_early.push(flag);
             }
             self.sync(op, None, site)
@@ -179,11 +197,12 @@ impl<'a> Group<'a> {
         self.memories.lay_out(work.instruction, work.write);
         rules::check(work, &self.memories, chip)?;
         let plan = VectorPlan::of(work, &self.memories, chip)?;
-        if let Some(plan) = &plan {
-            self.memories.borrow_ub(operation.unit, plan.scratch_bytes, operation.site, chip)?;
-        }
+        let scratch_bytes = plan.as_ref().map_or(0, |plan| plan.scratch_bytes);
+        let scratch =
+            self.memories.borrow_ub(operation.unit, scratch_bytes, operation.site, chip)?;
+        self.has_borrowed[operation.unit as usize] |= !scratch.is_empty();
         if moves_data {
-            self.check_bytes(work)?;
+            self.check_bytes(work, &scratch)?;
         } else if let Instruction::ScalarRead { .. } = work.instruction {
             return Err(FaultKind::NoData { read: operation }.into());
         }
@@ -210,8 +229,19 @@ impl<'a> Group<'a> {
             trace.record(|| {
                 let reads = work.reads.iter().map(|region| traced(&self.memories, region, false));
                 let write = work.write.map(|region| traced(&self.memories, &region, true));
-                let detail =
-                    Detail::Work { cycles: end - cycle, operands: reads.chain(write).collect() };
+                let (buffer, memory, unit) =
+                    (memory::INTERMEDIATES.into(), Memory::Ub, operation.unit);
+                let scratch = (!scratch.is_empty()).then(|| TracedOperand {
+                    buffer,
+                    memory,
+                    unit,
+                    bytes: scratch,
+                    written: true,
+                });
+                let detail = Detail::Work {
+                    cycles: end - cycle,
+                    operands: reads.chain(write).chain(scratch).collect(),
+                };
                 let super::Operation { name, unit, pipe, site } = operation;
                 Event { core: self.index, unit, pipe: Some(pipe), name, site, cycle, detail }
             });
@@ -219,7 +249,7 @@ impl<'a> Group<'a> {
         Ok(())
     }
 
-    fn check_bytes(&mut self, work: &Work<'_>) -> Checked {
+    fn check_bytes(&mut self, work: &Work<'_>, scratch: &Range<usize>) -> Checked {
         let operation = work.operation;
         let (leads, follows) = match (work.instruction, operation.pipe) {
             (Instruction::Mma { target, init, .. }, _) => {
@@ -232,6 +262,7 @@ impl<'a> Group<'a> {
         let number = self.order.clocks.issue(operation.queue());
         let access = Access { operation, core: self.index as u32, number, leads, follows };
         self.local.touch(work, &self.memories, access, &self.order)?;
+        self.local.borrow(scratch, access, &self.order)?;
         let Some(global) = &work.global else { return Ok(()) };
         self.global.touch(
             global,

@@ -18,6 +18,9 @@ use crate::isa::{
     BufferId, BufferSpec, ElementType, FormatId, Init, Instruction, Memory, Region, Site, Unit,
 };
 
+/// What reports call the free UB that an instruction uses.
+pub(super) const INTERMEDIATES: &str = "intermediate results";
+
 /// The alignment of block-scaled fp8 operands in L0A and L0B.
 pub(super) const SCALED_FP8_ALIGNMENT: usize = 1024;
 
@@ -35,7 +38,7 @@ pub(super) struct Buffer {
 /// The address spaces of a group: each memory, and the second vector core's UB.
 pub(super) const SPACES: usize = Memory::ALL.len() + 1;
 
-fn space(memory: Memory, unit: Unit) -> usize {
+pub(super) fn space(memory: Memory, unit: Unit) -> usize {
     if unit == Unit::Vector1 { SPACES - 1 } else { memory as usize }
 }
 
@@ -207,14 +210,17 @@ impl Memories {
         bytes: usize,
         site: Site,
         chip: &Chip,
-    ) -> Checked {
+    ) -> Checked<Range<usize>> {
+        if bytes == 0 {
+            return Ok(0..0);
+        }
         let needed = self.first_gap(space(Memory::Ub, unit), bytes, 1).1.end;
         if needed > chip.capacity(Memory::Ub) {
-            let buffer = "the intermediate results of an expression".into();
+            let buffer = INTERMEDIATES.into();
             return Err(self.overflow((Memory::Ub, unit), (buffer, bytes, site), needed, chip));
         }
         self.peaks[Memory::Ub] = self.peaks[Memory::Ub].max(needed);
-        Ok(())
+        Ok(needed - bytes..needed)
     }
 
     pub(super) fn peaks(&self) -> &PerMemory<usize> {
