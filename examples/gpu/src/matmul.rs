@@ -99,13 +99,16 @@ fn stage(
     }
 }
 
+/// Registers indexed like a share with the layout `L`.
+type Fragment<L> = Array<f16, FragmentLayout<L>>;
+
 /// Loads each thread's share of `strip`, which is one instruction deep, into registers.
 #[inline(always)]
 fn fragments<B: Block<THREADS>, L: FixedRank, Tv: PlainLayout, Tile: IntTuple>(
     block: &B,
     strip: View<f16, L>,
     operand: TiledCopy<Tv, Tile>,
-) -> B::Registers<Array<f16, FragmentLayout<Partition<L, Tv, Tile>>>> {
+) -> B::Registers<Fragment<Partition<L, Tv, Tile>>> {
     // One `ldmatrix` of all four warps covers this much.
     let load = operand.tile_to_shape(ints!((32, 16)));
     let mut registers =

@@ -11,8 +11,10 @@ use crate::Block;
 pub const THREADS: usize = 256;
 
 /// The tile in shared memory. Neither a row nor a column of it has a bank conflict.
-pub const SHARED: Swizzled<Swizzle<5, 0, 5>, Layout!((32, 32):(32, 1))> =
-    Swizzle.over(layout!((32, 32):(32, 1)));
+pub const SHARED: Shared = Swizzle.over(layout!((32, 32):(32, 1)));
+
+/// The type of [`SHARED`].
+pub type Shared = Swizzled<Swizzle<5, 0, 5>, Layout!((32, 32):(32, 1))>;
 
 /// Transposes the block's 32×32 tile of `source` into `target`. The edges may be ragged.
 ///
