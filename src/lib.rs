@@ -23,6 +23,7 @@
 //! | `fp8` | | 8-bit and packed 4-bit floats |
 //! | `nn` | | Network operators |
 //! | `ndarray` | | Conversions to and from `ndarray` |
+//! | `dlpack` | | Conversions to and from DLPack, for PyTorch and others |
 //! | `cli` | | The `tile-algebra` program |
 #![no_std]
 
@@ -68,6 +69,8 @@ pub mod nn;
 
 pub mod prelude;
 
+#[cfg(feature = "dlpack")]
+pub use dlpark;
 #[doc(no_inline)]
 pub use half::{bf16, f16};
 #[cfg(feature = "fp8")]
@@ -75,7 +78,7 @@ pub use microfloat;
 pub use typenum;
 
 /// Compiles the examples in the manual.
-#[cfg(all(doctest, feature = "ndarray", feature = "nn", feature = "npu"))]
+#[cfg(all(doctest, feature = "dlpack", feature = "ndarray", feature = "nn", feature = "npu"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/translation.md")]

@@ -65,6 +65,8 @@ pub use inline::{Array, InlineEngine};
 #[cfg(feature = "alloc")]
 pub use interop::RawParts;
 pub use interop::StridedLayout;
+#[cfg(feature = "dlpack")]
+pub use interop::{DlpackElement, DlpackError};
 pub use iter::{Iter, IterMut};
 pub use location::{
     BiasTable, CacheHint, FixpipeBuffer, Global, L0A, L0B, L0C, L0ScaleA, L0ScaleB, L1, Local,

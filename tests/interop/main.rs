@@ -3,6 +3,8 @@
 
 mod arrays;
 mod bytes;
+#[cfg(feature = "dlpack")]
+mod dlpack;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod raw;

@@ -1,7 +1,7 @@
-//! Tensors over memory that someone else vouches for: a caller with a pointer, or `ndarray`.
+//! Tensors over memory that someone else vouches for: a caller with a pointer, `ndarray`, or DLPack.
 #![allow(unsafe_code)]
 
-use super::StridedLayout;
+use super::{StridedLayout, strides::row_major_stride};
 #[cfg(feature = "cpu")]
 use crate::tensor::Owned;
 use crate::{
@@ -176,30 +176,33 @@ fn interpret<T, L: StridedLayout>(
     }
     let element_size = size_of::<T>();
     let layout = L::assemble(TRUSTED, shape, |mode| match byte_strides[mode] {
-        // Elements without bytes share an address, yet they are distinct. An overflow is refused with the shape.
-        0 if element_size == 0 => {
-            Ok(shape[mode + 1..].iter().fold(1, |stride, &next| stride.wrapping_mul(next as isize)))
-        }
+        // Elements without bytes share an address, yet they are distinct.
+        0 if element_size == 0 => Ok(row_major_stride(shape, mode)),
         bytes if bytes.checked_rem(element_size as isize) == Some(0) => {
             Ok(bytes / element_size as isize)
         }
         bytes => Err(Refusal::PartialStride { mode, bytes, element_size }),
     })?;
+    Ok((checked_origin(pointer, &layout)?, layout))
+}
+
+/// An aligned origin from which the layout reaches only addresses that an allocation could have.
+fn checked_origin<T>(pointer: *mut T, layout: &impl StridedLayout) -> Result<*mut T, Refusal> {
     if layout.size() == 0 {
-        return Ok((ptr::dangling_mut(), layout));
+        return Ok(ptr::dangling_mut());
     }
     if pointer.is_null() {
         return Err(Refusal::NullPointer { size: layout.size() });
     }
     check_aligned(pointer)?;
-    let (measure, address) = (layout.measure()?, pointer.addr());
+    let (measure, address, element_size) = (layout.measure()?, pointer.addr(), size_of::<T>());
     let start = measure.lowest as i128 * element_size as i128;
     let end = (measure.highest as i128 + 1) * element_size as i128;
     let is_addressable = address as i128 + start > 0 && address as i128 + end <= usize::MAX as i128;
     if !is_addressable || end - start > isize::MAX as i128 {
         return Err(Refusal::OutsideMemory { start, end, address });
     }
-    Ok((pointer, layout))
+    Ok(pointer)
 }
 
 #[cfg(feature = "cpu")]
@@ -310,6 +313,182 @@ mod ndarray_views {
             let mut array = unsafe { Self::from_shape_ptr(upwards.stride_shape(), start) };
             upwards.invert(array.as_mut());
             Ok(array)
+        }
+    }
+}
+
+#[cfg(feature = "dlpack")]
+mod dlpack_tensors {
+    use dlpark::{DlpackFlags, Managed, ManagedTensorBase, versioned::Dlpack};
+
+    use super::checked_origin;
+    use crate::layout::{Mapping, Refusal, modes::is_flat, verdict::refuse};
+    use crate::tensor::interop::dlpack::{describe, interpret};
+    use crate::tensor::{
+        CacheHint, DlpackElement, DlpackError, Owned, StridedLayout, View, ViewEngine, ViewMut,
+        ViewMutEngine, placement::suits,
+    };
+
+    /// The origin and the layout of a DLPack tensor, after every check that needs no knowledge of the allocation.
+    fn import<T: DlpackElement, L: StridedLayout>(
+        managed: &Managed<impl ManagedTensorBase>,
+        operation: &'static str,
+    ) -> Result<(*mut T, L), DlpackError> {
+        // `Managed::validate` would refuse absent strides from version 1.2 on, although they can mean only one thing.
+        // SAFETY: a `Managed` keeps its descriptor, shape and strides readable and unchanged while it is borrowed.
+        let (tensor, shape, strides) = unsafe {
+            let tensor = managed.tensor();
+            (tensor, tensor.shape()?, tensor.strides()?)
+        };
+        let (pointer, layout) = interpret(tensor, shape, strides, operation)?;
+        Ok((checked_origin(pointer, &layout).map_err(|refusal| refusal.of(operation))?, layout))
+    }
+
+    impl<'a, T: DlpackElement, L: StridedLayout> View<'a, T, L> {
+        /// Views the elements of a DLPack tensor, of version 1 or older, at the same indices. The tensor keeps them
+        /// alive, and calls its deleter when it is dropped, whether or not this succeeds.
+        ///
+        /// The layout's type says what is accepted, as for [`from_raw_parts`](Self::from_raw_parts). Absent strides are
+        /// row-major.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let tensor = Owned::from_vec(vec![1_i32, 2, 3, 4], col_major((2, 2)))?.into_dlpack()?;
+        /// // SAFETY: the tensor owns its elements, and no one else has it.
+        /// let view = unsafe { View::<i32, Layout!((?, ?):(?, ?))>::from_dlpack(&tensor) }?;
+        /// assert_eq!(view[(0, 1)], 3);
+        /// # Ok::<(), Box<dyn std::error::Error>>(())
+        /// ```
+        ///
+        /// # Errors
+        /// If the tensor is malformed, is not in the CPU's memory, has another element type, or for what
+        /// `from_raw_parts` refuses.
+        ///
+        /// # Safety
+        /// The tensor must describe its memory truly: its elements are values of their type, in one allocation. Nothing
+        /// may change them while the view lives. DLPack shares memory, so the producer usually still could.
+        pub unsafe fn from_dlpack(
+            tensor: &'a Managed<impl ManagedTensorBase>,
+        ) -> Result<Self, DlpackError> {
+            refuse!(is_flat(L::SHAPE), "a shape and strides cannot describe {}", L::DESCRIPTION);
+            let (origin, layout) = import(tensor, "View::from_dlpack")?;
+            // SAFETY: the origin is aligned, the elements are `T`s, and the tensor keeps them for `'a`. The caller
+            // promises the rest of invariants 1 and 2.
+            Ok(unsafe { Self::from_parts(ViewEngine::new(origin, CacheHint::Normal), layout) })
+        }
+    }
+
+    impl<'a, T: DlpackElement, L: StridedLayout> ViewMut<'a, T, L> {
+        /// [`View::from_dlpack`], mutably.
+        ///
+        /// ```
+        /// # use tile_algebra::{dynamic::DynLayout, prelude::*};
+        /// let mut tensor = Owned::<f16, _>::zeros(row_major((2, 3)))?.into_dlpack()?;
+        /// // SAFETY: the tensor owns its elements, and no one else has it.
+        /// let mut view = unsafe { ViewMut::<f16, DynLayout>::from_dlpack(&mut tensor) }?;
+        /// view[(1, 2)] = f16::ONE;
+        /// assert_eq!(view.as_slice().unwrap()[5], f16::ONE);
+        /// # Ok::<(), Box<dyn std::error::Error>>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As for a shared view, or if the tensor is read-only, or two indices might share an element.
+        ///
+        /// # Safety
+        /// As for a shared view, and nothing else may read the elements either, through another DLPack tensor for
+        /// instance. They must be writable, which a tensor from before version 1 has no flag to deny.
+        pub unsafe fn from_dlpack(
+            tensor: &'a mut Managed<impl ManagedTensorBase>,
+        ) -> Result<Self, DlpackError> {
+            refuse!(
+                is_flat(L::SHAPE).and(suits::<T, L>(true)),
+                "a shape and strides cannot describe a mutable view through {}",
+                L::DESCRIPTION
+            );
+            const OPERATION: &str = "ViewMut::from_dlpack";
+            let (origin, layout) = import::<T, L>(tensor, OPERATION)?;
+            if tensor.flags().contains(DlpackFlags::READ_ONLY) {
+                return Err(DlpackError::ReadOnly);
+            }
+            layout.check_injective().map_err(|refusal: Refusal| refusal.of(OPERATION))?;
+            // SAFETY: as for a shared view, and the check gives invariant 3.
+            Ok(unsafe { Self::from_parts(ViewMutEngine::new(origin, CacheHint::Normal), layout) })
+        }
+    }
+
+    impl<T: DlpackElement, L: Mapping> Owned<T, L> {
+        /// Hands the buffer to a writable DLPack tensor, whose deleter frees it. Each mode becomes a dimension.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let tensor = Owned::<bf16, _>::zeros(col_major((2, 3)))?.into_dlpack()?;
+        /// assert_eq!(tensor.validate()?.strides().unwrap(), [1, 2]);
+        /// # Ok::<(), Box<dyn std::error::Error>>(())
+        /// ```
+        ///
+        /// # Errors
+        /// If the layout has a swizzle, or a mode whose elements are not evenly spaced.
+        pub fn into_dlpack(mut self) -> Result<Dlpack, DlpackError> {
+            let (origin, layout) = (self.as_mut_ptr(), self.layout().clone());
+            let (owner, flags) = (self.into_engine(), DlpackFlags::empty());
+            let tensor = describe(origin, &layout, flags, owner, "Owned::into_dlpack")?;
+            // SAFETY: the engine owns the elements (invariant 2), and moving it leaves them where they are.
+            Ok(unsafe { tensor.finish() })
+        }
+    }
+
+    impl<T: DlpackElement, L: Mapping> View<'_, T, L> {
+        /// Lends the elements as a read-only DLPack tensor. Its deleter drops `owner`, on any thread, and so does a
+        /// refusal. That is whatever keeps the elements alive, or `()` if they outlive the tensor anyway.
+        ///
+        /// ```
+        /// # use tile_algebra::{dlpark::DlpackFlags, prelude::*};
+        /// let weights = std::sync::Arc::new(Owned::<f32, _>::zeros(row_major((2, 3)))?);
+        /// // SAFETY: the clone keeps the elements alive, and they cannot be changed while it does.
+        /// let tensor = unsafe { weights.view().transpose().lend_dlpack(weights.clone()) }?;
+        /// assert_eq!((tensor.validate()?.shape(), tensor.flags()), (&[3, 2][..], DlpackFlags::READ_ONLY));
+        /// # Ok::<(), Box<dyn std::error::Error>>(())
+        /// ```
+        ///
+        /// # Errors
+        /// If the layout has a swizzle, or a mode whose elements are not evenly spaced.
+        ///
+        /// # Safety
+        /// The elements must stay alive and unchanged until the deleter runs. The consumer must therefore honour the
+        /// flag, which PyTorch does not enforce.
+        pub unsafe fn lend_dlpack(self, owner: impl Send + 'static) -> Result<Dlpack, DlpackError> {
+            let (origin, flags) = (self.as_ptr().cast_mut(), DlpackFlags::READ_ONLY);
+            let tensor = describe(origin, self.layout(), flags, owner, "View::lend_dlpack")?;
+            // SAFETY: it describes the view's elements (invariant 1), whose borrow the caller extends.
+            Ok(unsafe { tensor.finish() })
+        }
+    }
+
+    impl<T: DlpackElement, L: Mapping> ViewMut<'_, T, L> {
+        /// [`View::lend_dlpack`], as a writable tensor.
+        ///
+        /// ```
+        /// # use tile_algebra::prelude::*;
+        /// let mut matrix = Array::from([[1_u8, 2], [3, 4]]);
+        /// // SAFETY: the tensor is dropped before the matrix is used again.
+        /// let column = unsafe { matrix.view_mut().fix((.., 1)).lend_dlpack(()) }?;
+        /// assert!(column.flags().is_empty());
+        /// # Ok::<(), Box<dyn std::error::Error>>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As for a shared view.
+        ///
+        /// # Safety
+        /// Until the deleter runs, the elements must stay alive, and be used only through the tensor.
+        pub unsafe fn lend_dlpack(
+            mut self,
+            owner: impl Send + 'static,
+        ) -> Result<Dlpack, DlpackError> {
+            let (origin, flags) = (self.as_mut_ptr(), DlpackFlags::empty());
+            let tensor = describe(origin, self.layout(), flags, owner, "ViewMut::lend_dlpack")?;
+            // SAFETY: it describes the view's elements (invariant 1), whose exclusive borrow the caller extends.
+            Ok(unsafe { tensor.finish() })
         }
     }
 }

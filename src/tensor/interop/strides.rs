@@ -42,6 +42,11 @@ fn takes_steps(shape: &[usize], mode: usize) -> bool {
     shape[mode] > 1 && !shape.contains(&0)
 }
 
+/// The stride of a mode in a row-major layout. It wraps only if the size overflows, for which the shape is refused.
+pub(super) fn row_major_stride(shape: &[usize], mode: usize) -> isize {
+    shape[mode + 1..].iter().fold(1, |stride, &next| stride.wrapping_mul(next as isize))
+}
+
 impl<S, D> Assemble for Layout<S, D>
 where
     Self: PlainLayout + Structured<Tree: Tree<Layout = Self>>,
