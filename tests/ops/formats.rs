@@ -95,6 +95,7 @@ fn swizzles_are_followed() {
 }
 
 #[test]
+#[expect(clippy::op_ref, reason = "it tests the operators on references")]
 fn small_static_shapes_agree_with_planned_ones() {
     exercise_layout(col_major(ints!((3, (2, 4)))));
     let a = Array::from_fn(row_major(ints!((3, 3))), |(i, j)| 3 * i as i32 + j as i32);
