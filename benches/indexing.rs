@@ -6,6 +6,8 @@
 
 #[path = "indexing/cases.rs"]
 mod cases;
+#[path = "indexing/masked.rs"]
+mod masked;
 #[path = "indexing/with_ndarray.rs"]
 mod with_ndarray;
 
@@ -150,7 +152,7 @@ fn all_cases() -> Vec<Case> {
     ];
     let stencils = writing_cases!(stencil, typed_stencil, by_hand_stencil);
     let copies = writing_cases!(tile_copy, typed_tile_copy, by_hand_tile_copy);
-    reading.into_iter().chain(stencils).chain(copies).collect()
+    reading.into_iter().chain(stencils).chain(copies).chain(masked::cases()).collect()
 }
 
 fn ndarray_loop(name: &str) -> Loop {
@@ -168,6 +170,8 @@ fn ndarray_loop(name: &str) -> Loop {
         Some("tile_copy") => {
             |from, to| written(|| with_ndarray::tile_copy(square(from), square_mut(to)))
         }
+        Some("masked_sum") => masked::NDARRAY_SUM,
+        Some("masked_copy") => masked::NDARRAY_COPY,
         Some("nz_access") => |from, _| {
             with_ndarray::nz_access(black_box(ArrayView3::from_shape((8, SIDE, 8), from).unwrap()))
         },
