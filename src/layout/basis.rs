@@ -5,7 +5,7 @@ use super::{
     arranged::{Access, Arranged},
     computed::computed,
     fallible::fallible,
-    form::{FormOf, ShapeTree, outline},
+    form::{FormOf, Numbers, ShapeTree, outline},
     leaves::Leaves,
     locate::{Picking, suits},
     measure::{measured, representable},
@@ -194,18 +194,19 @@ fallible! {
     pub fn identity_layout / try_identity_layout [Shape: IntTuple] (shape: Shape) -> BasisLayout<Identity<Shape>, Indices<Shape>>,
     errors "If the size overflows an `isize`.",
     checks { refuse!(representable::<ShapeTree<Shape>>(), "{} is no shape", outline::<Shape>()); }
-    { identity_of(shape, false) }
+    { measured(shape.form().shape_tree()).map(|_| identity_of(shape, TRUSTED)) }
 }
 
-/// `fits` says that the size is known not to overflow.
+/// `Trusted` promises that `shape` has been measured. Its identity then has a span no larger than its size.
 #[inline(always)]
 pub(crate) fn identity_of<Shape: IntTuple>(
     shape: Shape,
-    fits: bool,
-) -> Result<BasisLayout<Identity<Shape>, Indices<Shape>>, Refusal> {
-    let tree = shape.form().identity::<U0>();
-    let layout = if fits { tree } else { measured(tree)? }.layout(TRUSTED);
-    Ok(BasisLayout { layout, origin: shape.map_to_index(&mut |_| 0) })
+    trusted: Trusted,
+) -> BasisLayout<Identity<Shape>, Indices<Shape>> {
+    BasisLayout {
+        layout: shape.form().identity::<U0>().layout(trusted),
+        origin: shape.map_to_index(&mut |_| 0),
+    }
 }
 
 impl<S: Congruent<D>, D: StrideTuple, C: IntTuple<Index = C>> BasisLayout<Layout<S, D>, C> {

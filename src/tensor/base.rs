@@ -21,7 +21,7 @@ use crate::{
     tuple::outline::Outline,
 };
 use bytemuck::Pod;
-use core::{ptr, slice};
+use core::{hint, ptr, slice};
 
 /// Elements held by an [`Engine`] and arranged by a layout. Use it through the aliases [`View`], [`ViewMut`],
 /// [`Array`](super::Array) and `Owned`.
@@ -380,6 +380,18 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         Ok(unsafe { &*self.as_ptr().offset(offset) })
     }
 
+    /// [`element`](Self::element), telling the optimiser what spares a test of each `Some` for null.
+    #[inline(always)]
+    pub(super) fn optional(&self, coordinate: &impl Coordinate) -> Option<&E::Element> {
+        // After `offset`, the hint would be moved to the origin, and lost.
+        let element = self.as_ptr().wrapping_offset(self.layout.locate(coordinate).ok()?);
+        // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed.
+        unsafe {
+            hint::assert_unchecked(!element.is_null());
+            Some(&*element)
+        }
+    }
+
     /// [`get`](Self::get), without comparing the indices with their extents.
     ///
     /// ```
@@ -443,6 +455,16 @@ impl<E: EngineMut, L: Mapping> Tensor<E, L> {
         let offset = self.layout.locate(coordinate)?;
         // SAFETY: the layout gave this offset, so invariants 1 and 2 cover it while `self` is borrowed exclusively.
         Ok(unsafe { &mut *self.as_mut_ptr().offset(offset) })
+    }
+
+    #[inline(always)]
+    pub(super) fn optional_mut(&mut self, coordinate: &impl Coordinate) -> Option<&mut E::Element> {
+        let element = self.as_mut_ptr().wrapping_offset(self.layout.locate(coordinate).ok()?);
+        // SAFETY: as in `optional` and `element_mut`.
+        unsafe {
+            hint::assert_unchecked(!element.is_null());
+            Some(&mut *element)
+        }
     }
 
     pub(super) fn row_major_elements_mut(&mut self) -> Option<&mut [E::Element]> {

@@ -19,7 +19,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     #[inline(always)]
     pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<&E::Element> {
         refuse_coordinate!(C, L);
-        self.element(&coordinate).ok()
+        self.optional(&coordinate)
     }
 
     /// [`get`](Self::get), mutably.
@@ -38,7 +38,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
         E: EngineMut,
     {
         refuse_coordinate!(C, L);
-        self.element_mut(&coordinate).ok()
+        self.optional_mut(&coordinate)
     }
 
     /// Exchanges two elements, which may be the same one.

@@ -7,13 +7,15 @@ use crate::layout::{
     basis::{Identity, identity_of},
     computed::computed,
     fallible::{fallible, or_panic},
+    form::Numbers,
     kind::{PerAxis, ToMax, TreeOf, per_axis},
     locate::{Picking, refuse_coordinate, suits},
+    measure::{measured, representable},
     sealed::{TRUSTED, Trusted},
     tree::Tree,
     verdict::refuse,
 };
-use crate::tuple::outline::Outline;
+use crate::tuple::{Nested, outline::Outline};
 use core::fmt::{self, Debug};
 
 type Origin<V> = Indices<PerAxis<TreeIn<V>, ToMax>>;
@@ -84,15 +86,13 @@ impl<E: Engine + BorrowingEngine, L: FixedRank> Tensor<E, L> {
     #[must_use]
     pub fn masked(self) -> Masked<Self, MaskedLayout<L>, true> {
         refuse!(if !is_maskable(L::SHAPE), "cannot mask {}: each mode needs an extent", L::DESCRIPTION);
-        refuse!(
-            crate::layout::measure::representable::<TreeOf<MaskedLayout<L>>>(),
-            "cannot mask {}",
-            L::DESCRIPTION
-        );
+        refuse!(representable::<TreeOf<MaskedLayout<L>>>(), "cannot mask {}", L::DESCRIPTION);
         let shape = per_axis::<_, ToMax>(self.layout().tree(), |_, max| max);
-        // Without a maximum extent, the shape is that of a layout which exists.
-        let coordinates = identity_of(shape, const { !TreeOf::<L>::SHAPE.has_clips() });
-        Masked { coordinates: or_panic(coordinates, "masked"), parent: self }
+        // Without clips it is the layout's own shape, which was measured.
+        if const { L::SHAPE.has_clips() } {
+            or_panic(measured(shape.form().shape_tree()), "masked");
+        }
+        Masked { coordinates: identity_of(shape, TRUSTED), parent: self }
     }
 }
 
@@ -180,7 +180,7 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
     #[must_use]
     pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<&E::Element> {
         refuse_coordinate!(C, L);
-        self.parent.element(&self.coordinates.wrapping_at(&coordinate).ok()?).ok()
+        self.parent.get(self.coordinates.wrapping_at(&coordinate).ok()?)
     }
 
     /// [`get`](Self::get), mutably.
@@ -191,7 +191,7 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
         E: EngineMut,
     {
         refuse_coordinate!(C, L);
-        self.parent.element_mut(&self.coordinates.wrapping_at(&coordinate).ok()?).ok()
+        self.parent.get_mut(self.coordinates.wrapping_at(&coordinate).ok()?)
     }
 
     /// [`get`](Self::get) at each flat index.
@@ -258,10 +258,7 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
         refuse!(if sizes_differ(L::SHAPE, Target::SHAPE), "cannot load {} into {}: the sizes differ", L::SHAPE, Target::SHAPE);
         or_panic(self.check_size(target.layout()), "load_into");
         for index in 0..self.size() {
-            // An `Option` of a reference would cost a test for null.
-            let element =
-                self.coordinates.wrapping_at(&index).and_then(|at| self.parent.element(&at));
-            target[index] = element.copied().unwrap_or(fill);
+            target[index] = self.get(index).copied().unwrap_or(fill);
         }
     }
 
@@ -288,9 +285,7 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
         refuse!(if sizes_differ(L::SHAPE, Source::SHAPE), "cannot store {} into {}: the sizes differ", Source::SHAPE, L::SHAPE);
         or_panic(self.check_size(source.layout()), "store_from");
         for index in 0..self.size() {
-            if let Ok(at) = self.coordinates.wrapping_at(&index)
-                && let Ok(element) = self.parent.element_mut(&at)
-            {
+            if let Some(element) = self.get_mut(index) {
                 *element = source[index];
             }
         }

@@ -5,8 +5,7 @@ use crate::{
     layout::{
         IntTuple, Pattern, PlainLayout, Refusal, TiledCopy, Tiler,
         arranged::{
-            Arranged, Like, TreeIn, bare, check_inhabited, is_confined, kind_of, moved_to, name_of,
-            tree_of,
+            Arranged, Like, TreeIn, bare, is_confined, kind_of, moved_to, name_of, tree_of,
         },
         checked::{laws, obey},
         compose::{Applied, Compose, applicable, applied, measured_part, unmeasured},
@@ -86,9 +85,8 @@ fn tile_at<A: Arranged, B: Tiler, Position: Pattern>(
     let kept = FormOf::<Position>::kept(steps, FormOf::<Position>::beyond(steps));
     let tile = measured_part::<A, _>(spread(divided.head(), kept))?;
     let tile = deferred::<Zipped<Divide, TreeIn<A>, B>, TileIn<Position>>(tile);
-    let inhabited = check_inhabited(&parent, tile);
-    let tile = moved_to(parent, kind, tile, position.form(), steps)?;
-    inhabited.map(|()| tile)
+    // Of an empty parent, some mode of `steps` is empty. It is either kept, or has no position.
+    moved_to(parent, kind, tile, position.form(), steps)
 }
 
 type ThreadShape<Threads> = ShapeOf<ModeSizes<TreeOf<Threads>>>;
