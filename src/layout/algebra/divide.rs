@@ -40,8 +40,9 @@ pub type Rest<A, B> = Repeated<B, CeilDiv<SizeOf<A>, Period<B>>>;
 #[inline(always)]
 pub fn rest<A: Tree, B: Tree>(a: A, b: B) -> Result<Rest<A, B>, Refusal> {
     let frame = frame(b, Holes::Refused)?;
-    // `ceil_div` would first look for a sign.
-    let periods = a.count().div_ceil(frame.stride().value().unsigned_abs().max(1));
+    // Both are below `isize::MAX`, so their sum fits. That spares `ceil_div`'s look at the sign and at the remainder.
+    let period = frame.stride().value().unsigned_abs().max(1);
+    let periods = a.count().wrapping_add(period - 1) / period;
     Ok(repeated::<B, _>(frame, periods.cast::<CeilDiv<SizeOf<A>, Period<B>>>()))
 }
 
