@@ -1,0 +1,5 @@
+use tile_algebra::{layout::{TiledMma, atoms::*}, prelude::*};
+
+fn main() {
+    let _ = TiledMma::new(Sm80M16N8K16F16, layout!(1:0)).b().source(LdMatrixX4);
+}
