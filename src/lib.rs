@@ -83,6 +83,7 @@ pub use typenum;
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/translation.md")]
 #[doc = include_str!("../docs/layouts.md")]
+#[doc = include_str!("../docs/threads.md")]
 #[doc = include_str!("../docs/errors.md")]
 #[doc = include_str!("../docs/interop.md")]
 #[doc = include_str!("../docs/dynamic.md")]

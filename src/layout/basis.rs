@@ -21,6 +21,7 @@ use crate::{
         boolean::And,
         natural::{Equals, Natural, Next},
     },
+    layout::measure::must_be_shape,
     tuple::{Cons, Nil, Number, nth_integer, outline::Outline},
 };
 use core::fmt::{self, Debug, Display};
@@ -193,7 +194,7 @@ fallible! {
     /// ```
     pub fn identity_layout / try_identity_layout [Shape: IntTuple] (shape: Shape) -> BasisLayout<Identity<Shape>, Indices<Shape>>,
     errors "If the size overflows an `isize`.",
-    checks { refuse!(representable::<ShapeTree<Shape>>(), "{} is no shape", outline::<Shape>()); }
+    checks { const { must_be_shape::<ShapeTree<Shape>>() } }
     { measured(shape.form().shape_tree()).map(|_| identity_of(shape, TRUSTED)) }
 }
 

@@ -216,7 +216,7 @@ macro_rules! laws {
         impl<A: $crate::layout::Arranged, Laws: $crate::layout::checked::Ruled> $crate::layout::Checked<A, Laws> {
             #[doc = concat!("Adds `", stringify!($name), "` to the chain.")]
             $(#[$documentation])*
-            #[allow(clippy::forget_non_drop, forgetting_copy_types, reason = "a `const fn` cannot drop a generic range")]
+            #[allow(clippy::forget_non_drop, forgetting_copy_types, forgetting_references, reason = "a `const fn` cannot drop a generic range")]
             pub const fn $name<$($Parameter: $bound),*>(self, $($argument: $Argument),*)
                 -> $crate::layout::checked::Then<A, Laws, $Output, $name<A, $($Parameter),*>>
             {

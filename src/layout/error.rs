@@ -74,6 +74,7 @@ refusals! {
     TooDeep { limit: usize } = "the nesting is deeper than the limit of {} levels",
     NoSuchMode { mode: usize, rank: usize } = "there is no mode {} in a layout of rank {}",
     NotStatic {} = "this argument decides the result's type, so it must be static: write it with `ints!` and literals",
+    RunTimeValues {} = "it has run-time values",
     RepeatedMode { mode: usize } = "mode {} is named twice",
     OutOfRange { index: i128, extent: usize } = "index {} is out of range for extent {}",
     StaticMismatch { expected: isize, found: i128 } = "the type fixes a value at {}, but it is {}",

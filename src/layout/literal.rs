@@ -1,10 +1,10 @@
 //! The macros that write layouts, and what they expand to.
 
 use super::{
-    Congruent, Layout, StrideTuple, kind::Structured, measure::representable, plain::Zipping,
-    tree::Tree, verdict::refuse,
+    Congruent, Layout, StrideTuple, kind::Structured, measure::must_be_layout, plain::Zipping,
+    tree::Tree,
 };
-use crate::{int::boolean::Yes, tuple::outline::Outline};
+use crate::int::boolean::Yes;
 use core::ops::Deref;
 
 /// A shape and a stride. Method lookup tries the `const` constructor first, and finds the other through `Deref`.
@@ -20,11 +20,7 @@ impl<S: Zipping<D, Zipped: Tree<IsStatic = Yes>>, D: StrideTuple> Parts<S, D> {
     #[inline(always)]
     #[must_use]
     pub const fn layout(&self) -> Layout<S, D> {
-        refuse!(
-            representable::<S::Zipped>(),
-            "{} is no layout",
-            Outline::Layout(&S::Zipped::SHAPE, &S::Zipped::STRIDE)
-        );
+        const { must_be_layout::<S::Zipped>() }
         <Layout<S, D> as Structured>::FROM_TYPE
     }
 }

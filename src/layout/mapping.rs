@@ -6,10 +6,10 @@ use super::{
     extents::Extents,
     fallible::fallible,
     leaves::Leaves,
-    locate::{Locate, suits},
+    locate::{Locate, must_have_rank, must_suit},
     measure::Measure,
     swizzle::Scramble,
-    verdict::{Verdict, refuse},
+    verdict::Verdict,
 };
 use crate::tuple::outline::Outline;
 use core::fmt::{Debug, Display};
@@ -207,7 +207,7 @@ pub trait Mapping: Addressing {
         /// ```
         fn mode_sizes / try_mode_sizes [const RANK: usize] (&self) -> [usize; RANK],
         errors "If a run-time rank is not `RANK`. A static one does not compile.",
-        checks { refuse!(suits::<[usize; RANK]>(Self::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), Self::DESCRIPTION); }
+        checks { const { must_have_rank::<Self, RANK>() } }
         { self.all_mode_sizes() }
     }
 
@@ -283,7 +283,7 @@ pub trait Mapping: Addressing {
         /// ```
         fn offset / try_offset [C: Coordinate] (&self, coordinate: C) -> isize,
         errors "If an index is out of range.",
-        checks { refuse!(suits::<C>(Self::SHAPE), "coordinate {} does not fit {}", C::COORDINATE, Self::DESCRIPTION); }
+        checks { const { must_suit::<C, Self>() } }
         { self.locate(&coordinate) }
     }
 

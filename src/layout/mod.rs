@@ -5,8 +5,8 @@
 //! | Bound | Covers | Gives |
 //! |---|---|---|
 //! | [`Mapping`] | every layout, of run-time rank too | sizes, offsets, coordinates |
-//! | [`FixedRank`] | [`Layout`](struct@Layout), [`Formatted`], [`Tile`], [`Swizzled`] | every operation that makes a view |
-//! | [`PlainLayout`] | [`Layout`](struct@Layout) | the whole algebra |
+//! | [`FixedRank`] | [`Layout`](struct@Layout), [`Formatted`], [`Tile`], [`Swizzled`] | static sizes, and the algebra |
+//! | [`PlainLayout`] | [`Layout`](struct@Layout) | also `shape`, `stride`, complements, and use as a tiler |
 //!
 //! The operations are methods, in a trait per family. The prelude brings them all into scope.
 //!
@@ -20,17 +20,19 @@
 //! | [`Coalescing`] | `coalesce`, `filter`, and both `_by` a profile | yes |
 //! | [`Composing`] | `compose` | yes |
 //! | [`Dividing`] | `logical_divide`, `zipped_divide`, `tiled_divide`, `flat_divide` | yes |
-//! | [`Partitioning`] | `local_tile`, `local_partition`, `thread_partition` | yes |
+//! | [`Partitioning`] | `local_tile`, `local_partition`, `thread_partition`, `partition`, `retile` | yes |
 //! | [`Complementing`] | `complement`, `complement_in` | |
 //! | [`Repeating`] | The six products, `tile_to_shape`, `append`, `prepend` | |
 //! | [`Inverting`] | `right_inverse`, `left_inverse`, `max_common_vector` | |
-//! | [`Recasting`] | `upcast`, `downcast` | |
+//! | [`Recasting`] | `upcast`, `downcast` | as `recast` |
 //! | [`ResultLayouts`] | `dense`, `broadcast_with`, `reduced`, `reduced_keeping` | |
 //!
 //! A result obeys its law, or the call is refused: by the compiler if the deciding values are static, and
-//! otherwise at run time. [`results`] names the types of the results.
+//! otherwise at run time. [`results`] names the types of the results, and [`Checked`] runs the laws in a constant.
 //!
-//! Every trait here is sealed. What generic code can reach through their private supertraits is not part of the API.
+//! [`TiledCopy`] and [`TiledMma`] share tiles out among threads, and a [`BasisLayout`] keeps track of coordinates.
+//!
+//! Every trait here is sealed, but those of [`atoms`]. What generic code can reach through their private supertraits is not part of the API.
 
 mod algebra;
 mod arrays;

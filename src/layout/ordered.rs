@@ -7,14 +7,14 @@ use super::{
     computed::computed,
     fallible::fallible,
     flat::Flat,
-    form::{AtInteger, Form, FormOf, Numbers, ShapeTree, outline},
+    form::{AtInteger, Form, FormOf, Numbers, ShapeTree},
     leaves::Leaves,
     list::{Fold, mode_fold},
     locate::nested_within,
-    measure::{measured, representable},
+    measure::measured,
     sealed::TRUSTED,
     tree::{Clip, LayoutOf, Leaf, LeavesOf, SizeOf, Tree},
-    verdict::{Verdict, attempt, refuse},
+    verdict::{Verdict, attempt},
 };
 use crate::{
     int::{
@@ -22,6 +22,7 @@ use crate::{
         boolean::IfInt,
         natural::Natural,
     },
+    layout::measure::must_be_shape,
     tuple::{Cons, Keep, Nil},
 };
 use core::{convert::Infallible, marker::PhantomData};
@@ -123,7 +124,7 @@ fallible! {
     /// ```
     pub fn row_major / try_row_major [S: IntTuple] (shape: S) -> RowMajor<S>,
     errors "If the size overflows an `isize`.",
-    checks { refuse!(representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()); }
+    checks { const { must_be_shape::<ShapeTree<S>>() } }
     { Ok(measured(shape.form().shape_tree())?.right_first(U1::BLANK).layout(TRUSTED)) }
 }
 
@@ -136,7 +137,7 @@ fallible! {
     /// ```
     pub fn col_major / try_col_major [S: IntTuple] (shape: S) -> ColMajor<S>,
     errors "If the size overflows an `isize`.",
-    checks { refuse!(representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()); }
+    checks { const { must_be_shape::<ShapeTree<S>>() } }
     { Ok(measured(shape.form().shape_tree())?.left_first(U1::BLANK).layout(TRUSTED)) }
 }
 

@@ -5,15 +5,14 @@ use super::{
     fallible::or_panic,
     form::Whole,
     kind::{Plain, Structured},
-    measure::{measured, representable},
+    measure::{measured, must_be_layout},
     notation::write_tree,
     sealed::Trusted,
     tree::{Leaf, Tree},
-    verdict::refuse,
 };
 use crate::{
     int::{Extent, Stride},
-    tuple::{Cons, Nested, Nil, for_each_arity, list, outline::Outline},
+    tuple::{Cons, Nested, Nil, for_each_arity, list},
 };
 use core::fmt::{self, Debug, Display};
 
@@ -55,11 +54,7 @@ impl<S, D> Layout<S, D> {
         S: Congruent<D>,
         D: StrideTuple,
     {
-        refuse!(
-            representable::<S::Zipped>(),
-            "{} is no layout",
-            Outline::Layout(&S::Zipped::SHAPE, &S::Zipped::STRIDE)
-        );
+        const { must_be_layout::<S::Zipped>() }
         or_panic(measured(shape.zipped(stride)).map(|_| Self { shape, stride }), "Layout::new")
     }
 
@@ -73,11 +68,7 @@ impl<S, D> Layout<S, D> {
         S: Congruent<D>,
         D: StrideTuple,
     {
-        refuse!(
-            representable::<S::Zipped>(),
-            "{} is no layout",
-            Outline::Layout(&S::Zipped::SHAPE, &S::Zipped::STRIDE)
-        );
+        const { must_be_layout::<S::Zipped>() }
         measured(shape.zipped(stride))
             .map(|_| Self { shape, stride })
             .map_err(|refusal| refusal.of("Layout::new"))

@@ -13,7 +13,7 @@ use crate::{
         Coordinate, FixedRank, LayoutError, Mapping, Refusal,
         arranged::{Access, Arranged},
         iterators::Offsets,
-        locate::refuse_coordinate,
+        locate::must_suit,
         measure::Measure,
         sealed::Trusted,
         verdict::refuse,
@@ -407,7 +407,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     #[must_use]
     #[inline(always)]
     pub unsafe fn get_unchecked<C: Coordinate>(&self, coordinate: C) -> &E::Element {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         // SAFETY: only a coordinate that is out of range is refused.
         unsafe { self.element(&coordinate).unwrap_unchecked() }
     }
@@ -430,7 +430,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     where
         E: EngineMut,
     {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         // SAFETY: only a coordinate that is out of range is refused.
         unsafe { self.element_mut(&coordinate).unwrap_unchecked() }
     }

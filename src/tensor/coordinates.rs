@@ -8,7 +8,7 @@ use crate::{
         fallible::fallible,
         form::{Numbers, ShapeTree, outline},
         list::{Fold, fold, mode_fold},
-        locate::{refuse_coordinate, suits},
+        locate::{must_suit, suits},
         measure::measured,
         modes::is_flat,
         sealed::{TRUSTED, Trusted},
@@ -26,6 +26,8 @@ use core::{
 ///
 /// Give it the operations that a data layout gets, and it tells which coordinate of `Shape` each element of the
 /// result stands for, if any: the mask for a divide that overhangs. (Tiles need no mask.)
+/// It takes any operation, at the price of run-time strides. In a kernel, use a [`Masked`](super::Masked) view or a
+/// [`BasisLayout`](crate::layout::BasisLayout).
 ///
 /// ```
 /// # use tile_algebra::prelude::*;
@@ -137,7 +139,7 @@ impl<L: FixedRank, Shape: IntTuple> CoordinateTensor<L, Shape> {
     #[inline]
     #[must_use]
     pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<Indices<Shape>> {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         let indices = self.indices_at(&coordinate).ok()?;
         let (mut mode, mut is_inside) = (0, true);
         let original = self.shape.map_to_index(&mut |extent| {

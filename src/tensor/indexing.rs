@@ -1,9 +1,7 @@
 //! Reaching one element.
 
 use super::{Engine, EngineMut, Tensor};
-use crate::layout::{
-    Coordinate, LayoutError, Mapping, fallible::or_panic, locate::refuse_coordinate,
-};
+use crate::layout::{Coordinate, LayoutError, Mapping, fallible::or_panic, locate::must_suit};
 use core::ops::{Index, IndexMut};
 
 impl<E: Engine, L: Mapping> Tensor<E, L> {
@@ -18,7 +16,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     #[must_use]
     #[inline(always)]
     pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<&E::Element> {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         self.optional(&coordinate)
     }
 
@@ -37,7 +35,7 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     where
         E: EngineMut,
     {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         self.optional_mut(&coordinate)
     }
 
@@ -59,8 +57,8 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     where
         E: EngineMut,
     {
-        refuse_coordinate!(A, L);
-        refuse_coordinate!(B, L);
+        const { must_suit::<A, L>() }
+        const { must_suit::<B, L>() }
         or_panic(self.exchange(&one, &other), "swap");
     }
 
@@ -77,8 +75,8 @@ impl<E: Engine, L: Mapping> Tensor<E, L> {
     where
         E: EngineMut,
     {
-        refuse_coordinate!(A, L);
-        refuse_coordinate!(B, L);
+        const { must_suit::<A, L>() }
+        const { must_suit::<B, L>() }
         self.exchange(&one, &other).map_err(|refusal| refusal.of("swap"))
     }
 }
@@ -89,7 +87,7 @@ impl<E: Engine, L: Mapping, C: Coordinate> Index<C> for Tensor<E, L> {
     #[inline(always)]
     #[track_caller]
     fn index(&self, coordinate: C) -> &E::Element {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         or_panic(self.element(&coordinate), "indexing")
     }
 }
@@ -98,7 +96,7 @@ impl<E: EngineMut, L: Mapping, C: Coordinate> IndexMut<C> for Tensor<E, L> {
     #[inline(always)]
     #[track_caller]
     fn index_mut(&mut self, coordinate: C) -> &mut E::Element {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         or_panic(self.element_mut(&coordinate), "indexing")
     }
 }

@@ -13,7 +13,7 @@ use crate::{
         kind::{TreeOf, static_cosize},
         measure::Measure,
         tree::LeavesOf,
-        verdict::refuse,
+        verdict::{enforce, forbid},
     },
 };
 use core::{
@@ -46,20 +46,21 @@ impl<T, L: FixedRank, Memory: Location> InlineEngine<T, L, Memory> {
     };
 }
 
-macro_rules! refuse_layout {
-    ($T:ty, $L:ty) => {
-        refuse!(
-            if size_of::<$L>() > 0,
-            "an `Array` needs a static layout, but {} has run-time values: write it with `ints!`, or use `Owned`",
-            <$L>::DESCRIPTION
-        );
-        refuse!(suits::<$T, $L>(true), "an `Array` cannot have the layout {}", <$L>::DESCRIPTION);
-        refuse!(
-            if static_cosize::<$L>() > Length::<$L>::SATURATED as usize,
-            "an `Array` cannot have the layout {}: its swizzle reaches beyond the layout under it; use a view, or `Owned`",
-            <$L>::DESCRIPTION
-        );
-    };
+/// In a `const` block, fails the build unless `L` can be the layout of an array of `T`s.
+#[track_caller]
+const fn must_be_inline<T, L: FixedRank>() {
+    let layout = &[L::DESCRIPTION];
+    forbid(
+        size_of::<L>() > 0,
+        "an `Array` needs a static layout, but {} has run-time values: write it with `ints!`, or use `Owned`",
+        layout,
+    );
+    enforce(suits::<T, L>(true), "an `Array` cannot have the layout {}", layout);
+    forbid(
+        static_cosize::<L>() > Length::<L>::SATURATED as usize,
+        "an `Array` cannot have the layout {}: its swizzle reaches beyond the layout under it; use a view, or `Owned`",
+        layout,
+    );
 }
 
 impl<T, L: FixedRank> Array<T, L> {
@@ -84,7 +85,7 @@ impl<T, L: FixedRank> Array<T, L> {
     where
         T: Number,
     {
-        refuse_layout!(T, L);
+        const { must_be_inline::<T, L>() }
         Self::holding(InlineBuffer::zeros(), layout)
     }
 
@@ -102,7 +103,7 @@ impl<T, L: FixedRank> Array<T, L> {
     where
         T: Default,
     {
-        refuse_layout!(T, L);
+        const { must_be_inline::<T, L>() }
         let mut array = Self::holding(InlineBuffer::from_fn(T::default), layout);
         array.indexed_iter_mut().for_each(|(coordinate, place)| *place = element(coordinate));
         array
@@ -123,7 +124,7 @@ impl<T, L: FixedRank> Array<T, L> {
     where
         T: Default,
     {
-        refuse_layout!(T, L);
+        const { must_be_inline::<T, L>() }
         let mut array = Self::holding(InlineBuffer::from_fn(T::default), layout);
         let length =
             array.storage_mut().iter_mut().zip(items).map(|(place, item)| *place = item).count();

@@ -9,7 +9,7 @@ use crate::layout::{
     fallible::{fallible, or_panic},
     form::Numbers,
     kind::{PerAxis, ToMax, TreeOf, per_axis},
-    locate::{Picking, refuse_coordinate, suits},
+    locate::{Picking, must_have_rank, must_suit},
     measure::{measured, representable},
     sealed::{TRUSTED, Trusted},
     tree::Tree,
@@ -157,7 +157,7 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
         /// The size of every mode.
         pub fn mode_sizes / try_mode_sizes [const RANK: usize] (&self) -> [usize; RANK],
         errors "Never: a wrong `RANK` does not compile.",
-        checks { refuse!(suits::<[usize; RANK]>(L::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), L::SHAPE); }
+        checks { const { must_have_rank::<L, RANK>() } }
         { self.arrangement().all_mode_sizes() }
     }
 
@@ -179,7 +179,7 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
     #[inline(always)]
     #[must_use]
     pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<&E::Element> {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         self.parent.get(self.coordinates.wrapping_at(&coordinate).ok()?)
     }
 
@@ -190,7 +190,7 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
     where
         E: EngineMut,
     {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         self.parent.get_mut(self.coordinates.wrapping_at(&coordinate).ok()?)
     }
 

@@ -10,7 +10,7 @@ use super::placement::suits_elements;
 use super::tiles::tiling;
 use super::{CacheHint, FractalElement, PackedEngine, Tensor, Tiles};
 use crate::layout::form::outline;
-use crate::layout::locate::refuse_coordinate;
+use crate::layout::locate::must_suit;
 use crate::layout::modes::has_flat_rank;
 use crate::layout::verdict::refuse;
 use crate::layout::{Coordinate, FixedRank, IntTuple, LayoutError, Mapping};
@@ -124,7 +124,7 @@ impl<'a, L: Mapping> PackedViewMut<'a, L> {
         coordinate: C,
         value: f4e2m1fn,
     ) -> Result<(), LayoutError> {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         let (byte, shift) = self.byte_mut(&coordinate).map_err(|refusal| refusal.of("set"))?;
         *byte = (*byte & !(0xf << shift)) | ((value.to_bits() & 0xf) << shift);
         Ok(())
@@ -191,7 +191,7 @@ impl<Borrow, L: Mapping> Tensor<PackedEngine<Borrow>, L> {
     /// ```
     #[must_use]
     pub fn get<C: Coordinate>(&self, coordinate: C) -> Option<f4e2m1fn> {
-        refuse_coordinate!(C, L);
+        const { must_suit::<C, L>() }
         let (byte, shift) = self.byte(&coordinate).ok()?;
         Some(f4e2m1fn::from_bits((byte >> shift) & 0xf))
     }

@@ -1,7 +1,11 @@
 //! The checks that a layout must pass before it is laid over a buffer.
 
 use super::location::sealed::Properties;
-use crate::layout::{Mapping, Refusal, measure::Measure, verdict::Verdict};
+use crate::layout::{
+    Mapping, Refusal,
+    measure::Measure,
+    verdict::{Verdict, enforce},
+};
 
 /// What the types decide about `L` over elements of `element_bits` bits.
 pub(crate) const fn suits_elements<L: Mapping>(element_bits: usize, mutable: bool) -> Verdict {
@@ -18,6 +22,17 @@ pub(crate) const fn suits_elements<L: Mapping>(element_bits: usize, mutable: boo
 /// [`suits_elements`], for the elements of an ordinary engine.
 pub(crate) const fn suits<T, L: Mapping>(mutable: bool) -> Verdict {
     suits_elements::<L>(size_of::<T>().saturating_mul(8), mutable)
+}
+
+/// In a `const` block, fails the build unless `L` [`suits`] a view of `T`s.
+#[track_caller]
+pub(super) const fn must_view<T, L: Mapping>(mutable: bool) {
+    let template = if mutable {
+        "cannot view these elements mutably through {}"
+    } else {
+        "cannot view these elements through {}"
+    };
+    enforce(suits::<T, L>(mutable), template, &[L::DESCRIPTION]);
 }
 
 pub(super) const fn suits_memory<L: Mapping, Memory: Properties>() -> Verdict {

@@ -1,12 +1,9 @@
 //! What a tensor tells of its layout.
 
 use super::Tensor;
-use crate::{
-    layout::{
-        FixedRank, Formatted, Indices, IntTuple, Mapping, Tile, fallible::fallible, locate::suits,
-        verdict::refuse,
-    },
-    tuple::outline::Outline,
+use crate::layout::{
+    FixedRank, Formatted, Indices, IntTuple, Mapping, Tile, fallible::fallible,
+    locate::must_have_rank,
 };
 
 /// The sizes of the layout, for any tensor.
@@ -44,7 +41,7 @@ impl<E, L: Mapping> Tensor<E, L> {
         /// The layout's [`mode_sizes`](Mapping::mode_sizes).
         pub fn mode_sizes / try_mode_sizes [const RANK: usize] (&self) -> [usize; RANK],
         errors "If a run-time rank is not `RANK`. A static one does not compile.",
-        checks { refuse!(suits::<[usize; RANK]>(L::SHAPE), "cannot list {} mode sizes of {}", Outline::of(RANK), L::DESCRIPTION); }
+        checks { const { must_have_rank::<L, RANK>() } }
         { self.layout().all_mode_sizes() }
     }
 }

@@ -9,6 +9,8 @@ use crate::layout::computed::computed;
 use crate::{
     layout::{
         FixedRank, Indices, IntTuple, Refusal, Tile,
+        arranged::name_of,
+        checked::laws,
         clipped::valid_extent,
         deferred::{Deferred, deferred, tree_function},
         fallible::fallible,
@@ -82,6 +84,12 @@ macro_rules! tiling {
 }
 #[cfg(feature = "fp8")]
 pub(super) use tiling;
+
+laws! {
+    /// Its layout is that of one tile.
+    tiles [Shape: IntTuple](shape: Shape) -> TileOf<A::Layout, Shape>:
+        cuts::<A::Layout, Shape>(), "cannot cut {} into tiles of {}", name_of::<A>(), outline::<Shape>();
+}
 
 pub(super) const fn cuts<L: FixedRank, Shape: IntTuple>() -> Verdict {
     tileable(outline::<Shape>(), L::Tree::SHAPE, L::Tree::STRIDE)

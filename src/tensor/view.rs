@@ -1,7 +1,7 @@
 //! Views of slices.
 
-use super::{View, ViewMut, placement::suits};
-use crate::layout::{LayoutError, Mapping, verdict::refuse};
+use super::{View, ViewMut, placement::must_view};
+use crate::layout::{LayoutError, Mapping};
 
 impl<'a, T, L: Mapping> View<'a, T, L> {
     /// Views `data` through `layout`, with offset 0 at the first element.
@@ -17,7 +17,7 @@ impl<'a, T, L: Mapping> View<'a, T, L> {
     /// If an offset, padding included, lies outside `data`.
     #[inline(always)]
     pub fn new(data: &'a [T], layout: L) -> Result<Self, LayoutError> {
-        refuse!(suits::<T, L>(false), "cannot view these elements through {}", L::DESCRIPTION);
+        const { must_view::<T, L>(false) }
         Self::over(data, 0, layout)
     }
 
@@ -34,7 +34,7 @@ impl<'a, T, L: Mapping> View<'a, T, L> {
     /// If the origin or an offset from it lies outside `data`.
     #[inline(always)]
     pub fn with_origin(data: &'a [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
-        refuse!(suits::<T, L>(false), "cannot view these elements through {}", L::DESCRIPTION);
+        const { must_view::<T, L>(false) }
         Self::over(data, origin, layout)
     }
 }
@@ -56,11 +56,7 @@ impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
     /// exact for two leaves; with more, each stride must exceed the combined reach of the smaller ones.
     #[inline(always)]
     pub fn new(data: &'a mut [T], layout: L) -> Result<Self, LayoutError> {
-        refuse!(
-            suits::<T, L>(true),
-            "cannot view these elements mutably through {}",
-            L::DESCRIPTION
-        );
+        const { must_view::<T, L>(true) }
         Self::over(data, 0, layout)
     }
 
@@ -78,11 +74,7 @@ impl<'a, T, L: Mapping> ViewMut<'a, T, L> {
     /// As for [`new`](Self::new), or if the origin lies outside `data`.
     #[inline(always)]
     pub fn with_origin(data: &'a mut [T], origin: usize, layout: L) -> Result<Self, LayoutError> {
-        refuse!(
-            suits::<T, L>(true),
-            "cannot view these elements mutably through {}",
-            L::DESCRIPTION
-        );
+        const { must_view::<T, L>(true) }
         Self::over(data, origin, layout)
     }
 }

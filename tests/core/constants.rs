@@ -121,3 +121,21 @@ fn result_layouts_meet_their_operands_bound() {
         9 + 3
     );
 }
+
+#[test]
+fn a_chain_can_start_from_any_constructor() {
+    const BLOCKS: Layout!((2, 3):(1, 2)) = Checked::shape_div(ints!((8, 6)), ints!((4, 2))).get();
+    assert_eq!(
+        Checked::make_layout((BLOCKS, layout!(2:6))).reduced(ints!(1)).get(),
+        layout!((6):(1))
+    );
+    assert!(Checked::shape_div(ints!(6), ints!(4)).refusal().is_some());
+    assert_eq!(Checked::ceil_div(ints!(6), ints!(4)).get(), layout!(2:1));
+    assert!(
+        Checked::of(&Nz::<f16>::layout(ints!(32), ints!(48)))
+            .tiles(ints!((16, 24)))
+            .refusal()
+            .is_some()
+    );
+    assert!(Checked::of(&BLOCKS).broadcast_with(&layout!(2:1)).refusal().is_some());
+}

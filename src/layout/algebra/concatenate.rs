@@ -3,8 +3,9 @@
 use crate::{
     int::arithmetic::Int,
     layout::{
-        Layout, Refusal, Tiler,
+        Checked, Layout, Refusal, Tiler,
         arranged::Arranged,
+        checked::{Ruled, Ruling, obey},
         compose::{Applied, applied},
         computed::computed,
         fallible::fallible,
@@ -13,7 +14,7 @@ use crate::{
         sealed::TRUSTED,
         tiler::{Always, TilerOp},
         tree::{LayoutOf, Tree, UNIT, Unit},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
     },
     tuple::{Nil, outline::Outline},
 };
@@ -47,6 +48,26 @@ const fn holds_only_layouts(modes: Outline) -> bool {
     }
 }
 
+pub struct Concatenation<Modes>(core::marker::PhantomData<Modes>);
+
+impl<Modes: Tiler> Ruled for Concatenation<Modes> {
+    const RULING: Ruling = Ruling {
+        verdict: Verdict::unless(!holds_only_layouts(outline::<Modes>()), Refusal::NotLayouts {})
+            .and(representable::<Applied<Take, Nil, Modes>>()),
+        template: "cannot make a layout of {}",
+        outlines: &[outline::<Modes>()],
+    };
+}
+
+impl Checked<Layout<(), ()>> {
+    /// Starts from [`make_layout`].
+    pub const fn make_layout<Modes: Tiler>(
+        _modes: Modes,
+    ) -> Checked<Concatenated<Modes>, Concatenation<Modes>> {
+        Self::new().next()
+    }
+}
+
 computed! {
     /// The result of [`make_layout`].
     pub type Concatenated<Modes> = LayoutOf<Applied<Take, Nil, Modes>>;
@@ -62,12 +83,6 @@ fallible! {
     /// ```
     pub fn make_layout / try_make_layout [Modes: Tiler] (modes: Modes) -> Concatenated<Modes>,
     errors "If the result overflows.",
-    checks {
-        refuse!(
-            Verdict::unless(!holds_only_layouts(outline::<Modes>()), Refusal::NotLayouts {})
-                .and(representable::<Applied<Take, Nil, Modes>>()),
-            "cannot make a layout of {}", outline::<Modes>()
-        );
-    }
+    checks { const { obey::<Concatenation<Modes>>() } }
     { Ok(applied::<Take, _, _>(&Layout::from_parts((), (), TRUSTED), modes)?.layout(TRUSTED)) }
 }

@@ -6,16 +6,18 @@ use crate::{
         natural::Natural,
     },
     layout::{
-        IntTuple, PlainLayout, Refusal,
+        Checked, IntTuple, Layout, PlainLayout, Refusal,
+        checked::{Ruled, Ruling, obey},
         choose::{Choose, IfTree},
         computed::computed,
         fallible::fallible,
         form::{FormOf, Numbers, ShapeTree, outline},
         list::{Fold, ModeSizes, mode_fold, mode_sizes},
-        measure::{measured, representable},
+        measure::{measured, must_be_shape, representable},
+        ordered::ColMajor,
         sealed::TRUSTED,
         tree::{Leaf, LeavesOf, ShapeOf, SizeOf, Tree},
-        verdict::{Verdict, refuse},
+        verdict::Verdict,
     },
     tuple::{Cons, Nil, Number, outline::Outline},
 };
@@ -127,6 +129,34 @@ const fn divisible<A: IntTuple, B: IntTuple>(rounding: Rounding) -> Verdict {
         })
 }
 
+pub struct Division<A, B, const EXACT: bool>(core::marker::PhantomData<(A, B)>);
+
+impl<A: IntTuple, B: IntTuple, const EXACT: bool> Ruled for Division<A, B, EXACT> {
+    const RULING: Ruling = Ruling {
+        verdict: divisible::<A, B>(if EXACT { Rounding::Exact } else { Rounding::Up }),
+        template: "cannot divide {} by {}",
+        outlines: &[outline::<A>(), outline::<B>()],
+    };
+}
+
+impl Checked<Layout<(), ()>> {
+    /// Starts from the column-major layout of the result of [`ceil_div`].
+    pub const fn ceil_div<A: IntTuple, B: IntTuple>(
+        _shape: A,
+        _by: B,
+    ) -> Checked<ColMajor<ShapeQuotient<A, B>>, Division<A, B, false>> {
+        Self::new().next()
+    }
+
+    /// Starts from the column-major layout of the result of [`shape_div`].
+    pub const fn shape_div<A: IntTuple, B: IntTuple>(
+        _shape: A,
+        _by: B,
+    ) -> Checked<ColMajor<ShapeQuotient<A, B>>, Division<A, B, true>> {
+        Self::new().next()
+    }
+}
+
 /// Rounding the divisor up between entries can leave too little, as for `(4,4)` by 5.
 #[inline(always)]
 const fn covers(size: usize, by: usize, quotient: usize) -> Verdict {
@@ -179,7 +209,7 @@ fallible! {
     /// ```
     pub fn product / try_product [S: IntTuple] (shape: S) -> ShapeProduct<S>,
     errors "If it overflows an `isize`.",
-    checks { refuse!(representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()); }
+    checks { const { must_be_shape::<ShapeTree<S>>() } }
     { Ok(measured(shape.form().shape_tree())?.size().cast()) }
 }
 
@@ -214,7 +244,7 @@ fallible! {
     /// ```
     pub fn product_each / try_product_each [S: IntTuple] (shape: S) -> ProductEach<S>,
     errors "If the size overflows an `isize`.",
-    checks { refuse!(representable::<ShapeTree<S>>(), "{} is no shape", outline::<S>()); }
+    checks { const { must_be_shape::<ShapeTree<S>>() } }
     { Ok(mode_sizes(measured(shape.form().shape_tree())?).layout(TRUSTED).shape()) }
 }
 
@@ -231,7 +261,7 @@ fallible! {
     /// ```
     pub fn ceil_div / try_ceil_div [A: IntTuple, B: IntTuple] (shape: A, by: B) -> ShapeQuotient<A, B>,
     errors "If `by` holds a 0, the result would break the law, or a size overflows an `isize`.",
-    checks { refuse!(divisible::<A, B>(Rounding::Up), "cannot divide {} by {}", outline::<A>(), outline::<B>()); }
+    checks { const { obey::<Division<A, B, false>>() } }
     { divided(shape, by, Rounding::Up) }
 }
 
@@ -245,6 +275,6 @@ fallible! {
     /// ```
     pub fn shape_div / try_shape_div [A: IntTuple, B: IntTuple] (shape: A, by: B) -> ShapeQuotient<A, B>,
     errors "If neither of two integers divides the other, or as for [`ceil_div`].",
-    checks { refuse!(divisible::<A, B>(Rounding::Exact), "cannot divide {} by {}", outline::<A>(), outline::<B>()); }
+    checks { const { obey::<Division<A, B, true>>() } }
     { divided(shape, by, Rounding::Exact) }
 }

@@ -8,7 +8,9 @@ use crate::{
         natural::{Equals, IsBelow, Natural, Next},
     },
     layout::{
-        Mapping, Refusal,
+        FixedRank, Mapping, Refusal,
+        arranged::shape_of,
+        checked::laws,
         choose::IfTree,
         computed::computed,
         fallible::fallible,
@@ -132,7 +134,18 @@ computed! {
     pub type ReducedAllKeeping<L> = DenseOf<OnesOf<L>>;
 }
 
-/// The flat, row-major layouts for results computed from a mapping. A size is static wherever it can be.
+// The methods serve layouts of run-time rank too, which are not `Arranged`, so they state these laws themselves.
+laws! {
+    broadcast_with [Other: FixedRank](other: &Other) -> Broadcast<A::Layout, Other>:
+        broadcastable(shape_of::<A>(), Other::SHAPE), "cannot broadcast {} with {}", shape_of::<A>(), Other::SHAPE;
+    reduced [Axis: Extent](axis: Axis) -> Reduced<A::Layout, Axis>:
+        has_axis(shape_of::<A>().rank(), Axis::KNOWN), "cannot reduce {}", shape_of::<A>();
+    reduced_keeping [Axis: Extent](axis: Axis) -> ReducedKeeping<A::Layout, Axis>:
+        has_axis(shape_of::<A>().rank(), Axis::KNOWN), "cannot reduce {}", shape_of::<A>();
+}
+
+/// The flat, row-major layouts for results computed from a mapping. A size is static wherever it can be, and
+/// layouts of fixed rank give a [`PlainLayout`](crate::layout::PlainLayout).
 ///
 /// Reducing all axes without keeping them gives rank 0, `layout!(():())`.
 pub trait ResultLayouts: Mapping {

@@ -167,7 +167,11 @@ pub const fn shape_of<A: Arranged>() -> Outline {
 }
 
 pub const fn name_of<A: Arranged>() -> Outline {
-    described::<A::Layout>()
+    if A::HAS_BASIS {
+        Outline::Named("the coordinates ", const { &TreeIn::<A>::SHAPE })
+    } else {
+        described::<A::Layout>()
+    }
 }
 
 #[inline(always)]

@@ -108,7 +108,7 @@ type SizesOf<L> = Deferred<TreeOf<L>, Sizing>;
 
 /// Whether `L` has one value, and that is a layout.
 pub const fn is_its_type<L: Structured>() -> Verdict {
-    Verdict::unless(size_of::<L>() > 0, Refusal::NotStatic {})
+    Verdict::unless(size_of::<L>() > 0, Refusal::RunTimeValues {})
         .and(SwizzleOf::<L>::VALID)
         .and(representable::<L::Tree>())
         .and(holds_its_clips(L::Tree::SHAPE))

@@ -10,9 +10,9 @@ use crate::{
         choose::{Choose, IfPicking, IfTree},
         form::{Drops, FirstOpened, Form, RestOpened, outline, same_rank},
         list::IsNil,
-        mapping::in_range,
+        mapping::{Addressing, in_range},
         tree::{Simplest, Tree},
-        verdict::Verdict,
+        verdict::{Verdict, enforce},
     },
     tuple::{Cons, Keep, Nil, Number, outline::Outline},
 };
@@ -66,18 +66,25 @@ pub const fn suits<C: Locate>(shape: Outline) -> Verdict {
     }
 }
 
-/// Fails the build unless the coordinate type `$C` suits the mapping `$L`.
-macro_rules! refuse_coordinate {
-    ($C:ty, $L:ty) => {
-        $crate::layout::verdict::refuse!(
-            $crate::layout::locate::suits::<$C>(<$L>::SHAPE),
-            "coordinate {} does not fit {}",
-            <$C>::COORDINATE,
-            <$L>::DESCRIPTION
-        )
-    };
+/// In a `const` block, fails the build unless the coordinate type `C` suits the mapping `L`.
+#[track_caller]
+pub const fn must_suit<C: Locate, L: Addressing>() {
+    enforce(
+        suits::<C>(L::SHAPE),
+        "coordinate {} does not fit {}",
+        &[C::COORDINATE, L::DESCRIPTION],
+    );
 }
-pub(crate) use refuse_coordinate;
+
+/// Likewise, unless `L` may have the rank `RANK`.
+#[track_caller]
+pub const fn must_have_rank<L: Addressing, const RANK: usize>() {
+    enforce(
+        suits::<[usize; RANK]>(L::SHAPE),
+        "cannot list {} mode sizes of {}",
+        &[Outline::of(RANK), L::DESCRIPTION],
+    );
+}
 
 /// Whether a pattern is nested like a shape or more coarsely, with its static indices in range.
 pub const fn fits(pattern: Outline, shape: Outline) -> Verdict {

@@ -5,7 +5,7 @@ use crate::{
         Refusal,
         leaves::Leaves,
         tree::{LeavesOf, Tree},
-        verdict::{Verdict, attempt},
+        verdict::{Verdict, attempt, enforce},
     },
     tuple::{MOST_MODES, outline::Outline},
 };
@@ -107,6 +107,22 @@ pub const fn representable<T: Tree>() -> Verdict {
     let modes = T::SHAPE.width();
     Verdict::unless(modes > MOST_MODES, Refusal::TooManyModes { modes, limit: MOST_MODES })
         .and(Verdict::of(Measure::of_type::<T>()))
+}
+
+/// In a `const` block, fails the build unless `T` is [`representable`].
+#[track_caller]
+pub const fn must_be_layout<T: Tree>() {
+    enforce(
+        representable::<T>(),
+        "{} is no layout",
+        &[Outline::Layout(const { &T::SHAPE }, const { &T::STRIDE })],
+    );
+}
+
+/// Likewise, for the tree of a shape.
+#[track_caller]
+pub const fn must_be_shape<T: Tree>() {
+    enforce(representable::<T>(), "{} is no shape", &[T::SHAPE]);
 }
 
 /// Checks the run-time values of a tree whose type is [`representable`].

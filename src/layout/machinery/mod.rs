@@ -1,4 +1,48 @@
 //! How layouts are held and checked in types. Nothing here is an operation.
+//!
+//! # Glossary
+//!
+//! | Word | Means | In |
+//! |---|---|---|
+//! | Tree | Shape and stride zipped: a leaf `extent:stride`, a clip, or a `Cons` list of trees | [`tree`] |
+//! | Clip | A leaf-like node that admits only the first indices of a padded tree: a logical extent | [`tree`] |
+//! | Opened | A clip's padded tree; any other tree is itself | [`tree`] |
+//! | Cover | A tree whose last leaf is resized to just hold a count | [`tree`] |
+//! | Blank | The value of a type with 0 for whatever is not static | [`tree`] |
+//! | Flat, run | A list of leaves, and one leaf before such a list | [`flat`] |
+//! | Leaves | The same as plain numbers, for a law in a `const fn` | [`leaves`] |
+//! | Outline | What a type knows of a tuple, as a value that a `const fn` can read and print | `tuple::outline` |
+//! | Form | An argument with its tuples as lists. `Number`, `Keep` and `Whole` are an integer, `..` and a layout | [`form`] |
+//! | Kind, dress | What a layout is besides its tree (plain, tagged, tiled or swizzling), and making a layout of both | [`kind`] |
+//! | Untagged, bare | A kind without its format, and without its clips either | [`kind`] |
+//! | Sum, scramble | An offset before any swizzle, and a swizzle with its origin by value | [`scramble`] |
+//! | Arranged, owner | The operand of an operation: a layout or a view | [`arranged`] |
+//! | Access, confined | What a result owes its owner, and that it must stay inside it | [`arranged`] |
+//! | Verdict | A law holds, is refused, or is undecided until run time | [`verdict`] |
+//! | Ruling | A verdict with its message | `checked` |
+//! | Measured | Known not to overflow, as every layout is | [`measure`] |
+//! | Deferred | A result type that is not expanded until all of its operand is known | [`deferred`] |
+//! | Walk | The path of one leaf of the inner layout through the outer one's leaves | `compose` |
+//! | Frame, period, gaps | What all complements of a layout share: the distance between its copies, and the leaves that fill its holes | `complement` |
+//! | Weight | The flat index of a leaf's first step: the product of the extents before it | [`sorted`] |
+//! | Trusted | A token that only this crate can make, for steps that check nothing | `sealed` |
+//!
+//! # One type, reduced
+//!
+//! `layout!((6, 2):(8, 2)).compose(layout!(4:3))` has the type `Composed<A, B>`. With `[a, b]` for `Cons` lists and `e:s` for
+//! leaves, the compiler reduces it so:
+//!
+//! | Step | Gives |
+//! |---|---|
+//! | `Composed<A, B>` | `Bare<A, Applied<Compose, [6:8, 2:2], B>>` |
+//! | Both operands are known, so `Deferred` expands, and `B`'s form `Whole<4:3>` applies `Compose` | `Composition<[6:8, 2:2], 4:3>` |
+//! | `Outer` coalesces `A`, but 6 × 8 is not 2 | `4:3` mapped `Through<[6:8, 2:2]>` |
+//! | `Walk` at `6:8`: `Here` is min(6 / 3, 4) = 2 steps, of stride 8 × 3. `Later` is 4 / 2 = 2 steps, of ⌈3 / 6⌉ = 1 | `[2:24, ..]` |
+//! | `Walk` at the last leaf, `2:2`, which takes all that is left, with stride 2 × 1 | `[2:24, 2:2]` |
+//! | The kind `Plain` dresses the tree | `Layout!((2, 2):(24, 2))` |
+//!
+//! No step can fail, which is why generic code needs no bound. Whether the result is right is a separate question, which the
+//! `const fn` `compose::sound` answers from the outlines of the same trees.
 
 pub(crate) mod arranged;
 pub(crate) mod choose;

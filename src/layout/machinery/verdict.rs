@@ -75,7 +75,8 @@ pub(crate) use static_leaves;
 
 /// Fails the build, with a message in which each `{}` is the next [`Outline`].
 ///
-/// It must stand in the public function itself: the compiler shows that function's caller, and no other.
+/// It must stand in the public function itself: the compiler shows that function's caller, and no other. A `const` block
+/// of one line, written out, gives a message half as long, so the common mistakes have a `must_` function or a [law](crate::layout::checked).
 macro_rules! refuse {
     (if $broken:expr, $template:literal $(, $outline:expr)* $(,)?) => {
         const { $crate::layout::verdict::forbid($broken, $template, &[$($outline),*]) }

@@ -190,6 +190,16 @@ const fn copies<Threads: PlainLayout, Values: PlainLayout, Vector: Static>() -> 
         .and(splits::<RightInverted<Blocks<Threads, Values>>, ByThread<Threads, Values, Vector>>())
 }
 
+#[track_caller]
+const fn must_copy<Threads: PlainLayout, Values: PlainLayout, Vector: Static>() {
+    let operands = [described::<Threads>(), described::<Values>(), Outline::Int(Vector::KNOWN)];
+    enforce(
+        copies::<Threads, Values, Vector>(),
+        "threads {} cannot copy the values {} in vectors of {}",
+        &operands,
+    );
+}
+
 /// The copy in which each thread holds a block shaped like `values`, and the blocks lie as `threads` does. Each of the
 /// two numbers its coordinates from 0, each once, and the lower rank is padded.
 ///
@@ -209,14 +219,7 @@ pub const fn tiled_copy<Threads: PlainLayout, Values: PlainLayout, Vector: Stati
     _values: Values,
     _vector: Vector,
 ) -> TiledCopyOf<Threads, Values, Vector> {
-    const {
-        let operands = [described::<Threads>(), described::<Values>(), Outline::Int(Vector::KNOWN)];
-        enforce(
-            copies::<Threads, Values, Vector>(),
-            "threads {} cannot copy the values {} in vectors of {}",
-            &operands,
-        );
-    }
+    const { must_copy::<Threads, Values, Vector>() }
     TiledCopy::UNCHECKED
 }
 
@@ -227,6 +230,33 @@ impl<Tv, Tile> TiledCopy<Tv, Tile> {
 impl<Tv: PlainLayout, Tile: IntTuple> TiledCopy<Tv, Tile> {
     const OPERANDS: [Outline; 2] = [described::<Tv>(), outline::<Tile>()];
 
+    #[track_caller]
+    const fn must_distribute() {
+        enforce(
+            distributes::<Tv::Tree, Tile>(),
+            "{} cannot share out a tile of {}",
+            &Self::OPERANDS,
+        );
+    }
+
+    #[track_caller]
+    const fn must_widen<Target: IntTuple>() {
+        enforce(
+            widens::<Tv, Tile, Target>(),
+            "cannot repeat a tile of {} over {}",
+            &[outline::<Tile>(), outline::<Target>()],
+        );
+    }
+
+    #[track_caller]
+    const fn must_issue<Atom: CopyAtom, Side: PlainLayout>() {
+        enforce(
+            issues::<Tv, Tile, Atom, Side>(),
+            "the atom cannot load the values {} of a tile of {}",
+            &Self::OPERANDS,
+        );
+    }
+
     /// Any thread-value layout, over a flat tuple. Threads may share elements, and elements may go to none.
     ///
     /// ```
@@ -236,13 +266,7 @@ impl<Tv: PlainLayout, Tile: IntTuple> TiledCopy<Tv, Tile> {
     /// ```
     #[must_use]
     pub const fn new(_thread_values: Tv, _tile: Tile) -> Self {
-        const {
-            enforce(
-                distributes::<Tv::Tree, Tile>(),
-                "{} cannot share out a tile of {}",
-                &Self::OPERANDS,
-            )
-        }
+        const { Self::must_distribute() }
         Self::UNCHECKED
     }
 
@@ -278,13 +302,7 @@ impl<Tv: PlainLayout, Tile: IntTuple> TiledCopy<Tv, Tile> {
         self,
         _target: Target,
     ) -> TiledCopy<RepeatedValues<Tv, Tile, Target>, Target> {
-        const {
-            enforce(
-                widens::<Tv, Tile, Target>(),
-                "cannot repeat a tile of {} over {}",
-                &[outline::<Tile>(), outline::<Target>()],
-            )
-        }
+        const { Self::must_widen::<Target>() }
         TiledCopy::UNCHECKED
     }
 
@@ -302,13 +320,7 @@ impl<Tv: PlainLayout, Tile: IntTuple> TiledCopy<Tv, Tile> {
         self,
         _atom: Atom,
     ) -> TiledCopy<SourceValues<Tv, Atom>, Tile> {
-        const {
-            enforce(
-                issues::<Tv, Tile, Atom, Atom::Source>(),
-                "the atom cannot load {} of a tile of {}",
-                &Self::OPERANDS,
-            )
-        }
+        const { Self::must_issue::<Atom, Atom::Source>() }
         TiledCopy::UNCHECKED
     }
 
@@ -319,13 +331,7 @@ impl<Tv: PlainLayout, Tile: IntTuple> TiledCopy<Tv, Tile> {
         self,
         _atom: Atom,
     ) -> TiledCopy<DestinationValues<Tv, Atom>, Tile> {
-        const {
-            enforce(
-                issues::<Tv, Tile, Atom, Atom::Destination>(),
-                "the atom cannot load {} of a tile of {}",
-                &Self::OPERANDS,
-            )
-        }
+        const { Self::must_issue::<Atom, Atom::Destination>() }
         TiledCopy::UNCHECKED
     }
 }

@@ -190,7 +190,8 @@ impl<H: Tree, T: Tree> Tree for Cons<H, T> {
         }
         let inner = self.0.count().max(1);
         // Left as a remainder, that of a small index would become a branch before it became a mask.
-        let (digit, rest) = if const { matches!(H::SHAPE.size(), Some(size) if size.is_power_of_two()) } {
+        let (digit, rest) = if const { matches!(H::SHAPE.size(), Some(size) if size.is_power_of_two()) }
+        {
             (index & (inner - 1), index >> inner.trailing_zeros())
         } else {
             (index % inner, index / inner)
