@@ -40,7 +40,8 @@ use typenum::{U1, U2, U4, U8, U16};
 /// impl Recastable for Float4 {
 ///     type Bytes = Ints!(16);
 /// }
-/// assert_eq!(View::from(&[Float4([1.0; 4]); 2]).recast::<f32>().size(), 8);
+/// assert_eq!(View::new(&[Float4([1.0; 4]); 2], layout!(2:1))?.recast::<f32>().size(), 8);
+/// # Ok::<(), LayoutError>(())
 /// ```
 #[diagnostic::on_unimplemented(
     message = "a view cannot be recast from or to `{Self}`",

@@ -261,8 +261,8 @@ impl<Tv: PlainLayout, Tile: IntTuple> TiledCopy<Tv, Tile> {
     ///
     /// ```
     /// # use tile_algebra::{layout::TiledCopy, prelude::*};
-    /// let diagonal = TiledCopy::new(layout!((4, 1):(5, 0)), ints!((4, 4)));
-    /// assert_eq!(layout!((4, 4):(10, 1)).partition(diagonal, 3).1, 33);
+    /// let corners = TiledCopy::new(layout!((2, 2):(12, 3)), ints!((4, 4)));
+    /// assert_eq!(layout!((4, 4):(10, 1)).partition(corners, 1), (layout!((2, 1, 1):(30, 0, 0)), 3));
     /// ```
     #[must_use]
     pub const fn new(_thread_values: Tv, _tile: Tile) -> Self {
