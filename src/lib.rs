@@ -54,8 +54,12 @@ mod isa;
 
 #[cfg(feature = "std")]
 pub mod device;
-#[cfg(any(feature = "cpu", feature = "npu"))]
+#[cfg(feature = "std")]
 mod exec;
+
+#[cfg(feature = "std")]
+pub mod backend;
+
 #[cfg(feature = "std")]
 pub mod kernels;
 

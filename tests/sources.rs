@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A module imports only from those before it.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 16] = [
     "int", "tuple", "layout", "dynamic", "tensor", "compute", "erased", "isa", "device", "exec",
-    "kernels", "cpu", "npu", "nn",
+    "backend", "tune", "kernels", "cpu", "npu", "nn",
 ];
 
 /// An associated type cannot be generic over its bound, so a truth value that chooses between trees names their trait.

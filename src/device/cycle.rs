@@ -93,10 +93,8 @@ impl State<'_> {
         call: Call,
     ) -> Result<BufferId, KernelError> {
         let first = self.allocate(spec, Life::Slot, depth, call)?;
-        if !self.is_concurrent {
-            return Ok(first);
-        }
-        let has = |from, to| self.backend.has_route(from, to);
+        let Some(rules) = self.backend.rules() else { return Ok(first) };
+        let has = |from, to| rules.has_route(from, to);
         let (from, to) = (source(producer), spec.memory);
         if spec.unit.has(producer) {
             self.guard_within(first, depth, spec.unit, ends);
@@ -147,8 +145,14 @@ impl State<'_> {
     }
 
     fn guard(&mut self, id: BufferId, links @ [filled, free]: [Link; 2]) {
-        links.into_iter().for_each(|link| self.backend.note_ring_flag(link, true));
+        links.into_iter().for_each(|link| self.note_ring_flag(link, true));
         self.buffer(id).cycle = Some(Cycle { filled, free, phase: Phase::Unused, ticket: 0 });
+    }
+
+    fn note_ring_flag(&mut self, link: Link, is_taken: bool) {
+        if let Some(rules) = self.backend.rules() {
+            rules.note_ring_flag(link, is_taken);
+        }
     }
 
     /// Where a producer writes to fill `target`.
@@ -200,17 +204,8 @@ impl State<'_> {
         self.await_turn(slot, call)?;
         let [from, to] = [stage, slot].map(|buffer| self.region(Local { buffer, window: None }));
         if !to.extent.contains(&0) {
-            let (source, target) = (Endpoint::Local(from), Endpoint::Local(to));
-            let (pipe, padding) = (PipeId::Load, None);
             self.issue(
-                Instruction::Copy {
-                    pipe,
-                    source,
-                    target,
-                    padding,
-                    into_window: false,
-                    transposes: false,
-                },
+                Instruction::copy(PipeId::Load, Endpoint::Local(from), Endpoint::Local(to)),
                 call,
             )?;
         }
@@ -271,7 +266,7 @@ impl State<'_> {
                     self.wait(free, ticket, call)?;
                 }
                 for link in [filled, free] {
-                    self.backend.note_ring_flag(link, false);
+                    self.note_ring_flag(link, false);
                     match link {
                         Link::Event(flag) => {
                             self.ids.events.retain(|&taken| taken != flag);

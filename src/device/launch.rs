@@ -12,7 +12,7 @@ use super::state::State;
 use super::{Core, Factor, KernelError, Memory, Misuse, SharedOperands, Tiling};
 use crate::isa::{Backend, Call, CoreBackend, Launch, Writable};
 
-/// Something that runs kernels: `cpu::Cpu` or the simulated `npu::Npu`. It is sealed.
+/// Something that runs kernels: `cpu::Cpu`, the simulated `npu::Npu`, or any other [`Backend`].
 ///
 /// ```
 /// # #[cfg(all(feature = "cpu", feature = "npu"))] {
@@ -36,6 +36,10 @@ use crate::isa::{Backend, Call, CoreBackend, Launch, Writable};
 /// # }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is no device",
+    note = "pass `&mut Cpu::new()` or `&mut Npu::default()`"
+)]
 pub trait Device:
     Backend<Outcome = <Self as Device>::Report> + Clone + Debug + Send + Sync
 {
@@ -243,6 +247,18 @@ impl<Item> Iterator for Items<Item> {
 impl<Item> ExactSizeIterator for Items<Item> {}
 impl<Item> FusedIterator for Items<Item> {}
 
+#[diagnostic::do_not_recommend]
+impl<B> Device for B
+where
+    B: Backend<Outcome: Clone + Debug + PartialEq + Send + Sync + 'static>
+        + Clone
+        + Debug
+        + Send
+        + Sync,
+{
+    type Report = B::Outcome;
+}
+
 fn deal<D: Backend + ?Sized, Item: Send, O: SharedOperands>(
     device: &mut D,
     items: impl IntoIterator<Item = Item>,
@@ -258,17 +274,22 @@ fn deal<D: Backend + ?Sized, Item: Send, O: SharedOperands>(
     let mut items: Vec<Item> = items.into_iter().collect();
     let launch =
         Launch { vector_only, items: items.len(), inputs: &loans.inputs, outputs: &outputs };
-    let (total, count) = (items.len(), device.cores_for(items.len(), &launch));
+
+    let (total, count) = (items.len(), device.cores_for(&launch).max(1).min(items.len()));
     let share = |core: usize| match core {
         0 => core::mem::take(&mut items),
         _ => items.split_off(total / count * core + core.min(total % count)),
     };
-    let last_first: Vec<Mutex<Vec<Item>>> = (0..count).rev().map(share).map(Mutex::new).collect();
+    let mut shares: Vec<Mutex<Vec<Item>>> = (0..count).rev().map(share).map(Mutex::new).collect();
+    shares.reverse();
+    let take = |core: usize| {
+        let share =
+            shares.get(core).map(|share| share.lock().unwrap_or_else(PoisonError::into_inner));
+        share.map(|mut items| core::mem::take(&mut *items)).filter(|items| !items.is_empty())
+    };
     let entries = &loans.entries;
-    device.run(count, &launch, &|index, backend| {
-        let mine = core::mem::take(
-            &mut *last_first[count - 1 - index].lock().unwrap_or_else(PoisonError::into_inner),
-        );
+    let outcome = device.run(count, &launch, &|index, backend| {
+        let mine = take(index).ok_or_else(|| broken_device(index, count, true, call))?;
         let (dealt, left) = (mine.len(), Arc::new(AtomicUsize::new(mine.len())));
         let mut items = Some(Items { rest: mine.into_iter(), left: left.clone() });
         run_core(backend, index, count, vector_only, &mut |core| {
@@ -283,7 +304,26 @@ fn deal<D: Backend + ?Sized, Item: Send, O: SharedOperands>(
             }
             _ => Ok(()),
         }
-    })
+    })?;
+    let skipped = (0..count).find(|&core| take(core).is_some());
+    skipped.map_or(Ok(outcome), |core| Err(broken_device(core, count, false, call)))
+}
+
+#[cold]
+fn broken_device(
+    core: usize,
+    count: usize,
+    has_run: bool,
+    Call { operation, site }: Call,
+) -> KernelError {
+    let (what, why) = if has_run {
+        ("ran", ", which is no core that is still to run")
+    } else {
+        ("did not run", "")
+    };
+    KernelError::other(std::format!(
+        "`{operation}` at {site}: the device {what} core {core} of {count}{why}"
+    ))
 }
 
 fn run_core(

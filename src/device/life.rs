@@ -57,7 +57,9 @@ impl State<'_> {
             return Err(Misuse::NotOnVectorCore { name, memory }.at(call));
         }
         self.has_two_ubs |= unit == Unit::Vector1;
-        if memory == Memory::Ub && self.is_concurrent && self.backend.has_used_free_memory(unit) {
+        if memory == Memory::Ub
+            && self.backend.rules().is_some_and(|rules| rules.has_used_free_memory(unit))
+        {
             self.note_freed(unit, Users::VectorPipe);
         }
         match life {

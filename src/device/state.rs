@@ -7,7 +7,8 @@ use super::life::{Freed, Life};
 use super::{ElementType, KernelError, Misuse};
 use crate::compute::formula::MOST_INPUTS;
 use crate::isa::{
-    BufferId, BufferSpec, Call, CoreBackend, GlobalView, Instruction, Region, SyncOp, Term,
+    BufferId, BufferSpec, Call, CoreBackend, GlobalView, Instruction, Region, Successor, SyncOp,
+    Term,
 };
 
 pub(super) type Issued = Result<(), KernelError>;
@@ -93,7 +94,7 @@ pub(super) struct State<'d> {
 impl<'d> State<'d> {
     pub(super) fn new(backend: &'d mut dyn CoreBackend, vector_only: bool) -> Self {
         Self {
-            is_concurrent: backend.is_concurrent(),
+            is_concurrent: backend.rules().is_some(),
             backend,
             terms: [Term::Scalar(ElementType::F32, 0); MOST_INPUTS],
             vector_only,
@@ -119,6 +120,10 @@ impl<'d> State<'d> {
 
     pub(super) fn issue(&mut self, instruction: Instruction<'_>, call: Call) -> Issued {
         self.backend.execute(&instruction, call)
+    }
+
+    pub(super) fn needs_barrier(&mut self, before: Successor) -> bool {
+        self.backend.rules().is_some_and(|rules| rules.needs_barrier(before))
     }
 
     pub(super) fn sync(&mut self, op: SyncOp, call: Call) -> Issued {

@@ -247,6 +247,15 @@ impl<'l> Buffers<'l> {
         }
     }
 
+    /// The inverse of [`peek`](Self::peek).
+    pub(crate) fn poke(&mut self, region: &Region, bytes: &[u8]) {
+        let (element, extent) = (region.element.info(), region.matrix());
+        for (batch, bytes) in bytes.chunks(extent[0] * extent[1] * element.size()).enumerate() {
+            let from = AnyRef::of_bytes(bytes, element, extent, extent[1]);
+            self.write(&region.batch(batch), &[], |_, to| copy_any(from, to));
+        }
+    }
+
     pub(crate) fn spec(&self, id: BufferId) -> &BufferSpec {
         &self.list[id.0].spec
     }

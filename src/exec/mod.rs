@@ -1,5 +1,11 @@
 //! What each instruction does to data, written once so that devices cannot disagree.
-#![cfg_attr(not(feature = "cpu"), allow(dead_code, reason = "only the CPU elides copies"))]
+#![cfg_attr(
+    not(feature = "cpu"),
+    allow(
+        dead_code,
+        reason = "only the CPU elides copies, and only the two devices schedule cores"
+    )
+)]
 
 mod buffers;
 mod cast;

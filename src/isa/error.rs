@@ -17,8 +17,10 @@ pub type Site = &'static Location<'static>;
 /// The operation that a kernel called, and where.
 #[derive(Clone, Copy, Debug)]
 pub struct Call {
+    /// The name of the method.
     pub operation: &'static str,
-    pub site: Site,
+    /// The line of the call.
+    pub site: &'static Location<'static>,
 }
 
 impl Call {

@@ -98,20 +98,22 @@ pub enum Arrangement {
     Filters { first: usize, count: usize },
 }
 
-/// A box of a tensor in global memory, seen as a batch of matrices.
+/// A box of a tensor in global memory, seen as a batch of matrices. A device reaches its elements by running the copy
+/// on a [`ReferenceCore`](crate::backend::ReferenceCore).
 #[derive(Clone, Copy)]
 pub struct GlobalView<'a> {
-    pub elements: Elements<'a>,
+    pub(crate) elements: Elements<'a>,
+    /// The type of the elements.
     pub element: ElementType,
-    pub origin: [usize; 4],
-    pub sizes: [usize; 4],
+    pub(crate) origin: [usize; 4],
+    pub(crate) sizes: [usize; 4],
     /// Whether the last two dimensions change places, after the box is cut.
-    pub transposed: bool,
-    pub arrangement: Arrangement,
+    pub(crate) transposed: bool,
+    pub(crate) arrangement: Arrangement,
     /// Which of the launch's shared outputs it is part of.
-    pub shared: Option<usize>,
+    pub(crate) shared: Option<usize>,
     /// Whether it is part of an input of the launch, which nothing can write.
-    pub is_input: bool,
+    pub(crate) is_input: bool,
     /// Whether writes add to what is there, atomically.
     pub adds: bool,
     /// Whether the cache hint asks to bypass L2.
@@ -121,7 +123,7 @@ pub struct GlobalView<'a> {
 impl<'a> GlobalView<'a> {
     /// All the elements, as matrices.
     #[inline]
-    pub fn whole(elements: Elements<'a>, element: ElementType, bypasses_l2: bool) -> Self {
+    pub(crate) fn whole(elements: Elements<'a>, element: ElementType, bypasses_l2: bool) -> Self {
         let mut sizes = [0; 4];
         match elements {
             Elements::Read(tensor, dimensions) | Elements::Packed(tensor, dimensions, _) => {
@@ -146,13 +148,14 @@ impl<'a> GlobalView<'a> {
 
     /// The sizes of the dimensions, after any transposition.
     #[inline]
-    pub fn shape(&self) -> [usize; 4] {
+    pub(crate) fn shape(&self) -> [usize; 4] {
         let [a, b, c, d] = self.sizes;
         if self.transposed { [a, b, d, c] } else { self.sizes }
     }
 
     /// The batches, rows and columns.
     #[inline]
+    #[must_use]
     pub fn extent(&self) -> [usize; 3] {
         let [a, b, c, d] = self.shape();
         match self.arrangement {
@@ -163,7 +166,7 @@ impl<'a> GlobalView<'a> {
     }
 
     /// `count` of the rows, from `first` on. The view is not of pixels.
-    pub fn rows(mut self, first: usize, count: usize) -> Self {
+    pub(crate) fn rows(mut self, first: usize, count: usize) -> Self {
         if let Arrangement::Filters { first: before, .. } = self.arrangement {
             self.arrangement = Arrangement::Filters { first: before + first, count };
         } else {
@@ -176,7 +179,7 @@ impl<'a> GlobalView<'a> {
 
     /// This view's part of the whole tensor.
     #[inline]
-    pub fn cut<'s, B>(&self, whole: Slab<'s, B, 4>) -> Slab<'s, B, 4> {
+    pub(crate) fn cut<'s, B>(&self, whole: Slab<'s, B, 4>) -> Slab<'s, B, 4> {
         let mut part = whole;
         for dimension in 0..4 {
             part = part.narrow(dimension, self.origin[dimension], self.sizes[dimension]);
@@ -185,7 +188,7 @@ impl<'a> GlobalView<'a> {
     }
 
     /// Lends the box, whose elements have no size if they are packed.
-    pub fn with_slab(&self, borrower: &mut dyn FnMut(SlabRef<'_, 4>)) {
+    pub(crate) fn with_slab(&self, borrower: &mut dyn FnMut(SlabRef<'_, 4>)) {
         match self.elements {
             Elements::Read(tensor, dimensions) | Elements::Packed(tensor, dimensions, _) => {
                 borrower(self.cut(tensor.slab(dimensions.ranges())));
@@ -196,7 +199,7 @@ impl<'a> GlobalView<'a> {
     }
 
     /// Cuts matrix `batch` into strided windows, and visits each with the `[row, column]` of its first element.
-    pub fn read(&self, batch: usize, visit: &mut dyn FnMut([usize; 2], AnyRef<'_>)) {
+    pub(crate) fn read(&self, batch: usize, visit: &mut dyn FnMut([usize; 2], AnyRef<'_>)) {
         self.with_slab(&mut |slab| match self.arrangement {
             Arrangement::Filters { first, count } => {
                 filters(slab, first..first + count, self.element.c0(), visit);
@@ -206,7 +209,7 @@ impl<'a> GlobalView<'a> {
     }
 
     /// As [`read`](Self::read), for the target of an instruction.
-    pub fn write(&self, batch: usize, visit: &mut dyn FnMut([usize; 2], AnyMut<'_>)) {
+    pub(crate) fn write(&self, batch: usize, visit: &mut dyn FnMut([usize; 2], AnyMut<'_>)) {
         let Elements::Write(tensor) = self.elements else {
             unreachable!("the typed interface writes only to mutable views")
         };

@@ -1,4 +1,8 @@
 //! What a core can be told to do.
+#![allow(
+    missing_docs,
+    reason = "a field or a variant has its own text only where its name does not say it all"
+)]
 
 use super::{ElementType, FormatId, GlobalView, Img2Col, Memory, PipeId, SyncOp, Unit, VectorWork};
 
@@ -8,6 +12,7 @@ pub struct BufferId(pub usize);
 
 /// An on-chip buffer of `batches` matrices, densely packed. Its element count is at most 2³⁰, and may be 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct BufferSpec {
     pub name: &'static str,
     /// The place in a ring, if it belongs to one.
@@ -29,6 +34,7 @@ pub struct BufferSpec {
 
 /// A window of a buffer, in logical `[batch, row, column]` coordinates. It lies inside the buffer and is not empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Region {
     pub buffer: BufferId,
     pub element: ElementType,
@@ -51,6 +57,7 @@ impl Region {
 
 /// One end of a copy.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Endpoint<'a> {
     Local(Region),
     Global(&'a GlobalView<'a>),
@@ -74,6 +81,7 @@ impl Endpoint<'_> {
 
 /// Columns of `value` added to each row of a copy into UB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Padding {
     pub left: usize,
     pub right: usize,
@@ -83,6 +91,7 @@ pub struct Padding {
 
 /// The factors of a matrix multiplication: `m × k` in L0A and `k × n` in L0B.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Product {
     pub lhs: Region,
     pub rhs: Region,
@@ -100,6 +109,7 @@ impl Product {
 
 /// What a matrix multiplication adds its product to.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Init {
     Zero,
     Accumulate,
@@ -109,6 +119,7 @@ pub enum Init {
 
 /// The quantisation words of a copy out of L0C.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Quantize {
     None,
     Scalar(u64),
@@ -118,8 +129,10 @@ pub enum Quantize {
 
 /// One instruction. Its routes, formats and types are legal on the 3510, and its extents agree.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Instruction<'a> {
     /// `target(b, r, c) = source(b, r, c)`. The types are equal, except that the bias table widens to `f32`.
+    #[non_exhaustive]
     Copy {
         pipe: PipeId,
         source: Endpoint<'a>,
@@ -131,6 +144,7 @@ pub enum Instruction<'a> {
         transposes: bool,
     },
     /// On the feed pipe: the block at `origin` of the unfolded `source`, a map of `size` pixels, into L0A.
+    #[non_exhaustive]
     Img2Col {
         source: Region,
         size: [usize; 2],
@@ -139,6 +153,7 @@ pub enum Instruction<'a> {
         target: Region,
     },
     /// On the cube pipe: `target = init + product`. There is no product when a sum has no terms.
+    #[non_exhaustive]
     Mma {
         product: Option<Product>,
         init: Init,
@@ -146,6 +161,7 @@ pub enum Instruction<'a> {
         into_window: bool,
     },
     /// On the fix pipe: out of L0C, converting to the target's type.
+    #[non_exhaustive]
     Fixpipe {
         source: Region,
         target: Endpoint<'a>,
@@ -153,17 +169,20 @@ pub enum Instruction<'a> {
         quantize: Quantize,
     },
     /// On the vector pipe, over single matrices in UB, of which none is empty. An input may be the target.
+    #[non_exhaustive]
     Vector {
         work: VectorWork<'a>,
         target: Region,
     },
     /// On the scalar pipe: the kernel's own code takes these values, which [`peek`](super::CoreBackend::peek) then gives.
+    #[non_exhaustive]
     ScalarRead {
         source: Region,
         /// The one core whose later instructions may depend on them, if not all.
         stalls: Option<Unit>,
     },
     /// On the scalar pipe: sets each element to the low bytes of `bits`.
+    #[non_exhaustive]
     ScalarWrite {
         target: Region,
         bits: u64,
@@ -176,6 +195,11 @@ pub enum Instruction<'a> {
 }
 
 impl<'a> Instruction<'a> {
+    /// A plain copy into a whole buffer.
+    pub(crate) fn copy(pipe: PipeId, source: Endpoint<'a>, target: Endpoint<'a>) -> Self {
+        Self::Copy { pipe, source, target, padding: None, into_window: false, transposes: false }
+    }
+
     /// The operand in global memory. No instruction has two.
     pub(crate) fn global(&self) -> Option<&'a GlobalView<'a>> {
         match *self {

@@ -1,6 +1,6 @@
 //! What a core can be told to do, and the traits of a device that does it. Nothing here is generic.
 //!
-//! The typed interface checks shapes, so a device may rely on what the documentation of [`Instruction`] states.
+//! `backend` exports it. The typed interface checks shapes, so a device may rely on what the documentation of [`Instruction`] states.
 #![cfg_attr(
     not(all(feature = "cpu", feature = "npu")),
     allow(dead_code, unused_imports, reason = "each device uses a part")

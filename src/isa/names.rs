@@ -124,6 +124,13 @@ named! {
     }
 }
 
+impl PipeId {
+    /// The name that the hardware's documentation uses.
+    pub(crate) fn mnemonic(self) -> &'static str {
+        self.name().split(['(', ')']).nth(1).unwrap_or_default()
+    }
+}
+
 impl ElementType {
     /// The width of one element.
     pub(crate) const fn bits(self) -> usize {

@@ -1,4 +1,8 @@
 //! The instructions that order others: event flags, cross-core flags and barriers.
+#![allow(
+    missing_docs,
+    reason = "a field or a variant has its own text only where its name does not say it all"
+)]
 
 use core::fmt;
 
@@ -102,6 +106,7 @@ pub struct CrossFlag {
 
 /// A set of a cross-core flag, or a wait for one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct CrossOp {
     pub flag: CrossFlag,
     pub pipe: PipeId,
@@ -118,6 +123,7 @@ impl CrossOp {
 
 /// An instruction that only orders others. No id has been checked, nor whether one core has both pipes of a flag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SyncOp {
     Set(Flag),
     Wait(Flag),
@@ -131,6 +137,7 @@ pub enum SyncOp {
 
 /// How one end of a ring's slot tells the other that its turn has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Link {
     Event(Flag),
     /// The slots of a ring share the counter.

@@ -78,7 +78,7 @@ impl Tiling {
 
     /// Checks the entries, and shrinks tiles that exceed a product of `[m, k, n]`, so that it takes no more memory
     /// than it needs.
-    pub(crate) fn fitted(self, [m, k, n]: [usize; 3], call: Call) -> Result<Self, KernelError> {
+    pub(crate) fn fitted(self, sizes: [usize; 3], call: Call) -> Result<Self, KernelError> {
         let entries = [
             ("the tiling's m", self.m),
             ("the tiling's n", self.n),
@@ -92,13 +92,17 @@ impl Tiling {
         entries
             .into_iter()
             .try_for_each(|(what, entry)| Misuse::within(what, entry, 1, usize::MAX, call))?;
+        Ok(self.cut_to(sizes))
+    }
+
+    pub(crate) fn cut_to(self, [m, k, n]: [usize; 3]) -> Self {
         let cut = |tile: usize, size: usize| tile.min(size.max(1));
-        Ok(Self {
+        Self {
             m: cut(self.m, m),
             n: cut(self.n, n),
             l0_k: cut(self.l0_k, k),
             l1_k: cut(self.l1_k, k),
             ..self
-        })
+        }
     }
 }

@@ -1,10 +1,17 @@
 //! What the vector unit can be told to do.
+#![allow(
+    missing_docs,
+    reason = "a field or a variant has its own text only where its name does not say it all"
+)]
+
+use std::vec::Vec;
 
 use super::{Comparison, ElementType, Reduction, Region, Rounding};
 use crate::compute::formula::{Along, Kernel, SumKernel};
 
 /// An input of a vector instruction. A region with one row or one column is repeated to fit.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Term {
     Region(Region),
     /// The bits of one element of this type.
@@ -42,17 +49,28 @@ impl Region {
 #[derive(Debug)]
 pub struct Fused {
     /// Evaluates it in one pass.
-    pub kernel: Kernel,
+    pub(crate) kernel: Kernel,
     /// Sums its rows in one pass, if it is ever reduced.
-    pub sums: Option<SumKernel>,
+    pub(crate) sums: Option<SumKernel>,
     /// Whether it is one operand, and no more.
-    pub is_leaf: bool,
+    pub(crate) is_leaf: bool,
     /// Lists the steps that it stands for, operands first.
-    pub steps: fn(&mut dyn FnMut(Step)),
+    pub(crate) steps: fn(&mut dyn FnMut(Step)),
+}
+
+impl Fused {
+    /// The steps that it stands for, operands first.
+    #[must_use]
+    pub fn steps(&self) -> Vec<Step> {
+        let mut steps = Vec::new();
+        (self.steps)(&mut |step| steps.push(step));
+        steps
+    }
 }
 
 /// One step of a [`Fused`] expression, as for a stack machine.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Step {
     /// Pushes the next input.
     Input,
@@ -62,6 +80,7 @@ pub enum Step {
 
 /// A vector instruction: an operation on each element of `extent`, and then perhaps a reduction.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct VectorWork<'a> {
     pub op: VectorOp,
     pub inputs: &'a [Term],
@@ -82,6 +101,7 @@ impl<'a> VectorWork<'a> {
 
 /// What a vector instruction does to each element.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum VectorOp {
     /// Fill or broadcast: the input itself.
     Repeat,
@@ -134,6 +154,7 @@ pub enum VectorOp {
 
 /// An operation whose results depend on other elements than those in their own place. Indices are `u32` columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CrossLane {
     /// Of a table and indices, which a device must check.
     Gather,

@@ -16,6 +16,7 @@ mod tables;
 mod trace;
 mod work;
 
+use core::time::Duration;
 use std::prelude::rust_2024::*;
 
 pub use self::chip::{Chip, ChipBuilder, ChipError, VectorInstruction};
@@ -26,8 +27,7 @@ pub use self::fault::{
 use self::fault::{Before, Checked};
 use self::launch::Simulation;
 pub use self::profile::{Bottleneck, Profile};
-pub use self::trace::Trace;
-use crate::device::Device;
+pub use self::trace::{Listing, Trace};
 use crate::isa::{self, Backend, ElementType, KernelError, Memory, Program, SyncOp, Tiling};
 
 /// The simulated NPU. By default it is an [Ascend 3510](Chip::ascend_3510) with every check on.
@@ -53,6 +53,7 @@ pub struct Npu {
     chip: Chip,
     moves_data: bool,
     traces: bool,
+    checks_finite: bool,
     omitted_syncs: Vec<usize>,
     advice: Vec<(Before, SyncOp)>,
 }
@@ -65,6 +66,7 @@ impl Npu {
             chip,
             moves_data: true,
             traces: false,
+            checks_finite: false,
             omitted_syncs: Vec::new(),
             advice: Vec::new(),
         }
@@ -83,6 +85,22 @@ impl Npu {
     #[must_use]
     pub fn tracing(self) -> Self {
         Self { traces: true, ..self }
+    }
+
+    /// Makes launches stop at the first instruction that makes a NaN or an infinity out of finite inputs. That is judged
+    /// element by element, so a mask of infinities is no alarm. It needs the data.
+    ///
+    /// ```
+    /// use tile_algebra::prelude::*;
+    ///
+    /// let launch = Npu::default().checking_finite().launch([()], |core, _| {
+    ///     core.pipes().vector.div(1.0, 0.0, &core.scratch::<f32>("x", (1, 1))?)
+    /// });
+    /// assert!(launch.unwrap_err().to_string().contains("element (0, 0) of `x` in UB becomes infinite"));
+    /// ```
+    #[must_use]
+    pub fn checking_finite(self) -> Self {
+        Self { checks_finite: true, moves_data: true, ..self }
     }
 
     /// Makes launches skip some sets, waits and barriers, to test whether a kernel needs them.
@@ -123,19 +141,11 @@ impl Default for Npu {
     }
 }
 
-impl Device for Npu {
-    type Report = Profile;
-}
-
 impl Backend for Npu {
     type Outcome = Profile;
 
     fn parallel_cores(&self, vector_only: bool) -> usize {
         if vector_only { self.chip.vector_cores } else { self.chip.cores }
-    }
-
-    fn cores_for(&self, items: usize, launch: &isa::Launch<'_>) -> usize {
-        items.min(self.parallel_cores(launch.vector_only))
     }
 
     fn memory_bytes(&self, memory: Memory) -> usize {
@@ -149,6 +159,10 @@ impl Backend for Npu {
     fn default_tiling(&self, element: ElementType, sizes: Option<[usize; 4]>) -> Tiling {
         sizes
             .map_or_else(|| self.chip.tiling(element), |sizes| self.chip.tiling_for(element, sizes))
+    }
+
+    fn estimate(profile: &Profile) -> Option<Duration> {
+        Some(profile.estimated_time())
     }
 
     fn run(

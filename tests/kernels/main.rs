@@ -6,6 +6,7 @@ mod support;
 
 mod attention;
 mod authoring;
+mod backend;
 mod conv;
 mod copied;
 mod elision;

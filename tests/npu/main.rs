@@ -5,8 +5,10 @@ mod chips;
 mod cores;
 mod counters;
 mod estimates;
+mod finite;
 mod graph;
 mod instructions;
+mod listing;
 #[cfg(feature = "cpu")]
 mod manual;
 mod model;

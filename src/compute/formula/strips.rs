@@ -41,7 +41,9 @@ impl Default for Strips {
 /// The lines that a reduction turns into one element each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Along {
+    /// The result is one column.
     Rows,
+    /// The result is one row.
     Columns,
 }
 

@@ -13,7 +13,6 @@ use std::vec::Vec;
 use self::core::CpuCore;
 use self::shared::SharedOutputs;
 use super::parallel;
-use crate::device::Device;
 use crate::exec::schedule::{Schedule, Turns};
 use crate::exec::{Buffers, Storage, Workspace};
 use crate::isa::{Backend, ElementType, KernelError, Launch, Memory, Program, Tiling};
@@ -76,10 +75,6 @@ impl fmt::Debug for Cpu {
     }
 }
 
-impl Device for Cpu {
-    type Report = ();
-}
-
 impl Backend for Cpu {
     type Outcome = ();
 
@@ -87,12 +82,12 @@ impl Backend for Cpu {
         parallel::threads()
     }
 
-    fn cores_for(&self, items: usize, launch: &Launch<'_>) -> usize {
-        match items {
-            0 | 1 => items,
-            _ if !launch.outputs.is_empty() => items.min(shared::CORES),
+    fn cores_for(&self, launch: &Launch<'_>) -> usize {
+        match launch.items {
+            0 | 1 => 1,
+            _ if !launch.outputs.is_empty() => shared::CORES,
             _ if parallel::threads() == 1 => 1,
-            _ => items.min(CORES_PER_THREAD * parallel::threads()),
+            _ => CORES_PER_THREAD * parallel::threads(),
         }
     }
 
@@ -102,10 +97,6 @@ impl Backend for Cpu {
 
     fn overflows(&self) -> bool {
         false
-    }
-
-    fn copies(&self, _from: Memory, _to: Memory) -> bool {
-        true
     }
 
     fn default_tiling(&self, _element: ElementType, sizes: Option<[usize; 4]>) -> Tiling {

@@ -264,7 +264,7 @@ impl State<'_> {
         if accumulates
             && self.is_concurrent
             && self.buffer(to.buffer).life != Life::Raw
-            && self.backend.needs_barrier(Successor::Accumulation([m, n]))
+            && self.needs_barrier(Successor::Accumulation([m, n]))
         {
             self.sync(SyncOp::Barrier(Some(Unit::Cube), Some(PipeId::Cube)), call)?;
         }
@@ -327,7 +327,7 @@ impl State<'_> {
         let Some((unit, _)) = first.filter(|_| self.is_concurrent) else { return Ok(()) };
         // Its intermediate results may go where a freed buffer was.
         self.outlast(unit, Users::VectorPipe, call)?;
-        if is_managed && self.backend.needs_barrier(Successor::VectorOperation) {
+        if is_managed && self.needs_barrier(Successor::VectorOperation) {
             self.sync(SyncOp::Barrier(Some(unit), Some(PipeId::Vector)), call)?;
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod clock;
 mod counters;
 mod events;
+pub(super) mod finite;
 mod global;
 mod local;
 pub(super) mod rules;

@@ -13,7 +13,7 @@ use crate::isa::{Dims, KernelError, Memory, PipeId, Unit};
 
 /// A bug that would hang a real NPU, corrupt its data or be refused by it.
 ///
-/// A launch stops at its first fault, before the faulty instruction has any effect. Get the fault from the launch's
+/// A launch stops at its first fault, before the faulty instruction has any effect unless that is the fault. Get the fault from the launch's
 /// error with [`KernelError::fault`]. It prints as a full report.
 ///
 /// ```
@@ -146,6 +146,9 @@ pub enum FaultKind {
     /// A quantisation's `scale`, for one `column` or for all, is infinite, NaN or subnormal.
     #[non_exhaustive]
     BadScale { operation: Operation, column: Option<usize>, scale: String },
+    /// Under `Npu::checking_finite`, `operation` made `position` NaN or infinite out of finite inputs.
+    #[non_exhaustive]
+    NotFinite { operation: Operation, position: Position, is_nan: bool },
     /// The kernel's own code would `read` a value, but the launch only keeps time.
     #[non_exhaustive]
     NoData { read: Operation },

@@ -145,6 +145,14 @@ impl Display for FaultKind {
                 writeln!(f, "  used by {operation}")?;
                 write!(f, "  fix: make it finite, and not subnormal")
             }
+            Self::NotFinite { operation, position, is_nan } => {
+                writeln!(
+                    f,
+                    "{position} becomes {}, from finite inputs",
+                    if *is_nan { "NaN" } else { "infinite" }
+                )?;
+                write!(f, "  made by {operation}")
+            }
             Self::NoData { read } => {
                 writeln!(f, "{read} needs a value, but `timing_only` computes none")?;
                 write!(f, "  fix: run this kernel with the data")

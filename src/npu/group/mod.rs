@@ -7,18 +7,18 @@ use core::ops::Range;
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
-use super::check::{Access, GlobalChecker, LocalChecker, Order, rules, values};
+use super::check::{Access, GlobalChecker, LocalChecker, Order, finite, rules, values};
 use super::cost::{self, Timeline, VectorPlan};
 use super::launch::{Common, Simulation};
-use super::memory::{self, BAND, Memories};
-use super::trace::{Detail, Event, TracedOperand};
+use super::memory::{self, BAND, Buffer, Memories};
+use super::trace::{Detail, Event, TracedOperand, describe};
 use super::work::Work;
 use super::{Before, Checked, Chip, Fault, FaultKind};
 use crate::exec::schedule::Turns;
 use crate::exec::{self, Buffers};
 use crate::isa::{
-    BufferId, BufferSpec, Call, CoreBackend, Flag, Init, Instruction, KernelError, Link, Memory,
-    PipeId, Region, Site, Successor, SyncOp, Unit,
+    BufferId, BufferSpec, Call, CoreBackend, CoreRules, Flag, Init, Instruction, KernelError, Link,
+    Memory, PipeId, Region, Site, Successor, SyncOp, Unit,
 };
 
 /// From this many fractals of output on, one multiplication can accumulate onto another with no barrier.
@@ -55,6 +55,7 @@ impl CoreBackend for Group<'_> {
         self.order.counters.uses_second |= spec.unit == Unit::Vector1;
         self.memories.allocate(id, spec, call.site, self.chip);
         self.data.allocate(id, spec);
+        self.record_buffer(id, "buffer", call.site, describe::buffer);
         Ok(())
     }
 
@@ -78,6 +79,7 @@ impl CoreBackend for Group<'_> {
                 self.data.release(id);
                 if matches!(instruction, Instruction::Free(_)) {
                     self.memories.free(id);
+                    self.record_buffer(id, "free", call.site, |buffer| memory::name(&buffer.spec));
                 }
                 Ok(())
             }
@@ -98,10 +100,12 @@ impl CoreBackend for Group<'_> {
         self.launch.npu.moves_data.then(|| self.data.peek(region, bytes)).is_some()
     }
 
-    fn is_concurrent(&self) -> bool {
-        true
+    fn rules(&mut self) -> Option<&mut dyn CoreRules> {
+        Some(self)
     }
+}
 
+impl CoreRules for Group<'_> {
     fn needs_barrier(&self, before: Successor) -> bool {
         match before {
             Successor::VectorOperation => self.chip.overlaps_vector_operations,
@@ -188,6 +192,26 @@ impl<'a> Group<'a> {
         })
     }
 
+    fn record_buffer(
+        &mut self,
+        id: BufferId,
+        name: &'static str,
+        site: Site,
+        describe: fn(&Buffer) -> String,
+    ) {
+        let (Some(trace), buffer) = (&mut self.common.trace, &self.memories[id]) else { return };
+        let (core, unit) = (self.index, buffer.spec.unit);
+        trace.record(|| Event {
+            core,
+            unit,
+            pipe: None,
+            name,
+            site,
+            cycle: 0.0,
+            detail: Detail::Buffer { summary: describe(buffer) },
+        });
+    }
+
     fn error(&self, kind: FaultKind) -> KernelError {
         KernelError::Device(Arc::new(Fault { core: self.index, kind, step: self.common.steps }))
     }
@@ -208,7 +232,12 @@ impl<'a> Group<'a> {
         }
         values::check(work, &self.memories, moves_data.then_some(&mut self.data))?;
         if moves_data {
+            let inputs =
+                self.launch.npu.checks_finite.then(|| finite::Inputs::of(work, &mut self.data));
             exec::execute(work.instruction, &mut self.data, &mut self.common.workspace);
+            inputs
+                .flatten()
+                .map_or(Ok(()), |inputs| inputs.check(work, &self.memories, &mut self.data))?;
         }
 
         let cost =
@@ -224,7 +253,7 @@ impl<'a> Group<'a> {
                 .filter(stalled)
                 .for_each(|unit| self.timeline.stall_core(unit, end));
         }
-        self.common.operations += plan.map_or(1, |plan| plan.operations);
+        self.common.operations += plan.as_ref().map_or(1, |plan| plan.operations);
         if let Some(trace) = &mut self.common.trace {
             trace.record(|| {
                 let reads = work.reads.iter().map(|region| traced(&self.memories, region, false));
@@ -241,6 +270,11 @@ impl<'a> Group<'a> {
                 let detail = Detail::Work {
                     cycles: end - cycle,
                     operands: reads.chain(write).chain(scratch).collect(),
+                    summary: describe::instruction(
+                        work,
+                        &self.memories,
+                        plan.as_ref().map_or(&[], |plan| &plan.built),
+                    ),
                 };
                 let super::Operation { name, unit, pipe, site } = operation;
                 Event { core: self.index, unit, pipe: Some(pipe), name, site, cycle, detail }

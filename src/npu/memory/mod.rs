@@ -27,6 +27,8 @@ pub(super) const SCALED_FP8_ALIGNMENT: usize = 1024;
 #[derive(Debug)]
 pub(super) struct Buffer {
     pub(super) spec: BufferSpec,
+    /// That of the spec, unless the chip has another for this memory.
+    pub(super) format: FormatId,
     pub(super) geometry: Geometry,
     pub(super) bytes: Range<usize>,
     pub(super) site: Site,
@@ -128,6 +130,7 @@ impl Memories {
         }
         let buffer = Buffer {
             spec: *spec,
+            format,
             geometry,
             bytes,
             site,

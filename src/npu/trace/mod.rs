@@ -1,4 +1,7 @@
-//! The timeline of a launch, in Chrome's trace format.
+//! The record of a launch, and its timeline in Chrome's trace format.
+
+pub(super) mod describe;
+mod listing;
 
 use core::ops::Range;
 use std::collections::BTreeSet;
@@ -7,6 +10,7 @@ use std::{format, io};
 
 use serde_json::{Value, json};
 
+pub use self::listing::Listing;
 use super::tables::Queue;
 use crate::isa::{Memory, PipeId, Site, SyncOp, Unit};
 
@@ -45,8 +49,19 @@ pub(super) struct Event {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Detail {
-    Work { cycles: f64, operands: Vec<TracedOperand> },
-    Sync { number: Option<usize>, op: SyncOp },
+    Work {
+        cycles: f64,
+        operands: Vec<TracedOperand>,
+        summary: String,
+    },
+    /// Its start or its end, which only a listing shows.
+    Buffer {
+        summary: String,
+    },
+    Sync {
+        number: Option<usize>,
+        op: SyncOp,
+    },
 }
 
 /// An on-chip operand, from its first byte to its last.
@@ -94,10 +109,12 @@ impl Trace {
     }
 
     fn write_to(&self, writer: &mut dyn io::Write) -> io::Result<()> {
+        let timed =
+            self.events.iter().filter(|event| !matches!(event.detail, Detail::Buffer { .. }));
         let cores: BTreeSet<(usize, Unit)> =
-            self.events.iter().map(|event| (event.core, event.unit)).collect();
+            timed.clone().map(|event| (event.core, event.unit)).collect();
         let names = cores.into_iter().flat_map(|(core, unit)| self.track_names(core, unit));
-        let events = names.chain(self.events.iter().map(|event| self.json(event)));
+        let events = names.chain(timed.map(|event| self.json(event)));
         write!(
             writer,
             r#"{{"displayTimeUnit":"ns","otherData":{{"dropped":{}}},"traceEvents":["#,
@@ -135,7 +152,9 @@ impl Trace {
             "args": { "line": event.site.to_string() },
         });
         match &event.detail {
-            Detail::Work { cycles, operands } => {
+            Detail::Buffer { .. } => {}
+            Detail::Work { cycles, operands, summary } => {
+                json["args"]["what"] = summary.as_str().into();
                 json["ph"] = "X".into();
                 json["dur"] =
                     ((nanoseconds(event.cycle + cycles) - nanoseconds(event.cycle)) / 1e3).into();
