@@ -59,6 +59,8 @@ mod exec;
 
 #[cfg(feature = "std")]
 pub mod backend;
+#[cfg(feature = "std")]
+pub mod tune;
 
 #[cfg(feature = "std")]
 pub mod kernels;

@@ -25,4 +25,5 @@ mod ragged;
 mod routes;
 mod shared;
 mod transformer;
+mod tune;
 mod vector;
