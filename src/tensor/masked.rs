@@ -258,7 +258,10 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
         refuse!(if sizes_differ(L::SHAPE, Target::SHAPE), "cannot load {} into {}: the sizes differ", L::SHAPE, Target::SHAPE);
         or_panic(self.check_size(target.layout()), "load_into");
         for index in 0..self.size() {
-            target[index] = self.get(index).copied().unwrap_or(fill);
+            // On a GPU, `get` would choose between the address and null, and then test for null.
+            let element =
+                self.coordinates.wrapping_at(&index).and_then(|at| self.parent.element(&at));
+            target[index] = element.copied().unwrap_or(fill);
         }
     }
 
@@ -285,7 +288,9 @@ impl<E: Engine + BorrowingEngine, P: FixedRank, L: FixedRank, const WHOLE: bool>
         refuse!(if sizes_differ(L::SHAPE, Source::SHAPE), "cannot store {} into {}: the sizes differ", Source::SHAPE, L::SHAPE);
         or_panic(self.check_size(source.layout()), "store_from");
         for index in 0..self.size() {
-            if let Some(element) = self.get_mut(index) {
+            if let Ok(at) = self.coordinates.wrapping_at(&index)
+                && let Ok(element) = self.parent.element_mut(&at)
+            {
                 *element = source[index];
             }
         }

@@ -31,8 +31,9 @@ pub unsafe fn transpose(
     let (i, j) = block.position();
     // SAFETY: the caller vouches for the tiles, which spares each thread the checks.
     unsafe {
-        assert_unchecked(has_tile(source.layout(), (i, j)) & has_tile(target.layout(), (j, i)))
-    };
+        assert_unchecked(source.masked().try_local_tile(tile, (i, j)).is_ok());
+        assert_unchecked(target.view().masked().try_local_tile(tile, (j, i)).is_ok());
+    }
     let source = source.masked().local_tile(tile, (i, j));
     let mut target = target.masked().local_tile(tile, (j, i));
 
@@ -45,11 +46,4 @@ pub unsafe fn transpose(
         let staged = shared.view().transpose().local_partition(threads, thread);
         target.view_mut().local_partition(threads, thread).store_from(&staged);
     }
-}
-
-#[inline(always)]
-fn has_tile(matrix: &impl Mapping, (i, j): (usize, usize)) -> bool {
-    (matrix.size() != 0)
-        & (i < matrix.mode_size(0).div_ceil(32))
-        & (j < matrix.mode_size(1).div_ceil(32))
 }
