@@ -1,7 +1,7 @@
 //! Indexing through static, mixed and run-time layouts, beside raw pointers and ndarray.
 //!
 //! Mixed layouts have run-time rows and static columns. Each loop by hand knows exactly what the layout's type does.
-//! After criterion's report comes a table of ratios, from the fastest of many interleaved rounds.
+//! It prints a table of ratios, from the fastest of many interleaved rounds. An argument picks the cases whose names hold it.
 #![allow(unsafe_code)]
 
 #[path = "indexing/cases.rs"]
@@ -12,7 +12,6 @@ mod masked;
 mod with_ndarray;
 
 use cases::{BATCHES, Raw, SIDE, by_hand, typed};
-use criterion::Criterion;
 use ndarray::{ArrayView2, ArrayView3, ArrayView4, ArrayViewMut2};
 use std::{
     hint::black_box,
@@ -201,12 +200,14 @@ fn main() {
     let input: Vec<u32> =
         (0..(BATCHES * SIDE * SIDE) as u32).map(|at| at.wrapping_mul(2_654_435_761)).collect();
     let mut output = vec![0; input.len()];
-    let brief = Criterion::default()
-        .warm_up_time(Duration::from_millis(100))
-        .measurement_time(Duration::from_millis(400));
-    let (mut criterion, mut table) = (brief.configure_from_args(), Vec::new());
+    // Cargo passes `--bench`.
+    let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
 
+    println!("{:20} {:>8} {:>14} {:>10}", "case", "ns", "/ raw pointers", "/ ndarray");
     for Case { name, typed, by_hand } in all_cases() {
+        if !name.contains(&filter) {
+            continue;
+        }
         let loops = [typed, by_hand, ndarray_loop(name)];
         let results = loops.map(|run| {
             output.fill(0);
@@ -216,24 +217,7 @@ fn main() {
             results[0] == results[1] && results[0] == results[2],
             "the loops of {name} disagree"
         );
-
-        let mut group = criterion.benchmark_group(name);
-        for (label, run) in ["tile-algebra", "raw pointers", "ndarray"].into_iter().zip(loops) {
-            group.bench_function(label, |bencher| {
-                bencher.iter(|| run(black_box(&input), &mut output))
-            });
-        }
-        group.finish();
         let [ours, raw, ndarray] = fastest(loops, &input, &mut output);
-        table.push(format!("{name:20} {ours:8.0} {:14.2} {:10.2}", ours / raw, ours / ndarray));
+        println!("{name:20} {ours:8.0} {:14.2} {:10.2}", ours / raw, ours / ndarray);
     }
-    criterion.final_summary();
-    println!(
-        "{:20} {:>8} {:>14} {:>10}\n{}",
-        "case",
-        "ns",
-        "/ raw pointers",
-        "/ ndarray",
-        table.join("\n")
-    );
 }

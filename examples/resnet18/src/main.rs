@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! curl -LO https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors
-//! cargo run --release --features nn --example resnet18 -- model.safetensors [IMAGE] [--device npu] [--logits FILE]
+//! cargo run --release --manifest-path examples/resnet18/Cargo.toml -- model.safetensors [IMAGE] [--device npu] [--logits FILE]
 //! ```
 //!
 //! `IMAGE` is a PNG or JPEG file; without one the input is a fixed pattern. Classes are printed as

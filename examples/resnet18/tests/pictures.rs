@@ -1,9 +1,9 @@
-//! How the example `resnet18` reads its picture, on files that are made here.
+//! How the program reads its picture, on files that are made here.
 
 use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
 use image::{ExtendedColorType, ImageEncoder, Rgb, RgbImage};
 
-#[path = "../examples/resnet18/picture.rs"]
+#[path = "../src/picture.rs"]
 mod picture;
 
 const WIDTH: u32 = 32;
