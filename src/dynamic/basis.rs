@@ -82,7 +82,7 @@ pub(super) fn add_tuple(sum: &mut Tree<i128>, term: &Tree<i128>) -> Outcome<()> 
 /// let identity = DynBasisLayout::identity((7, 6));
 /// let tile = identity.try_map(|layout| layout.try_local_tile((4, 2), (1, 2)))?;
 /// assert_eq!(tile.to_string(), "(4,4) + (4,2):(1@0,1@1)");
-/// assert_eq!(tile.offset((3, 1)), (7, 5).into()); // one row past the edge
+/// assert_eq!(tile.at((3, 1)), (7, 5).into()); // one row past the edge
 /// # Ok::<(), tile_algebra::layout::LayoutError>(())
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -173,14 +173,14 @@ impl DynBasisLayout {
         ///
         /// ```
         /// # use tile_algebra::dynamic::DynBasisLayout;
-        /// assert_eq!(DynBasisLayout::identity((8, 6)).offset(13), (5, 1).into());
+        /// assert_eq!(DynBasisLayout::identity((8, 6)).at(13), (5, 1).into());
         /// ```
-        pub fn offset / try_offset(&self, coordinate: impl Into<DynTuple>) -> DynTuple,
+        pub fn at / try_at(&self, coordinate: impl Into<DynTuple>) -> DynTuple,
         errors "If the coordinate does not fit the nesting or is out of range, or an entry overflows.",
-        { self.at(&coordinate.into().0).map(DynTuple) }
+        { self.value(&coordinate.into().0).map(DynTuple) }
     }
 
-    pub(super) fn at(&self, coordinate: &Tree<i128>) -> Outcome<Tree<i128>> {
+    pub(super) fn value(&self, coordinate: &Tree<i128>) -> Outcome<Tree<i128>> {
         self.sum(digits(self.layout.root(), coordinate)?.leaves())
     }
 

@@ -90,14 +90,14 @@ impl DynComposed {
     }
 
     fn at(&self, coordinate: &Tree<i128>) -> Outcome<Tree<i128>> {
-        self.outer.iter().try_fold(self.inner.at(coordinate)?, |mut value, stage| {
+        self.outer.iter().try_fold(self.inner.value(coordinate)?, |mut value, stage| {
             match (stage, &value) {
                 (Stage::Add(offset), _) => add_tuple(&mut value, &offset.0).map(|()| value),
                 (Stage::Swizzle(swizzle), _) => {
                     Ok(Tree::Leaf(swizzle.apply(integer(&value)?) as i128))
                 }
                 (Stage::Layout(layout), &Tree::Leaf(index)) => layout.extended(index),
-                (Stage::Layout(layout), _) => layout.at(&value),
+                (Stage::Layout(layout), _) => layout.value(&value),
             }
         })
     }

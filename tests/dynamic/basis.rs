@@ -15,7 +15,7 @@ fn size(layout: &DynBasisLayout) -> usize {
 fn the_identity_takes_each_coordinate_to_itself() {
     check(layouts(4), |layout| {
         let identity = DynBasisLayout::identity(layout.shape());
-        (0..layout.size()).for_each(|i| assert_eq!(identity.offset(i), layout.coordinate(i)));
+        (0..layout.size()).for_each(|i| assert_eq!(identity.at(i), layout.coordinate(i)));
         assert_eq!(identity.to_string().parse(), Ok(identity));
         true
     });
@@ -49,8 +49,7 @@ fn an_operation_acts_on_each_entry_as_on_an_ordinary_layout() {
             for entry in 0..2 {
                 let own: DynTuple =
                     strides().map(|(k, &i)| if i == entry { k } else { 0 }).collect();
-                let found =
-                    (0..size(&result)).map(|i| result.offset(i).entries().nth(entry).unwrap());
+                let found = (0..size(&result)).map(|i| result.at(i).entries().nth(entry).unwrap());
                 let expected = moved_values(&operation(&DynLayout::new(&shape, own)).unwrap());
                 assert_eq!(Vec::from_iter(found.map(|value| value.value().unwrap())), expected);
             }

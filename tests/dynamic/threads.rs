@@ -67,7 +67,7 @@ fn a_tiled_mma_follows_its_law_past_the_edges_too() {
         let (thread, axes) = (thread % (lanes * copies.size()), [[0, 2], [1, 2], [0, 1]][operand]);
         let [rows, columns] = axes.map(|axis| atom.shape()[axis]);
         let [i, j] = axes.map(|axis| position(&copies, thread / lanes)[axis]);
-        let thread_values = &atom.operands()[operand];
+        let thread_values = [atom.layout_a(), atom.layout_b(), atom.layout_c()][operand];
         let places = (0..thread_values.size() / lanes).map(|value| {
             let index = thread_values.offset((thread % lanes, value)) as usize;
             [index % rows + rows * i, index / rows + columns * j]

@@ -17,8 +17,7 @@ use crate::layout::fallible::fallible;
 /// ```
 /// let atom: tile_algebra::dynamic::DynMmaAtom = "sm80_m16n8k16_f16".parse()?;
 /// assert_eq!((atom.shape(), atom.threads()), ([16, 8, 16], 32));
-/// let [_, _, c] = atom.operands();
-/// assert_eq!(c.offset((5, 0)), 1 + 2 * 16); // thread 5's value 0 is in row 1, column 2
+/// assert_eq!(atom.layout_c().offset((5, 0)), 1 + 2 * 16); // thread 5's value 0 is in row 1, column 2
 /// # Ok::<(), tile_algebra::dynamic::ParseError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -59,9 +58,25 @@ impl DynMmaAtom {
         self.operands[0].root().modes()[0].size().unsigned_abs()
     }
 
-    /// For A, B and C, the layout from `(thread, value)` to a column-major index in the operand.
+    /// The layout from `(thread, value)` to a column-major index in A.
     #[must_use]
-    pub fn operands(&self) -> &[DynLayout; 3] {
+    pub fn layout_a(&self) -> &DynLayout {
+        &self.operands[0]
+    }
+
+    /// The same for B.
+    #[must_use]
+    pub fn layout_b(&self) -> &DynLayout {
+        &self.operands[1]
+    }
+
+    /// The same for C.
+    #[must_use]
+    pub fn layout_c(&self) -> &DynLayout {
+        &self.operands[2]
+    }
+
+    pub(in crate::dynamic) fn operands(&self) -> &[DynLayout; 3] {
         &self.operands
     }
 }
