@@ -14,6 +14,10 @@ const EXCEPTION: (&str, &str) = ("src/int/boolean.rs", "layout");
 
 /// Each Rust file under a path, without its comments.
 fn sources(path: &Path) -> Vec<(PathBuf, String)> {
+    // A package under `examples` builds into its own folder.
+    if path.ends_with("target") {
+        return Vec::new();
+    }
     if path.is_dir() {
         return fs::read_dir(path)
             .unwrap()
