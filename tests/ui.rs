@@ -1,5 +1,5 @@
 //! Each misuse in `ui-tests/` is refused by the compiler, with the message in its `.stderr` file.
-#![cfg(all(feature = "nn", feature = "npu"))]
+#![cfg(all(feature = "dlpack", feature = "nn", feature = "npu"))]
 
 use std::{fs, process::Command};
 

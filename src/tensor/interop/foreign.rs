@@ -322,7 +322,7 @@ mod dlpack_tensors {
     use dlpark::{DlpackFlags, Managed, ManagedTensorBase, versioned::Dlpack};
 
     use super::checked_origin;
-    use crate::layout::{Mapping, Refusal, modes::is_flat, verdict::refuse};
+    use crate::layout::{Mapping, modes::is_flat, verdict::refuse};
     use crate::tensor::interop::dlpack::{describe, interpret};
     use crate::tensor::{
         CacheHint, DlpackElement, DlpackError, Owned, StridedLayout, View, ViewEngine, ViewMut,
@@ -344,7 +344,8 @@ mod dlpack_tensors {
         Ok((checked_origin(pointer, &layout).map_err(|refusal| refusal.of(operation))?, layout))
     }
 
-    impl<'a, T: DlpackElement, L: StridedLayout> View<'a, T, L> {
+    // Methods carry the bound on `T` themselves: on their `impl`, the compiler would not print its message.
+    impl<'a, T, L: StridedLayout> View<'a, T, L> {
         /// Views the elements of a DLPack tensor, of version 1 or older, at the same indices. The tensor keeps them
         /// alive, and calls its deleter when it is dropped, whether or not this succeeds.
         ///
@@ -369,7 +370,10 @@ mod dlpack_tensors {
         /// may change them while the view lives. DLPack shares memory, so the producer usually still could.
         pub unsafe fn from_dlpack(
             tensor: &'a Managed<impl ManagedTensorBase>,
-        ) -> Result<Self, DlpackError> {
+        ) -> Result<Self, DlpackError>
+        where
+            T: DlpackElement,
+        {
             refuse!(is_flat(L::SHAPE), "a shape and strides cannot describe {}", L::DESCRIPTION);
             let (origin, layout) = import(tensor, "View::from_dlpack")?;
             // SAFETY: the origin is aligned, the elements are `T`s, and the tensor keeps them for `'a`. The caller
@@ -378,7 +382,7 @@ mod dlpack_tensors {
         }
     }
 
-    impl<'a, T: DlpackElement, L: StridedLayout> ViewMut<'a, T, L> {
+    impl<'a, T, L: StridedLayout> ViewMut<'a, T, L> {
         /// [`View::from_dlpack`], mutably.
         ///
         /// ```
@@ -399,7 +403,10 @@ mod dlpack_tensors {
         /// instance. They must be writable, which a tensor from before version 1 has no flag to deny.
         pub unsafe fn from_dlpack(
             tensor: &'a mut Managed<impl ManagedTensorBase>,
-        ) -> Result<Self, DlpackError> {
+        ) -> Result<Self, DlpackError>
+        where
+            T: DlpackElement,
+        {
             refuse!(
                 is_flat(L::SHAPE).and(suits::<T, L>(true)),
                 "a shape and strides cannot describe a mutable view through {}",
@@ -410,13 +417,13 @@ mod dlpack_tensors {
             if tensor.flags().contains(DlpackFlags::READ_ONLY) {
                 return Err(DlpackError::ReadOnly);
             }
-            layout.check_injective().map_err(|refusal: Refusal| refusal.of(OPERATION))?;
+            layout.check_injective().map_err(|refusal| refusal.of(OPERATION))?;
             // SAFETY: as for a shared view, and the check gives invariant 3.
             Ok(unsafe { Self::from_parts(ViewMutEngine::new(origin, CacheHint::Normal), layout) })
         }
     }
 
-    impl<T: DlpackElement, L: Mapping> Owned<T, L> {
+    impl<T, L: Mapping> Owned<T, L> {
         /// Hands the buffer to a writable DLPack tensor, whose deleter frees it. Each mode becomes a dimension.
         ///
         /// ```
@@ -428,7 +435,10 @@ mod dlpack_tensors {
         ///
         /// # Errors
         /// If the layout has a swizzle, or a mode whose elements are not evenly spaced.
-        pub fn into_dlpack(mut self) -> Result<Dlpack, DlpackError> {
+        pub fn into_dlpack(mut self) -> Result<Dlpack, DlpackError>
+        where
+            T: DlpackElement,
+        {
             let (origin, layout) = (self.as_mut_ptr(), self.layout().clone());
             let (owner, flags) = (self.into_engine(), DlpackFlags::empty());
             let tensor = describe(origin, &layout, flags, owner, "Owned::into_dlpack")?;
@@ -437,7 +447,7 @@ mod dlpack_tensors {
         }
     }
 
-    impl<T: DlpackElement, L: Mapping> View<'_, T, L> {
+    impl<T, L: Mapping> View<'_, T, L> {
         /// Lends the elements as a read-only DLPack tensor. Its deleter drops `owner`, on any thread, and so does a
         /// refusal. That is whatever keeps the elements alive, or `()` if they outlive the tensor anyway.
         ///
@@ -456,7 +466,10 @@ mod dlpack_tensors {
         /// # Safety
         /// The elements must stay alive and unchanged until the deleter runs. The consumer must therefore honour the
         /// flag, which PyTorch does not enforce.
-        pub unsafe fn lend_dlpack(self, owner: impl Send + 'static) -> Result<Dlpack, DlpackError> {
+        pub unsafe fn lend_dlpack(self, owner: impl Send + 'static) -> Result<Dlpack, DlpackError>
+        where
+            T: DlpackElement,
+        {
             let (origin, flags) = (self.as_ptr().cast_mut(), DlpackFlags::READ_ONLY);
             let tensor = describe(origin, self.layout(), flags, owner, "View::lend_dlpack")?;
             // SAFETY: it describes the view's elements (invariant 1), whose borrow the caller extends.
@@ -464,7 +477,7 @@ mod dlpack_tensors {
         }
     }
 
-    impl<T: DlpackElement, L: Mapping> ViewMut<'_, T, L> {
+    impl<T, L: Mapping> ViewMut<'_, T, L> {
         /// [`View::lend_dlpack`], as a writable tensor.
         ///
         /// ```
@@ -484,7 +497,10 @@ mod dlpack_tensors {
         pub unsafe fn lend_dlpack(
             mut self,
             owner: impl Send + 'static,
-        ) -> Result<Dlpack, DlpackError> {
+        ) -> Result<Dlpack, DlpackError>
+        where
+            T: DlpackElement,
+        {
             let (origin, flags) = (self.as_mut_ptr(), DlpackFlags::empty());
             let tensor = describe(origin, self.layout(), flags, owner, "ViewMut::lend_dlpack")?;
             // SAFETY: it describes the view's elements (invariant 1), whose exclusive borrow the caller extends.
