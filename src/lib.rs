@@ -11,7 +11,7 @@
 //! # Ok::<(), LayoutError>(())
 //! ```
 //!
-//! Start with [`layout`](mod@layout) and [`tensor`]. The [`prelude`] has the names that most programs need.
+//! Start with the [`manual`]. The [`prelude`] has the names that most programs need.
 //!
 //! | Feature | Default | Adds |
 //! |---|---|---|
@@ -83,18 +83,9 @@ pub use half::{bf16, f16};
 pub use microfloat;
 pub use typenum;
 
-/// Compiles the examples in the manual.
-#[cfg(all(doctest, feature = "dlpack", feature = "ndarray", feature = "nn", feature = "npu"))]
-#[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/tutorial.md")]
-#[doc = include_str!("../docs/translation.md")]
-#[doc = include_str!("../docs/layouts.md")]
-#[doc = include_str!("../docs/threads.md")]
-#[doc = include_str!("../docs/errors.md")]
-#[doc = include_str!("../docs/interop.md")]
-#[doc = include_str!("../docs/dynamic.md")]
-#[doc = include_str!("../docs/npu.md")]
-#[doc = include_str!("../docs/operations.md")]
-#[doc = include_str!("../docs/matmul.md")]
-#[doc = include_str!("../docs/nn.md")]
-struct Manual;
+// Its examples are tests only with every feature that they use.
+#[cfg(any(
+    all(doc, not(doctest)),
+    all(doctest, feature = "dlpack", feature = "ndarray", feature = "nn", feature = "npu")
+))]
+pub mod manual;

@@ -1,4 +1,4 @@
-//! The parts of the manual that are not Rust: its pictures, links and quoted report.
+//! The parts of the manual that are not Rust: its pictures, links and length.
 #![cfg(feature = "cli")]
 
 use std::{
@@ -78,11 +78,23 @@ fn the_readme_lists_every_page() {
     assert!(unlisted.is_empty(), "{unlisted:?}");
 }
 
-/// The NPU's tests compare that page's report with a real one.
 #[test]
-fn the_readme_quotes_the_report_on_the_npu_page() {
-    let readme = fs::read_to_string("README.md").unwrap();
-    let report = readme.split("```text").find(|block| block.starts_with("\ncore ")).unwrap();
-    let report = report.split_once("```").unwrap().0;
-    assert!(fs::read_to_string("docs/npu.md").unwrap().contains(report), "{report}");
+fn the_reference_includes_every_page_and_its_pictures() {
+    let modules = fs::read_to_string("src/manual.rs").unwrap();
+    for page in pages().into_iter().chain(["README.md".into()]) {
+        let entry = modules.lines().find(|line| line.contains(&format!("\"{}\"", page.display())));
+        let (entry, text) =
+            (entry.unwrap_or_else(|| panic!("{page:?}")), fs::read_to_string(&page).unwrap());
+        let mut pictures =
+            text.split("pictures/").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        assert!(pictures.all(|picture| entry.contains(picture)), "{entry}");
+    }
+}
+
+#[test]
+fn the_manual_stays_short() {
+    let pages = pages().into_iter().chain(["README.md".into()]);
+    let words: usize =
+        pages.map(|page| fs::read_to_string(page).unwrap().split_whitespace().count()).sum();
+    assert!(words <= 17_000, "{words} words");
 }

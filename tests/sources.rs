@@ -71,7 +71,7 @@ fn a_layer_imports_only_from_those_before_it() {
     let mut faults = Vec::new();
     for (path, code) in sources(Path::new("src")) {
         let module = Path::new(path.iter().nth(1).unwrap()).file_stem().unwrap().to_str().unwrap();
-        if ["lib", "prelude", "bin"].contains(&module) {
+        if ["lib", "manual", "prelude", "bin"].contains(&module) {
             continue;
         }
         let own = rank(module).unwrap_or_else(|| panic!("`{module}` is in no layer"));

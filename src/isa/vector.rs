@@ -1,4 +1,12 @@
 //! What the vector unit can be told to do.
+//!
+//! # Adding a vector operation
+//!
+//! 1. Write it on one vector, in the table of `compute/formula/operations.rs`.
+//! 2. Add it to `isa::VectorOp`, and give it its loop in `exec/vector.rs`.
+//! 3. Add a line, with an example, to the table in `device/vector.rs`. For expressions, add one to each table in `device/expr.rs`.
+//! 4. Say which chips have it in `npu/chip/instructions.rs`, and how the others build it in `npu/expansion/recipes.rs`.
+//! 5. Test it against `f64` in `tests/kernels/vector.rs`, which runs both devices.
 #![allow(
     missing_docs,
     reason = "a field or a variant has its own text only where its name does not say it all"

@@ -33,7 +33,3 @@ pub use self::rms_norm::{add_rms_norm, rms_norm};
 pub use self::rotary::{Pairs, rotary};
 pub use self::sampling::{argmax, sample_top_k};
 pub use self::weights::{Quantization, Quantized, Weights};
-
-#[cfg(all(doctest, feature = "cpu", feature = "npu"))]
-#[doc = include_str!("../../docs/kernels.md")]
-struct Manual;

@@ -1,4 +1,8 @@
 //! Two-dimensional convolution, as matrix products with overlapping windows of the image.
+//!
+//! Convolution is a `cpu::gemm` whose right operand is a layout of overlapping windows. The product packs its
+//! blocks straight from the image, so the unfolded matrix is never built. With padding, a few images at a time are first copied
+//! into a frame of zeros. Each group is a product of its own.
 
 use super::arguments::{Folding::Channels, Input, Output};
 use super::checks::{expect_images, expect_shape};

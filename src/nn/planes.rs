@@ -2,6 +2,10 @@
 //!
 //! A block of planes is copied so that a pixel's lanes lie side by side. One loop over pixels then
 //! serves every layout and every window, and the blocks go to different threads.
+//!
+//! A pool, or a depthwise convolution with one filter for each channel, copies 8 planes at a time so that each has a SIMD lane, and
+//! shares those blocks among threads. Each thread needs memory for 8 planes of every argument. One or two planes go without SIMD.
+//! An average pool to 1×1 is a `cpu::mean_into`.
 
 use std::sync::Mutex;
 use std::vec::Vec;

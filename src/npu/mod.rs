@@ -1,7 +1,7 @@
 //! A simulated NPU that runs kernels, reports what would hang or corrupt a real one, and estimates their time.
 //!
 //! [`Npu`] is the device, and a [`Chip`] describes what it simulates. A launch returns a [`Profile`], or stops at its
-//! first [`Fault`]. `docs/npu.md` describes the model and its limits.
+//! first [`Fault`]. The [manual](crate::manual::npu) describes the model and its limits.
 
 mod check;
 mod chip;

@@ -49,7 +49,10 @@ fn the_manual_shows_a_real_listing() {
             .unwrap()
             .contains(&format!("// {}:", file!()))
     );
-    assert_in_manual(&format!("```text\n{}\n```", lines(&profile, 0)[..9].join("\n")));
+    assert_in_manual(
+        "docs/tuning.md",
+        &format!("```text\n{}\n```", lines(&profile, 0)[..9].join("\n")),
+    );
 }
 
 #[test]

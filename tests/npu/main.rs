@@ -25,3 +25,4 @@ mod rules;
 mod scalar;
 mod scaling;
 mod support;
+mod timeline;

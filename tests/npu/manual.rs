@@ -1,4 +1,4 @@
-//! What `docs/npu.md` quotes is what the simulator prints.
+//! What the manual quotes is what the simulator prints.
 
 use tile_algebra::kernels;
 use tile_algebra::prelude::*;
@@ -13,7 +13,7 @@ fn the_race_report() {
     let report = fault(raw_flags::matmul(&mut npu, a.view(), a.view(), c.view_mut()));
     let as_run_from_the_root =
         report.to_string().replace('\\', "/").replace("tests/npu/../../", "");
-    assert_in_manual(&format!("```text\n{as_run_from_the_root}\n```"));
+    assert_in_manual("README.md", &format!("```text\n{as_run_from_the_root}\n```"));
 }
 
 #[test]
@@ -21,5 +21,5 @@ fn the_profile() {
     let a = Owned::<f16, _>::zeros(row_major((64, 64))).unwrap();
     let mut c = a.clone();
     let profile = kernels::matmul(&mut Npu::default(), a.view(), a.view(), c.view_mut()).unwrap();
-    assert_in_manual(&format!("```text\n{profile}\n```"));
+    assert_in_manual("docs/npu.md", &format!("```text\n{profile}\n```"));
 }

@@ -81,7 +81,7 @@ pub fn events(profile: &Profile) -> Vec<serde_json::Value> {
 }
 
 #[track_caller]
-pub fn assert_in_manual(text: &str) {
-    let manual = include_str!("../../docs/npu.md").replace('\r', "");
-    assert!(manual.contains(text), "docs/npu.md should have:\n{text}");
+pub fn assert_in_manual(page: &str, text: &str) {
+    let manual = std::fs::read_to_string(page).unwrap().replace('\r', "");
+    assert!(manual.contains(text), "{page} should have:\n{text}");
 }

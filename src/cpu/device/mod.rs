@@ -32,6 +32,19 @@ const SOLO_ELEMENTS: usize = 1 << 17;
 /// before a store writes straight to global memory. Flags within a core are ignored and memories have no limit, so check a kernel on
 /// the simulated NPU.
 ///
+/// | Instruction | What the CPU does |
+/// |---|---|
+/// | A load of an `Input` | Nothing, if two strides describe the tile and, for UB, its rows are contiguous |
+/// | Any other load, and a store | One copy, with SIMD transposes |
+/// | A vector operation or expression | One SIMD pass, in place. Narrow types are widened a strip at a time |
+/// | `mma` | Packs its operands. With at most 8 rows or columns, it reads the wide operand where it lies |
+/// | An add to a shared output | Sums each core's adds, and puts the cores' sums in in order |
+/// | A wait for all cores | Gives each core a thread, of which no more run at a time than the pool has |
+///
+/// What was never written reads as zero. The calling thread starts alone, and wakes others only once there is enough work. A
+/// launch with shared outputs has up to 64 cores however many threads there are, and keeps a byte for each of their elements
+/// to find collisions.
+///
 /// A `Cpu` keeps its buffers between launches: reuse one rather than make one per call.
 ///
 /// ```

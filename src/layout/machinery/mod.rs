@@ -1,5 +1,35 @@
 //! How layouts are held and checked in types. Nothing here is an operation.
 //!
+//! # Design
+//!
+//! - **Operations are total.** Each is an associated type, defined for every operand and bounded by the operand's own trait. That
+//!   is why generic code needs no `where` clause. typenum's operator traits are not used, since each would need one.
+//! - **One tree form.** A layout is a tree of `extent:stride` leaves, and a *kind* that dresses trees as plain, formatted, tile or
+//!   swizzled layouts. A logical extent is a *clip* node in the tree. An operation is written once, on trees, with a value
+//!   function beside each type function.
+//! - **Laws are `const fn`s.** A law runs at compile time on what the types know, and again at run time if they left it undecided.
+//!   Both print the text of one `Refusal`. The compile-time check stands in the public function, because the compiler shows only
+//!   that function's caller.
+//! - **Layouts and views share each operation.** Its `Access` says what the result must guarantee: nothing more for a layout,
+//!   staying inside the parent for a shared view, and no repeats for a mutable one.
+//! - **Results are deferred.** A result's type names its operand many times. Left to expand over type parameters, a chain of four
+//!   operations takes minutes to compile, so results stay unexpanded until every leaf is known.
+//!
+//! The algebra by value in `dynamic/` is separate code: merging and sorting modes are decisions about types in the first. The tests
+//! use each as the other's oracle, beside enumeration and C++ CuTe's results.
+//!
+//! # Adding a layout operation
+//!
+//! 1. Write the result as a type function of a tree, with the value function beside it. Most are a fold over modes (`mode_fold!`)
+//!    or a map over leaves (`LeafMap`). Wrap it in `tree_function!`.
+//! 2. Write its law as a `const fn` that returns a `Verdict`, with any new reason in `layout/error.rs`.
+//! 3. Declare it with `fallible!`, which makes the plain and the `try_` form, and name its result in `layout::results`,
+//!    inside `computed!`, which keeps the formula out of the documentation.
+//! 4. Add it to `DynLayout`, test the law by enumeration, and give each static misuse a case in `ui-tests/`.
+//!
+//! Refresh the snapshots with `TRYBUILD=overwrite cargo test --all-features --test ui`. They are compared only on the compiler
+//! that `tests/ui.rs` names.
+//!
 //! # Glossary
 //!
 //! | Word | Means | In |

@@ -1,4 +1,21 @@
 //! The checker: program order is a kernel's meaning, and its flags and barriers must justify it.
+//!
+//! It keeps only the latest accesses to each run of bytes, so its memory is bounded by the on-chip memories and the global
+//! memory that a core touches, whatever the number of instructions. An `Input` takes none.
+//!
+//! # Where the documentation is silent
+//!
+//! | Question | The stricter reading taken here |
+//! |---|---|
+//! | Do copies on MTE1 or FIX need barriers? | Yes, like those on MTE2 and MTE3 |
+//! | Does a product that starts a new sum need one? | Yes, whatever its size |
+//! | What fills a UB row up to 32 bytes? | Nothing defined |
+//! | What is in a fractal's padding? | Nothing defined, even if it was written before. That includes the zeros that hardware puts after each row in L1, as the CPU device has none. A load that converts into a window of L1 leaves the other rows as they were |
+//! | Which set of a counter does a wait take? | The n-th takes the n-th, so uses of one id on different pipes must be ordered |
+//! | May vector operands partly overlap on the 3510? | No, as on the 2201 |
+//! | Is the fixpipe buffer aligned to 64 or 128 bytes? | 128 |
+//! | Are flag ids 6 and 7, and the last 8 KiB of UB, usable? | No; the builder can release them |
+//! | Does the compiler add barriers between vector operations on the 2201? | Only for rings and scratch tiles; raw buffers need their own |
 
 mod clock;
 mod counters;

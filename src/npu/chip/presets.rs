@@ -1,4 +1,16 @@
-//! The two architectures. `docs/npu.md` says which figures are published, fitted or assumed.
+//! The two architectures.
+//!
+//! | Constant | 3510 | 2201 | Origin |
+//! |---|---|---|---|
+//! | On-chip rates, cube and vector steps, L2 size and rate | | | Published |
+//! | One core's rate to and from global memory, B/cycle | 95 | 113 | Assumed: its share of L2's rate |
+//! | Piece in which global memory moves, B | 128 | 128 | Published for the 2201 |
+//! | A flag; a read or write by the kernel, cycles | 0; 27 | 0; 47 | Assumed: nothing; an on-chip copy's latency, and a cycle an element |
+//! | Launch overhead on all cores, µs | 0 | 20 | Published for the 2201 only |
+//! | Latency of a product; of an on-chip copy, cycles | 92; 27 | 62; 47 | Fitted on the published one-core matmuls |
+//! | Latency of a vector operation; of a global copy, cycles | 63; 630 | 54; 548 | Fitted on the one-core add without its bank conflicts; with them, that row is 7 to 8% over |
+//! | Least cycles of a global copy | 40 | 21 | Fitted on the load in 1 × 64 tiles |
+//! | Rate of global memory, TB/s | 1.6 | 1.54 | Fitted on the load in 64 × 1024 tiles |
 
 use core::time::Duration;
 use std::prelude::rust_2024::*;

@@ -1,5 +1,14 @@
-//! The cost model: an instruction holds its pipe for bytes over bandwidth, or for its steps, and
-//! its result follows after a fixed latency.
+//! The cost model.
+//!
+//! An instruction holds its pipe for bytes over bandwidth, or for its steps. Its result follows after a fixed latency, which
+//! the pipe's next instruction overlaps. Waits and barriers stall a pipe, and the three cores of a group overlap. A read by the kernel stalls all three, or
+//! only its own if it is through `vector_cores()`. A launch takes its overhead plus the longest of
+//! three times: its slowest core, its first touch of each byte at the rate of global memory, and all its traffic at the rate
+//! of L2. A fused expression costs its operations and casts, without bank conflicts. On the 2201 each also waits for the one before,
+//! and the intermediate results count toward UB. Written bytes count against global memory only as far as L2 has to evict them.
+//!
+//!
+//! L2 is assumed to hold whatever is read again. The bank conflicts of an operation's first step stand for all its steps.
 
 mod banks;
 mod timeline;

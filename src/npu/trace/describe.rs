@@ -41,6 +41,9 @@ pub(crate) fn instruction(work: &Work<'_>, memories: &Memories, built: &[String]
             .as_ref()
             .and_then(|global| global.placement.strides())
         {
+            Some([.., across]) if view.extent()[1] == 1 => {
+                format!("GM({}, stride {across})", view.element)
+            }
             Some([_, down, across]) => format!("GM({}, strides {down}, {across})", view.element),
             None => format!("GM({}, in blocks)", view.element),
         },

@@ -2,7 +2,7 @@
 //!
 //! A mutant must be reported, unless the other syncs imply the order that it gave. That is shown from the trace of the
 //! whole kernel: every two instructions that touch the same bytes, and were ordered, still are. Following the reports'
-//! advice must then repair the mutant. The counts are those in `docs/npu.md`.
+//! advice must then repair the mutant. The counts are those in `docs/testing.md`.
 
 mod kernels;
 mod replay;
@@ -92,5 +92,5 @@ fn mutate_on(name: &str, chip: Chip, kernel: &mut Kernel<'_>) -> (usize, usize) 
 fn mutate(name: &str, chips: [Chip; 2], kernel: &mut Kernel<'_>) {
     let counts = chips.map(|chip| mutate_on(name, chip, kernel));
     let cells = counts.map(|(mutants, reported)| format!(" {reported} of {mutants} |"));
-    assert_in_manual(&format!("| {name} |{}", cells.concat()));
+    assert_in_manual("docs/testing.md", &format!("| {name} |{}", cells.concat()));
 }
