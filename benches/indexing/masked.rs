@@ -154,8 +154,8 @@ pub fn cases() -> [Case; 2] {
             },
             by_hand: |from, to| {
                 let (from, to, shapes) = black_box((from.as_ptr(), to.as_mut_ptr(), [shape(); 2]));
-                // SAFETY: both buffers are larger than the matrix.
                 launch(|block, thread| {
+                    // SAFETY: both buffers are larger than the matrix.
                     written(|| unsafe { by_hand_copy(from, to, &shapes, block, thread) })
                 })
             },

@@ -225,7 +225,7 @@ pub trait Mapping: Addressing {
             (_, Err(_)) => usize::MAX,
             (None, Ok(sums)) => sums.cosize(),
             (Some(scramble), Ok(sums)) => {
-                scramble.cosize(sums, &Leaves::gathered(|mut push| self.for_each_leaf(&mut push)))
+                scramble.cosize(sums, &Leaves::gathered(|push| self.for_each_leaf(push)))
             }
         }
     }

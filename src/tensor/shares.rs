@@ -20,7 +20,6 @@ use core::{
 };
 
 /// The iterator of [`Tensor::shares`] and [`Masked::shares`], in the order of the threads.
-#[must_use = "iterators are lazy"]
 pub struct Shares<V: Arranged, Tv: PlainLayout, Tile: IntTuple> {
     /// It is only used to make shares. Those of different threads are disjoint if it is mutable.
     parent: V,

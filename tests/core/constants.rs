@@ -12,10 +12,13 @@ use tile_algebra::{
 
 type Atom = Swizzled<Swizzle<3, 3, 3>, Layout!((8, 64):(64, 1))>;
 const ATOM: Atom = Swizzle.over(layout!((8, 64):(64, 1)));
-static STAGES: TiledToShape<Atom, Ints!((32, 64, 3))> =
+type Stages = Ints!((32, 64, 3));
+static STAGES: TiledToShape<Atom, Stages> =
     Checked::of(&ATOM).tile_to_shape(ints!((32, 64, 3))).writable().get();
-const COPY: TiledCopyOf<Layout!((16, 8):(8, 1)), Layout!((1, 8):(0, 1)), Ints!(8)> =
-    tiled_copy(layout!((16, 8):(8, 1)), layout!((1, 8):(0, 1)), ints!(8));
+type Threads = Layout!((16, 8):(8, 1));
+type Values = Layout!((1, 8):(0, 1));
+const COPY: TiledCopyOf<Threads, Values, Ints!(8)> =
+    tiled_copy(Threads::STATIC, Values::STATIC, ints!(8));
 const MMA: TiledMma<Sm80M16N8K16F16, Layout!((2, 2):(1, 2))> =
     TiledMma::new(Sm80M16N8K16F16, FixedRank::STATIC);
 const _: () = assert!(COPY.threads() == MMA.threads());

@@ -117,6 +117,7 @@ const fn interleavable<L: FixedRank, B: Tree>() -> Verdict {
 }
 
 #[inline(always)]
+#[expect(clippy::type_complexity, reason = "the public aliases name each case")]
 fn interleaved<L: FixedRank, B: Tree, Raked: Bool>(
     block: L,
     b: B,

@@ -69,6 +69,7 @@ const fn has_tile<A: Arranged, B: Tiler, Position: Pattern>() -> Verdict {
 }
 
 #[inline(always)]
+#[expect(clippy::type_complexity, reason = "the public aliases name each case")]
 fn tile_at<A: Arranged, B: Tiler, Position: Pattern>(
     parent: A,
     tiler: B,
