@@ -19,8 +19,8 @@ type Threads = Layout!((16, 8):(8, 1));
 type Values = Layout!((1, 8):(0, 1));
 const COPY: TiledCopyOf<Threads, Values, Ints!(8)> =
     tiled_copy(Threads::STATIC, Values::STATIC, ints!(8));
-const MMA: TiledMma<Sm80M16N8K16F16, Layout!((2, 2):(1, 2))> =
-    TiledMma::new(Sm80M16N8K16F16, FixedRank::STATIC);
+type Warps = Layout!((2, 2):(1, 2));
+const MMA: TiledMma<Sm80M16N8K16F16, Warps> = TiledMma::new(Sm80M16N8K16F16, FixedRank::STATIC);
 const _: () = assert!(COPY.threads() == MMA.threads());
 const _: () = Checked::of(&STAGES).partition(MMA.a(), 0).assert();
 
