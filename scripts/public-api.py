@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SNAPSHOT = ROOT / "public-api.txt"
 # Of rustdoc's JSON, which is unstable. This is Rust 1.95's.
 FORMAT_VERSION = 57
+# It holds only pages.
+UNLISTED_MODULES = {"manual"}
 # The compiler's own, and those whose loss breaks hardly any program.
 UNLISTED_TRAITS = {"Freeze", "RefUnwindSafe", "StructuralPartialEq", "TrivialClone", "Unpin", "UnsafeUnpin", "UnwindSafe"}
 
@@ -70,6 +72,8 @@ class Api:
         while modules or preludes:
             prefix, module = (modules or preludes).popleft()
             for name, key in sorted(self.members(module)):
+                if prefix + name in UNLISTED_MODULES:
+                    continue
                 if key in self.paths or key not in self.index or name == "_":
                     self.aliases.append((prefix + name, key))
                     continue
