@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Writes CuTe's reference cases as calls of the typed algebra.
 
-Cases that need the compiler's refusal go to tests/algebra/refused/cases.rs, and the others to
-tests/algebra/vectors.rs. To keep the build short, that takes only a sample of the cases with a result.
+Cases that need the compiler's refusal go to tests/layout/refused/cases.rs, and the others to
+tests/layout/vectors.rs. To keep the build short, that takes only a sample of the cases with a result.
 """
 
 import argparse
@@ -115,14 +115,14 @@ def selection(cases, count):
 
 
 def write_tiled(each):
-    """Writes tests/algebra/tiled_vectors.rs, and returns the calls that must not compile."""
+    """Writes tests/layout/tiled_vectors.rs, and returns the calls that must not compile."""
     cases = list(filter(tiled_cases.has_a_call, cute_cases.read("tiled-vectors")))
     by_operation = defaultdict(list)
     for case in cases:
         if "refuse" not in case:
             by_operation[f"{case['group']}_{case['op'].lower()}"].append(case)
     tests = {name: [f"    {tiled_cases.assertion(case)}\n" for case in selection(cases, each)] for name, cases in by_operation.items()}
-    (ROOT / "tests/algebra/tiled_vectors.rs").write_text(
+    (ROOT / "tests/layout/tiled_vectors.rs").write_text(
         HEADER.format(f"{sum(map(len, tests.values()))} of CuTe's cases for threads, swizzles, shapes and basis strides, in types.")
         + "\nuse tile_algebra::{dynamic::DynTuple, layout::{atoms::*, *}, prelude::*};\n"
         + "\nuse crate::expected::*;\n"
@@ -145,7 +145,7 @@ def main():
         lines = [f"    {assertion(case)}\n" for case in selection(cases, each)]
         tests.append(f"\n#[test]\nfn {operation}() {{\n{''.join(lines)}}}\n")
         count += len(lines)
-    (ROOT / "tests/algebra/vectors.rs").write_text(
+    (ROOT / "tests/layout/vectors.rs").write_text(
         HEADER.format(f"{count} of CuTe's reference cases, in types.")
         + "\nuse tile_algebra::{dynamic::DynTuple, layout::try_ordered, prelude::*};\n"
         + "\nuse crate::expected::*;\n"
@@ -153,7 +153,7 @@ def main():
     )
 
     calls = [CALLS[case["op"]]("try_", *case["args"]) for case in refusals] + write_tiled(-(-each // 4))
-    (ROOT / "tests/algebra/refused/cases.rs").write_text(
+    (ROOT / "tests/layout/refused/cases.rs").write_text(
         HEADER.format(f"Each of these {len(calls)} reference cases must be a compile error.")
         + "\nuse tile_algebra::{dynamic::DynTuple, layout::{atoms::*, *}, prelude::*};\n\nfn main() {\n"
         + "".join(f"    let _: Result<_, LayoutError> = {call};\n" for call in calls)

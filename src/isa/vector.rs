@@ -6,7 +6,7 @@
 //! 2. Add it to `isa::VectorOp`, and give it its loop in `exec/vector.rs`.
 //! 3. Add a line, with an example, to the table in `device/vector.rs`. For expressions, add one to each table in `device/expr.rs`.
 //! 4. Say which chips have it in `npu/chip/instructions.rs`, and how the others build it in `npu/expansion/recipes.rs`.
-//! 5. Test it against `f64` in `tests/kernels/vector.rs`, which runs both devices.
+//! 5. Test it against `f64` in `tests/device/vector.rs`, which runs both devices.
 #![allow(
     missing_docs,
     reason = "a field or a variant has its own text only where its name does not say it all"

@@ -1,29 +1,21 @@
-//! Every kernel, route and operation, on both devices, against naive references.
+//! The library's kernels, on both devices, against naive references.
 #![cfg(all(feature = "cpu", feature = "npu"))]
 
 #[macro_use]
+#[path = "../support/strided.rs"]
+mod strided;
+#[macro_use]
+#[path = "../support/devices.rs"]
 mod support;
 
 mod attention;
-mod authoring;
 mod backend;
 mod conv;
 mod copied;
-mod elision;
 mod example;
-mod expressions;
-mod fixpipe;
-mod lanes;
+mod hazards;
 mod layouts;
 mod matmul;
-mod misuse;
-#[cfg(feature = "fp8")]
-mod narrow;
 mod normalize;
-mod parts;
-mod ragged;
-mod routes;
-mod shared;
 mod transformer;
 mod tune;
-mod vector;
