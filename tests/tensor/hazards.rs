@@ -18,15 +18,17 @@ assert_not_impl_any!(Tiles<Exclusive, Strided, (usize, usize)>: Clone);
 assert_not_impl_any!(TileIter<Exclusive, Strided, (usize, usize)>: Clone);
 
 /// The bound on a static number leads to the type in which an `Array` keeps its elements.
-type Storage<N> = <N as Reach>::Storage;
+type Storage<N, T = Rc<()>> = <N as Reach>::Storage<T>;
 trait Reach {
-    type Storage;
+    type Storage<T>;
 }
 impl<N: Static> Reach for N {
-    type Storage = N::Array<Rc<()>>;
+    type Storage<T> = N::Array<T>;
 }
-assert_not_impl_any!(Storage<U3>: Clone);
-assert_not_impl_any!(Storage<U4>: Clone);
+assert_not_impl_any!(Storage<U3>: Copy);
+assert_not_impl_any!(Storage<U4>: Copy);
+assert_not_impl_any!(Storage<U3, Exclusive>: Clone);
+assert_not_impl_any!(Storage<U4, Exclusive>: Clone);
 
 #[test]
 fn hidden_storage_holds_and_drops_each_element_once() {
@@ -36,7 +38,9 @@ fn hidden_storage_holds_and_drops_each_element_once() {
     let token = Rc::new(());
     let (odd, even) = (storage::<U3>(&token), storage::<U4>(&token));
     assert_eq!(Rc::strong_count(&token), 1 + 7);
-    drop((odd, even));
+    let clones = (odd.clone(), even.clone());
+    assert_eq!(Rc::strong_count(&token), 1 + 14);
+    drop((odd, even, clones));
     assert_eq!(Rc::strong_count(&token), 1);
 }
 
