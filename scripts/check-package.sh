@@ -18,15 +18,13 @@ echo "the package has $bytes bytes"
 [ "$bytes" -le "$MOST_BYTES" ] || fail "that is more than $MOST_BYTES"
 mkdir "$WORK/package"
 tar -xzf "$CARGO_TARGET_DIR"/package/*.crate -C "$WORK/package" --strip-components=1
+# Only rustdoc reads the manual, so no build below would miss it.
+for file in README.md CHANGELOG.md LICENSE-MIT LICENSE-APACHE $(git ls-files docs src); do
+    [ -f "$WORK/package/$file" ] || fail "$file is missing"
+done
 git clone --quiet --bare . "$WORK/repository.git"
 
 cd "$WORK"
-# Only doctests read the manual, so no build below would miss it.
-included=$(grep -r --include='*.rs' -o 'include_str!("[^"]*' package | sed 's/[^/]*:include_str!("//')
-for file in package/{README.md,CHANGELOG.md,LICENSE-MIT,LICENSE-APACHE} $included; do
-    [ -f "$file" ] || fail "$file is missing"
-done
-
 mkdir -p stranger/src
 cat >stranger/src/main.rs <<'PROGRAM'
 use tile_algebra::{kernels, prelude::*};
