@@ -24,7 +24,8 @@
 //!    or a map over leaves (`LeafMap`). Wrap it in `tree_function!`.
 //! 2. Write its law as a `const fn` that returns a `Verdict`, with any new reason in `layout/error.rs`.
 //! 3. Declare it with `fallible!`, which makes the plain and the `try_` form, and name its result in `layout::results`,
-//!    inside `computed!`, which keeps the formula out of the documentation.
+//!    inside `computed!`, which keeps the formula out of the documentation. Add a row to the file's `laws!` table,
+//!    and `obey` it in `checks`.
 //! 4. Add it to `DynLayout`, test the law by enumeration, and give each static misuse a case in `ui-tests/`.
 //!
 //! Refresh the snapshots with `TRYBUILD=overwrite cargo test --all-features --test ui`. They are compared only on the compiler
