@@ -40,6 +40,8 @@ pub trait Inputs<S: Simd, const W: usize> {
 pub trait Operation<const N: usize> {
     /// Whether a chip may flush its subnormal arguments and results to zero.
     const FLUSHES: bool = false;
+    /// Whether flushing an argument can change the result.
+    const MINDS_TINY_ARGUMENTS: bool = true;
 
     fn apply<S: Simd, const W: usize>(simd: S, arguments: [[S::f32s; W]; N]) -> [S::f32s; W];
 }
@@ -90,7 +92,7 @@ macro_rules! arities {
             #[inline(always)]
             fn eval<S: Simd, const W: usize>(simd: S, inputs: &mut impl Inputs<S, W>) -> [S::f32s; W] {
                 let mut arguments = [$($argument::eval(simd, inputs)),*];
-                if Op::FLUSHES && inputs.flush_below() > 0.0 {
+                if Op::FLUSHES && Op::MINDS_TINY_ARGUMENTS && inputs.flush_below() > 0.0 {
                     flush(simd, arguments.as_flattened_mut(), inputs.flush_below());
                 }
                 let mut results = Op::apply(simd, arguments);

@@ -22,6 +22,7 @@ macro_rules! functions {
 
         impl Operation<1> for $name {
             $(const $flushes: bool = true;)?
+            const MINDS_TINY_ARGUMENTS: bool = false;
 
             #[inline(always)]
             fn apply<S: Simd, const W: usize>(simd: S, [x]: [[S::f32s; W]; 1]) -> [S::f32s; W] {

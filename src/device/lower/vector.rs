@@ -1,7 +1,9 @@
 //! From the operands of a vector operation to its instructions.
 
+use smallvec::SmallVec;
+
 use super::{Issued, is_empty, plain};
-use crate::compute::formula::Along;
+use crate::compute::formula::{Along, MOST_INPUTS};
 use crate::device::state::{Local, Part, State};
 use crate::isa::{
     Call, CrossLane, ElementType, Instruction, KernelError, Misuse, Reduction, Region, Term,
@@ -45,15 +47,12 @@ impl State<'_> {
         &mut self,
         &VectorCall { mut op, inputs, reach, to, call }: &VectorCall<'_>,
     ) -> Issued {
-        let mut written = if let Reach::AtLeast(extent) = reach { plain(extent) } else { SINGLE };
-        let has_table = matches!(op, VectorOp::CrossLane(op) if op.has_table());
-        self.broadcast(inputs, has_table, &mut written).map_err(|misuse| misuse.at(call))?;
-        let mut count = inputs.len();
+        let (mut count, mut written) =
+            (inputs.len(), if let Reach::AtLeast(extent) = reach { plain(extent) } else { SINGLE });
         if let VectorOp::CrossLane(cross_lane) = op {
-            if cross_lane == CrossLane::Scatter && written.extent[2] == 0 {
-                (op, count) = (VectorOp::Repeat, 1);
-            }
-            written = result_of(cross_lane, written, self.terms[0].matrix()[1], call)?;
+            (op, count, written) = self.cross_lane(cross_lane, inputs, call)?;
+        } else {
+            self.broadcast(inputs, false, &mut written).map_err(|misuse| misuse.at(call))?;
         }
         let ([batches, rows, columns], mut reduced) = (written.extent, None);
         let mut extent = [rows, columns];
@@ -89,23 +88,27 @@ impl State<'_> {
             op = VectorOp::Repeat;
         }
         let work = VectorWork { op, inputs: &self.terms[..count], extent, reduction: reduced };
-        if batches == 1 {
-            return self.backend.execute(&Instruction::Vector { work, target }, call);
+        match batches {
+            1 => self.backend.execute(&Instruction::Vector { work, target }, call),
+            _ => for_each_matrix(work, target, &mut |each| self.backend.execute(each, call)),
         }
-        let mut terms = self.terms;
-        for batch in 0..batches {
-            for (term, whole) in terms.iter_mut().zip(work.inputs) {
-                if let Term::Region(region) = whole
-                    && region.extent[0] > 1
-                {
-                    *term = Term::Region(region.batch(batch));
-                }
-            }
-            let (work, target) =
-                (VectorWork { inputs: &terms[..count], ..work }, target.batch(batch));
-            self.backend.execute(&Instruction::Vector { work, target }, call)?;
-        }
-        Ok(())
+    }
+
+    /// Notes the inputs in `terms`, and gives the operation to issue, how many of them it takes, and its result.
+    #[inline(never)]
+    fn cross_lane(
+        &mut self,
+        op: CrossLane,
+        inputs: &[&Argument],
+        call: Call,
+    ) -> Result<(VectorOp, usize, Part), KernelError> {
+        let mut common = SINGLE;
+        self.broadcast(inputs, op.has_table(), &mut common).map_err(|misuse| misuse.at(call))?;
+        let result = result_of(op, common, self.terms[0].matrix()[1], call)?;
+        Ok(match (op, common.extent) {
+            (CrossLane::Scatter, [.., 0]) => (VectorOp::Repeat, 1, result),
+            _ => (VectorOp::CrossLane(op), inputs.len(), result),
+        })
     }
 
     /// Applies `op` to `from` and as much of `totals` as that covers, in place.
@@ -179,7 +182,7 @@ impl State<'_> {
 
     /// Notes the inputs of a vector operation in `terms`, and widens `common` to the extent that they broadcast to. If
     /// it `has_table`, the columns of the first take no part.
-    #[inline]
+    #[inline(always)]
     fn broadcast(
         &mut self,
         inputs: &[&Argument],
@@ -237,6 +240,29 @@ impl State<'_> {
         }
         Ok(())
     }
+}
+
+/// Issues an instruction for each matrix of a batch.
+#[inline(never)]
+fn for_each_matrix(
+    work: VectorWork<'_>,
+    target: Region,
+    issue: &mut dyn FnMut(&Instruction<'_>) -> Issued,
+) -> Issued {
+    let mut terms = SmallVec::<[Term; MOST_INPUTS]>::from_slice(work.inputs);
+    (0..target.extent[0]).try_for_each(|batch| {
+        for (term, whole) in terms.iter_mut().zip(work.inputs) {
+            if let Term::Region(region) = whole
+                && region.extent[0] > 1
+            {
+                *term = Term::Region(region.batch(batch));
+            }
+        }
+        issue(&Instruction::Vector {
+            work: VectorWork { inputs: &terms, ..work },
+            target: target.batch(batch),
+        })
+    })
 }
 
 /// What `op` makes of inputs that broadcast to `common`, the first of which has `width` columns.

@@ -26,7 +26,7 @@ impl Banks {
     /// The cycles that one step takes to read and write these blocks: 1 without conflicts.
     pub(crate) fn cycles(self, reads: &[usize], writes: &[usize]) -> usize {
         const BANKS: usize = 4;
-        let (mut group_reads, mut group_writes) = ([0_usize; 16], [0; 16]);
+        let (mut group_reads, mut group_writes) = ([0_u8; 16], [0; 16]);
         let (mut bank_accesses, mut cycles) = ([[0; BANKS]; 16], 1);
         for (i, &block) in reads.iter().chain(writes).enumerate() {
             let is_read = i < reads.len();
@@ -44,7 +44,7 @@ impl Banks {
             cycles =
                 ports.max(group_writes[group]).max(bank_accesses[group][bank % BANKS]).max(cycles);
         }
-        cycles
+        cycles.into()
     }
 }
 

@@ -10,9 +10,12 @@ use super::banks::{BLOCK, BLOCKS_PER_STEP};
 use crate::isa::{ElementType, Endpoint, Instruction, PipeId, Region, VectorOp};
 use crate::npu::check::rules::unsupported;
 use crate::npu::expansion::Expansion;
-use crate::npu::memory::Memories;
+use crate::npu::memory::{Memories, Window};
 use crate::npu::work::Work;
 use crate::npu::{Checked, Chip};
+
+/// The numbers of blocks of UB.
+type Blocks = SmallVec<[usize; 4 * BLOCKS_PER_STEP]>;
 
 /// How a chip runs an instruction of the vector pipe, or a copy that needs something it lacks.
 #[derive(Debug, Default)]
@@ -84,36 +87,46 @@ impl Pricing<'_> {
     /// The steps in which the operands pass, and their cycles. Operands advance together, so the bank conflicts of the
     /// first step stand for those of all.
     fn streaming(&self, target: &Region) -> (usize, usize) {
-        type Blocks = SmallVec<[usize; 3 * BLOCKS_PER_STEP]>;
         let operands = || self.work.reads.iter().chain([target]);
-        let steps = operands()
-            .map(|region| self.blocks(region).0)
-            .fold(0, usize::max)
-            .div_ceil(BLOCKS_PER_STEP);
-        let first_step = |region| self.blocks(region).1.take(BLOCKS_PER_STEP);
         // A repeated input or a reduced result stays in a register, so only the largest operands stream.
         let size = |region: &Region| region.extent[1] * region.extent[2];
         let largest = operands().map(size).max();
-        let streams = |region: &&Region| Some(size(region)) == largest;
-        let reads: Blocks = self.work.reads.iter().filter(streams).flat_map(first_step).collect();
-        let writes: Blocks =
-            Some(target).filter(streams).into_iter().flat_map(first_step).collect();
-        let cycles = steps * self.chip.banks.cycles(&reads, &writes);
-        (steps, cycles)
+        let (mut first_step, mut reads, mut most) = (Blocks::new(), 0, 0);
+        for region in operands() {
+            reads = first_step.len();
+            most = most.max(
+                self.blocks(region, (Some(size(region)) == largest).then_some(&mut first_step)),
+            );
+        }
+        let (steps, (reads, writes)) = (most.div_ceil(BLOCKS_PER_STEP), first_step.split_at(reads));
+        (steps, steps * self.chip.banks.cycles(reads, writes))
     }
 
-    /// How many 32-byte blocks a region of UB has, and the numbers of those of its first matrix, line by line.
-    fn blocks(&self, region: &Region) -> (usize, impl Iterator<Item = usize>) {
+    /// How many 32-byte blocks a region of UB has. The numbers of those of its first step go to `first_step`.
+    fn blocks(&self, region: &Region, first_step: Option<&mut Blocks>) -> usize {
         let buffer = &self.memories[region.buffer];
-        let (geometry, start) = (buffer.geometry, buffer.bytes.start);
-        let window = geometry.window(region);
-        let per_line = window.lanes.len().div_ceil(geometry.lane_unit);
-        let count = window.lines.len() * per_line;
-        let block = move |index: usize| {
-            let line = window.lines.start + index / per_line;
-            let lane = window.lanes.start + index % per_line * geometry.lane_unit;
-            (start + geometry.offset(window.batches.start, line, lane) * geometry.bits / 8) / BLOCK
-        };
-        (region.extent[0] * count, (0..count).map(block))
+        let (geometry, start) = (&buffer.geometry, buffer.bytes.start);
+        let Window { batches, lines, lanes } = geometry.window(region);
+        let per_line = lanes.len().div_ceil(geometry.lane_unit);
+        if let Some(blocks) = first_step {
+            let block = |line, lane| {
+                (start + geometry.offset(batches.start, line, lane) * geometry.bits / 8) / BLOCK
+            };
+            // In every format of UB, both steps are constant.
+            let first = block(lines.start, lanes.start);
+            let down = block(lines.start + 1, lanes.start) - first;
+            let across = if per_line > 1 {
+                block(lines.start, lanes.start + geometry.lane_unit) - first
+            } else {
+                0
+            };
+            let (mut line, mut index) = (0, 0);
+            for _ in 0..BLOCKS_PER_STEP.min(lines.len() * per_line) {
+                blocks.push(first + line * down + index * across);
+                (line, index) =
+                    if index + 1 < per_line { (line, index + 1) } else { (line + 1, 0) };
+            }
+        }
+        batches.len() * lines.len() * per_line
     }
 }

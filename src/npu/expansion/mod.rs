@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 pub(super) use self::casts::signed_twin;
 use self::operations::Shape;
 pub(super) use self::sequence::Sequence;
-use self::sequence::{Extent, Unit, bytes};
+use self::sequence::{BLOCK, Extent, Unit, bytes};
 use super::{Chip, VectorInstruction};
 use crate::compute::formula::Along;
 use crate::isa::ElementType::{self, F16, F32, I8, I16, I32, U32};
@@ -89,7 +89,9 @@ impl<'c> Expansion<'c> {
     fn input(&mut self, term: &Term) -> Built<Value> {
         match *term {
             Term::Scalar(element, _) => Ok(Value { element, extent: None, bytes: 0 }),
-            Term::Region(region) if region.origin[2].is_multiple_of(region.element.c0()) => {
+            Term::Region(region)
+                if (region.origin[2] * region.element.bits()).is_multiple_of(8 * BLOCK) =>
+            {
                 Ok(Value { element: region.element, extent: Some(region.matrix()), bytes: 0 })
             }
             Term::Region(region) => {
@@ -102,7 +104,9 @@ impl<'c> Expansion<'c> {
     }
 
     fn inputs(&mut self, terms: &[Term]) -> Built<SmallVec<[Value; 3]>> {
-        terms.iter().map(|term| self.input(term)).collect()
+        let mut values = SmallVec::new();
+        terms.iter().try_for_each(|term| self.input(term).map(|value| values.push(value)))?;
+        Ok(values)
     }
 
     /// Strides count blocks. So where operands are in UB, each element of a column must fill one before it can repeat.

@@ -1,7 +1,7 @@
 //! The ways to do an operation: as the chip's own instruction, on the same bits as another type, in a wider type, or by a
 //! recipe.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::casts::{WORKING_TYPES, holds, signed_twin};
 use super::recipes::{Part, Recipe, recipe};
@@ -32,9 +32,14 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    /// An element-wise operation on so many whole tiles.
+    /// An element-wise operation on up to two whole tiles.
     pub(super) fn of(extent: Extent, tiles: usize) -> Self {
-        Self { extent, tiles: smallvec![extent; tiles], result: extent, is_spare: false }
+        Self {
+            extent,
+            tiles: SmallVec::from_slice(&[extent; 2][..tiles]),
+            result: extent,
+            is_spare: false,
+        }
     }
 }
 

@@ -56,7 +56,7 @@ impl Sequence {
 
 /// The room for a matrix in UB, whose rows are whole blocks.
 pub(super) fn bytes(element: ElementType, [rows, columns]: Extent) -> usize {
-    rows * columns.div_ceil(element.c0()) * BLOCK
+    rows * (columns * element.bits()).div_ceil(8 * BLOCK) * BLOCK
 }
 
 pub(super) fn steps(element: ElementType, extent: Extent) -> usize {
