@@ -21,6 +21,7 @@ pub fn for_each_row<T>(mut to: MatMut<'_, T>, mut work: impl FnMut(usize, &mut [
 }
 
 /// `to[i, j] = function(from[i, j])`.
+#[cfg(feature = "fp8")]
 #[inline(always)]
 pub fn map<A: Copy, B>(from: MatRef<'_, A>, to: MatMut<'_, B>, function: impl Fn(A) -> B) {
     for_each_row(

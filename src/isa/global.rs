@@ -83,6 +83,7 @@ pub enum Elements<'a> {
     /// A part of an output, as the source of a copy.
     Tile(&'a SlabRef<'a, 4>),
     /// The tensor gives only the layout.
+    #[cfg_attr(not(feature = "fp8"), allow(dead_code, reason = "only `fp8` has packed tensors"))]
     Packed(&'a Erased<'a>, Dimensions, &'a dyn Nibbles),
 }
 

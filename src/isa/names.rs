@@ -168,6 +168,7 @@ impl ElementType {
     }
 
     /// Whether it is a float of 8 bits or fewer, which the vector unit only casts.
+    #[cfg(feature = "fp8")]
     pub(crate) const fn is_microfloat(self) -> bool {
         self.bits() <= 8 && !self.is_integer()
     }
