@@ -6,8 +6,8 @@ use super::{Issued, is_empty, plain};
 use crate::compute::formula::{Along, MOST_INPUTS};
 use crate::device::state::{Local, Part, State};
 use crate::isa::{
-    Call, CrossLane, ElementType, Instruction, KernelError, Misuse, Reduction, Region, Term,
-    VectorOp, VectorWork,
+    Call, CrossLane, ElementType, Instruction, KernelError, Misuse, PipeId, Reduction, Region,
+    Successor, SyncOp, Term, VectorOp, VectorWork,
 };
 
 /// An input of a vector operation.
@@ -87,10 +87,14 @@ impl State<'_> {
         {
             op = VectorOp::Repeat;
         }
+        let between = (batches > 1 && self.needs_barrier(Successor::VectorOperation))
+            .then(|| SyncOp::Barrier(Some(self.host(to.buffer).spec.unit), Some(PipeId::Vector)));
         let work = VectorWork { op, inputs: &self.terms[..count], extent, reduction: reduced };
         match batches {
             1 => self.backend.execute(&Instruction::Vector { work, target }, call),
-            _ => for_each_matrix(work, target, &mut |each| self.backend.execute(each, call)),
+            _ => {
+                for_each_matrix(work, target, between, &mut |each| self.backend.execute(each, call))
+            }
         }
     }
 
@@ -242,15 +246,20 @@ impl State<'_> {
     }
 }
 
-/// Issues an instruction for each matrix of a batch.
+/// Issues an instruction for each matrix of a batch. They share the room for intermediate results, so a chip may need a
+/// barrier `between` them.
 #[inline(never)]
 fn for_each_matrix(
     work: VectorWork<'_>,
     target: Region,
+    between: Option<SyncOp>,
     issue: &mut dyn FnMut(&Instruction<'_>) -> Issued,
 ) -> Issued {
     let mut terms = SmallVec::<[Term; MOST_INPUTS]>::from_slice(work.inputs);
     (0..target.extent[0]).try_for_each(|batch| {
+        if let Some(barrier) = between.filter(|_| batch > 0) {
+            issue(&Instruction::Sync(barrier))?;
+        }
         for (term, whole) in terms.iter_mut().zip(work.inputs) {
             if let Term::Region(region) = whole
                 && region.extent[0] > 1
