@@ -139,6 +139,9 @@ fn layer<D: Device, T: VectorFloat, W: Weights<T>>(
             tiling.n = tiling.n.next_multiple_of(16);
             tiling = tiling.limit_outputs(room / (6 * 4));
         }
+    } else if m == 1 {
+        // No weight is read twice, so smaller tiles would only cut the streams short. Tiles this wide all round alike.
+        tiling.n = n.div_ceil(device.cores().min(64).min(n / 96).max(1)).max(1);
     }
     let tiling @ Tiling { m, n, l1_k, l0_k, l1_depth, l0_depth, .. } =
         check.tiling(tiling, sizes)?;

@@ -74,6 +74,9 @@ fn in_panels<T: Multiplicand, L: Level, const V: usize, const LAST: usize>(
     for (column, wide) in pieces(columns, even_step(columns, most_columns, width)) {
         let whole = wide / width * width;
         for (k, deep) in pieces(lhs.columns(), depth_step) {
+            if is_streamed {
+                pack::prefetch_short_rows(rhs, k + 2 * STREAMS..k + 3 * STREAMS);
+            }
             let (left, right) = rhs.slice([k, column], [deep, wide]).split_columns(whole);
             let panels = pack::panels::<T, L, V>(level, left, stays, packed_rhs, staging);
             let last = pack::panels::<T, L, LAST>(level, right, stays, edge, staging);

@@ -8,7 +8,7 @@ use super::level::Level;
 use super::pieces;
 use crate::compute::copy::copy;
 use crate::compute::mat::{MatMut, MatRef};
-use crate::compute::simd::LINE;
+use crate::compute::simd::{LINE, prefetch};
 
 /// Working memory that starts on a cache line. It keeps stale values rather than clear them.
 #[derive(Debug)]
@@ -61,6 +61,19 @@ impl Buffer {
 fn odd_pitch<T>(length: usize) -> usize {
     let per_line = LINE / size_of::<T>();
     (length.div_ceil(per_line) | 1) * per_line
+}
+
+/// Prefetches some contiguous rows, which need not exist, if they are too short to make streams of their own.
+#[inline(always)]
+pub fn prefetch_short_rows<T>(matrix: MatRef<'_, T>, rows: core::ops::Range<usize>) {
+    let bytes = matrix.columns() * size_of::<T>();
+    if bytes <= 8 * LINE && rows.start < matrix.rows() {
+        for row in rows {
+            (0..bytes)
+                .step_by(LINE)
+                .for_each(|byte| prefetch(matrix.address([row, 0]).wrapping_add(byte)));
+        }
+    }
 }
 
 /// The left operand as contiguous rows of words. It stays where it lies if it is that already. Otherwise zeros follow

@@ -7,8 +7,9 @@ use pulp::{Arch, Simd};
 use super::element::{Multiplicand, lanes};
 use super::level::{Floats, Level, integer, read};
 use super::{THIN, Workspace, even_step, mma, pieces};
-use crate::compute::convert::convert_run;
+use crate::compute::convert::{convert, convert_run};
 use crate::compute::mat::{AnyMut, AnyRef, MatMut, MatRef};
+use crate::compute::real::MOST_LANES;
 use crate::compute::simd::{self, LINE, prefetch};
 
 /// The values that share a multiplication by their scale, in a product with one row.
@@ -63,20 +64,6 @@ impl<'a> Scaled<'a> {
     pub fn write(self, to: AnyMut<'_>) {
         assert!(to.extent() == self.extent());
         Task::Write(to).dispatch(self);
-    }
-
-    /// Widens the scales of some columns of a row into the start of `to`.
-    #[inline(always)]
-    fn widen_scales<S: Simd>(&self, simd: S, row: usize, groups: [usize; 2], to: &mut [f32]) {
-        let (element, [first, end]) = (self.scales.element(), groups);
-        let to = &mut to[..end - first];
-        if element.is::<f16>() {
-            convert_run(simd, &self.scales.bits::<f16>().row(row)[first..end], to);
-        } else if element.is::<bf16>() {
-            convert_run(simd, &self.scales.bits::<bf16>().row(row)[first..end], to);
-        } else {
-            to.copy_from_slice(&self.scales.bits::<f32>().row(row)[first..end]);
-        }
     }
 
     /// The first group that the columns reach into, and the one after the last.
@@ -141,7 +128,8 @@ impl Task<'_> {
                     sums.fill(0.0);
                 }
                 for (k, deep) in pieces(row.len(), DOT_DEPTH) {
-                    let dot = if is_packed { dot::<L, 4> } else { dot::<L, 8> };
+                    let dot =
+                        if is_packed { dot::<L, 4, { CHUNK / 2 }> } else { dot::<L, 8, CHUNK> };
                     dot(level, sums, &row[k..k + deep], scaled.slice([0, k], [sums.len(), deep]));
                 }
             }
@@ -154,31 +142,47 @@ fn write<L: Level, const BITS: usize>(level: L, scaled: Scaled<'_>, mut to: AnyM
 
     let ([rows, columns], element) = (scaled.extent(), to.element());
     let (mut scales, mut strip) = ([0.0; STRIP], [0.0; STRIP]);
-    level.run(
-        #[inline(always)]
-        || {
-            for (column, wide) in pieces(columns, STRIP) {
-                let part = scaled.slice([0, column], [rows, wide]);
-                let groups = part.groups();
-                for row in 0..rows {
-                    let (simd, to) = (level.simd(), to.reborrow().slice([row, column], [1, wide]));
-                    part.widen_scales(simd, row, groups, &mut scales);
-                    let (floats, narrow) = match element.is::<f32>() {
-                        true => (to.bits().into_row(0), None),
-                        false => (&mut strip[..wide], Some(to)),
-                    };
-                    write_row::<L, BITS>(level, &part, row, groups[0], &scales, floats);
-                    match narrow {
-                        Some(to) if element.is::<f16>() => {
-                            convert_run(simd, floats, to.bits::<f16>().into_row(0));
+    for (column, wide) in pieces(columns, STRIP) {
+        let [first_group, end] = scaled.slice([0, column], [rows, wide]).groups();
+        let groups = end - first_group;
+        for (top, high) in pieces(rows, STRIP / groups) {
+            let (part, mut to) = (
+                scaled.slice([top, column], [high, wide]),
+                to.reborrow().slice([top, column], [high, wide]),
+            );
+            widen(
+                part.scales.slice([0, first_group], [high, groups]),
+                MatMut::new(&mut scales, [high, groups], groups),
+            );
+            level.run(
+                #[inline(always)]
+                || {
+                    for row in 0..high {
+                        let (simd, to) = (level.simd(), to.reborrow().slice([row, 0], [1, wide]));
+                        let (floats, narrow) = match element.is::<f32>() {
+                            true => (to.bits().into_row(0), None),
+                            false => (&mut strip[..wide], Some(to)),
+                        };
+                        write_row::<L, BITS>(
+                            level,
+                            &part,
+                            row,
+                            first_group,
+                            &scales[row * groups..],
+                            floats,
+                        );
+                        match narrow {
+                            Some(to) if element.is::<f16>() => {
+                                convert_run(simd, floats, to.bits::<f16>().into_row(0))
+                            }
+                            Some(to) => convert_run(simd, floats, to.bits::<bf16>().into_row(0)),
+                            None => {}
                         }
-                        Some(to) => convert_run(simd, floats, to.bits::<bf16>().into_row(0)),
-                        None => {}
                     }
-                }
-            }
-        },
-    );
+                },
+            );
+        }
+    }
 }
 
 #[inline(always)]
@@ -197,12 +201,19 @@ fn write_row<L: Level, const BITS: usize>(
         let mut group;
         (group, to) = to.split_at_mut((end - k).min(to.len()));
         // A vector must start on a byte.
-        while group.len() >= lanes && (k * BITS).is_multiple_of(8) {
-            let products =
-                simd.mul_f32s(level.load_integers::<BITS>(line, k), simd.splat_f32s(scale));
-            let places;
-            ((places, group), k) = (group.split_at_mut(lanes), k + lanes);
-            cast_slice_mut(places).copy_from_slice(bytes_of(&products));
+        while group.len() >= MOST_LANES && (k * BITS).is_multiple_of(8) {
+            let (bytes, places) = (
+                &line[k * BITS / 8..][..MOST_LANES * BITS / 8],
+                group.split_off_mut(..MOST_LANES).expect("it is that long"),
+            );
+            for (index, places) in places.chunks_exact_mut(lanes).enumerate() {
+                let products = simd.mul_f32s(
+                    level.load_integers::<BITS>(bytes, index * lanes),
+                    simd.splat_f32s(scale),
+                );
+                cast_slice_mut(places).copy_from_slice(bytes_of(&products));
+            }
+            k += MOST_LANES;
         }
         for place in group {
             (*place, k) = (integer::<BITS>(line, k) * scale, k + 1);
@@ -214,63 +225,117 @@ fn write_row<L: Level, const BITS: usize>(
 /// A row of so many elements stays in L1d.
 const DOT_DEPTH: usize = 4096;
 
-/// Adds the dot product of `row` and each row of `weights`, whose groups are whole chunks, to its sum. As in
-/// `thin::dot_columns`, the rows that are read side by side lie far apart, so that each is a long stream.
-fn dot<L: Level, const BITS: usize>(level: L, sums: &mut [f32], row: &[f32], weights: Scaled<'_>) {
-    const STREAMS: usize = 4;
+/// Rows that are read side by side, and the scales that are widened at a time for each.
+const STREAMS: usize = 4;
+const SCALES: usize = 512;
+
+/// Adds the dot product of `row` and each row of `weights`, whose groups are whole chunks of so many `BYTES`, to its
+/// sum. As in `thin::dot_columns`, the rows that are read side by side lie far apart, so that each is a long stream.
+fn dot<L: Level, const BITS: usize, const BYTES: usize>(
+    level: L,
+    sums: &mut [f32],
+    row: &[f32],
+    weights: Scaled<'_>,
+) {
+    let ([first_group, end], count) = (weights.groups(), sums.len());
+    let (groups, distance) = (end - first_group, count.div_ceil(STREAMS));
+    let (first_byte, all_scales) =
+        (weights.first_column * BITS / 8, weights.scales.slice([0, first_group], [count, groups]));
+    let values = weights.values.slice([0, first_byte], [count, row.len().div_ceil(8 / BITS)]);
+    let chunks = [weights.group - weights.first_column % weights.group, weights.group]
+        .map(|length| length / CHUNK);
+    let (mut scales, batch) = ([[0.0; SCALES]; STREAMS], SCALES / groups);
+    let batch_bytes = all_scales.steps()[0].wrapping_mul(batch as isize);
+    for (start, length) in pieces(distance, batch) {
+        for (stream, scales) in scales.iter_mut().enumerate() {
+            let top = (start + stream * distance).min(count);
+            let part = all_scales.slice([top, 0], [length.min(count - top), groups]);
+            widen(part, MatMut::new(scales, part.extent(), groups));
+        }
+        let (sums, scales) = (&mut *sums, &scales);
+        level.run(
+            #[inline(always)]
+            move || {
+                for index in 0..length {
+                    let mut lines: [&[i8]; STREAMS] = [&[]; STREAMS];
+                    for (stream, line) in lines.iter_mut().enumerate() {
+                        let at = (start + index + stream * distance).min(count - 1);
+                        *line = values.row(at);
+                        let next_batch = all_scales.address([at, 0]).wrapping_offset(batch_bytes);
+                        prefetch(next_batch);
+                        prefetch(next_batch.wrapping_add(LINE));
+                    }
+                    let totals = dot_lines::<L, BITS, BYTES>(
+                        level,
+                        row,
+                        lines,
+                        scales,
+                        index * groups,
+                        chunks,
+                    );
+                    for (stream, total) in totals.into_iter().enumerate() {
+                        if let Some(sum) = sums.get_mut(start + index + stream * distance) {
+                            *sum += total;
+                        }
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// The lines' scales start at `group`. It has `chunks_left`, and later groups have `chunks`.
+#[inline(always)]
+fn dot_lines<L: Level, const BITS: usize, const BYTES: usize>(
+    level: L,
+    row: &[f32],
+    lines: [&[i8]; STREAMS],
+    scales: &[[f32; SCALES]; STREAMS],
+    mut group: usize,
+    [mut chunks_left, chunks]: [usize; 2],
+) -> [f32; STREAMS] {
     const AHEAD: usize = 8 * LINE;
 
-    let (groups, distance) = (weights.groups(), sums.len().div_ceil(STREAMS));
-    let first_chunks = (weights.group - weights.first_column % weights.group) / CHUNK;
-    let bytes =
-        weights.first_column * BITS / 8..(weights.first_column + row.len()).div_ceil(8 / BITS);
-    let mut scales = [[0.0; DOT_DEPTH / CHUNK]; STREAMS];
-    level.run(
-        #[inline(always)]
-        move || {
-            let (simd, lanes, (chunks, rest)) =
-                (level.simd(), lanes::<f32, L>(), row.as_chunks::<CHUNK>());
-            for first in 0..distance {
-                let mut lines: [&[i8]; STREAMS] = [&[]; STREAMS];
-                for (stream, (line, scales)) in lines.iter_mut().zip(&mut scales).enumerate() {
-                    let at = (first + stream * distance).min(sums.len() - 1);
-                    *line = &weights.values.row(at)[bytes.clone()];
-                    prefetch(weights.scales.address([at, 0]).wrapping_add(2 * LINE));
-                    weights.widen_scales(simd, at, groups, scales);
-                }
-                let mut totals = [Floats::<L>::zeroed(); STREAMS];
-                let (mut group, mut chunks_left) = (0, first_chunks);
-                for (index, factors) in chunks.iter().enumerate() {
-                    for stream in 0..STREAMS {
-                        let length = CHUNK * BITS / 8;
-                        let chunk = &lines[stream][index * length..(index + 1) * length];
-                        prefetch(chunk.as_ptr().wrapping_add(AHEAD));
-                        let mut sum =
-                            simd.mul_f32s(level.load_integers::<BITS>(chunk, 0), read(factors));
-                        for vector in 1..CHUNK / lanes {
-                            let values = level.load_integers::<BITS>(chunk, vector * lanes);
-                            sum =
-                                simd.mul_add_e_f32s(values, read(&factors[vector * lanes..]), sum);
-                        }
-                        let scale = simd.splat_f32s(scales[stream][group]);
-                        totals[stream] = simd.mul_add_e_f32s(sum, scale, totals[stream]);
-                    }
-                    chunks_left -= 1;
-                    if chunks_left == 0 {
-                        (group, chunks_left) = (group + 1, weights.group / CHUNK);
-                    }
-                }
-                for stream in 0..STREAMS {
-                    let mut total = simd.reduce_sum_f32s(totals[stream]);
-                    for (k, factor) in (chunks.len() * CHUNK..).zip(rest) {
-                        total +=
-                            factor * (integer::<BITS>(lines[stream], k) * scales[stream][group]);
-                    }
-                    if let Some(sum) = sums.get_mut(first + stream * distance) {
-                        *sum += total;
-                    }
-                }
+    let (simd, lanes, (whole, rest)) = (level.simd(), lanes::<f32, L>(), row.as_chunks::<CHUNK>());
+    // A check of bounds within the loop would make the compiler spill its vectors.
+    let mut chunked: [&[[i8; BYTES]]; STREAMS] = [&[]; STREAMS];
+    for (chunked, line) in chunked.iter_mut().zip(lines) {
+        *chunked = &line.as_chunks().0[..whole.len()];
+    }
+    let (mut vectors, mut index) = ([Floats::<L>::zeroed(); STREAMS], 0);
+    while index < whole.len() {
+        for stream in 0..STREAMS {
+            let (chunk, factors) = (&chunked[stream][index], &whole[index]);
+            prefetch(chunk.as_ptr().wrapping_add(AHEAD));
+            let mut sum = simd.mul_f32s(level.load_integers::<BITS>(chunk, 0), read(factors));
+            for vector in 1..CHUNK / lanes {
+                let values = level.load_integers::<BITS>(chunk, vector * lanes);
+                sum = simd.mul_add_e_f32s(values, read(&factors[vector * lanes..]), sum);
             }
-        },
-    );
+            let scale = simd.splat_f32s(scales[stream][group % SCALES]);
+            vectors[stream] = simd.mul_add_e_f32s(sum, scale, vectors[stream]);
+        }
+        (index, chunks_left) = (index + 1, chunks_left - 1);
+        if chunks_left == 0 {
+            (group, chunks_left) = (group + 1, chunks);
+        }
+    }
+    let mut totals = [0.0; STREAMS];
+    for (total, vector) in totals.iter_mut().zip(vectors) {
+        *total = simd.reduce_sum_f32s(vector);
+    }
+    for (k, factor) in (whole.len() * CHUNK..).zip(rest) {
+        for stream in 0..STREAMS {
+            totals[stream] += factor * (integer::<BITS>(lines[stream], k) * scales[stream][group]);
+        }
+    }
+    totals
+}
+
+fn widen(scales: AnyRef<'_>, to: MatMut<'_, f32>) {
+    match scales.element() {
+        element if element.is::<f16>() => convert::<f16, f32>(scales.bits(), to),
+        element if element.is::<bf16>() => convert::<bf16, f32>(scales.bits(), to),
+        _ => convert::<f32, f32>(scales.bits(), to),
+    }
 }

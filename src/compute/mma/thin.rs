@@ -141,6 +141,9 @@ pub(super) fn dot_columns<T: Multiplicand, L: Level>(
                 }
                 let distance = columns.div_ceil(4);
                 for column in 0..distance {
+                    for ahead in (0..4).map(|stream| column + stream * distance + 4) {
+                        pack::prefetch_short_rows(dots.columns, ahead..ahead + 1);
+                    }
                     let mut row = 0;
                     while row < rows {
                         row += match rows - row {
