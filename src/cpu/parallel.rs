@@ -41,6 +41,7 @@ pub(super) fn with_helpers(most: usize, help: &(dyn Fn() + Sync), lead: &dyn Fn(
         const PAUSES: usize = 2000;
 
         let (level, busy) = (super::simd::Override::suspend(), AtomicUsize::new(0));
+        let leader = rayon::current_thread_index();
         rayon::in_place_scope(|scope| {
             let (uncalled, _restore) =
                 (core::cell::Cell::new(most.min(threads() - 1)), level.resume_here());
@@ -50,6 +51,9 @@ pub(super) fn with_helpers(most: usize, help: &(dyn Fn() + Sync), lead: &dyn Fn(
                     scope.spawn(|_| {
                         let _restore = level.resume_here();
                         help();
+                        if leader.is_some() && rayon::current_thread_index() != leader {
+                            linger();
+                        }
                         busy.fetch_sub(1, Ordering::Relaxed);
                     });
                 }
@@ -59,6 +63,33 @@ pub(super) fn with_helpers(most: usize, help: &(dyn Fn() + Sync), lead: &dyn Fn(
                 .for_each(|_| core::hint::spin_loop());
         });
     }
+}
+
+/// Keeps this thread of the pool looking for work for a moment after its task. Launches often follow one another
+/// closely, and rayon would put it to sleep between them, which costs more than a short launch gains.
+#[cfg(feature = "rayon")]
+fn linger() {
+    use core::cell::Cell;
+    use std::time::{Duration, Instant};
+
+    const MOMENT: Duration = Duration::from_micros(100);
+    std::thread_local!(static UNTIL: Cell<Option<Instant>> = const { Cell::new(None) });
+
+    if UNTIL.get().is_some() {
+        return UNTIL.set(Some(Instant::now() + MOMENT));
+    }
+    let home = rayon::current_thread_index();
+    rayon::spawn(move || {
+        if rayon::current_thread_index() == home && UNTIL.get().is_none() {
+            UNTIL.set(Some(Instant::now() + MOMENT));
+            while UNTIL.get().is_some_and(|end| Instant::now() < end) {
+                if rayon::yield_now() != Some(rayon::Yield::Executed) {
+                    std::thread::yield_now();
+                }
+            }
+            UNTIL.set(None);
+        }
+    });
 }
 
 /// Work on fewer bytes than this is over before another thread could help.
