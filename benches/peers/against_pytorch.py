@@ -51,6 +51,51 @@ def matvec():
     return lambda: functional.linear(row, weights)
 
 
+def add_rms_norm():
+    x, residual, gamma = uniform(4096, 1024), uniform(4096, 1024), uniform(1024)
+    return lambda: functional.rms_norm(residual.add_(x), [1024], gamma, 1e-5)
+
+
+def rotary():
+    x, cos, sin = uniform(32, 1024, 128), uniform(1024, 128), uniform(1024, 128)
+    return lambda: x * cos + torch.cat((-x[..., 64:], x[..., :64]), dim=-1) * sin
+
+
+def embedding():
+    table, ids = uniform(32768, 1024), torch.arange(4096) * 7919 % 32768
+    return lambda: functional.embedding(ids, table)
+
+
+def layer(apply):
+    operands = uniform(256, 1024), uniform(1024, 1024), uniform(1024, 1024)
+    return lambda: lambda: apply(*operands)
+
+
+def paged():
+    q, k, v = uniform(4, 8, 4, 64), uniform(256, 8, 16, 64), uniform(256, 8, 16, 64)
+    table = (torch.arange(256) * 101 % 256).view(4, 64)
+
+    def gather(cache):
+        return cache[table].transpose(1, 2).flatten(2, 3)
+
+    return lambda: functional.scaled_dot_product_attention(q, gather(k), gather(v))
+
+
+def argmax():
+    logits = uniform(64, 49152)
+    return lambda: logits.argmax(-1)
+
+
+def top_k():
+    logits = uniform(64, 49152)
+
+    def work():
+        best, ids = logits.topk(50)
+        return ids.gather(-1, best.softmax(-1).multinomial(1))
+
+    return work
+
+
 # For each row, a function that makes the operands and returns the work. PyTorch always has `f32`.
 CASES = {
     "softmax": softmax,
@@ -65,6 +110,17 @@ CASES = {
     "simulated-softmax": softmax,
     "simulated-attention": attention,
     "rms-norm": rms_norm,
+    "add-rms-norm": add_rms_norm,
+    "rotary": rotary,
+    "embedding": embedding,
+    "linear": layer(lambda x, w, other: functional.gelu(functional.linear(x, w, other[0]))),
+    "gated-linear": layer(lambda x, gate, up: functional.silu(x @ gate.T) * (x @ up.T)),
+    "matmul-q8": layer(lambda x, w, _: x @ w.T),
+    "matvec-q8": matvec,
+    "matvec-q4": matvec,
+    "attention-paged": paged,
+    "argmax": argmax,
+    "top-k": top_k,
 }
 
 

@@ -17,6 +17,7 @@ mod matmul;
 mod moves;
 mod race;
 mod reductions;
+mod transformer;
 mod user_kernels;
 mod views;
 
@@ -26,7 +27,7 @@ use race::{Outcome, Row};
 
 const OPERATIONS: &[&[Row]] =
     &[moves::ROWS, arithmetic::ROWS, reductions::ROWS, matmul::ROWS, convolution::ROWS];
-const KERNELS: &[&[Row]] = &[kernels::ROWS, user_kernels::ROWS];
+const KERNELS: &[&[Row]] = &[kernels::ROWS, transformer::ROWS, user_kernels::ROWS];
 
 fn main() -> ExitCode {
     match run() {
