@@ -18,6 +18,8 @@ pages! {
     translation: "docs/translation.md";
     errors: "docs/errors.md";
     kernels: "docs/kernels.md";
+    library: "docs/library.md";
+    llm: "docs/llm.md";
     vector: "docs/vector.md";
     npu: "docs/npu.md";
     tuning: "docs/tuning.md";
