@@ -24,7 +24,7 @@ pub use self::fault::{
     Allocation, CounterFault, CrossFlag, Fault, FaultKind, Flag, Hazard, Operation, Position,
     Remedy,
 };
-use self::fault::{Before, Checked};
+use self::fault::{Checked, Spot};
 use self::launch::Simulation;
 pub use self::profile::{Bottleneck, Profile};
 pub use self::trace::{Listing, Trace};
@@ -55,7 +55,7 @@ pub struct Npu {
     traces: bool,
     checks_finite: bool,
     omitted_syncs: Vec<usize>,
-    advice: Vec<(Before, SyncOp)>,
+    advice: Vec<(Spot, SyncOp)>,
 }
 
 impl Npu {
@@ -112,7 +112,7 @@ impl Npu {
     }
 
     /// Makes launches add the flags or barriers that a report advises. That shows what they cost, and what the next fault
-    /// would be. New ones for a race go before each run of its later operation, as they would in the source; a missing set
+    /// would be. New ones for a race go around each run of its later operation, as they would in the source; a missing set
     /// or wait is added once. Other advice is not followed.
     ///
     /// ```
@@ -124,7 +124,7 @@ impl Npu {
     /// ```
     #[must_use]
     pub fn following(mut self, fault: &Fault) -> Self {
-        self.advice.extend(fault.kind.advice().into_iter().map(|op| (fault.place_of_advice(), op)));
+        self.advice.extend(fault.advice());
         self
     }
 

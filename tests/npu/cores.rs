@@ -149,7 +149,7 @@ fn no_event_flag_or_barrier_reaches_the_other_side() {
         then read by `copy` on load (MTE2) at <load>, which does not wait for it
         they run on the cube core and vector core 0, and no event flag or barrier reaches from one to the other
         fix: before the second, call `fix.set_cross_flag(Cross::CubeToVectors, 10)` and `load.wait_cross_flag(Cross::CubeToVectors, 10)`, from `core.pipes()`
-        in a loop, go on with `load.set_cross_flag(Cross::VectorsToCube, 10)` and `fix.wait_cross_flag(Cross::VectorsToCube, 10)`";
+        in a loop, also call `load.set_cross_flag(Cross::VectorsToCube, 10)` and `fix.wait_cross_flag(Cross::VectorsToCube, 10)` after it";
     for chip in chips() {
         assert_reads(
             epilogue_through_global(chip.clone(), |core, _| core.barrier()),

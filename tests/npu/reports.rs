@@ -26,7 +26,7 @@ fn read_after_write() {
         first written by `copy` on load (MTE2) at <load>
         then read by `copy` on feed (MTE1) at <feed>, which does not wait for it
         fix: before the second, call `load.set_flag(feed, 5)` and `feed.wait_flag(load, 5)`
-        in a loop, go on with `feed.set_flag(load, 5)` and `load.wait_flag(feed, 5)`";
+        in a loop, also call `feed.set_flag(load, 5)` and `load.wait_flag(feed, 5)` after it";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 
@@ -69,7 +69,7 @@ fn write_after_read_suggests_an_id_that_is_free() {
         first read by `exp` on vector (V) at <use>
         then written by `copy` on load (MTE2) at <refill>, which does not wait for it
         fix: before the second, call `vector.set_flag(load, 5)` and `load.wait_flag(vector, 5)`
-        in a loop, go on with `load.set_flag(vector, 5)` and `vector.wait_flag(load, 5)`";
+        in a loop, also call `load.set_flag(vector, 5)` and `vector.wait_flag(load, 5)` after it";
     assert_reads(kernel(false), SOURCE, expected);
     kernel(true).unwrap();
 }
@@ -112,7 +112,7 @@ fn write_after_write_across_pipes() {
         first written by `broadcast` on vector (V) at <clear>
         then written by `copy` on load (MTE2) at <load>, which does not wait for it
         fix: before the second, call `vector.set_flag(load, 5)` and `load.wait_flag(vector, 5)`
-        in a loop, go on with `load.set_flag(vector, 5)` and `vector.wait_flag(load, 5)`";
+        in a loop, also call `load.set_flag(vector, 5)` and `vector.wait_flag(load, 5)` after it";
     assert_reads(outcome, SOURCE, expected);
 }
 
@@ -196,7 +196,7 @@ fn a_core_races_with_itself_through_global_memory() {
         first read by `copy` on load (MTE2) at <read>
         then written by `copy` on store (MTE3) at <write>, which does not wait for it
         fix: before the second, call `load.set_flag(store, 5)` and `store.wait_flag(load, 5)`
-        in a loop, go on with `store.set_flag(load, 5)` and `load.wait_flag(store, 5)`";
+        in a loop, also call `store.set_flag(load, 5)` and `load.wait_flag(store, 5)` after it";
     assert_reads(outcome, SOURCE, expected);
 }
 

@@ -10,27 +10,30 @@ const CORE_BARRIER: SyncOp = SyncOp::Barrier(None, None);
 
 /// Where advice goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::npu) enum Before {
-    /// One instruction of the launch, by its place among them.
+pub(in crate::npu) enum Spot {
+    /// Before one instruction of the launch, by its place among them.
     Step(u64),
-    /// Each run of this operation, as if the calls stood in the kernel's source.
-    Each(Operation),
+    /// Before each run of this operation, as if the calls stood in the kernel's source.
+    Before(Operation),
+    After(Operation),
 }
 
 impl Fault {
-    pub(in crate::npu) fn place_of_advice(&self) -> Before {
-        match self.kind {
+    /// The calls to add, each with its place.
+    pub(in crate::npu) fn advice(&self) -> impl Iterator<Item = (Spot, SyncOp)> {
+        self.kind.calls().into_iter().enumerate().map(|(index, op)| match self.kind {
+            // The second pair answers the first, and so also keeps the next turn of a loop off the data.
             FaultKind::Race { later, remedy, .. } if !matches!(remedy, Remedy::Wait(_)) => {
-                Before::Each(later)
+                (if index < 2 { Spot::Before(later) } else { Spot::After(later) }, op)
             }
-            _ => Before::Step(self.step),
-        }
+            _ => (Spot::Step(self.step), op),
+        })
     }
 }
 
 impl FaultKind {
-    /// What to call just before the faulty instruction. It is nothing where no flag or barrier would help.
-    pub(in crate::npu) fn advice(&self) -> Vec<SyncOp> {
+    /// Nothing, where no flag or barrier would help.
+    pub(super) fn calls(&self) -> Vec<SyncOp> {
         match *self {
             Self::Race { remedy, .. } => remedy.calls(),
             Self::Hang { flag, .. } => vec![SyncOp::Set(flag)],

@@ -6,7 +6,7 @@ mod text;
 use core::panic::Location;
 use std::prelude::rust_2024::*;
 
-pub(super) use self::advice::Before;
+pub(super) use self::advice::Spot;
 use super::tables::Queue;
 pub use crate::isa::{CrossFlag, Flag};
 use crate::isa::{Dims, KernelError, Memory, PipeId, Unit};

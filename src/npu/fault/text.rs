@@ -11,7 +11,7 @@ use crate::npu::check::MOST_COUNT;
 
 impl Display for FaultKind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let calls = self.advice().into_iter().map(source).collect::<Vec<_>>().join(" and then ");
+        let calls = self.calls().into_iter().map(source).collect::<Vec<_>>().join(" and then ");
         match self {
             Self::Race { hazard, position, earlier, later, remedy } => {
                 let (first, second) = hazard.verbs();
@@ -239,7 +239,7 @@ impl Display for Remedy {
                     ""
                 };
                 writeln!(f, "before the second, call {set} and {wait}{whose}")?;
-                write!(f, "    in a loop, go on with {set_back} and {wait_back}")
+                write!(f, "    in a loop, also call {set_back} and {wait_back} after it")
             }
             (Self::Wait(_), [wait]) => {
                 write!(f, "call {wait} before the second, and not later; that flag is already set")

@@ -13,7 +13,7 @@ use super::launch::{Common, Simulation};
 use super::memory::{self, BAND, Buffer, Memories};
 use super::trace::{Detail, Event, TracedOperand, describe};
 use super::work::Work;
-use super::{Before, Checked, Chip, Fault, FaultKind};
+use super::{Checked, Chip, Fault, FaultKind, Spot};
 use crate::exec::schedule::Turns;
 use crate::exec::{self, Buffers};
 use crate::isa::{
@@ -90,8 +90,9 @@ impl CoreBackend for Group<'_> {
                         .map_err(|misuse| misuse.at(call))?;
                 }
                 let work = Work::of(instruction, call, &self.memories);
-                self.follow_advice(Before::Each(work.operation), call.site)?;
-                self.work(&work).map_err(|kind| self.error(*kind))
+                self.follow_advice(Spot::Before(work.operation), call.site)?;
+                self.work(&work).map_err(|kind| self.error(*kind))?;
+                self.follow_advice(Spot::After(work.operation), call.site)
             }
         }
     }
@@ -179,13 +180,13 @@ impl<'a> Group<'a> {
 
     fn step(&mut self, site: Site) -> Result<(), KernelError> {
         self.common.steps += 1;
-        self.follow_advice(Before::Step(self.common.steps), site)
+        self.follow_advice(Spot::Step(self.common.steps), site)
     }
 
-    fn follow_advice(&mut self, place: Before, site: Site) -> Result<(), KernelError> {
-        let mut advice = self.launch.npu.advice.iter().filter(|&&(before, _)| before == place);
+    fn follow_advice(&mut self, place: Spot, site: Site) -> Result<(), KernelError> {
+        let mut advice = self.launch.npu.advice.iter().filter(|&&(spot, _)| spot == place);
         advice.try_for_each(|&(_, op)| {
-            if let (SyncOp::Wait(flag), Before::Step(_)) = (op, place) {
+            if let (SyncOp::Wait(flag), Spot::Step(_)) = (op, place) {
                 self.waited_early.push(flag);
             }
             self.sync(op, None, site)
