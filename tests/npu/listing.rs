@@ -92,3 +92,21 @@ fn folding_loses_nothing_and_does_not_grow_with_the_loops() {
         assert!(found == expected && lines.len() < expected.len() * 2 / 3, "{}", lines.join("\n"));
     }
 }
+
+#[test]
+fn a_scalar_shows_its_value_unless_that_changes() {
+    let profile = Npu::default().tracing().launch_vector([()], |core, _| {
+        let (x, vector) = (core.scratch::<f32>("x", (1, 8))?, core.pipes().vector);
+        let count = core.scratch::<i16>("count", (1, 16))?;
+        vector.broadcast(-3, (1, 16), &count)?;
+        (0..5).try_for_each(|turn| {
+            vector.broadcast(turn as f32, (1, 8), &x)?;
+            vector.eval(x.expr() / 256.0 + 1e-6, &x)
+        })
+    });
+    let text = lines(&profile.unwrap(), 0).join("\n");
+    for part in ["count = -3, 1×16", "5 times {", "x = scalar, 1×8", "x = Add(Div(x, 256.0), 1e-6)"]
+    {
+        assert!(text.contains(part), "{part} is not in\n{text}");
+    }
+}

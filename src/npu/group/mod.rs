@@ -271,7 +271,7 @@ impl<'a> Group<'a> {
                 let detail = Detail::Work {
                     cycles: end - cycle,
                     operands: reads.chain(write).chain(scratch).collect(),
-                    summary: describe::instruction(
+                    summary: describe::Summary::of(
                         work,
                         &self.memories,
                         plan.as_ref().map_or(&[], |plan| &plan.built),

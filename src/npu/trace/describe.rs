@@ -3,9 +3,11 @@
 use std::prelude::rust_2024::*;
 use std::{format, vec};
 
+use half::{bf16, f16};
+
 use crate::isa::{
-    BufferSpec, Dims, Endpoint, Init, Instruction, Memory, Quantize, Region, Step, Term, VectorOp,
-    VectorWork,
+    BufferSpec, Dims, ElementType, Endpoint, Init, Instruction, Memory, Quantize, Region, Step,
+    Term, VectorOp, VectorWork,
 };
 use crate::npu::memory::{self, Buffer, Memories};
 use crate::npu::work::Work;
@@ -23,8 +25,45 @@ pub(crate) fn buffer(Buffer { spec, format, bytes, .. }: &Buffer) -> String {
     )
 }
 
-/// It leaves out what differs between the turns of a loop: addresses in global memory, and the values of scalars.
-pub(crate) fn instruction(work: &Work<'_>, memories: &Memories, built: &[String]) -> String {
+/// An instruction's text. It has no addresses in global memory, which differ between the turns of a loop.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Summary {
+    /// With the values of a vector operation's scalars.
+    pub exact: String,
+    /// Without them, as they may differ too.
+    pub general: String,
+}
+
+impl Summary {
+    pub(crate) fn of(work: &Work<'_>, memories: &Memories, built: &[String]) -> Self {
+        Self {
+            exact: instruction(work, memories, built, value),
+            general: instruction(work, memories, built, |_, _| "scalar".into()),
+        }
+    }
+}
+
+type ScalarText = fn(ElementType, u32) -> String;
+
+fn value(element: ElementType, bits: u32) -> String {
+    match element {
+        ElementType::F32 => format!("{:?}", f32::from_bits(bits)),
+        ElementType::F16 => format!("{:?}", f16::from_bits(bits as u16)),
+        ElementType::Bf16 => format!("{:?}", bf16::from_bits(bits as u16)),
+        ElementType::I8 => (bits as i8).to_string(),
+        ElementType::I16 => (bits as i16).to_string(),
+        ElementType::I32 => (bits as i32).to_string(),
+        ElementType::U8 | ElementType::U16 | ElementType::U32 => bits.to_string(),
+        _ => format!("{bits:#x}"),
+    }
+}
+
+fn instruction(
+    work: &Work<'_>,
+    memories: &Memories,
+    built: &[String],
+    scalar: ScalarText,
+) -> String {
     let region = |region: &Region| {
         let (spec, [batch, row, column]) = (&memories[region.buffer].spec, region.origin);
         let origin = match region.origin {
@@ -90,7 +129,7 @@ pub(crate) fn instruction(work: &Work<'_>, memories: &Memories, built: &[String]
             (format!("{} {becomes} {value}", end(target)), source.extent)
         }
         Instruction::Vector { work, target } => (
-            format!("{} = {}", region(target), formula(work, &region)),
+            format!("{} = {}", region(target), formula(work, &region, scalar)),
             [1, work.extent[0], work.extent[1]],
         ),
         Instruction::ScalarRead { source, .. } => {
@@ -108,10 +147,14 @@ pub(crate) fn instruction(work: &Work<'_>, memories: &Memories, built: &[String]
     format!("{text}, {}{built}", Dims::from(extent))
 }
 
-fn formula(work: &VectorWork<'_>, region: &dyn Fn(&Region) -> String) -> String {
+fn formula(
+    work: &VectorWork<'_>,
+    region: &dyn Fn(&Region) -> String,
+    scalar: ScalarText,
+) -> String {
     let mut inputs = work.inputs.iter().map(|input| match input {
         Term::Region(tile) => region(tile),
-        Term::Scalar(..) => "scalar".into(),
+        &Term::Scalar(element, bits) => scalar(element, bits),
     });
     let mut steps = vec![Step::Input; work.inputs.len()];
     match work.op {

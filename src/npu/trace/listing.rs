@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::format;
 use std::prelude::rust_2024::*;
 
+use super::describe::Summary;
 use super::{Detail, Event, Trace};
 use crate::isa::{SyncOp, Unit};
 
@@ -13,7 +14,8 @@ use crate::isa::{SyncOp, Unit};
 const LONGEST_BODY: usize = 2048;
 
 /// What one core did, in program order, from [`Trace::listing`]: each buffer with its memory and its addresses, and each
-/// instruction and flag with its core, its pipe and its source line. What repeats is folded into a loop.
+/// instruction and flag with its core, its pipe and its source line. What repeats is folded into a loop. A scalar
+/// shows its value, unless that changes from one run of its line to another.
 ///
 /// ```
 /// use tile_algebra::prelude::*;
@@ -72,16 +74,21 @@ impl Trace {
     #[must_use]
     pub fn listing(&self, core: usize) -> Listing {
         let (mut lines, mut bodies, mut program) = (Interner::new(), Interner::new(), Vec::new());
+        // Each line as it is shown: with its scalars, unless they change.
+        let mut shown = Vec::new();
         for event in self.events.iter().filter(|event| event.core == core) {
-            program.push(Node::Line(lines.number(Line::of(event))));
+            let general = Line::of(event, |summary| &summary.general);
+            let (number, exact) =
+                (lines.number(general), Line::of(event, |summary| &summary.exact));
+            match shown.get_mut(number) {
+                None => shown.push(exact),
+                Some(line) if *line != exact => line.clone_from(&lines.values[number]),
+                Some(_) => {}
+            }
+            program.push(Node::Line(number));
             while fold_end(&mut program, &mut bodies) {}
         }
-        Listing {
-            lines: lines.values,
-            bodies: bodies.values,
-            program,
-            is_cut_short: self.dropped > 0,
-        }
+        Listing { lines: shown, bodies: bodies.values, program, is_cut_short: self.dropped > 0 }
     }
 }
 
@@ -106,14 +113,18 @@ fn fold_end(program: &mut Vec<Node>, bodies: &mut Interner<Vec<Node>>) -> bool {
 }
 
 impl Line {
-    fn of(Event { unit, pipe, name, site, detail, .. }: &Event) -> Self {
+    fn of(
+        Event { unit, pipe, name, site, detail, .. }: &Event,
+        text: fn(&Summary) -> &String,
+    ) -> Self {
         let core = match unit {
             Unit::Cube => "AIC",
             Unit::Vector0 => "AIV0",
             Unit::Vector1 => "AIV1",
         };
         let operands = match detail {
-            Detail::Work { summary, .. } | Detail::Buffer { summary } => summary.clone(),
+            Detail::Work { summary, .. } => text(summary).clone(),
+            Detail::Buffer { summary } => summary.clone(),
             Detail::Sync { op: SyncOp::Set(flag), .. } => {
                 format!("{} to {}", flag.id, flag.to.mnemonic())
             }

@@ -52,7 +52,7 @@ pub(super) enum Detail {
     Work {
         cycles: f64,
         operands: Vec<TracedOperand>,
-        summary: String,
+        summary: describe::Summary,
     },
     /// Its start or its end, which only a listing shows.
     Buffer {
@@ -154,7 +154,7 @@ impl Trace {
         match &event.detail {
             Detail::Buffer { .. } => {}
             Detail::Work { cycles, operands, summary } => {
-                json["args"]["what"] = summary.as_str().into();
+                json["args"]["what"] = summary.exact.as_str().into();
                 json["ph"] = "X".into();
                 json["dur"] =
                     ((nanoseconds(event.cycle + cycles) - nanoseconds(event.cycle)) / 1e3).into();
