@@ -184,7 +184,13 @@ macro_rules! tiles {
     )*};
 }
 
-tiles!(&'s LocalTile<'_, T>, Window<'s, T>, Buffer<'s, T, Ub>);
+tiles!(
+    &'s LocalTile<'_, T>,
+    Window<'s, T>,
+    &'s Window<'_, T>,
+    Buffer<'s, T, Ub>,
+    &'s Buffer<'_, T, Ub>
+);
 
 impl<T> LocalTile<'_, T> {
     /// Starts an [`Expr`], which has an example.

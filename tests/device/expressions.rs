@@ -321,3 +321,23 @@ fn each_function_gives_the_bits_of_its_tensor_operation_alone_and_fused() {
         })
     });
 }
+
+#[test]
+fn a_buffer_or_a_window_may_be_borrowed_as_a_tile_is() {
+    assert_writes::<f32>(
+        [1, 8],
+        0.0,
+        |_| 12.0,
+        |core, out| {
+            let Pipes { vector, store, .. } = core.pipes();
+            let (raw, tile) =
+                (core.buffer::<f32, _>(Ub, "raw", (1, 8))?, core.scratch::<f32>("tile", (1, 8))?);
+            let output = core.ring(Ub, "y", (1, 8), 1)?;
+            vector.broadcast(2.0, (1, 8), raw)?;
+            vector.broadcast(3.0, (1, 8), &tile)?;
+            core.barrier()?;
+            let (buffer, window) = (&raw, &tile.row(0)?);
+            store.copy(vector.eval(tile.expr() * buffer + window + window, output.next())?, out)
+        },
+    );
+}
