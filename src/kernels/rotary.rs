@@ -50,8 +50,10 @@ pub fn rotary<D: Device, T: VectorFloat>(
     // A pair takes up to 64 bytes of UB, and its angle as many.
     let room = device.capacity(Memory::Ub) / 64;
     let span = n.min(room / 64 * 16).max(1).next_multiple_of(16);
-    let stack = heads.min((room / span).saturating_sub(2)).max(1);
-    let band = (room / (span * (stack + 2))).min(tokens.div_ceil(device.vector_cores())).max(1);
+    // A few heads repay computing the angles. Beyond that, more tokens make longer instructions.
+    let band =
+        (room / span / (heads.min(4) + 2)).min(tokens.div_ceil(device.vector_cores())).max(1);
+    let stack = heads.min((room / span / band).saturating_sub(2)).max(1);
     let (mut y, half) = (Output::new(&mut y), (stack, band, span));
     let whole = (stack, band, 2 * span);
 
