@@ -261,7 +261,7 @@ impl<'a> Group<'a> {
                 let write = work.write.map(|region| traced(&self.memories, &region, true));
                 let (buffer, memory, unit) =
                     (memory::INTERMEDIATES.into(), Memory::Ub, operation.unit);
-                let scratch = (!scratch.is_empty()).then(|| TracedOperand {
+                let scratch = (!scratch.is_empty()).then_some(TracedOperand {
                     buffer,
                     memory,
                     unit,
