@@ -105,10 +105,10 @@ fn backwards() -> Outside {
     Outside { claimed_cores: 3, order: |cores| (0..cores).rev().collect(), execute: own_products }
 }
 
+type Results = (Vec<Data<f32, 2>>, Data<f32, 3>, Data<f32, 4>);
+
 /// What some of the library's kernels make of the same data.
-fn results<D: Device>(
-    device: &mut D,
-) -> Result<(Vec<Data<f32, 2>>, Data<f32, 3>, Data<f32, 4>), KernelError> {
+fn results<D: Device>(device: &mut D) -> Result<Results, KernelError> {
     let (x, row) = (Data::<f32, 2>::random([35, 35], Order::RowMajor, 1, 1.0), [0.5; 35]);
     let mut matrices = vec![Data::<f32, 2>::output(x.shape, Order::ColumnMajor); 3];
     kernels::matmul_bias(device, x.view(), x.view(), &row, matrices[0].view_mut())?;
@@ -170,7 +170,8 @@ fn a_false_claim_changes_no_result() {
     for (claimed_cores, cores) in [(0, 1), (7, 7), (usize::MAX, 100)] {
         assert_eq!(total(&mut Outside { claimed_cores, ..backwards() }), Ok((cores, 5050)));
     }
-    let orders: [(fn(usize) -> Vec<usize>, &str); 3] = [
+    type CoreOrder = fn(usize) -> Vec<usize>;
+    let orders: [(CoreOrder, &str); 3] = [
         (|_| vec![0, 2], "did not run core 1 of 3"),
         (|_| vec![0, 1, 2, 1], "ran core 1 of 3, which is no core that is still to run"),
         (|_| vec![0, 1, 2, 3], "ran core 3 of 3, which is no core that is still to run"),

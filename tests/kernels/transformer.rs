@@ -418,8 +418,8 @@ fn top_k_sampling_gives_each_token_its_share() {
     }
     sample(&Data::<f16, 2>::random([4, 300], Order::Scattered, 2, 60_000.0), 7, 1e-30);
     let ties = |at: [usize; 2]| {
-        if at[1].is_multiple_of(7) { f64::NEG_INFINITY } else { (2.0 * noise(1, &at)).floor() }
-            .cast()
+        let level = (2.0 * noise(1, &at)).floor();
+        bf16::from_f64(if at[1].is_multiple_of(7) { f64::NEG_INFINITY } else { level })
     };
     for k in [3, 260, 590] {
         sample(&Data::<bf16, 2>::new([2, 600], Order::RowMajor, ties), k, 2.0);
