@@ -5,10 +5,19 @@ use bytemuck::Pod;
 use memmap2::MmapMut;
 
 /// Each token reads all the weights. In huge pages they do not evict everything else from the TLB.
-#[derive(Default)]
 pub struct Arena(&'static mut [u8]);
 
 impl Arena {
+    /// Parsing a tokenizer leaves megabytes free in the heap. The weights cannot reuse those, so they are given back.
+    pub fn new() -> Self {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        // SAFETY: it releases only memory that is free.
+        unsafe {
+            libc::malloc_trim(0);
+        }
+        Self(&mut [])
+    }
+
     pub fn zeros<T: Pod>(&mut self, count: usize) -> Result<&'static mut [T]> {
         const BLOCK: usize = 256 << 20;
         const LINE: usize = 64;

@@ -68,7 +68,7 @@ impl<'a, M: Matrix> Model<'a, M> {
     pub fn load(config: &'a Config, mut checkpoint: Checkpoint) -> Result<Self> {
         let Config { vocabulary, hidden, intermediate, head_width, .. } = *config;
         let (q_width, kv_width) = (config.heads * head_width, config.kv_heads * head_width);
-        let arena = &mut Arena::default();
+        let arena = &mut Arena::new();
         // Of the rows of some tensors, each named and counted.
         let mut matrix = |file: &mut Checkpoint, parts: &[(String, usize)], columns| {
             let take = |(name, rows): &(String, usize)| {
